@@ -1,0 +1,27 @@
+"""Mistakes that the user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the mend; the command line exits 2 with it."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a name that is not among the known ones, with the nearest that is."""
+    choices = list(known)
+    nearest = get_close_matches(str(name).lower(), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    listed = f"Choose from: {', '.join(choices)}." if choices else "There are none to choose from."
+    return InputError(f"unknown {kind} '{name}'.{hint} {listed}")
+
+
+def require_format(found: object, newest: int, what: object) -> None:
+    """Refuse a stored file whose format version this release cannot read."""
+    if not isinstance(found, int) or found < 1:
+        raise InputError(f"{what} is damaged, or is not Arena's: it carries no format version.")
+    if found > newest:
+        raise InputError(
+            f"{what} has format {found}, newer than this Arena reads (up to {newest}). Upgrade Arena."
+        )

@@ -1,0 +1,42 @@
+"""Reading what users type, and writing so that a crash leaves the old file or the new."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from arena.errors import InputError
+
+MAX_TEXT_BYTES = 1_000_000
+
+
+def read_text(path: Path) -> str:
+    """A small UTF-8 file, with or without a byte-order mark and CRLF line ends."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_TEXT_BYTES + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from None
+    if len(text) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_TEXT_BYTES:,} characters.")
+    return text
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace the file in one step."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def file_name(name: str) -> str:
+    """A name that a user chose, as one harmless path component."""
+    return "".join(letter if letter.isalnum() else quote(letter, safe="") for letter in name)

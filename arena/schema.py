@@ -1,0 +1,96 @@
+"""Tables of typed keys (league files, game options) whose errors a user can act on."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
+
+from arena.errors import InputError, unknown
+from arena.files import read_text
+
+_BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+_RANGE_ERRORS = {"greater_than", "greater_than_equal", "less_than", "less_than_equal"}
+
+
+def limits(field: FieldInfo) -> str:
+    """A field's range in words, such as 'at least 5 and at most 64'."""
+    return " and ".join(
+        f"{words} {getattr(rule, bound):,}"
+        for bound, words in _BOUNDS.items()
+        for rule in field.metadata
+        if hasattr(rule, bound)
+    )
+
+
+def explain(error: ValidationError) -> str:
+    """The first fault, as 'dotted.key: what is wrong'."""
+    fault = error.errors()[0]
+    key = ".".join(str(part) for part in fault["loc"])
+    if fault["type"] == "value_error":
+        message = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        message = "is missing."
+    elif fault["type"] in ("model_type", "dict_type"):
+        message = f"should be a table of keys, not {fault['input']!r:.60}."
+    else:
+        message = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}."
+    return f"{key}: {message}" if key else message
+
+
+class Table(BaseModel):
+    """Refuses unknown keys with the nearest right one, and values out of range with the limits."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], where: str, folders: Mapping[str, Path] | None = None) -> Self:
+        """Check `values`, which came from `where`. A key's relative path starts at its entry in `folders`."""
+        try:
+            return cls.model_validate(dict(values), context=folders)
+        except ValidationError as error:
+            raise InputError(f"{where}: {explain(error)}") from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise unknown("key", key, cls.model_fields)
+        return values
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _both_limits(cls, value: Any, check: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        try:
+            return check(value)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            allowed = limits(cls.model_fields[str(info.field_name)])
+            if allowed and fault["type"] in _RANGE_ERRORS and not fault["loc"]:
+                raise ValueError(f"must be {allowed}, not {value}.") from None
+            raise
+
+
+def _file_content(value: Any, info: ValidationInfo) -> Any:
+    if isinstance(value, Path) or (isinstance(value, str) and "\n" not in value):
+        folder = (info.context or {}).get(info.field_name, Path())
+        return read_text(folder / Path(value).expanduser()).removesuffix("\n") + "\n"
+    return value
+
+
+TextFile = Annotated[str, BeforeValidator(_file_content)]
+"""An option given as a path and held as that file's text, so a run outlives the file.
+
+A value with a line break in it is taken as the text itself.
+"""
