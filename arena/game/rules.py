@@ -1,0 +1,121 @@
+"""How an author describes a game: the rules of one match, as plain functions over a record."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, TypeAlias
+
+from gymnasium.spaces import Box, Space
+from numpy.typing import DTypeLike, NDArray
+
+from arena.game.shapes import Shape
+from arena.schema import Table
+
+Match: TypeAlias = Any
+"""One match: a record of the game's own `Rules.fields`, and of these.
+
+    The rules read
+        tick            steps played so far
+        action[seat]    what each acting seat chose
+    The rules write
+        acting[seat]    who moves on the next tick; everyone, at first
+        legal[seat, action]   everything, at first
+        absent[seat]    has yet to enter
+        done[seat]      has left for good
+        reward[seat]    for this tick; cleared before each step
+        outcome[seat]   the higher beats the lower; equal is a draw
+        over            the match has ended
+"""
+
+
+class Options(Table):
+    """Subclass this to declare a game's options, as pydantic fields with defaults."""
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A place in a match. Seats of one role observe and act alike. With no team, a seat plays for itself."""
+
+    name: str
+    actions: Space[Any]
+    _: KW_ONLY
+    role: str = "player"
+    team: str | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    """A way to observe: `observe(match, seat, out)` fills `out`, which starts as zeros.
+
+    With a `role`, only that role's seats may use the view.
+    """
+
+    space: Box
+    observe: Callable[..., None]
+    _: KW_ONLY
+    role: str | None = None
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """`shapes(match)` lists a picture from back to front. It is ordinary Python, never compiled."""
+
+    width: float
+    height: float
+    shapes: Callable[..., Iterable[Shape]]
+
+
+@dataclass(frozen=True)
+class TextProtocol:
+    """How to talk to an outside program. It is ordinary Python, never compiled.
+
+    `prompt(match, seat)` is the text sent on each turn. `parse(match, seat, line)` turns the answer
+    into an action, or raises ValueError with what the program did wrong.
+    """
+
+    prompt: Callable[[Match, int], str]
+    parse: Callable[[Match, int, str], int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rules:
+    """One game under one set of options.
+
+    `start(match)` sets up a zeroed record and `step(match)` plays one tick. These, the views, the bots
+    (`bot(match, seat)` returns an action) and the drawing receive the record of read-only `tables` too,
+    if their last parameter is named `tables`.
+    """
+
+    seats: Sequence[Seat]
+    fields: Mapping[str, DTypeLike]
+    start: Callable[..., None]
+    step: Callable[..., None]
+    views: Mapping[str, View]
+    """By versioned name. The first that suits a role is its default."""
+    bots: Mapping[str, Callable[..., int]] = field(default_factory=dict)
+    tables: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    metrics: Sequence[str] = ()
+    """Fields, of one number a match or one a seat, to report when a match ends."""
+    max_ticks: int | None = None
+    """A match that lasts this long times out, which learners do not take for an ending."""
+    plays_illegal_actions: bool = False
+    """`step` copes with actions that the mask forbids. Otherwise such an action forfeits the match."""
+    state: View | None = None
+    """The whole match at once, observed as seat 0."""
+    drawing: Drawing | None = None
+    protocol: TextProtocol | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Game:
+    """A game: `rules(options)` builds its `Rules`.
+
+    The payoff is the `outcome` that the rules set or, where winning most hands can still lose chips,
+    the `return`: the sum of a seat's rewards.
+    """
+
+    name: str
+    rules: Callable[[Any], Rules]
+    options: type[Options] = Options
+    version: int = 1
+    summary: str = ""
+    payoff: Literal["outcome", "return"] = "outcome"

@@ -1,0 +1,1 @@
+"""Many matches of one game, stepped together."""

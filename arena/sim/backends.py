@@ -1,0 +1,119 @@
+"""All that knows Numba: running a per-match body over a batch, on the CPU or on CUDA."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+import numba
+import numpy as np
+
+from arena.errors import InputError
+from arena.sim.binding import Binder
+from arena.sim.driver import Body
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+THREADS_PER_BLOCK = 64
+
+Launch = Callable[[], None]
+
+# The two kernels below are templates: each copy gets these as globals of its own, because Numba
+# cannot cache a closure.
+body: Body
+cuda: Any
+
+
+def each_match(arrays: Any) -> None:
+    for index in range(len(arrays[0])):
+        body(index, arrays)  # noqa: F821
+
+
+def one_thread_a_match(arrays: Any) -> None:
+    index = cuda.grid(1)  # noqa: F821
+    if index < len(arrays[0]):
+        body(index, arrays)  # noqa: F821
+
+
+class Backend(ABC):
+    """Compiles for the records in `layout`, with a cache on disk."""
+
+    def __init__(self, layout: object) -> None:
+        flags = (numba.config.BOUNDSCHECK, numba.config.OPT, np.__version__)
+        self._binder = Binder(self._helper, salt=repr((type(self).__name__, flags, layout)))
+        self._kernels: dict[Body, Any] = {}
+
+    def kernel(self, body: Body) -> Any:
+        if body not in self._kernels:
+            self._kernels[body] = self._kernel(body)
+        return self._kernels[body]
+
+    @abstractmethod
+    def _helper(self, function: FunctionType) -> Any: ...
+
+    @abstractmethod
+    def _kernel(self, body: Body) -> Any: ...
+
+    @abstractmethod
+    def share(self, tensor: Tensor) -> Any:
+        """The tensor's own memory, as an array that kernels take."""
+
+    @abstractmethod
+    def launcher(self, body: Body, *arrays: Any) -> Launch:
+        """A call that runs the body once for each match in `arrays[0]`."""
+
+
+class Cpu(Backend):
+    # Serial on purpose: prange swallows exceptions and resets torch's thread count.
+    # Without Numba's runtime there is no reference counting, and no allocation for CUDA to refuse later.
+    _jit = partial(numba.njit, _nrt=False, error_model="numpy")
+
+    def _helper(self, function: FunctionType) -> Any:
+        # LLVM chooses what to inline: forcing it makes nested loops, as in a search, compile for ever.
+        return Cpu._jit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+    def _kernel(self, body: Body) -> Any:
+        return Cpu._jit(self._binder.copy(each_match, {"body": body}).value, cache=True, nogil=True)
+
+    def share(self, tensor: Tensor) -> Any:
+        return tensor.numpy()
+
+    def launcher(self, body: Body, *arrays: Any) -> Launch:
+        try:
+            compiled = self.kernel(body).compile((numba.typeof(arrays),))
+        except numba.core.errors.NumbaError as error:
+            raise InputError(f"the game's rules do not compile. {error}") from None
+        return partial(compiled, arrays)
+
+
+class Cuda(Backend):
+    def __init__(self, layout: object) -> None:
+        from numba import cuda
+
+        self._cuda = cuda
+        super().__init__(layout)
+
+    def _helper(self, function: FunctionType) -> Any:
+        return self._cuda.jit(function, device=True)
+
+    def _kernel(self, body: Body) -> Any:
+        template = self._binder.copy(one_thread_a_match, {"body": body, "cuda": self._cuda})
+        return self._cuda.jit(template.value, cache=True)
+
+    def share(self, tensor: Tensor) -> Any:
+        return self._cuda.as_cuda_array(tensor, sync=False)
+
+    def stream(self) -> Any:
+        """Torch's current stream, so that kernels and tensor operations stay in order."""
+        import torch
+
+        return self._cuda.external_stream(torch.cuda.current_stream().cuda_stream)
+
+    def launcher(self, body: Body, *arrays: Any) -> Launch:
+        kernel = self.kernel(body)
+        blocks = -(-len(arrays[0]) // THREADS_PER_BLOCK)
+        return lambda: kernel[blocks, THREADS_PER_BLOCK, self.stream()](arrays)

@@ -1,0 +1,75 @@
+"""Finding a game by what the user calls it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from arena.errors import InputError, unknown
+from arena.sim.user_code import import_named
+
+if TYPE_CHECKING:
+    from arena.game import Game
+    from arena.sim.compiled_setup import CompiledSetup
+
+
+def installed_games() -> dict[str, EntryPoint]:
+    """By versioned id, such as 'tron-v1', oldest first. None of them is imported."""
+    found = sorted(entry_points(group="arena.games"), key=lambda entry: split_id(entry.name))
+    return {entry.name: entry for entry in found}
+
+
+def split_id(game_id: str) -> tuple[str, int]:
+    """'tron-v1' is ('tron', 1). With no version, it is 0."""
+    parts = re.fullmatch(r"(.+)-v(\d{1,9})", game_id)
+    return (parts[1], int(parts[2])) if parts else (game_id, 0)
+
+
+def names_code(game: str) -> bool:
+    """Whether opening the game would run a file or a module that is not an installed game."""
+    return ":" in game
+
+
+def find_game(game: str) -> Game:
+    from arena.game import Game
+
+    if game.endswith(".py"):
+        raise InputError(f"say which game in the file to use, as {game}:NAME.")
+    if names_code(game):
+        found = import_named(game)
+    else:
+        installed = installed_games()
+        newest = {split_id(name)[0]: entry for name, entry in installed.items()}
+        entry = (newest | installed).get(game.removeprefix("arena/"))
+        if entry is None:
+            raise unknown("game", game, newest)
+        found = entry.load()
+    if not isinstance(found, Game):
+        raise InputError(f"{game} is a {type(found).__name__}, not an arena.game.Game.")
+    return found
+
+
+def open_game(
+    game: str, options: Mapping[str, Any] | None = None, folders: Mapping[str, Path] | None = None
+) -> CompiledSetup:
+    """The game under these options. `folders` says, by option, where a relative path starts."""
+    from arena.sim.compiled_setup import CompiledSetup
+
+    return CompiledSetup(find_game(game), options or {}, folders)
+
+
+def register_games(pettingzoo: Any) -> None:
+    """Offer every installed game to `pettingzoo.make`, as 'arena/<id>'."""
+    for game in installed_games():
+        for api in ("parallel", "aec"):
+            pettingzoo.register(api, f"arena/{game}", partial(_make, game, api))
+
+
+def _make(game: str, api: str, **options: Any) -> Any:
+    from arena.sim.envs import make
+
+    return make(game, api=api, **options)

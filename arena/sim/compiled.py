@@ -1,0 +1,119 @@
+"""The simulator over compiled rules. Its tensors are windows onto the match records: nothing is copied."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arena.game import Match, Shape
+from arena.sim.backends import Backend, Launch
+from arena.sim.driver import Body
+from arena.sim.simulator import Simulator
+
+if TYPE_CHECKING:
+    from arena.sim.compiled_setup import CompiledSetup
+
+
+def _torch_dtype(dtype: Any) -> torch.dtype:
+    return torch.from_numpy(np.empty(0, dtype)).dtype
+
+
+class CompiledSimulator(Simulator):
+    setup: CompiledSetup
+
+    def __init__(self, setup: CompiledSetup, matches: int, device: torch.device, backend: Backend) -> None:
+        self.setup, self.matches, self.device = setup, matches, device
+        self._backend = backend
+        self._seats = len(setup.seats)
+
+        self._words = self._zeros(matches, setup.dtype.itemsize // 8, dtype=torch.int64)
+        self.actions = self._field("action")
+        self.resigned = self._field("resigned").view(torch.bool)
+        self.acting = self._field("acting").view(torch.bool)
+        self.done = self._field("done").view(torch.bool)
+        self.rewards = self._field("reward")
+        self.returns = self._field("total")
+        self.outcomes = self._field("outcome")
+        self.ticks = self._field("tick")
+        self.over = self._field("over").view(torch.bool)
+        self.timed_out = self._field("timed_out").view(torch.bool)
+        self.metrics = {
+            name: self._field(name).view(matches, -1).expand(-1, self._seats) for name in setup.metrics
+        }
+        self._legal = self._field("legal")
+        self.over.fill_(True)
+
+        tables = torch.from_numpy(setup.tables.view(np.int64)).to(device)
+        self._shared = (
+            backend.share(self._words.view(-1)).view(setup.dtype),
+            backend.share(tables).view(setup.tables.dtype),
+        )
+        self._which = self._zeros(matches, dtype=torch.bool)
+        self._seeds = self._zeros(matches, dtype=torch.int64)
+        self._slots = self._zeros(matches, self._seats, dtype=torch.int32)
+        self._counting = torch.arange(matches * self._seats, dtype=torch.int32, device=device)
+        self._restart = self._launcher(setup.restart, self._words, self._which, self._seeds)
+        self._step = self._launcher(setup.step)
+        self._queries: dict[Body, tuple[Launch, Tensor]] = {}
+
+    def restart(self, which: Tensor, seeds: Tensor) -> None:
+        self._which.copy_(which)
+        self._seeds.copy_(seeds)
+        self._restart()
+
+    def step(self) -> None:
+        self._step()
+
+    def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Tensor:
+        space = self.setup.rules.views[view].space
+        return self._query(self.setup.observe[view], space.shape, space.dtype, rows, wanted)
+
+    def legal(self, rows: Tensor) -> Tensor:
+        return self._legal.flatten(0, 1).index_select(0, rows) != 0
+
+    def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
+        return self._query(self.setup.consult[bot], (), np.int32, rows, wanted)
+
+    def record(self, match: int) -> Match:
+        return self._words[match].cpu().numpy().view(self.setup.dtype).view(np.recarray)[0]
+
+    def shapes(self, match: int) -> list[Shape]:
+        return self.setup.shapes(self.record(match))
+
+    def save(self) -> dict[str, Tensor]:
+        return {self._layout(): self._words.clone()}
+
+    def restore(self, saved: Mapping[str, Tensor]) -> bool:
+        if self._layout() in saved:
+            self._words.copy_(saved[self._layout()])
+        return self._layout() in saved
+
+    def _layout(self) -> str:
+        return hashlib.sha256(repr((self.matches, self.setup.dtype.descr)).encode()).hexdigest()[:16]
+
+    def _query(self, body: Body, shape: tuple[int, ...], dtype: Any, rows: Tensor, wanted: Tensor) -> Tensor:
+        """Run a view or a bot for the wanted rows. Each compiles when it is first needed."""
+        if body not in self._queries:
+            out = self._zeros(self.matches * self._seats, *shape, dtype=_torch_dtype(dtype))
+            self._queries[body] = self._launcher(body, self._slots, out), out
+        launch, out = self._queries[body]
+        self._slots.fill_(-1).put_(rows, torch.where(wanted, self._counting[: len(rows)], -1))
+        answers = out[: len(rows)].zero_()
+        launch()
+        return answers
+
+    def _launcher(self, body: Body, *tensors: Tensor) -> Launch:
+        return self._backend.launcher(body, *self._shared, *map(self._backend.share, tensors))
+
+    def _field(self, name: str) -> Tensor:
+        dtype, offset = (self.setup.dtype.fields or {})[name][:2]
+        columns = self._words.view(torch.uint8)[:, offset : offset + dtype.itemsize]
+        return columns.view(_torch_dtype(dtype.base)).view(self.matches, *dtype.shape)
+
+    def _zeros(self, *shape: int, dtype: torch.dtype) -> Tensor:
+        return torch.zeros(shape, dtype=dtype, device=self.device)

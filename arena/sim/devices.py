@@ -1,0 +1,79 @@
+"""Choosing where matches are simulated and where networks learn."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import torch
+
+from arena.errors import InputError, unknown
+from arena.sim.setup import Setup
+
+CPU = torch.device("cpu")
+DEVICES = ("auto", "cpu", "cuda", "mps")
+
+
+@dataclass(frozen=True)
+class Devices:
+    simulation: torch.device = CPU
+    learning: torch.device = CPU
+    why_apart: str = ""
+
+    def describe(self) -> str:
+        if self.simulation == self.learning:
+            return f"Simulating and learning on {_name(self.learning)}."
+        return f"Simulating on the CPU ({self.why_apart}), learning on {_name(self.learning)}."
+
+
+def choose_devices(wanted: str, setup: Setup) -> Devices:
+    if wanted not in DEVICES:
+        raise unknown("device", wanted, DEVICES)
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if wanted == "auto":
+        wanted = next(kind for kind, found in present.items() if found)
+    if not present[wanted]:
+        raise InputError(
+            f"--device {wanted}: PyTorch {torch.__version__} finds no such GPU. Use --device cpu."
+        )
+    device = torch.device(wanted)
+    if wanted == "cpu":
+        return Devices()
+    obstacle = "rules do not compile for Apple GPUs" if wanted == "mps" else _cuda_obstacle(setup, device)
+    return Devices(CPU if obstacle else device, device, obstacle)
+
+
+def trace(
+    setup: Setup, device: torch.device, bots: list[str], matches: int, ticks: int
+) -> list[torch.Tensor]:
+    """Everything observable in seeded matches between bots, for comparing one device with another."""
+    sim = setup.simulator(matches, device)
+    seats, seen = len(setup.seats), []
+    rows = torch.arange(matches * seats, device=device)
+    for tick in range(ticks):
+        sim.restart(sim.over, torch.arange(matches, device=device) + tick * matches)
+        for role in setup.roles:
+            in_role = torch.tensor([seat.role == role for seat in setup.seats] * matches, device=device)
+            seen += [sim.observe(view, rows, in_role).clone() for view in setup.views(role)]
+        acting = sim.acting.take(rows)
+        sim.submit(rows, acting, sim.bot_actions(bots[tick % len(bots)], rows, acting))
+        sim.step()
+        seen += [part.clone() for part in (sim.actions, sim.acting, sim.rewards, sim.outcomes, sim.over)]
+    return [part.cpu() for part in seen]
+
+
+def _cuda_obstacle(setup: Setup, device: torch.device) -> str:
+    """Why the rules cannot run on this GPU, or nothing if they can."""
+    if find_spec("numba_cuda") is None:
+        return "the `cuda` extra is not installed"
+    expected = trace(setup, CPU, ["random"], matches=8, ticks=8)
+    try:
+        torch.testing.assert_close(trace(setup, device, ["random"], matches=8, ticks=8), expected)
+    except Exception as error:  # drivers, compilers and linkers each raise their own kinds
+        return f"the CUDA rules failed a trial: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
+    return ""
+
+
+def _name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"the GPU ({torch.cuda.get_device_name(device)})"
+    threads = torch.get_num_threads()
+    return "the Apple GPU" if device.type == "mps" else f"the CPU ({threads} thread{'s' * (threads > 1)})"

@@ -1,0 +1,147 @@
+"""What happens round an author's functions, for one match of a batch.
+
+Each factory returns `body(index, arrays)` in portable Python; a back end runs it for every index.
+`arrays` starts with the matches and the tables.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from arena.game import Match, Rules, View, random_below
+
+Body = Callable[[int, Any], None]
+
+# Where a resigned team finishes: below any outcome that a game sets, yet finite, for JSON and SQL.
+LAST_PLACE = -1e30
+
+
+def random_bot(match: Match, seat: int) -> int:
+    """Uniform over the legal actions."""
+    choice, legal = 0, 0
+    for action in range(match.legal.shape[1]):
+        if match.legal[seat, action]:
+            legal += 1
+            if random_below(match, legal) == 0:
+                choice = action
+    return choice
+
+
+def with_tables(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The author's function in a form that always takes `tables` last."""
+    parameters = list(inspect.signature(function).parameters)
+    if parameters[-1] == "tables":
+        return function
+
+    def of_match(match: Match, tables: Any) -> Any:
+        return function(match)
+
+    def of_seat(match: Match, seat: int, tables: Any) -> Any:
+        return function(match, seat)
+
+    def of_view(match: Match, seat: int, out: Any, tables: Any) -> Any:
+        return function(match, seat, out)
+
+    adapters: dict[int, Callable[..., Any]] = {1: of_match, 2: of_seat, 3: of_view}
+    return adapters[len(parameters)]
+
+
+def _settle(match: Match) -> None:
+    for seat in range(len(match.acting)):
+        match.done[seat] = match.done[seat] != 0 or (match.over != 0 and match.timed_out == 0)
+        idle = match.over != 0 or match.done[seat] != 0 or match.absent[seat] != 0
+        match.acting[seat] = match.acting[seat] != 0 and not idle
+
+
+def restart(rules: Rules, action_counts: tuple[int, ...]) -> Body:
+    start = with_tables(rules.start)
+
+    def body(index: int, arrays: Any) -> None:
+        matches, tables, words, which, seeds = arrays
+        if not which[index]:
+            return
+        for word in range(words.shape[1]):
+            words[index, word] = 0
+        match = matches[index]
+        match.seed = seeds[index]
+        for seat in range(len(action_counts)):
+            match.acting[seat] = True
+            for action in range(action_counts[seat]):
+                match.legal[seat, action] = True
+        start(match, tables[0])
+        _settle(match)
+
+    return body
+
+
+def step(rules: Rules, teams: tuple[int, ...], payoff: str) -> Body:
+    play = with_tables(rules.step)
+    max_ticks = rules.max_ticks or -1
+    by_return = payoff == "return"
+
+    def team_resigned(match: Match, seat: int) -> bool:
+        resigned = False
+        for mate in range(len(teams)):
+            resigned |= match.resigned[mate] != 0 and teams[mate] == teams[seat]
+        return resigned
+
+    def body(index: int, arrays: Any) -> None:
+        matches, tables = arrays
+        match = matches[index]
+        forfeited = False
+        for seat in range(len(teams)):
+            match.reward[seat] = 0
+            forfeited |= match.resigned[seat] != 0
+        if match.over:
+            return
+        if not forfeited:
+            play(match, tables[0])
+        match.tick += 1
+        ended = forfeited or match.over != 0
+        match.timed_out = match.tick == max_ticks and not ended
+        match.over = match.tick == max_ticks or ended
+        for seat in range(len(teams)):
+            gave_up = forfeited and team_resigned(match, seat)
+            if forfeited and not match.done[seat]:
+                match.reward[seat] = -1 if gave_up else 1
+            match.total[seat] += match.reward[seat]
+            if gave_up:
+                match.outcome[seat] = LAST_PLACE
+            elif by_return:
+                match.outcome[seat] = match.total[seat]
+        _settle(match)
+
+    return body
+
+
+def observe(view: View) -> Body:
+    """`slots[match, seat]` is where in `out` that seat's observation goes, or −1 for nowhere."""
+    fill = with_tables(view.observe)
+
+    def body(index: int, arrays: Any) -> None:
+        matches, tables, slots, out = arrays
+        for seat in range(slots.shape[1]):
+            if slots[index, seat] >= 0:
+                fill(matches[index], seat, out[slots[index, seat]], tables[0])
+
+    return body
+
+
+def consult(bot: Callable[..., int]) -> Body:
+    """As `observe`, for a bot's actions."""
+    choose = with_tables(bot)
+
+    def body(index: int, arrays: Any) -> None:
+        matches, tables, slots, out = arrays
+        match = matches[index]
+        for seat in range(slots.shape[1]):
+            if slots[index, seat] >= 0:
+                # Bots draw from a stream of their own, so the seed and the actions alone fix a match.
+                draws = match.draws
+                match.draws = (np.int64(match.tick) * slots.shape[1] + seat + 1) << 32
+                out[slots[index, seat]] = choose(match, seat, tables[0])
+                match.draws = draws
+
+    return body

@@ -1,0 +1,217 @@
+"""Any compiled game as a PettingZoo env, parallel or AEC."""
+
+import operator
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils import EzPickle
+from numpy.typing import NDArray
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
+
+from arena.errors import InputError, unknown
+from arena.sim.catalogue import open_game
+from arena.sim.single import SingleMatch
+
+RENDER_MODES = ["human", "rgb_array"]
+RENDER_FPS = 10
+RENDER_PIXELS = 480
+
+Observation = dict[str, NDArray[Any]]
+
+
+def make(
+    game: str,
+    *,
+    api: str = "parallel",
+    view: str | None = None,
+    render_mode: str | None = None,
+    **options: Any,
+) -> Any:
+    """A game as a PettingZoo env. `api` is "parallel" or "aec"; other keywords are the game's options."""
+    if api == "parallel":
+        return Parallel(game, view, render_mode, options)
+    if api == "aec":
+        return OrderEnforcingWrapper(TurnByTurn(game, view, render_mode, options))
+    raise unknown("api", api, ["parallel", "aec"])
+
+
+class _Env(EzPickle):
+    """What the two APIs share."""
+
+    def __init__(self, game: str, view: str | None, render_mode: str | None, options: dict[str, Any]) -> None:
+        self._setup = setup = open_game(game, options)
+        EzPickle.__init__(self, game, view, render_mode, setup.options)
+        modes = RENDER_MODES if setup.canvas else []
+        if render_mode is not None and render_mode not in modes:
+            raise unknown("render mode", render_mode, modes)
+        if view is not None and view not in setup.rules.views:
+            raise unknown("view", view, setup.rules.views)
+        views = [view if view in setup.views(seat.role) else None for seat in setup.seats]
+        own_views = [setup.view(seat.role, own) for seat, own in zip(setup.seats, views, strict=True)]
+
+        self.metadata = {"name": setup.id, "render_modes": modes, "render_fps": RENDER_FPS}
+        self.render_mode = render_mode
+        self.possible_agents = [seat.name for seat in setup.seats]
+        self.agents: list[str] = []
+        self.action_spaces = {seat.name: deepcopy(seat.actions) for seat in setup.seats}
+        self._seat = {name: seat for seat, name in enumerate(self.possible_agents)}
+        self._action_counts = [setup.actions(seat.role) for seat in setup.seats]
+        boxes = [deepcopy(setup.rules.views[own].space) for own in own_views]
+        self.observation_spaces = {
+            name: spaces.Dict(observation=box, action_mask=spaces.Box(0, 1, (count,), np.int8))
+            for name, box, count in zip(self.possible_agents, boxes, self._action_counts, strict=True)
+        }
+        self.state_space = (setup.rules.state and setup.rules.state.space) or spaces.Box(
+            np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32),
+            np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32),
+        )
+        self._match = SingleMatch(setup, own_views)
+        self._fields = self._match.fields
+        self._seeds = np.random.default_rng()
+        self._window: Any = None
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def observe(self, agent: str) -> Observation:
+        """The mask is all zeros for an agent that does not move on this tick."""
+        seat = self._seat[agent]
+        legal = self._fields["legal"][seat, : self._action_counts[seat]]
+        return {
+            "observation": self._match.observations[seat].copy(),
+            "action_mask": np.minimum(legal, self._fields["acting"][seat]),
+        }
+
+    def state(self) -> NDArray[Any]:
+        return self._match.state()
+
+    def render(self) -> NDArray[np.uint8] | None:
+        if self.render_mode is None or self._setup.canvas is None:
+            return None
+        from arena.draw.picture import paint, pixels
+        from arena.draw.screen import Screen
+
+        picture = paint(self._setup.shapes(self._match.record()), self._setup.canvas, (RENDER_PIXELS,) * 2)
+        if self.render_mode == "rgb_array":
+            return pixels(picture)
+        self._window = self._window or Screen(self._setup.id, picture.get_size())
+        self._window.show(picture, RENDER_FPS)
+        return None
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.close()
+        self._window = None
+
+    def _begin(self, seed: int | None) -> None:
+        """A seed is the match's own, as in a replay, and also fixes the unseeded matches after it."""
+        if seed is not None:
+            self._seeds = np.random.default_rng(seed)
+        self._match.restart(int(self._seeds.integers(2**62) if seed is None else seed) % 2**63)
+        self.agents = []
+        self._entered: set[str] = set()
+        self._after_change()
+
+    def _choose(self, agent: str, action: Any) -> None:
+        seat = self._seat[agent]
+        try:
+            index = operator.index(action)
+        except TypeError:
+            index = -1
+        if not 0 <= index < self._action_counts[seat]:
+            raise InputError(f"{agent} must act with one of {self.action_spaces[agent]}, not {action!r}.")
+        self._fields["action"][seat] = index
+        if not self._setup.plays_illegal_actions:
+            self._fields["resigned"][seat] = not self._fields["legal"][seat, index]
+
+    def _play_tick(self) -> tuple[dict[str, float], dict[str, bool], dict[str, bool], dict[str, Any]]:
+        """Rewards, terminations, truncations and infos of the agents, new ones included."""
+        self._match.step()
+        self._after_change()
+        reward, done = self._fields["reward"].tolist(), self._fields["done"].tolist()
+        over = bool(self._fields["over"])
+        seats = [(agent, self._seat[agent]) for agent in self.agents]
+        return (
+            {agent: reward[seat] for agent, seat in seats},
+            {agent: bool(done[seat]) for agent, seat in seats},
+            {agent: over and not done[seat] for agent, seat in seats},
+            {agent: self._final_info(seat) if over else {} for agent, seat in seats},
+        )
+
+    def _final_info(self, seat: int) -> dict[str, float]:
+        values = {name: self._fields[name] for name in ("outcome", *self._setup.metrics)}
+        return {name: float(value[seat] if value.ndim else value) for name, value in values.items()}
+
+    def _after_change(self) -> None:
+        if len(self._entered) < len(self.possible_agents):
+            present = [agent for agent, seat in self._seat.items() if not self._fields["absent"][seat]]
+            self.agents = self.agents + [agent for agent in present if agent not in self._entered]
+            self._entered.update(present)
+        if self.render_mode == "human":
+            self.render()
+
+    def _movers(self) -> list[str]:
+        acting = self._fields["acting"].tolist()
+        return [agent for agent in self.agents if acting[self._seat[agent]]]
+
+
+class Parallel(_Env, ParallelEnv):  # type: ignore[misc]
+    """Actions from agents that do not move on this tick are ignored."""
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
+        self._begin(seed)
+        return {agent: self.observe(agent) for agent in self.agents}, {agent: {} for agent in self.agents}
+
+    def step(self, actions: dict[str, Any]) -> tuple[dict[str, Any], ...]:
+        for agent in self._movers():
+            self._choose(agent, actions.get(agent))
+        rewards, terminations, truncations, infos = self._play_tick()
+        observations = {agent: self.observe(agent) for agent in self.agents}
+        self.agents = [agent for agent in self.agents if not (terminations[agent] or truncations[agent])]
+        return observations, rewards, terminations, truncations, infos
+
+
+class TurnByTurn(_Env, AECEnv):  # type: ignore[misc]
+    """Agents that move on one tick choose in turn, and none sees another's choice."""
+
+    def reset(self, seed: int | None = None, options: Any = None) -> None:
+        self._begin(seed)
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, Any] = {agent: {} for agent in self.agents}
+        self._yet_to_choose = self._movers()
+        self._select_next()
+
+    def step(self, action: Any) -> None:
+        agent = self.agent_selection
+        if self._leaving(agent):
+            self._was_dead_step(action)
+        else:
+            self._choose(agent, action)
+            self._yet_to_choose.remove(agent)
+            self._cumulative_rewards[agent] = 0.0
+            self._clear_rewards()
+        self._select_next()
+
+    def _leaving(self, agent: str) -> bool:
+        return self.terminations[agent] or self.truncations[agent]
+
+    def _select_next(self) -> None:
+        """Play ticks until somebody has to leave or to choose."""
+        while not (self._yet_to_choose or self._fields["over"] or any(map(self._leaving, self.agents))):
+            rewards, self.terminations, self.truncations, self.infos = self._play_tick()
+            for agent, reward in rewards.items():
+                self.rewards[agent] = self.rewards.get(agent, 0.0) + reward
+                self._cumulative_rewards[agent] = self._cumulative_rewards.get(agent, 0.0) + reward
+            self._yet_to_choose = self._movers()
+        waiting = [*filter(self._leaving, self.agents), *self._yet_to_choose]
+        if waiting:
+            self.agent_selection: str = waiting[0]

@@ -1,0 +1,55 @@
+"""The memory layout of one match, and of a game's tables."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.errors import InputError
+from arena.game import Rules
+
+
+def match_dtype(rules: Rules, most_actions: int) -> np.dtype[Any]:
+    """The driver's fields, then the game's. Its size is a whole number of 64-bit words."""
+    seats = (len(rules.seats),)
+    standard: dict[str, Any] = {
+        "seed": np.int64,
+        "draws": np.int64,
+        "tick": np.int32,
+        "action": (np.int32, seats),
+        "reward": (np.float32, seats),
+        "total": (np.float32, seats),
+        "outcome": (np.float32, seats),
+        "over": np.bool_,
+        "timed_out": np.bool_,
+        "acting": (np.bool_, seats),
+        "absent": (np.bool_, seats),
+        "done": (np.bool_, seats),
+        "resigned": (np.bool_, seats),
+        "legal": (np.bool_, (*seats, most_actions)),
+    }
+    for name in rules.fields:
+        if name in standard:
+            raise InputError(f"every match already has a field named '{name}'. Rename the game's.")
+    return _record(standard | dict(rules.fields))
+
+
+def pack_tables(rules: Rules) -> NDArray[Any]:
+    """All the tables in one record, so that any number of them is one kernel argument."""
+    layout = {name: (table.dtype, table.shape) for name, table in rules.tables.items()}
+    packed = np.zeros(1, _record({"_word": np.int64} | layout))
+    for name, table in rules.tables.items():
+        packed[name][0] = table
+    return packed
+
+
+def _record(fields: dict[str, Any]) -> np.dtype[Any]:
+    for name in fields:
+        if hasattr(np.record, name):
+            raise InputError(f"a field or table cannot be named '{name}': NumPy's records use that name.")
+    return np.dtype([(name, _storable(np.dtype(kind))) for name, kind in fields.items()], align=True)
+
+
+def _storable(kind: np.dtype[Any]) -> np.dtype[Any]:
+    """Numba's records cannot hold arrays of booleans, so flags are bytes."""
+    return np.dtype((np.int8, kind.shape)) if kind.base == np.bool_ else kind

@@ -1,0 +1,66 @@
+"""One match of compiled rules on NumPy arrays: what the PettingZoo view stands on. It needs no torch."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import NDArray
+
+from arena.sim import driver
+from arena.sim.compiled_setup import CompiledSetup
+
+
+class SingleMatch:
+    def __init__(self, setup: CompiledSetup, views: list[str]) -> None:
+        """`views` names each seat's."""
+        self.setup = setup
+        words = np.zeros((1, setup.dtype.itemsize // 8), np.int64)
+        self._records = words.reshape(-1).view(setup.dtype)
+        self.fields = {name: self._records[name][0:1].squeeze(0) for name in setup.dtype.names or ()}
+        self._seed = np.zeros(1, np.int64)
+        self._restart = self._launcher(setup.restart, words, np.ones(1, np.bool_), self._seed)
+        self._step = self._launcher(setup.step)
+
+        self._observers, outputs = [], {}
+        for view in dict.fromkeys(views):
+            slots = [seat if own == view else -1 for seat, own in enumerate(views)]
+            launch, outputs[view] = self._observer(setup.observe[view], setup.rules.views[view].space, slots)
+            self._observers.append((launch, outputs[view]))
+        self.observations = [outputs[view][seat] for seat, view in enumerate(views)]
+        """Each seat's, updated in place."""
+        self._state: Any = None
+
+    def restart(self, seed: int) -> None:
+        self._seed[0] = seed
+        self._restart()
+        self._observe()
+
+    def step(self) -> None:
+        self._step()
+        self._observe()
+
+    def state(self) -> NDArray[Any]:
+        """The game's own, or else every seat's observation, end to end."""
+        view = self.setup.rules.state
+        if view is None:
+            return np.concatenate([seen.ravel() for seen in self.observations], dtype=np.float32)
+        self._state = self._state or self._observer(driver.observe(view), view.space, [0])
+        launch, out = self._state
+        out.fill(0)
+        launch()
+        return np.array(out[0])
+
+    def record(self) -> Any:
+        return self._records.view(np.recarray)[0]
+
+    def _observe(self) -> None:
+        for launch, out in self._observers:
+            out.fill(0)
+            launch()
+
+    def _observer(self, body: driver.Body, space: Box, slots: list[int]) -> tuple[Any, NDArray[Any]]:
+        out = np.zeros((len(slots), *space.shape), space.dtype)
+        return self._launcher(body, np.array([slots], np.int32), out), out
+
+    def _launcher(self, body: driver.Body, *arrays: NDArray[Any]) -> Any:
+        return self.setup.backend("cpu").launcher(body, self._records, self.setup.tables, *arrays)
