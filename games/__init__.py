@@ -1,0 +1,1 @@
+"""The built-in games: plug-ins that use only what any author can."""

@@ -1,0 +1,42 @@
+"""Tron: light cycles that leave walls behind them."""
+
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from arena.game import Drawing, Game, Rules, Seat, TextProtocol
+
+from . import drawing, protocol, rules, starts, territory, views
+from .bots import BOTS
+from .options import TronOptions, parse_map
+
+
+def _rules(options: TronOptions) -> Rules:
+    if options.map is None:
+        walls = np.zeros((options.size, options.size), np.bool_)
+        start = starts.symmetric(options.size, options.players, options.obstacles)
+    else:
+        board = parse_map(options.map)
+        walls, start = board.walls, starts.on_map(board)
+    height, width = walls.shape
+    return Rules(
+        seats=[Seat(f"player_{seat}", Discrete(4)) for seat in range(options.players)],
+        fields=rules.fields(height, width, options.players) | territory.fields(height, width),
+        tables=starts.tables(walls),
+        start=start,
+        step=rules.step,
+        plays_illegal_actions=True,  # turning back is a crash like any other
+        metrics=["survived"],
+        views=views.VIEWS,
+        state=views.state(height, width),
+        bots=BOTS,
+        drawing=Drawing(width + 2 * drawing.BORDER, height + 2 * drawing.BORDER, drawing.shapes),
+        protocol=TextProtocol(protocol.prompt, protocol.parse),
+    )
+
+
+tron = Game(
+    name="tron",
+    summary="Light cycles leave walls behind them; the last one riding wins.",
+    options=TronOptions,
+    rules=_rules,
+)
