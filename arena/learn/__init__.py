@@ -1,0 +1,1 @@
+"""Players that improve from their own experience."""

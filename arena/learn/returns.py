@@ -1,0 +1,45 @@
+"""Advantages, for seats that decide on some ticks and wait on others."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Credit(NamedTuple):
+    """Each is (ticks, rows)."""
+
+    advantages: Tensor
+    complete: Tensor
+    """Decisions whose sequel is known: the seat's next decision, or the end of its match."""
+    earned: Tensor
+    """At a decision, all the reward from then until the seat's next one."""
+
+
+def advantages(
+    values: Tensor, rewards: Tensor, acted: Tensor, ended: Tensor, discount: float, gae_lambda: float
+) -> Credit:
+    """Generalised advantage estimation (Schulman et al., 2016) over each row's own decisions.
+
+        delta(k) = earned(k) + discount · value(k + 1) − value(k)
+        advantage(k) = delta(k) + discount · lambda · advantage(k + 1)
+
+    Inputs are (ticks, rows); `rewards` and `ended` are what followed the tick. Nothing crosses the end of
+    a match: after a time-out, the caller adds the discounted final value to that tick's reward.
+    A row's last decision, if its match goes on, is incomplete, and serves only as a value to build on.
+    """
+    credit = Credit(torch.zeros_like(values), torch.zeros_like(acted), torch.zeros_like(values))
+    earned, future = torch.zeros_like(values[0]), torch.zeros_like(values[0])
+    known = torch.zeros_like(acted[0])
+    for tick in reversed(range(len(values))):
+        goes_on = ~ended[tick]
+        earned = earned * goes_on + rewards[tick]
+        future = future * goes_on
+        known = known | ended[tick]
+        credit.earned[tick] = earned
+        credit.complete[tick] = acted[tick] & known
+        credit.advantages[tick] = (earned + discount * future - values[tick]) * credit.complete[tick]
+        future = torch.where(acted[tick], values[tick] + gae_lambda * credit.advantages[tick], future)
+        earned = earned * ~acted[tick]
+        known = known | acted[tick]
+    return credit

@@ -1,0 +1,37 @@
+"""PPO's settings, as a league file gives them."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator
+
+from arena.schema import Table
+
+
+def _schedule(value: Any) -> float | list[float]:
+    ends = value if isinstance(value, list | tuple) and len(value) == 2 else [value]
+    if not all(type(end) in (int, float) and 0 <= end <= 1 for end in ends):
+        raise ValueError(f"must be a number from 0 to 1, or a [start, end] pair of them, not {value!r}.")
+    return [float(end) for end in ends] if len(ends) == 2 else float(value)
+
+
+Schedule = Annotated[Any, PlainValidator(_schedule)]
+"""A constant, or `[start, end]` for a straight line between them."""
+
+
+def scheduled(schedule: float | list[float], progress: float) -> float:
+    if not isinstance(schedule, list):
+        return schedule
+    start, end = schedule
+    return start + (end - start) * min(progress, 1)
+
+
+class PPOSettings(Table):
+    learning_rate: Schedule = [2e-3, 1e-4]  # noqa: RUF012
+    entropy: Schedule = [0.02, 0.002]  # noqa: RUF012
+    clip: float = Field(0.2, gt=0, le=1)
+    discount: float = Field(0.99, ge=0, le=1)
+    gae_lambda: float = Field(0.9, ge=0, le=1)
+    epochs: int = Field(1, ge=1, le=100)
+    minibatch: int = Field(2048, ge=2, le=2**24)
+    value_weight: float = Field(0.5, ge=0, le=100)
+    max_gradient_norm: float = Field(0.5, gt=0, le=1e6)

@@ -1,0 +1,1 @@
+"""Seating players in a simulator, and what comes of it: results and replays."""

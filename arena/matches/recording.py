@@ -1,0 +1,72 @@
+"""Following one match of a simulator, to make its replay."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from arena.game import Shape
+from arena.matches.replay import REPLAY_FORMAT, Footage, Header, Participant, Replay
+from arena.sim.simulator import Simulator
+
+
+class Recording:
+    def __init__(self, sim: Simulator, match: int, seed: int) -> None:
+        self._sim, self._match, self._seed = sim, match, seed
+        self._shape_numbers: dict[tuple[str, Shape], int] = {}
+        self._frames: list[list[int]] = []
+        self._actions: list[list[int | None]] = []
+        self._rewards: list[list[float]] = []
+        self._look()
+
+    def add_tick(self) -> None:
+        sim, match = self._sim, self._match
+        played = zip(sim.actions[match].tolist(), self._acting, self._resigned(), strict=True)
+        self._actions.append(
+            [action if acted and not resigned else None for action, acted, resigned in played]
+        )
+        self._rewards.append(sim.rewards[match].tolist())
+        self._look()
+
+    def replay(self, names: Sequence[str], ratings: Sequence[float | None] | None = None) -> Replay:
+        """The finished match, with each seat's player named and perhaps rated."""
+        sim, setup = self._sim, self._sim.setup
+        participants = [
+            Participant(
+                name=names[index],
+                elo=ratings[index] if ratings else None,
+                seat=seat.name,
+                role=seat.role,
+                team=setup.teams[index],
+                outcome=float(sim.outcomes[self._match, index]),
+                total_reward=float(sim.returns[self._match, index]),
+                forfeited=self._resigned()[index],
+            )
+            for index, seat in enumerate(setup.seats)
+        ]
+        header = Header(
+            format=REPLAY_FORMAT,
+            game=setup.id,
+            options=setup.options,
+            seed=self._seed,
+            recorded=datetime.now(UTC),
+            ticks=len(self._actions),
+            players=participants,
+            canvas=setup.canvas,
+        )
+        shapes = [(kind, *shape) for kind, shape in self._shape_numbers]
+        footage = {
+            "actions": self._actions,
+            "rewards": self._rewards,
+            "shapes": shapes,
+            "frames": self._frames,
+        }
+        return Replay(header, Footage.parse(footage, f"{setup.id}'s drawing"))
+
+    def _resigned(self) -> list[bool]:
+        return self._sim.resigned[self._match].tolist()
+
+    def _look(self) -> None:
+        numbers = self._shape_numbers
+        listed = [(type(shape).__name__.lower(), shape) for shape in self._sim.shapes(self._match)]
+        self._frames.append([numbers.setdefault(shape, len(numbers)) for shape in listed])
+        self._acting: list[bool] = self._sim.acting[self._match].tolist()
+        self.over = bool(self._sim.over[self._match])

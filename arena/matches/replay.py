@@ -1,0 +1,129 @@
+"""The replay file: a zip of `header.json` and `footage.json`. It holds what was shown, so it needs no game."""
+
+import io
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AwareDatetime, Field, NonNegativeInt, model_validator
+
+from arena.errors import InputError, require_format
+from arena.files import write_whole
+from arena.game import Circle, Line, Rect, Shape, Text
+from arena.schema import Table
+
+REPLAY_FORMAT = 1
+SUFFIX = ".replay"
+MAX_UNPACKED_BYTES = 128 * 2**20
+
+Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
+Length = Annotated[float, Field(ge=1e-6)]
+StoredShape = (
+    tuple[Literal["rect"], float, float, float, float, Colour]
+    | tuple[Literal["circle"], float, float, float, Colour]
+    | tuple[Literal["line"], float, float, float, float, float, Colour]
+    | tuple[Literal["text"], float, float, str, float, Colour]
+)
+_KINDS: dict[str, Any] = {"rect": Rect, "circle": Circle, "line": Line, "text": Text}
+
+
+class Participant(Table):
+    name: str
+    elo: float | None
+    seat: str
+    role: str
+    team: int
+    outcome: float
+    total_reward: float
+    forfeited: bool
+
+
+class Header(Table):
+    format: int
+    game: str
+    options: dict[str, Any]
+    seed: int
+    recorded: AwareDatetime
+    ticks: NonNegativeInt
+    players: list[Participant] = Field(min_length=1)
+    """One for each seat."""
+    canvas: tuple[Length, Length] | None
+
+
+class Footage(Table):
+    actions: list[list[int | None]]
+    """(ticks, seats): null where a seat did not act."""
+    rewards: list[list[float]]
+    """(ticks, seats)"""
+    shapes: list[StoredShape]
+    """Each distinct shape, once."""
+    frames: list[list[NonNegativeInt]]
+    """The start, then each tick: positions in `shapes`, from back to front."""
+
+    @model_validator(mode="after")
+    def _frames_fit(self) -> Self:
+        if any(max(frame, default=-1) >= len(self.shapes) for frame in self.frames):
+            raise ValueError("a frame names a shape that is not there.")
+        return self
+
+
+@dataclass(frozen=True)
+class Replay:
+    header: Header
+    footage: Footage
+
+    def frame(self, tick: int) -> list[Shape]:
+        return [self._shapes[number] for number in self.footage.frames[tick]]
+
+    @cached_property
+    def _shapes(self) -> list[Shape]:
+        return [_KINDS[kind](*values) for kind, *values in self.footage.shapes]
+
+    def save(self, path: Path) -> None:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("header.json", self.header.model_dump_json())
+            archive.writestr("footage.json", self.footage.model_dump_json())
+        write_whole(path, packed.getvalue())
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        header = read_header(path)
+        footage = Footage.parse(_read_member(path, "footage.json"), f"{path} is damaged")
+        if len(footage.frames) != header.ticks + 1:
+            raise InputError(
+                f"{path} is damaged: it has {len(footage.frames)} frames for {header.ticks} ticks."
+            )
+        return cls(header, footage)
+
+
+def read_header(path: Path) -> Header:
+    values = _read_member(path, "header.json")
+    require_format(values.get("format"), REPLAY_FORMAT, path)
+    return Header.parse(values, f"{path} is damaged")
+
+
+def _read_member(path: Path, name: str) -> dict[str, Any]:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(name) as member:
+            size = archive.getinfo(name).file_size
+            values = json.loads(member.read(size + 1)) if size <= MAX_UNPACKED_BYTES else None
+    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged, or is not a replay: {error}") from None
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(f"{path} would unpack to more than the limit of {MAX_UNPACKED_BYTES >> 20} MiB.")
+    if not isinstance(values, dict):
+        raise InputError(f"{path} is damaged: its {name} is not a JSON object.")
+    return values
+
+
+def replay_name(number: int, players: Sequence[str]) -> str:
+    """Such as '0007-main-6-vs-bot-flood.replay'."""
+    words = re.sub(r"[\W_]+", "-", " vs ".join(dict.fromkeys(players)))
+    return f"{number:04}-{words[:60].strip('-')}{SUFFIX}"

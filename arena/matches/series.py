@@ -1,0 +1,45 @@
+"""Playing a fixed list of matches to their ends."""
+
+from collections.abc import Callable, Collection
+from contextlib import closing
+
+import numpy as np
+import torch
+
+from arena.matches.recording import Recording
+from arena.matches.results import Integers, Results
+from arena.matches.runner import Roster, Runner
+from arena.sim.setup import Setup
+
+
+def play_series(
+    setup: Setup,
+    device: torch.device,
+    roster: Roster,
+    seating: Integers,
+    seeds: Integers,
+    watch: Collection[int] = (),
+    recorded: Callable[[int, Recording], None] = lambda index, recording: None,
+) -> Results:
+    """Every match counts, so short ones are not favoured. Those in `watch` are handed to `recorded`."""
+    at_once = min(roster(number).most_matches for number in np.unique(seating).tolist())
+    parts = []
+    for first in range(0, len(seeds), at_once):
+        batch = slice(first, first + at_once)
+        sim = setup.simulator(len(seeds[batch]), device)
+        runner = Runner(sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]))
+        runner.gather_players()
+        recordings = {
+            index: Recording(sim, index - first, int(seeds[index]))
+            for index in range(first, first + sim.matches)
+            if index in watch
+        }
+        with closing(runner):
+            while not sim.over.all():
+                runner.tick()
+                for index, recording in list(recordings.items()):
+                    recording.add_tick()
+                    if recording.over:
+                        recorded(index, recordings.pop(index))
+        parts.append(runner.results())
+    return Results.joined(parts)

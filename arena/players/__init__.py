@@ -1,0 +1,1 @@
+"""Everything that picks actions: policies, bots, functions and programs."""

@@ -1,0 +1,32 @@
+"""What the match runner asks of whoever sits in a seat."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor
+
+from arena.sim.simulator import Simulator
+
+
+class Player(ABC):
+    """Picks actions for a batch of seats. Any state that it keeps belongs to a row, and ends with the match."""
+
+    most_matches = 1024
+    """How many matches it can play at once."""
+
+    def __init__(self) -> None:
+        self.forfeits: list[str] = []
+        """Why it gave up each match that it did."""
+
+    @abstractmethod
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        """Submit actions for the wanted rows. `rows` stays the same from tick to tick."""
+
+    def after_tick(self, sim: Simulator, rows: Tensor) -> None:  # noqa: B027
+        """See the rewards and endings, before finished matches are restarted."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of all that unfinished matches hold. The player may be seated again."""
+
+    def forfeit(self, sim: Simulator, row: int, reason: str) -> None:
+        sim.resigned[divmod(row, len(sim.setup.seats))] = True
+        self.forfeits.append(reason)

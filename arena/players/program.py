@@ -1,0 +1,72 @@
+"""An outside program as a player: one process a seat a match, spoken to in the game's text protocol."""
+
+import os
+import shlex
+import shutil
+
+from torch import Tensor
+
+from arena.errors import InputError
+from arena.players.player import Player
+from arena.players.process import Conversation, NoAnswer
+from arena.sim.setup import Setup
+from arena.sim.simulator import Simulator
+
+START_UP_SECONDS = 2.0  # on top of the first move's time
+
+
+class Program(Player):
+    most_matches = 1  # so that a program that thinks between turns cannot eat into another's time
+
+    def __init__(self, setup: Setup, command: str, move_seconds: float) -> None:
+        super().__init__()
+        if setup.protocol is None:
+            raise InputError(f"{setup.id} has no text protocol, so programs cannot play it.")
+        self._protocol, self._move_seconds = setup.protocol, move_seconds
+        self._command = _split(command)
+        self._running: dict[int, Conversation] = {}
+
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        for row in rows[wanted].tolist():
+            index, seat = divmod(row, len(sim.setup.seats))
+            match, seconds = sim.record(index), self._move_seconds
+            if row not in self._running:
+                self._running[row] = self._start()
+                seconds += START_UP_SECONDS
+            try:
+                answer = self._running[row].ask(self._protocol.prompt(match, seat), seconds)
+                action = self._protocol.parse(match, seat, answer)
+                if not (0 <= action < match.legal.shape[1] and match.legal[seat, action]):
+                    raise ValueError(f"answered with the illegal move {answer!r}")
+                sim.actions[index, seat] = action
+            except (NoAnswer, ValueError) as fault:
+                self.forfeit(sim, row, str(fault))
+
+    def after_tick(self, sim: Simulator, rows: Tensor) -> None:
+        finished = (sim.done | sim.over[:, None]).take(rows)
+        for row in self._running.keys() & rows[finished].tolist():
+            self._running.pop(row).end()
+
+    def close(self) -> None:
+        while self._running:
+            self._running.popitem()[1].end()
+
+    def _start(self) -> Conversation:
+        try:
+            return Conversation(self._command)
+        except OSError as error:
+            raise InputError(f"cannot start {self._command[0]}: {error.strerror}.") from None
+
+
+def _split(command: str) -> list[str]:
+    """Words as a shell would split them. No shell runs."""
+    try:
+        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise InputError(f"cmd:{command}: {error}.") from None
+    if not words or shutil.which(words[0]) is None:
+        raise InputError(
+            f"cmd:{command}: there is no such program, or it is not executable. "
+            'Give a whole command, such as "cmd:./bot" or "cmd:python bot.py".'
+        )
+    return words

@@ -1,0 +1,1 @@
+"""Rating fits, over plain arrays."""
