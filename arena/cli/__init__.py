@@ -1,0 +1,1 @@
+"""The `arena` command. Each module imports its heavy parts only when it runs, so help is instant."""

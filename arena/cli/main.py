@@ -1,0 +1,38 @@
+"""The entry point: the commands, and how each kind of ending is reported."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from arena.cli import games, ladder, league, match, watch
+from arena.cli.terminal import complain
+from arena.errors import InputError
+
+app = typer.Typer(
+    help="Train a self-play league, rate its players and watch their matches.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (league.league, ladder.ladder, match.match, watch.watch, games.games):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    # Idle threads that spin lose most of the speed beside other work. Torch reads this as it loads.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # An exception, so that child processes and files are closed on the way out.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    try:
+        app(arguments, prog_name="arena")
+    except InputError as error:
+        complain(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        complain(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The league: its file, who meets whom, and the training loop."""

@@ -1,0 +1,193 @@
+"""The league's loop: pair, play, learn, snapshot, rate, save."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+
+import numpy as np
+import torch
+
+from arena.errors import InputError
+from arena.league.config import LeagueConfig, LearnerConfig
+from arena.league.matchmaking import Matchmaker
+from arena.league.plan import Plan, require_same_league
+from arena.league.pool import Pool
+from arena.league.progress import Progress, Status
+from arena.league.referee import Referee
+from arena.learn.learner import Learner
+from arena.learn.ppo import PPO
+from arena.matches.results import Results
+from arena.matches.runner import Runner
+from arena.matches.seeds import Purpose, draw_seed, stream
+from arena.players.bot import Bot
+from arena.players.player import Player
+from arena.players.policy import Policy, PolicyCard
+from arena.players.tensor_file import read_tensors, under, within, write_tensors
+from arena.runs.folder import Run
+from arena.sim.devices import Devices
+
+CHECKPOINT_FORMAT = 1
+
+
+class League:
+    def __init__(self, plan: Plan, run: Run, devices: Devices) -> None:
+        """Take up the run where its checkpoint left it, or at its beginning."""
+        self._config, self._setup, self._run = config, setup, _ = plan.config, plan.setup, run
+        self._generator = torch.Generator(devices.learning)
+        self.progress = Progress(config.run.steps, config.run.time)
+        header, tensors = None, {}
+        if run.checkpoint.exists():
+            header, tensors = read_tensors(run.checkpoint, "checkpoint", CHECKPOINT_FORMAT)
+            stored = LeagueConfig.parse(header["league"], str(run.checkpoint))
+            require_same_league(stored, config, f"{run.path} cannot be resumed")
+            self.progress = Progress(**header["progress"])
+            run.keep_rounds(self.progress.rounds)
+        elif run.database.members():
+            raise InputError(
+                f"{run.checkpoint} is missing, so the run can be rated and played but not resumed."
+            )
+
+        self._pool = Pool(setup, run, self._generator)
+        self._referee = Referee(setup, devices.simulation, config.rating, self._pool, run)
+        self._matchmaker = Matchmaker(setup, config, self._pool)
+        self._bots = [Bot(setup, bot) for bot in setup.bots]
+        seating = torch.from_numpy(self._matchmaker.first_seating())
+        self._learners = {
+            name: self._new_learner(own, number, rows=int((seating == number).sum()))
+            for number, (name, own) in enumerate(config.learners.items())
+        }
+        first_seed = draw_seed(stream(config.run.seed, Purpose.TRAINING_MATCHES))
+        sim = setup.simulator(config.run.matches, devices.simulation)
+        self._runner = Runner(sim, self._player, seating, first_seed + torch.arange(sim.matches))
+
+        if header is not None:
+            self._matchmaker.records = header["records"]
+            same_matches = self._runner.restore(within("runner", tensors))
+            for number, learner in enumerate(self._learners.values()):
+                learner.restore(within(f"learner/{number}", tensors), same_matches)
+
+    def train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
+        """Until the budget is spent or `interrupted`. Either way, all is saved."""
+        progress, budget = self.progress, self._config.run
+        self._began = time.monotonic() - progress.seconds
+        self._save()
+        if progress.rounds == 0:
+            self._pool.add_bots(self._config.rating.bots or [], 0)
+            self._snapshot_and_rate(list(self._learners))
+
+        while progress.share_of(budget) < 1 and not interrupted():
+            self._pair()
+            results = self._runner.roll_out(budget.ticks)
+            statistics = self._learn(results)
+            self._snapshot_and_rate([name for name in self._learners if self._snapshot_is_due(name)])
+            progress.seconds = time.monotonic() - self._began
+            if progress.seconds - self._saved_at >= budget.checkpoint_every:
+                self._save()
+            report(
+                Status(
+                    progress.steps,
+                    progress.seconds,
+                    progress.share_of(budget),
+                    self._referee.ladder,
+                    statistics,
+                )
+            )
+
+        if progress.share_of(budget) >= 1 and progress.steps_at_final != progress.steps and not interrupted():
+            self._snapshot_and_rate([name for name in self._learners if self._steps_since_snapshot(name)])
+            self._referee.hold_final(progress.rounds, self._random(Purpose.RATING, progress.rounds))
+            progress.rounds += 1
+            progress.steps_at_final = progress.steps
+            report(Status(progress.steps, progress.seconds, 1, self._referee.ladder, {}))
+        self._save()
+
+    def _pair(self) -> None:
+        upcoming = self._runner.upcoming.cpu()
+        rollout = self.progress.rollouts
+        self._matchmaker.pair(upcoming.numpy(), rollout, self._random(Purpose.ROLLOUT, rollout))
+        self._runner.upcoming.copy_(upcoming)
+        if rollout == 0:
+            self._runner.seating.copy_(upcoming)
+
+    def _learn(self, results: Results) -> dict[str, dict[str, float]]:
+        self._matchmaker.observe(results)
+        statistics = {}
+        for number, (name, learner) in enumerate(self._learners.items()):
+            statistics[name] = learner.learn(self.progress.along_schedules())
+            held = results.seating == number
+            if held.any():
+                statistics[name] |= {
+                    "return": results.returns[held].mean(),
+                    "match_length": results.ticks[held.any(1)].mean(),
+                    **dict(zip(self._setup.metrics, results.metrics[held].mean(0), strict=True)),
+                }
+        self.progress.steps = sum(learner.steps for learner in self._learners.values())
+        self.progress.rollouts += 1
+        return statistics
+
+    def _snapshot_is_due(self, name: str) -> bool:
+        """By default the gap widens as the run goes on, so a long run's pool stays small."""
+        run, steps = self._config.run, self._learners[name].steps
+        since = self._steps_since_snapshot(name)
+        return since >= (
+            self._config.learners[name].snapshot.every or max(64 * run.matches * run.ticks, steps // 10)
+        )
+
+    def _steps_since_snapshot(self, name: str) -> int:
+        latest = self._pool.members[self._pool.snapshots(learner=name)[-1]]
+        return self._learners[name].steps - (latest.steps or 0)
+
+    def _snapshot_and_rate(self, names: list[str]) -> None:
+        if not names:
+            return
+        round_number = self.progress.rounds
+        newcomers = [
+            self._pool.add_snapshot(
+                name, self._learners[name].freeze(), self._learners[name].steps, round_number
+            )
+            for name in names
+        ]
+        self._referee.rate_newcomers(round_number, newcomers, self._random(Purpose.RATING, round_number))
+        self.progress.rounds += 1
+        self._save()
+
+    def _save(self) -> None:
+        self._saved_at = self.progress.seconds = time.monotonic() - self._began
+        header = {
+            "league": self._config.model_dump(mode="json"),
+            "progress": asdict(self.progress),
+            "records": self._matchmaker.records,
+        }
+        tensors = under("runner", self._runner.save())
+        for number, learner in enumerate(self._learners.values()):
+            tensors |= under(f"learner/{number}", learner.save())
+        write_tensors(self._run.checkpoint, "checkpoint", CHECKPOINT_FORMAT, header, tensors)
+        self._run.database.set_progress(self.progress.steps, self.progress.seconds)
+
+    def _random(self, purpose: Purpose, counter: int) -> np.random.Generator:
+        """The stream for one piece of work. It also reseeds the generator that policies sample with."""
+        random = stream(self._config.run.seed, purpose, counter)
+        self._generator.manual_seed(draw_seed(random))
+        return random
+
+    def _player(self, number: int) -> Player:
+        matchmaker = self._matchmaker
+        if number >= matchmaker.first_member:
+            return self._pool.player(number - matchmaker.first_member)
+        return [*self._learners.values(), *self._bots][number]
+
+    def _new_learner(self, own: LearnerConfig, number: int, rows: int) -> Learner:
+        setup, role, view = self._setup, str(own.role), str(own.view)
+        card = PolicyCard(
+            game=setup.id,
+            options=setup.options,
+            role=role,
+            view=view,
+            observation=setup.views(role)[view].shape,
+            actions=setup.actions(role),
+            hidden=tuple(own.network.hidden),
+        )
+        network = card.network()
+        seed = draw_seed(stream(self._config.run.seed, Purpose.WEIGHTS, number))
+        network.initialise(torch.Generator().manual_seed(seed))
+        return PPO(Policy(card, network), own.settings, self._config.run.ticks, rows, self._generator)

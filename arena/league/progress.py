@@ -1,0 +1,43 @@
+"""How far a run has come, and how far it has to go."""
+
+from dataclasses import dataclass
+
+from arena.league.config import RunConfig
+from arena.runs.ladder import Ladder
+
+
+@dataclass
+class Progress:
+    """All of it is saved in the checkpoint."""
+
+    horizon_steps: int | None
+    horizon_seconds: float | None
+    """The first budget. Schedules run over it, then hold."""
+    steps: int = 0
+    seconds: float = 0
+    rollouts: int = 0
+    rounds: int = 0
+    """Of rating."""
+    steps_at_final: int | None = None
+
+    def along_schedules(self) -> float:
+        """With a step budget the clock plays no part, so a seed fixes the run."""
+        if self.horizon_steps is not None:
+            return self.steps / self.horizon_steps
+        return self.seconds / (self.horizon_seconds or 1)
+
+    def share_of(self, budget: RunConfig) -> float:
+        """1 or more once either budget is spent."""
+        return max(self.steps / (budget.steps or float("inf")), self.seconds / (budget.time or float("inf")))
+
+
+@dataclass(frozen=True)
+class Status:
+    """What a running league tells its observers after each update."""
+
+    steps: int
+    seconds: float
+    share_done: float
+    ladder: Ladder
+    learners: dict[str, dict[str, float]]
+    """Each one's statistics."""

@@ -1,0 +1,1 @@
+"""The run folder: results, the pool of policies, the checkpoint."""

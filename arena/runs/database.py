@@ -1,0 +1,147 @@
+"""A run's results, in SQLite."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from arena.errors import InputError, require_format
+from arena.matches.results import Results
+from arena.rating.bradley_terry import Evidence
+
+RUN_FORMAT = 1
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE progress (steps INTEGER NOT NULL, seconds REAL NOT NULL);
+INSERT INTO progress VALUES (0, 0);
+CREATE TABLE players (
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL, role TEXT NOT NULL, kind TEXT NOT NULL,
+    learner TEXT, steps INTEGER, round INTEGER NOT NULL
+);
+CREATE TABLE matches (id INTEGER PRIMARY KEY, round INTEGER NOT NULL, seed INTEGER NOT NULL, ticks INTEGER NOT NULL);
+CREATE TABLE seats (
+    match INTEGER NOT NULL, seat INTEGER NOT NULL, team INTEGER NOT NULL, player INTEGER NOT NULL,
+    outcome REAL NOT NULL, total_reward REAL NOT NULL, PRIMARY KEY (match, seat)
+) WITHOUT ROWID;
+PRAGMA user_version = {RUN_FORMAT};
+COMMIT;
+"""
+
+_DUELS = """
+SELECT one.player, other.player, (1 + (one.outcome > other.outcome) - (one.outcome < other.outcome)) / 2.0, seed
+FROM matches JOIN seats AS one ON one.match = id JOIN seats AS other ON other.match = id
+WHERE one.seat < other.seat AND one.team != other.team AND one.player != other.player
+"""
+
+
+class Member(NamedTuple):
+    """A rated player. Members are numbered from 0 in the order that they joined."""
+
+    name: str
+    role: str
+    kind: str
+    learner: str | None
+    steps: int | None
+    """How many its learner had trained on."""
+    round: int
+    """The round of rating that it joined in."""
+
+
+class Database:
+    """Each call is a transaction on a connection of its own, so readers may look while a league trains."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def create(self) -> None:
+        self.path.unlink(missing_ok=True)
+        with closing(sqlite3.connect(self.path)) as connection:
+            connection.executescript(_SCHEMA)
+
+    def progress(self) -> tuple[int, float]:
+        """Steps and seconds, at the last checkpoint."""
+        with self._open() as connection:
+            steps, seconds = connection.execute("SELECT steps, seconds FROM progress").fetchone()
+        return steps, seconds
+
+    def set_progress(self, steps: int, seconds: float) -> None:
+        with self._open() as connection:
+            connection.execute("UPDATE progress SET steps = ?, seconds = ?", (steps, seconds))
+
+    def members(self) -> list[Member]:
+        with self._open() as connection:
+            return _members(connection)
+
+    def standings(self) -> tuple[list[Member], Evidence, dict[int, int]]:
+        """The members, their results, and how many matches each has played, all as of one moment."""
+        with self._open() as connection:
+            members = _members(connection)
+            duels = np.array(connection.execute(_DUELS).fetchall(), np.float64).reshape(-1, 4)
+            played = dict(
+                connection.execute("SELECT player, count(DISTINCT match) FROM seats GROUP BY player")
+            )
+        first, second = duels[:, :2].T.astype(np.int64)
+        return (
+            members,
+            Evidence(first, second, duels[:, 2], np.unique(duels[:, 3], return_inverse=True)[1]),
+            played,
+        )
+
+    def add_members(self, members: Sequence[Member]) -> None:
+        with self._open() as connection:
+            connection.executemany(
+                "INSERT INTO players SELECT count(*), ?, ?, ?, ?, ?, ? FROM players", members
+            )
+
+    def add_results(self, round_number: int, results: Results, teams: Sequence[int]) -> None:
+        with self._open() as connection:
+            (first,) = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM matches").fetchone()
+            matches = enumerate(zip(results.seeds.tolist(), results.ticks.tolist(), strict=True), first)
+            connection.executemany(
+                "INSERT INTO matches VALUES (?, ?, ?, ?)",
+                ((match, round_number, seed, ticks) for match, (seed, ticks) in matches),
+            )
+            seating, outcomes, returns = results.seating.tolist(), results.outcomes, results.returns
+            connection.executemany(
+                "INSERT INTO seats VALUES (?, ?, ?, ?, ?, ?)",
+                (
+                    (
+                        first + match,
+                        seat,
+                        teams[seat],
+                        seating[match][seat],
+                        outcomes[match, seat],
+                        returns[match, seat],
+                    )
+                    for match, seat in np.ndindex(results.seating.shape)
+                ),
+            )
+
+    def keep_rounds(self, rounds: int) -> None:
+        """Forget all but the first rounds."""
+        with self._open() as connection:
+            connection.execute(
+                "DELETE FROM seats WHERE match IN (SELECT id FROM matches WHERE round >= ?)", (rounds,)
+            )
+            connection.execute("DELETE FROM matches WHERE round >= ?", (rounds,))
+            connection.execute("DELETE FROM players WHERE round >= ?", (rounds,))
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        address = f"{self.path.resolve().as_uri()}?mode=rw"  # never creates; read-only files still open
+        try:
+            with closing(sqlite3.connect(address, uri=True, timeout=60)) as connection, connection:
+                connection.execute("BEGIN")
+                require_format(connection.execute("PRAGMA user_version").fetchone()[0], RUN_FORMAT, self.path)
+                yield connection
+        except sqlite3.Error as error:
+            raise InputError(f"{self.path} is missing, damaged or cannot be written: {error}.") from None
+
+
+def _members(connection: sqlite3.Connection) -> list[Member]:
+    rows = connection.execute("SELECT name, role, kind, learner, steps, round FROM players ORDER BY id")
+    return [Member(*row) for row in rows]

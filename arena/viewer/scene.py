@@ -1,0 +1,78 @@
+"""One moment of a replay: who plays, the board, and how it stands. The window and the exports share it."""
+
+import pygame
+
+from arena.draw.picture import BACKGROUND, lettering, paint
+from arena.game import SEAT_COLOURS
+from arena.matches.replay import Header, Participant, Replay
+
+BRIGHT, DIM = "#e8edf5", "#8b98ad"
+PAD, NAME_HEIGHT, CAPTION_HEIGHT = 14, 28, 34
+MOST_NAMES = 8
+
+
+def seat_colour(seat: int) -> str:
+    return SEAT_COLOURS[seat % len(SEAT_COLOURS)]
+
+
+def label(text: str, pixels: int, colour: str, width: int) -> pygame.Surface:
+    """Shortened in the middle to fit: the end of a path or a snapshot's name tells most."""
+    letters, kept = lettering(text, pixels, colour), min(len(text), 120)
+    while letters.get_width() > width and kept > 2:
+        kept -= 1
+        letters = lettering(f"{text[: kept // 3]}…{text[kept // 3 - kept :]}", pixels, colour)
+    return letters
+
+
+def verdict(header: Header) -> str:
+    players = header.players
+    if len({player.team for player in players}) == 1:
+        return f"Return {sum(player.total_reward for player in players) / len(players):.2f}"
+    best = max(player.outcome for player in players)
+    leaders = [player for player in players if player.outcome == best]
+    if len({player.team for player in leaders}) > 1:
+        return "Draw"
+    winner = leaders[0]
+    namesakes = any(player.name == winner.name and player.team != winner.team for player in players)
+    how = " by forfeit" if any(player.forfeited for player in players) else ""
+    return f"{winner.name}{f' ({winner.seat})' if namesakes else ''} wins{how}"
+
+
+def furniture_height(header: Header) -> int:
+    """What a scene needs besides the board."""
+    return PAD + NAME_HEIGHT * ((min(len(header.players), MOST_NAMES) + 1) // 2) + 4 + CAPTION_HEIGHT
+
+
+def scene(replay: Replay, tick: int, size: tuple[int, int]) -> pygame.Surface:
+    header, (width, height) = replay.header, size
+    surface = pygame.Surface(size)
+    surface.fill(BACKGROUND)
+    room = max(width - 2 * PAD, 1), max(height - furniture_height(header), 1)
+    if header.canvas:
+        board = paint(replay.frame(tick), header.canvas, room)
+    else:
+        board = label(f"{header.game} has no drawing.", 26, DIM, room[0])
+    place = board.get_rect(center=(width // 2, height - CAPTION_HEIGHT - room[1] // 2))
+    surface.blit(board, place)
+
+    span = max(place.width, min(room[0], 420))
+    for seat, player in enumerate(header.players[:MOST_NAMES]):
+        tag = _name_tag(player, seat, span // 2 - 6)
+        left = (width - span) // 2 if seat % 2 == 0 else (width + span) // 2 - tag.get_width()
+        surface.blit(tag, (left, PAD + NAME_HEIGHT * (seat // 2)))
+    if tick == header.ticks:
+        caption = label(f"{verdict(header)} after {tick} ticks", 24, BRIGHT, room[0])
+    else:
+        caption = label(f"Tick {tick} of {header.ticks}", 22, DIM, room[0])
+    surface.blit(caption, caption.get_rect(center=(width // 2, height - CAPTION_HEIGHT // 2)))
+    return surface
+
+
+def _name_tag(player: Participant, seat: int, width: int) -> pygame.Surface:
+    rating = lettering("" if player.elo is None else f"  {round(player.elo)} Elo", 20, DIM)
+    name = label(player.name, 26, seat_colour(seat), width - rating.get_width())
+    tag = pygame.Surface((name.get_width() + rating.get_width(), NAME_HEIGHT))
+    tag.fill(BACKGROUND)
+    tag.blit(name, (0, 0))
+    tag.blit(rating, (name.get_width(), 3))
+    return tag

@@ -1,0 +1,1 @@
+"""Ready leagues, one TOML file each."""
