@@ -39,4 +39,5 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def file_name(name: str) -> str:
     """A name that a user chose, as one harmless path component."""
-    return "".join(letter if letter.isalnum() else quote(letter, safe="") for letter in name)
+    escaped = "".join(letter if letter.isalnum() else quote(letter, safe="") for letter in name)
+    return escaped.replace(".", "%2E")

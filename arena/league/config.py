@@ -46,27 +46,27 @@ class GameConfig(Table):
 
 
 class RunConfig(Table):
-    time: Seconds | None = Field(None, gt=0)
-    steps: Count | None = Field(None, ge=1, le=10**15)
-    seed: int = Field(0, ge=0, le=2**63 - 1)
+    time: Seconds | None = Field(default=None, gt=0)
+    steps: Count | None = Field(default=None, ge=1, le=10**15)
+    seed: int = Field(default=0, ge=0, le=2**63 - 1)
     device: str = "auto"
-    matches: int = Field(1024, ge=1, le=2**20)
-    ticks: int = Field(16, ge=1, le=4096)
-    checkpoint_every: Seconds = Field(30.0, gt=0)
+    matches: int = Field(default=1024, ge=1, le=2**20)
+    ticks: int = Field(default=16, ge=1, le=4096)
+    checkpoint_every: Seconds = Field(default=30.0, gt=0)
 
 
 class RatingConfig(Table):
-    matches: int = Field(32, ge=1, le=100_000)
-    rivals: int = Field(4, ge=0, le=100)
+    matches: int = Field(default=32, ge=1, le=100_000)
+    rivals: int = Field(default=4, ge=0, le=100)
     bots: list[str] | None = None
 
 
 class NetworkConfig(Table):
-    hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field([128, 128], max_length=16)
+    hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field(default=[128, 128], max_length=16)
 
 
 class SnapshotConfig(Table):
-    every: Count | None = Field(None, ge=1, le=10**15)
+    every: Count | None = Field(default=None, ge=1, le=10**15)
 
 
 class LearnerConfig(Table):
@@ -75,7 +75,9 @@ class LearnerConfig(Table):
     view: str | None = None
     network: NetworkConfig = NetworkConfig()
     settings: PPOSettings = PPOSettings()
-    opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field({"self": 0.5, "prioritised": 0.5})
+    opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
+        default={"self": 0.5, "prioritised": 0.5}
+    )
     snapshot: SnapshotConfig = SnapshotConfig()
 
     @field_validator("opponents")

@@ -35,7 +35,7 @@ class League:
         self._config, self._setup, self._run = config, setup, _ = plan.config, plan.setup, run
         self._generator = torch.Generator(devices.learning)
         self.progress = Progress(config.run.steps, config.run.time)
-        header, tensors = None, {}
+        header, tensors = None, dict[str, torch.Tensor]()
         if run.checkpoint.exists():
             header, tensors = read_tensors(run.checkpoint, "checkpoint", CHECKPOINT_FORMAT)
             stored = LeagueConfig.parse(header["league"], str(run.checkpoint))
@@ -48,6 +48,8 @@ class League:
             )
 
         self._pool = Pool(setup, run, self._generator)
+        for number in self._pool.snapshots():  # a damaged one is better found now than hours in
+            self._pool.player(number)
         self._referee = Referee(setup, devices.simulation, config.rating, self._pool, run)
         self._matchmaker = Matchmaker(setup, config, self._pool)
         self._bots = [Bot(setup, bot) for bot in setup.bots]

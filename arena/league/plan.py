@@ -38,7 +38,7 @@ def plan_league(league: str | None, overrides: Mapping[str, Any]) -> Plan:
         return _plan(path.stem, path, overrides)
     game = split_id(str(overrides.get("game.id", DEFAULT_LEAGUE)).removeprefix("arena/"))[0]
     ready = ready_leagues().get(game)
-    return _plan(ready and ready.stem, ready, overrides)
+    return _plan(ready.stem if ready else None, ready, overrides)
 
 
 def plan_resumption(run: Run, league: str | None, overrides: Mapping[str, Any]) -> Plan:

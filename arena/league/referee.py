@@ -93,7 +93,7 @@ class Referee:
     ) -> tuple[np.ndarray, np.ndarray]:
         """At least that many matches, in whole rotations, with each line-up on each side."""
         sides = rotations(self._setup, min(2, max(self._setup.teams) + 1))
-        roles = [self._setup.roles.index(seat.role) for seat in self._setup.seats]
+        roles = self._setup.role_numbers
         seatings = list(dict.fromkeys(map(tuple, np.array(pairing)[np.r_[sides, 1 - sides], roles].tolist())))
         return on_shared_seeds(seatings, matches + -matches % len(seatings), draw_seed(random))
 

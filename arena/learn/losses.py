@@ -37,7 +37,7 @@ def ppo_losses(
     return Losses(
         policy_loss=-torch.minimum(ratio * advantages, clamped * advantages).mean(),
         value_loss=torch.nn.functional.mse_loss(values, targets),
-        entropy=-(log_probabilities.exp() * log_probabilities).sum() / len(actions),
+        entropy=-(log_probabilities.softmax(0) * log_probabilities).sum() / len(actions),
         kl=kl,
         clip_fraction=clip_fraction,
     )

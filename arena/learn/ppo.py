@@ -95,8 +95,11 @@ class PPO(Learner):
                 torch.randperm(len(decisions), generator=self._generator, device=self._device)
             ]
             for batch in shuffled.tensor_split(math.ceil(len(decisions) / settings.minibatch)):
-                features, legal, *rest = (column.index_select(0, batch) for column in columns)
-                losses = ppo_losses(*self._network(features, legal), *rest, clip=settings.clip)
+                features, legal, actions, old, gain, target = (
+                    column.index_select(0, batch) for column in columns
+                )
+                log_probabilities, values = self._network(features, legal)
+                losses = ppo_losses(log_probabilities, values, actions, old, gain, target, settings.clip)
                 loss = (
                     losses.policy_loss
                     + settings.value_weight * losses.value_loss

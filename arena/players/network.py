@@ -55,6 +55,7 @@ class Network(nn.Module):
         for layer in self.body:
             assert isinstance(layer, nn.Linear)
             nn.init.orthogonal_(layer.weight, math.sqrt(2), generator)
+            nn.init.constant_(layer.bias, 0.1)  # a constant observation is all zeros, and would wake no unit
         nn.init.orthogonal_(self.head.weight, 0.01, generator)
 
     def forward(self, features: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
@@ -64,14 +65,13 @@ class Network(nn.Module):
         """
         for layer in self.body:
             features = layer(features).relu_()
-        outputs = torch.addmm(self.head.bias[:, None], self.head.weight, features.T)
-        logits, values = outputs.split(self.actions)
-        return torch.where(legal.T[: self.actions], logits, ILLEGAL_LOGIT).log_softmax(0), values[0]
+        logits, values = self.head(features).T.contiguous().split(self.actions)
+        return logits.masked_fill(~legal.T[: self.actions], ILLEGAL_LOGIT).log_softmax(0), values[0]
 
 
 def sample(log_probabilities: Tensor, generator: torch.Generator) -> Tensor:
     """(actions, rows) to (rows,), with one random number a row. An action of probability 0 is never drawn."""
-    cumulative = log_probabilities.exp().cumsum(0)
+    cumulative = log_probabilities.softmax(0).cumsum(0)  # exp is slow where it underflows
     draws = torch.rand(cumulative.shape[1], generator=generator, device=cumulative.device)
     return (cumulative[:-1] <= draws * cumulative[-1]).sum(0)
 

@@ -8,7 +8,7 @@ from arena.sim.simulator import Simulator
 
 
 class Player(ABC):
-    """Picks actions for a batch of seats. Any state that it keeps belongs to a row, and ends with the match."""
+    """Picks actions for a batch of seats. Any state that it keeps belongs to one row of one match."""
 
     most_matches = 1024
     """How many matches it can play at once."""

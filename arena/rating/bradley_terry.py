@@ -40,7 +40,8 @@ def fit(evidence: Evidence, players: int) -> Fit:
     them (Liang and Zeger, 1986). So draws narrow it, and correlated results do not count twice.
     """
     order = np.lexsort(evidence)  # sums in one order, so the order of the results changes no bit
-    first, second, score, cluster = (np.asarray(column)[order] for column in evidence)
+    first, second, cluster = evidence.first[order], evidence.second[order], evidence.cluster[order]
+    score = evidence.score[order]
     points = np.zeros((players, players))
     np.add.at(points, (first, second), score)
     np.add.at(points, (second, first), 1 - score)

@@ -52,7 +52,7 @@ def contest(
 
     # An entrant that holds seats of several roles is a line-up, with a player for each.
     roles = len(setup.roles)
-    seating = entrants * roles + [setup.roles.index(seat.role) for seat in setup.seats]
+    seating = entrants * roles + np.array(setup.role_numbers, np.int64)
     players = {
         number: resolve_player(names[number // roles], setup, setup.roles[number % roles], manner)
         for number in np.unique(seating).tolist()

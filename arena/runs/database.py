@@ -22,7 +22,9 @@ CREATE TABLE players (
     id INTEGER PRIMARY KEY, name TEXT NOT NULL, role TEXT NOT NULL, kind TEXT NOT NULL,
     learner TEXT, steps INTEGER, round INTEGER NOT NULL
 );
-CREATE TABLE matches (id INTEGER PRIMARY KEY, round INTEGER NOT NULL, seed INTEGER NOT NULL, ticks INTEGER NOT NULL);
+CREATE TABLE matches (
+    id INTEGER PRIMARY KEY, round INTEGER NOT NULL, seed INTEGER NOT NULL, ticks INTEGER NOT NULL
+);
 CREATE TABLE seats (
     match INTEGER NOT NULL, seat INTEGER NOT NULL, team INTEGER NOT NULL, player INTEGER NOT NULL,
     outcome REAL NOT NULL, total_reward REAL NOT NULL, PRIMARY KEY (match, seat)
@@ -32,7 +34,8 @@ COMMIT;
 """
 
 _DUELS = """
-SELECT one.player, other.player, (1 + (one.outcome > other.outcome) - (one.outcome < other.outcome)) / 2.0, seed
+SELECT one.player, other.player,
+    (1 + (one.outcome > other.outcome) - (one.outcome < other.outcome)) / 2.0, seed
 FROM matches JOIN seats AS one ON one.match = id JOIN seats AS other ON other.match = id
 WHERE one.seat < other.seat AND one.team != other.team AND one.player != other.player
 """

@@ -35,6 +35,7 @@ class Run:
             hint = f" Did you mean one of: {', '.join(inside)}?" if inside else ""
             fault = "it has no league.toml" if path.is_dir() else "there is no such folder"
             raise InputError(f"{path} is not a run: {fault}.{hint}")
+        run.database.progress()  # a newer format says so here, before any of its other files can confuse
         return run
 
     @classmethod

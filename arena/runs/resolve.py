@@ -79,5 +79,5 @@ def find_policy(text: str, role: str | None) -> Policy:
 
 
 def load(player: str | os.PathLike[str], seed: int | None = None) -> Agent:
-    """A run's champion, `RUN:NAME` or a policy file, to play in a PettingZoo env. `seed` fixes its sampling."""
+    """A run's champion, `RUN:NAME` or a policy file, for a PettingZoo env. `seed` fixes its sampling."""
     return Agent(find_policy(os.fspath(player), role=None), seed)

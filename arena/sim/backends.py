@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numba
 import numpy as np
 
-from arena.errors import InputError
+from arena.errors import InputError, unknown
 from arena.sim.binding import Binder
 from arena.sim.driver import Body
 
@@ -87,6 +87,10 @@ class Cpu(Backend):
             compiled = self.kernel(body).compile((numba.typeof(arrays),))
         except numba.core.errors.NumbaError as error:
             raise InputError(f"the game's rules do not compile. {error}") from None
+        except KeyError as error:  # how Numba reports a field that a record lacks
+            raise unknown(
+                "field or table", error.args[0], arrays[0].dtype.names + arrays[1].dtype.names[1:]
+            ) from None
         return partial(compiled, arrays)
 
 

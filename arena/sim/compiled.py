@@ -111,7 +111,8 @@ class CompiledSimulator(Simulator):
         return self._backend.launcher(body, *self._shared, *map(self._backend.share, tensors))
 
     def _field(self, name: str) -> Tensor:
-        dtype, offset = (self.setup.dtype.fields or {})[name][:2]
+        fields: Any = self.setup.dtype.fields
+        dtype, offset = fields[name][:2]
         columns = self._words.view(torch.uint8)[:, offset : offset + dtype.itemsize]
         return columns.view(_torch_dtype(dtype.base)).view(self.matches, *dtype.shape)
 

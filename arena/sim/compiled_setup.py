@@ -37,7 +37,7 @@ class CompiledSetup(Setup):
         self.metrics = rules.metrics
         self.protocol = rules.protocol
         self.plays_illegal_actions = rules.plays_illegal_actions
-        self.canvas = rules.drawing and (rules.drawing.width, rules.drawing.height)
+        self.canvas = (rules.drawing.width, rules.drawing.height) if rules.drawing else None
         self._check(rules)
 
         self.dtype = match_dtype(rules, self.most_actions)

@@ -45,6 +45,11 @@ class Setup(ABC):
         return list(dict.fromkeys(seat.role for seat in self.seats))
 
     @cached_property
+    def role_numbers(self) -> list[int]:
+        """Each seat's place in `roles`."""
+        return [self.roles.index(seat.role) for seat in self.seats]
+
+    @cached_property
     def teams(self) -> list[int]:
         """Each seat's team, numbered from 0 in order of appearance."""
         labels = [index if seat.team is None else seat.team for index, seat in enumerate(self.seats)]

@@ -31,7 +31,7 @@ def best_move(value_of: MoveValue) -> Callable[[Match, int], int]:
 
 
 def snugness(match: Match, seat: int, row: int, column: int) -> int:
-    """From 0 to 9: best along walls, which wastes least room; worse at risk of a head-on; worst in a dead end."""
+    """From 0 to 9: best along walls, which wastes least; worse risking a head-on; worst in a dead end."""
     exits = territory.exits(match, row, column)
     if exits == 0:
         return 0

@@ -21,10 +21,12 @@ class Map:
 
 
 class TronOptions(Options):
-    size: int = Field(13, ge=5, le=MAX_SIDE, description="the side of the open square")
-    players: int = Field(2, ge=2, le=4, description="cycles in a match")
-    obstacles: float = Field(0, ge=0, le=0.3, description="the share of cells that random walls cover")
-    map: TextFile | None = Field(None, description="a map file, which sets the size and the starts")
+    size: int = Field(default=13, ge=5, le=MAX_SIDE, description="the side of the open square")
+    players: int = Field(default=2, ge=2, le=4, description="cycles in a match")
+    obstacles: float = Field(
+        default=0, ge=0, le=0.3, description="the share of cells that random walls cover"
+    )
+    map: TextFile | None = Field(default=None, description="a map file, which sets the size and the starts")
 
     @field_validator("map")
     @classmethod

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The cuda extra, wherever an NVIDIA GPU answers.
+CUDA ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda)
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+
+.PHONY: run test lint
+
+run: $(VENV)/installed-run$(CUDA)
+	$(BIN)/python -m arena.league $(ARGS)
+
+test: $(VENV)/installed-dev$(CUDA)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/installed-dev$(CUDA)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed-run$(CUDA): pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".$(CUDA:%=[%])"
+	touch $@
+
+$(VENV)/installed-dev$(CUDA): pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[$(CUDA:%=%,)dev]"
+	touch $@

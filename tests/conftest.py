@@ -1,0 +1,72 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import SMALL
+from hypothesis import HealthCheck, settings
+
+import arena
+from arena.cli.main import main
+from arena.sim.catalogue import open_game
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("no NVIDIA GPU")
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def tron():
+    return open_game("tron")
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory):
+    """A short Tron league. Tests that write to it copy it first."""
+    path = tmp_path_factory.mktemp("runs") / "a run, café"
+    arena.train("tron", out=path, steps=12_000, overrides=SMALL)
+    return path
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, and returns it as `subprocess.run` would."""
+
+    def run(*words):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main([str(word) for word in words])
+        return subprocess.CompletedProcess(words, ending.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def python():
+    """Runs a program in a fresh interpreter that can import the tests' modules, and returns its output."""
+
+    def run(program, **environment):
+        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment
+        done = subprocess.run(
+            [sys.executable, "-B", "-c", program],
+            env=environment,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run

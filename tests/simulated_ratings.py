@@ -1,0 +1,43 @@
+"""Leagues of players whose true strength is known, to see how often the intervals cover it."""
+
+from itertools import combinations
+
+import numpy as np
+
+import arena
+
+CASES = {
+    "plain": {},
+    "half drawn": {"draws": 0.5, "spread": 150},
+    "correlated pairs": {"copied": 0.8},
+    "an anchor that never wins": {"hopeless": True},
+    "all three": {"draws": 0.5, "spread": 150, "copied": 0.8, "hopeless": True},
+}
+
+
+def coverage(trials, draws=0.0, copied=0.0, hopeless=False, spread=500, players=6, pairs=16):
+    """The share of 95% intervals that hold the true distance from the pool's mean."""
+    random, covered = np.random.default_rng(0), []
+    for _ in range(trials):
+        truth, results = random.uniform(0, spread, players), []
+        for first, second in combinations(range(players), 2):
+            expected = 1 / (1 + 10 ** ((truth[second] - truth[first]) / 400))
+            luck = random.random((pairs, 2))
+            luck[:, 1] = np.where(random.random(pairs) < copied, luck[:, 0], luck[:, 1])
+            scores = ((luck < expected - draws / 2) * 1.0 + (luck < expected + draws / 2)) / 2
+            results += [
+                (first, second, score, (first, second, seed)) for (seed, _), score in np.ndenumerate(scores)
+            ]
+        if hopeless:
+            results += [(player, "anchor", 1) for player in range(players) for _ in range(2 * pairs)]
+        ratings = arena.rate(results, anchor="anchor" if hopeless else 0)
+        shift = np.mean([ratings[player].elo for player in range(players)]) - truth.mean()
+        covered += [
+            ratings[player].low <= truth[player] + shift <= ratings[player].high for player in range(players)
+        ]
+    return np.mean(covered)
+
+
+if __name__ == "__main__":
+    for name, case in CASES.items():
+        print(f"{name}: {coverage(1000, **case):.1%}")

@@ -1,0 +1,115 @@
+"""Stored files: those of every released format open, and damaged or newer ones are refused by name."""
+
+import json
+import shutil
+import sqlite3
+import zipfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+from helpers import DATA, policy_digests
+from hypothesis import given
+from hypothesis import strategies as st
+
+import arena
+from arena.matches import replay
+from arena.matches.replay import Replay
+from arena.players.policy import Policy
+from arena.players.tensor_file import read_tensors, write_tensors
+
+RUN = DATA / "run-format-1"
+POLICY = RUN / "policies/main-1.safetensors"
+REPLAY = DATA / "replay-format-1.replay"
+EXPECTED = json.loads((DATA / "expected.json").read_text())
+
+
+def test_a_format_1_run_has_its_ladder_and_resumes(cli):
+    shutil.copytree(RUN, "run")
+    ladder = json.loads(cli("ladder", "run", "--json").stdout)
+    assert {player["name"]: player["elo"] for player in ladder["players"]} == pytest.approx(EXPECTED["elo"])
+    assert arena.train(resume="run", steps=ladder["steps"] + 100).steps >= ladder["steps"] + 100
+    assert policy_digests(RUN).items() < policy_digests(Path("run")).items()
+
+
+def test_a_format_1_policy_thinks_the_same_of_the_same_start():
+    """This also pins the view and the seeded start, which never change once released."""
+    seen = arena.make("tron").reset(seed=7)[0]["player_0"]
+    assert arena.load(POLICY).probabilities(seen) == pytest.approx(EXPECTED["probabilities"], abs=1e-5)
+
+
+def test_a_format_1_replay_opens_and_its_actions_still_play_out():
+    stored = Replay.load(REPLAY)
+    assert len(stored.frame(stored.header.ticks)) > len(stored.frame(0)) > 0
+    env = arena.make(stored.header.game, **stored.header.options)
+    env.reset(seed=stored.header.seed)
+    for actions, rewards in zip(stored.footage.actions, stored.footage.rewards, strict=True):
+        assert list(env.step(dict(zip(env.agents, actions, strict=True)))[1].values()) == rewards
+    assert not env.agents
+
+
+def test_a_replay_survives_saving():
+    Replay.load(REPLAY).save(Path("copy.replay"))
+    assert Replay.load(Path("copy.replay")) == Replay.load(REPLAY)
+
+
+def altered_replay(member, **changes):
+    with zipfile.ZipFile(REPLAY) as source, zipfile.ZipFile("altered.replay", "w") as target:
+        for name in source.namelist():
+            target.writestr(
+                name, json.dumps(json.loads(source.read(name)) | (changes if name == member else {}))
+            )
+    return Path("altered.replay")
+
+
+def test_newer_formats_ask_for_an_upgrade(cli):
+    shutil.copytree(RUN, "run")
+    with closing(sqlite3.connect("run/results.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    Path("run/league.toml").write_text("key_from_the_future = 1")
+    write_tensors(Path("new.safetensors"), "policy", 99, {}, {})
+    for words in (
+        ["ladder", "run"],
+        ["league", "--resume", "run"],
+        ["match", "tron", "new.safetensors"],
+        ["watch", altered_replay("header.json", format=99, key_from_the_future=1)],
+    ):
+        done = cli(*words)
+        assert (done.returncode, "Upgrade Arena" in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize(
+    "changes", [{"frames": [[0]]}, {"shapes": []}, {"shapes": [["rect", 0, 0, 1, 1, "red"]]}, {"rewards": 3}]
+)
+def test_a_replay_that_contradicts_itself_is_damaged(changes):
+    with pytest.raises(arena.InputError, match="damaged"):
+        Replay.load(altered_replay("footage.json", **changes))
+
+
+def test_a_replay_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(replay, "MAX_UNPACKED_BYTES", 2000)
+    with pytest.raises(arena.InputError, match="limit"):
+        Replay.load(REPLAY)
+
+
+def test_a_policy_cannot_ask_for_memory_that_its_weights_do_not_fill():
+    header, tensors = read_tensors(POLICY, "policy", 1)
+    write_tensors(Path("huge.safetensors"), "policy", 1, header | {"hidden": [10**6, 10**6]}, tensors)
+    with pytest.raises(arena.InputError, match="do not fit"):
+        arena.load("huge.safetensors")
+
+
+def policy_content(path):
+    policy = Policy.load(path)
+    return policy.card, [tensor.tolist() for tensor in policy.network.state_dict().values()]
+
+
+@pytest.mark.parametrize(("original", "content"), [(POLICY, policy_content), (REPLAY, Replay.load)])
+@given(data=st.data())
+def test_a_flipped_byte_or_a_cut_is_harmless_or_refused(original, content, data):
+    damaged = bytearray(original.read_bytes())
+    place = data.draw(st.integers(0, len(damaged) - 1) | st.integers(0, 900))
+    damaged[place] ^= data.draw(st.integers(1, 255))
+    Path("damaged").write_bytes(damaged[: data.draw(st.sampled_from([None, None, place]))])
+    with suppress(arena.InputError):
+        assert content(Path("damaged")) == content(original)
