@@ -26,7 +26,7 @@ for command in (league.league, ladder.ladder, match.match, watch.watch, games.ga
 def main(arguments: Sequence[str] | None = None) -> None:
     # Torch's idle threads spin before they sleep. A long spin loses most of the speed beside other work,
     # and none at all loses a quarter of it alone. Torch reads this as it loads.
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "100000")
     # An exception, so that child processes and files are closed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:

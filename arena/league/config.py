@@ -50,7 +50,7 @@ class RunConfig(Table):
     steps: Count | None = Field(default=None, ge=1, le=10**15)
     seed: int = Field(default=0, ge=0, le=2**63 - 1)
     device: str = "auto"
-    matches: int = Field(default=1024, ge=1, le=2**20)
+    matches: int = Field(default=2048, ge=1, le=2**20)
     ticks: int = Field(default=16, ge=1, le=4096)
     checkpoint_every: Seconds = Field(default=30.0, gt=0)
 
@@ -76,7 +76,7 @@ class LearnerConfig(Table):
     network: NetworkConfig = NetworkConfig()
     settings: PPOSettings = PPOSettings()
     opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
-        default={"self": 0.5, "prioritised": 0.5}
+        default={"self": 0.7, "prioritised": 0.3}
     )
     snapshot: SnapshotConfig = SnapshotConfig()
 

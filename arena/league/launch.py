@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
+import torch
 
 from arena.errors import InputError
 from arena.files import write_whole
@@ -68,6 +69,9 @@ class Launch:
         return self.run
 
     def train(self, show: Callable[[Status], None] = lambda status: None) -> Ladder:
+        # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
+        # minibatch's activations back to the system, and faults them in again.
+        torch.empty(30 * 2**20, dtype=torch.uint8)
         run = self.folder()
         settings = tomli_w.dumps(self.plan.config.model_dump(mode="json", exclude_none=True))
         with run.sole_writer(), deferred_signals() as interrupted:

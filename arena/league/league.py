@@ -132,7 +132,7 @@ class League:
         run, steps = self._config.run, self._learners[name].steps
         since = self._steps_since_snapshot(name)
         return since >= (
-            self._config.learners[name].snapshot.every or max(64 * run.matches * run.ticks, steps // 10)
+            self._config.learners[name].snapshot.every or max(32 * run.matches * run.ticks, steps // 10)
         )
 
     def _steps_since_snapshot(self, name: str) -> int:

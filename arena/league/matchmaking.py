@@ -13,8 +13,8 @@ from arena.league.pool import Pool
 from arena.matches.results import Integers, Numbers, Results
 from arena.sim.setup import Setup
 
-BLOCKS_A_KIND = 3  # snapshots faced at once; each costs a network call a tick
-ROLLOUTS_A_RIVAL = 24  # a change of rival costs double until the old matches end, so it is not made often
+BLOCKS_A_KIND = 2  # snapshots faced at once; each costs a network call a tick
+ROLLOUTS_A_RIVAL = 16  # a change of rival costs double until the old matches end, so it is not made often
 MEMORY = 2000  # roughly how many recent matches the score against a snapshot reflects
 
 

@@ -53,7 +53,7 @@ class PPO(Learner):
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:
         rollout, slot = self._rollout, self._slot
         rollout.rewards[slot] = sim.rewards.take(rows)
-        rollout.ended[slot] = sim.over.take(rows // len(sim.setup.seats))
+        rollout.ended[slot] = sim.over.repeat_interleave(len(sim.setup.seats)).take(rows)
         # Asking a GPU whether any match timed out would cost more than valuing them all.
         if sim.device.type != "cpu" or sim.timed_out.any():
             cut_short = (sim.timed_out[:, None] & ~sim.done).take(rows)

@@ -26,12 +26,12 @@ def scheduled(schedule: float | list[float], progress: float) -> float:
 
 
 class PPOSettings(Table):
-    learning_rate: Schedule = [2e-3, 1e-4]  # noqa: RUF012
+    learning_rate: Schedule = [4e-3, 2e-4]  # noqa: RUF012
     entropy: Schedule = [0.02, 0.002]  # noqa: RUF012
     clip: float = Field(default=0.2, gt=0, le=1)
     discount: float = Field(default=0.99, ge=0, le=1)
-    gae_lambda: float = Field(default=0.9, ge=0, le=1)
+    gae_lambda: float = Field(default=0.8, ge=0, le=1)
     epochs: int = Field(default=1, ge=1, le=100)
-    minibatch: int = Field(default=2048, ge=2, le=2**24)
+    minibatch: int = Field(default=8192, ge=2, le=2**24)
     value_weight: float = Field(default=0.5, ge=0, le=100)
     max_gradient_norm: float = Field(default=0.5, gt=0, le=1e6)
