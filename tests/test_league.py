@@ -96,6 +96,8 @@ def test_the_ladder_has_the_promised_fields(cli, finished_run):
     assert ladder["cycles"] == []
     assert players["bot:random"]["elo"] == 0
     assert players[ladder["champions"]["player"]]["elo"] == max(players[f"main-{n}"]["elo"] for n in range(4))
+    assert players["bot:hugger"]["clearly_above"] == ladder["champions"]["player"]
+    assert ladder["players"][-1]["clearly_above"] is None
     for player in players.values():
         assert player["low"] < player["elo"] < player["high"]
         assert player["matches"] > 0

@@ -22,6 +22,10 @@ class Display:
         self._recent: deque[Status] = deque()
         self._shown_at = 0.0
 
+    @property
+    def saw_training(self) -> bool:
+        return bool(self._recent)
+
     def update(self, status: Status) -> None:
         recent = self._recent
         recent.append(status)

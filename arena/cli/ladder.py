@@ -40,7 +40,8 @@ def print_ladder(out: Console, ratings: Ladder, most_snapshots: int | None = Non
         say(out)
         out.print(ladder_table(ratings, role, most_snapshots))
     say(out)
-    say(out, "bot:random is shown at 0. The intervals are relative to the pool's mean.")
+    say(out, "bot:random is shown at 0, and intervals are relative to the pool's mean.")
+    say(out, "'Clear of' names the best player that each is above with 95% confidence.")
     for ring in ratings.cycles[:MOST_CYCLES_SHOWN]:
         say(out, f"One number misleads here: {' beats '.join([*ring, ring[0]])}.")
 
@@ -55,6 +56,7 @@ def ladder_table(ratings: Ladder, role: str, most_snapshots: int | None) -> Tabl
             player.name,
             str(round(player.elo)),
             f"{round(player.low)} to {round(player.high)}",
+            player.clearly_above or "",
             f"{player.matches:,}",
             "" if player.steps is None else f"{player.steps:,}",
             "champion" if ratings.champions.get(role) == player.name else "",
@@ -62,4 +64,4 @@ def ladder_table(ratings: Ladder, role: str, most_snapshots: int | None) -> Tabl
         for place, player in enumerate(players, start=1)
         if player not in left_out
     ]
-    return table(["#", role, "Elo", "95% interval", "matches", "steps", ""], rows, left=(1, 6))
+    return table(["#", role, "Elo", "95% interval", "clear of", "matches", "steps", ""], rows, left=(1, 4, 7))

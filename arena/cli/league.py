@@ -82,6 +82,8 @@ def _train(out: Console, launch: Launch) -> Ladder:
         say(out, f"Stopped. Go on from the last checkpoint with:\n  {command_line(*resume)}")
         raise
 
+    if not display.saw_training:
+        say(out, "That budget was already spent. A larger one extends the run.")
     say(out)
     print_ladder(out, ladder, SNAPSHOTS_AT_THE_END)
     changed = launch.plan.setup.changed_options

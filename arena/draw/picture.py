@@ -1,7 +1,7 @@
 """Painting a game's shapes. Nothing here needs a display."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pygame
@@ -20,9 +20,13 @@ def font(pixels: int) -> pygame.font.Font:
     return pygame.font.Font(None, pixels)
 
 
+@lru_cache(512)
 def lettering(text: str, pixels: int, colour: str) -> pygame.Surface:
+    """Set large and shrunk, because small sizes space their letters unevenly."""
     printable = "".join(letter if letter.isprintable() else "?" for letter in text[:200])
-    return font(max(pixels, 1)).render(printable, True, colour)
+    enlarged = 4 if pixels < 64 else 1
+    letters = font(max(pixels, 1) * enlarged).render(printable or " ", True, colour)
+    return pygame.transform.smoothscale_by(letters, 1 / enlarged)
 
 
 def paint(shapes: Iterable[Shape], canvas: tuple[float, float], room: tuple[int, int]) -> pygame.Surface:

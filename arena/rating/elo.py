@@ -28,6 +28,13 @@ def rating(fitted: Fit, player: int, anchor: int | None) -> Rating:
     return Rating(elo, elo - margin, elo + margin)
 
 
+def clearly_above(fitted: Fit, player: int, other: int) -> bool:
+    """Whether the 95% interval of their difference lies above 0. Their own intervals may still overlap."""
+    spread = fitted.covariance
+    variance = spread[player, player] + spread[other, other] - 2 * spread[player, other]
+    return bool(fitted.elo[player] - fitted.elo[other] > Z_95 * np.sqrt(max(variance, 0)))
+
+
 def rate(results: Iterable[Sequence[Any]], anchor: Hashable | None = None) -> dict[Any, Rating]:
     """Fit Elo ratings to `(first, second, first's score)` results, best first.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -99,6 +100,7 @@ class Cuda(Backend):
         from numba import cuda
 
         self._cuda = cuda
+        warnings.filterwarnings("ignore", ".*GPU under-utilization")  # rating batches are small on purpose
         super().__init__(layout)
 
     def _helper(self, function: FunctionType) -> Any:

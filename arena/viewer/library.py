@@ -32,13 +32,18 @@ def find_replays(path: Path) -> Library:
         return Library([Entry(path, read_header(path))])
     if not path.exists() and path != HIGHLIGHTS:
         raise InputError(f"there is no replay, folder or run at {path}.")
-    found = [file for file in path.rglob(f"*{SUFFIX}") if file.relative_to(path).parts[0] != "samples"]
+    found = [file for file in path.rglob(f"*{SUFFIX}") if not _is_sample(file, path)]
     if found:
         return Library(_listed(found))
     if Run(path).league_file.exists():
         raise InputError(f"the run {path} has no replays yet. They come with its snapshots.")
     samples = list(Path(str(files("arena_samples"))).glob(f"*{SUFFIX}"))
     return Library(_listed(samples), f"No replays in {path} yet, so these are the samples.")
+
+
+def _is_sample(file: Path, folder: Path) -> bool:
+    """In a clone, the samples lie among the highlights."""
+    return folder.name == HIGHLIGHTS.name and file.parent == folder / "samples"
 
 
 def _listed(paths: list[Path]) -> list[Entry]:

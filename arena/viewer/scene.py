@@ -1,5 +1,7 @@
 """One moment of a replay: who plays, the board, and how it stands. The window and the exports share it."""
 
+from functools import lru_cache
+
 import pygame
 
 from arena.draw.picture import BACKGROUND, lettering, paint
@@ -15,6 +17,7 @@ def seat_colour(seat: int) -> str:
     return SEAT_COLOURS[seat % len(SEAT_COLOURS)]
 
 
+@lru_cache(256)
 def label(text: str, pixels: int, colour: str, width: int) -> pygame.Surface:
     """Shortened in the middle to fit: the end of a path or a snapshot's name tells most."""
     letters, kept = lettering(text, pixels, colour), min(len(text), 120)

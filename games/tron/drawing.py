@@ -45,8 +45,8 @@ def head(match: Match, seat: int) -> Iterator[Shape]:
     x, y = centre(int(match.row[seat]) - MARGIN, int(match.column[seat]) - MARGIN)
     forward_x, forward_y = COLUMN_STEP[match.heading[seat]], ROW_STEP[match.heading[seat]]
     yield Circle(x, y, 0.42, SEAT_COLOURS[seat])
-    crashed = match.survived[seat] < match.tick and not match.resigned.any()
-    if crashed:
+    ticks_ridden = match.tick - match.resigned.any()  # nobody moves on the tick of a forfeit
+    if match.survived[seat] < ticks_ridden:
         x, y = x + 0.55 * forward_x, y + 0.55 * forward_y
         for width, colour in ((0.22, FLOOR), (0.12, CRASH)):
             yield Line(x - 0.22, y - 0.22, x + 0.22, y + 0.22, width, colour)

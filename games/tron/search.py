@@ -13,7 +13,6 @@ from .rules import COLUMN_STEP, FREE, ROW_STEP, WALL
 
 FULL_MOVES = 3
 WIN = 1_000_000
-DRAW = 0
 
 Position = Callable[[Match, int, int, int, int], int]
 Reply = Callable[[Match, int, int, int, int, int, int], int]
@@ -27,6 +26,14 @@ def judge(match: Match, seat: int, rival: int, alpha: int, beta: int) -> int:
     territory.spread(match)
     mine, theirs, _ = territory.tally(match)
     return 2 * (mine - theirs) + territory.links(match, match.mine) - territory.links(match, match.theirs)
+
+
+def crashing_together(match: Match) -> int:
+    """A draw between the last two. With others still riding, it is nearly a loss."""
+    riding = 0
+    for seat in range(len(match.row)):
+        riding += 0 if match.done[seat] else 1
+    return 0 if riding == 2 else -WIN // 2
 
 
 def enter(match: Match, seat: int, row: int, column: int) -> None:
@@ -45,7 +52,9 @@ def rivals_turn(value_of: Position, moves_left: int) -> Reply:
     def worst_reply(match: Match, seat: int, rival: int, row: int, column: int, alpha: int, beta: int) -> int:
         my_row, my_column = match.row[seat], match.column[seat]
         rival_row, rival_column = match.row[rival], match.column[rival]
-        worst = DRAW if territory.contested(match, seat, row, column) else WIN + moves_left
+        worst = (
+            crashing_together(match) if territory.contested(match, seat, row, column) else WIN + moves_left
+        )
         enter(match, seat, row, column)
         for heading in range(4):
             next_row, next_column = rival_row + ROW_STEP[heading], rival_column + COLUMN_STEP[heading]
@@ -63,7 +72,7 @@ def my_turn(worst_reply: Reply, moves_left: int) -> Position:
     def best_value(match: Match, seat: int, rival: int, alpha: int, beta: int) -> int:
         if territory.exits(match, match.row[seat], match.column[seat]) == 0:
             stuck_too = territory.exits(match, match.row[rival], match.column[rival]) == 0
-            return DRAW if stuck_too else -WIN - moves_left
+            return crashing_together(match) if stuck_too else -WIN - moves_left
         best = -2 * WIN
         for heading in range(4):
             row, column = match.row[seat] + ROW_STEP[heading], match.column[seat] + COLUMN_STEP[heading]
