@@ -45,19 +45,21 @@ def pretend_gpu(monkeypatch):
 
 def test_auto_takes_a_gpu_whose_rules_match_the_cpus(pretend_gpu, monkeypatch, tron):
     monkeypatch.setattr(devices, "trace", lambda *_, **__: [torch.ones(1)])
-    assert choose_devices("auto", tron).describe() == "Simulating and learning on the GPU (Pretend)."
+    assert (
+        choose_devices("auto", tron, tron.bots).describe() == "Simulating and learning on the GPU (Pretend)."
+    )
 
 
 def test_rules_that_differ_on_the_gpu_stay_on_the_cpu(pretend_gpu, monkeypatch, tron):
     monkeypatch.setattr(devices, "trace", lambda setup, device, *_, **__: [torch.tensor(device == CPU)])
-    chosen = choose_devices("auto", tron)
+    chosen = choose_devices("auto", tron, tron.bots)
     assert (chosen.simulation, chosen.learning) == (CPU, GPU)
     assert "failed a trial" in chosen.describe()
 
 
 def test_without_the_extra_only_learning_is_on_the_gpu(pretend_gpu, monkeypatch, tron):
     monkeypatch.setattr(devices, "find_spec", lambda name: None)
-    assert choose_devices("cuda", tron).describe() == (
+    assert choose_devices("cuda", tron, tron.bots).describe() == (
         "Simulating on the CPU (the `cuda` extra is not installed), learning on the GPU (Pretend)."
     )
 

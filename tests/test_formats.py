@@ -94,7 +94,7 @@ def test_a_replay_past_the_limit_is_refused(monkeypatch):
 
 def test_a_policy_cannot_ask_for_memory_that_its_weights_do_not_fill():
     header, tensors = read_tensors(POLICY, "policy", 1)
-    write_tensors(Path("huge.safetensors"), "policy", 1, header | {"hidden": [10**6, 10**6]}, tensors)
+    write_tensors(Path("huge.safetensors"), "policy", 1, header | {"actions": {"n": 10**12}}, tensors)
     with pytest.raises(arena.InputError, match="do not fit"):
         arena.load("huge.safetensors")
 

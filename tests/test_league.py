@@ -46,7 +46,11 @@ def test_opponents_get_their_shares_and_the_learner_takes_both_sides():
     maker = matchmaker({"self": 2, "bot:flood": 1, "latest": 1, "snapshots": 0})
     seating = maker.first_seating()
     maker.pair(seating, 0, np.random.default_rng(0))
-    assert Counter(seating.max(1)) == {0: 49, maker.first_bot + 2: 26, maker.first_member + 2: 25}
+    assert Counter(seating.max(1)) == {
+        0: 49,
+        maker.first_bot + maker.bots.index("flood"): 26,
+        maker.first_member + 2: 25,
+    }
     assert (seating == 0).sum(0) == pytest.approx([75, 75], abs=1)
 
 

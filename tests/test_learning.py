@@ -11,7 +11,7 @@ from arena.learn.ppo import PPO
 from arena.learn.returns import advantages
 from arena.learn.settings import PPOSettings, scheduled
 from arena.matches.runner import Runner
-from arena.players.network import Normaliser, sample
+from arena.players.network import Architecture, Normaliser, sample
 from arena.players.policy import Policy, PolicyCard
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
@@ -76,11 +76,10 @@ def test_observation_statistics_count_only_the_rows_that_acted():
 
 @pytest.mark.parametrize("ticks", [1, 2, 5])
 def test_every_decision_is_trained_on_once_wherever_rollouts_end(ticks):
-    card = PolicyCard(
-        game="relay-v1", options={}, role="player", view="clock-v1", observation=[7], actions=2, hidden=[]
-    )
-    learner = PPO(Policy(card, card.network()), PPOSettings(), ticks, rows=6, generator=torch.Generator())
-    sim = open_game(toy("relay")).simulator(3, CPU)
+    setup = open_game(toy("relay"))
+    card = PolicyCard.for_seat(setup, "player", "clock-v1", Architecture(hidden=[]))
+    learner = PPO(Policy(card, card.build()), PPOSettings(), ticks, rows=6, generator=torch.Generator())
+    sim = setup.simulator(3, CPU)
     runner = Runner(sim, lambda _: learner, torch.zeros(3, 2, dtype=torch.int64), torch.arange(3))
     for _ in range(30 // ticks):
         runner.roll_out(ticks)

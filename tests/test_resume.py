@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import SMALL, SMALL_FLAGS, files_under, policy_digests, toy, wait_for
+from helpers import SMALL, SMALL_FLAGS, TOYS, files_under, policy_digests, toy, wait_for
 
 import arena
 from arena.league import league
@@ -93,11 +93,13 @@ def test_turn_based_matches_resume_in_the_middle_of_a_turn(monkeypatch):
     def interrupting(self, results):
         if self.progress.rollouts == 7:
             os.kill(os.getpid(), signal.SIGINT)
+            os.kill(os.getpid(), signal.SIGINT)  # as `timeout` does
         return learn(self, results)
 
     monkeypatch.setattr(league.League, "_learn", interrupting)
     with pytest.raises(KeyboardInterrupt):
         arena.train(out="broken", **settings)
+    assert read_ladder(Run(Path("broken")).database).steps > 0
     with pytest.raises(arena.InputError, match=r"runs no code.*--game"):
         arena.train(resume="broken")
     arena.train(resume="broken", game=toy("nim"))
@@ -161,3 +163,14 @@ def test_a_damaged_run_is_refused_and_left_alone(cli, finished_run, harm, compla
     done = cli("league", "--resume", "run", "--steps", "20000")
     assert (done.returncode, complaint in done.stderr) == (2, True), done.stderr
     assert files_under(".") == before
+
+
+def test_a_run_resumes_after_its_game_gains_an_option(tmp_path):
+    (tmp_path / "game.py").write_text(TOYS.read_text())
+    arena.train(game="game.py:quiz", out="run", steps=500, overrides=SMALL | {"rating.bots": []})
+    (tmp_path / "game.py").write_text(
+        TOYS.read_text().replace("    pages:", "    novelty: int = 3\n    pages:")
+    )
+    with pytest.raises(arena.InputError, match="novelty = 4"):
+        arena.train(game="game.py:quiz", resume="run", steps=1500, options={"novelty": 4})
+    assert arena.train(game="game.py:quiz", resume="run", steps=1500).steps >= 1500

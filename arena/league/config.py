@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from arena.errors import InputError, unknown
 from arena.learn.settings import PPOSettings
+from arena.players.network import Architecture
 from arena.schema import Table
 from arena.sim.setup import Setup
 
@@ -61,10 +62,6 @@ class RatingConfig(Table):
     bots: list[str] | None = None
 
 
-class NetworkConfig(Table):
-    hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field(default=[128, 128], max_length=16)
-
-
 class SnapshotConfig(Table):
     every: Count | None = Field(default=None, ge=1, le=10**15)
 
@@ -73,10 +70,10 @@ class LearnerConfig(Table):
     algorithm: Literal["ppo"] = "ppo"
     role: str | None = None
     view: str | None = None
-    network: NetworkConfig = NetworkConfig()
+    network: Architecture = Architecture()
     settings: PPOSettings = PPOSettings()
     opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
-        default={"self": 0.7, "prioritised": 0.3}
+        default={"self": 0.6, "snapshots": 0.2, "prioritised": 0.2}
     )
     snapshot: SnapshotConfig = SnapshotConfig()
 
@@ -104,6 +101,13 @@ class LeagueConfig(Table):
         if len({name.casefold() for name in self.learners}) < len(self.learners):
             raise ValueError("learners: two names differ only in case, which some disks cannot tell apart.")
         return self
+
+    def opponent_bots(self) -> list[str]:
+        named = (opponent for learner in self.learners.values() for opponent in learner.opponents)
+        return list(dict.fromkeys(name.removeprefix("bot:") for name in named if name.startswith("bot:")))
+
+    def bots_in_play(self) -> list[str]:
+        return list(dict.fromkeys([*(self.rating.bots or []), *self.opponent_bots()]))
 
     def settled(self, setup: Setup, game_id: str) -> Self:
         """Checked against the game, with every default that depends on it written out."""

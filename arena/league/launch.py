@@ -55,13 +55,13 @@ class Launch:
             self.plan = plan_league(league, changes)
             if self.run:
                 self.run.require_vacant()
-        self.devices = choose_devices(self.plan.config.run.device, self.plan.setup)
+        self.devices = choose_devices(
+            self.plan.config.run.device, self.plan.setup, self.plan.config.bots_in_play()
+        )
 
     def compile(self) -> None:
         """Run each part of the game once, so that none compiles on the run's clock."""
-        config = self.plan.config
-        opponents = [name for learner in config.learners.values() for name in learner.opponents]
-        bots = [*(config.rating.bots or []), *(name[4:] for name in opponents if name.startswith("bot:"))]
+        bots = self.plan.config.bots_in_play()
         trace(self.plan.setup, self.devices.simulation, bots, matches=1, ticks=len(bots))
 
     def folder(self) -> Run:

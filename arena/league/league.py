@@ -32,14 +32,15 @@ CHECKPOINT_FORMAT = 1
 class League:
     def __init__(self, plan: Plan, run: Run, devices: Devices) -> None:
         """Take up the run where its checkpoint left it, or at its beginning."""
-        self._config, self._setup, self._run = config, setup, _ = plan.config, plan.setup, run
+        config, setup = plan.config, plan.setup
+        self._config, self._setup, self._run = config, setup, run
         self._generator = torch.Generator(devices.learning)
         self.progress = Progress(config.run.steps, config.run.time)
         header, tensors = None, dict[str, torch.Tensor]()
         if run.checkpoint.exists():
             header, tensors = read_tensors(run.checkpoint, "checkpoint", CHECKPOINT_FORMAT)
             stored = LeagueConfig.parse(header["league"], str(run.checkpoint))
-            require_same_league(stored, config, f"{run.path} cannot be resumed")
+            require_same_league(stored, plan, run)
             self.progress = Progress(**header["progress"])
             run.keep_rounds(self.progress.rounds)
         elif run.database.members():
@@ -52,7 +53,7 @@ class League:
             self._pool.player(number)
         self._referee = Referee(setup, devices.simulation, config.rating, self._pool, run)
         self._matchmaker = Matchmaker(setup, config, self._pool)
-        self._bots = [Bot(setup, bot) for bot in setup.bots]
+        self._bots = [Bot(setup, bot) for bot in self._matchmaker.bots]
         seating = torch.from_numpy(self._matchmaker.first_seating())
         self._learners = {
             name: self._new_learner(own, number, rows=int((seating == number).sum()))
@@ -179,17 +180,8 @@ class League:
         return [*self._learners.values(), *self._bots][number]
 
     def _new_learner(self, own: LearnerConfig, number: int, rows: int) -> Learner:
-        setup, role, view = self._setup, str(own.role), str(own.view)
-        card = PolicyCard(
-            game=setup.id,
-            options=setup.options,
-            role=role,
-            view=view,
-            observation=setup.views(role)[view].shape,
-            actions=setup.actions(role),
-            hidden=tuple(own.network.hidden),
-        )
-        network = card.network()
+        card = PolicyCard.for_seat(self._setup, str(own.role), str(own.view), own.network)
+        network = card.build()
         seed = draw_seed(stream(self._config.run.seed, Purpose.WEIGHTS, number))
         network.initialise(torch.Generator().manual_seed(seed))
         return PPO(Policy(card, network), own.settings, self._config.run.ticks, rows, self._generator)

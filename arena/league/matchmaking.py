@@ -4,6 +4,7 @@ The simulator's matches are divided once into blocks, each for one learner and o
 learner's own seats never change; only the snapshot that a block faces does.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,8 @@ from arena.league.pool import Pool
 from arena.matches.results import Integers, Numbers, Results
 from arena.sim.setup import Setup
 
-BLOCKS_A_KIND = 2  # snapshots faced at once; each costs a network call a tick
+# Each snapshot that is faced at once costs a network call a tick, so blocks are large and few.
+MATCHES_A_BLOCK, MOST_BLOCKS_A_KIND = 512, 4
 ROLLOUTS_A_RIVAL = 16  # a change of rival costs double until the old matches end, so it is not made often
 MEMORY = 2000  # roughly how many recent matches the score against a snapshot reflects
 
@@ -38,14 +40,15 @@ class Block:
 
 
 class Matchmaker:
-    """In a seating, the learners are numbered first, then the game's bots, then the pool's members."""
+    """In a seating, the learners are numbered first, then `bots`, then the pool's members."""
 
     def __init__(self, setup: Setup, config: LeagueConfig, pool: Pool) -> None:
         self._setup, self._pool = setup, pool
         self._names = list(config.learners)
         self._roles = [str(learner.role) for learner in config.learners.values()]
+        self.bots = ["random", *config.opponent_bots()]
         self.first_bot = len(self._names)
-        self.first_member = self.first_bot + len(setup.bots)
+        self.first_member = self.first_bot + len(self.bots)
         self.records: list[dict[str, tuple[float, float]]] = [{} for _ in self._names]
         """Each learner's recent points and matches, by snapshot."""
 
@@ -58,7 +61,8 @@ class Matchmaker:
         self._blocks, first = [], 0
         sizes = apportion(config.run.matches, [share for _, _, share in shares])
         for (learner, opponent, _), size in zip(shares, sizes, strict=True):
-            parts = min(BLOCKS_A_KIND, size) if opponent in ("snapshots", "prioritised") else 1
+            varied = opponent in ("snapshots", "prioritised")
+            parts = min(math.ceil(size / MATCHES_A_BLOCK), MOST_BLOCKS_A_KIND) if varied else 1
             for part in apportion(size, [1] * parts):
                 self._blocks.append(Block(learner, opponent, slice(first, first + part)))
                 first += part
@@ -79,7 +83,7 @@ class Matchmaker:
     def pair(self, seating: Integers, rollout: int, random: np.random.Generator) -> None:
         """Give new snapshots to the blocks whose turn it is, in place."""
         for index, block in enumerate(self._blocks):
-            due = (rollout + index * ROLLOUTS_A_RIVAL // BLOCKS_A_KIND) % ROLLOUTS_A_RIVAL == 0
+            due = (rollout + index * ROLLOUTS_A_RIVAL // len(self._blocks)) % ROLLOUTS_A_RIVAL == 0
             if block.opponent in POOL_OPPONENTS and (due or rollout == 0 or block.opponent == "latest"):
                 own = seating[block.matches]
                 for role in self._setup.roles:
@@ -108,7 +112,7 @@ class Matchmaker:
         if kind == "learner":
             named = self._names.index(name)
             return named if self._roles[named] == role else self._live(block.learner, role)
-        return self.first_bot + self._setup.bots.index(name or "random")
+        return self.first_bot + self.bots.index(name or "random")
 
     def _snapshot(self, block: Block, role: str, random: np.random.Generator) -> int:
         if block.opponent == "latest":

@@ -17,7 +17,7 @@ from arena.sim.catalogue import names_code, open_game, split_id
 from arena.sim.setup import Setup
 
 DEFAULT_LEAGUE = "tron"
-FREE_ON_RESUME = ("run.time", "run.steps", "run.device", "run.checkpoint_every")
+FREE_ON_RESUME = {"run.time", "run.steps", "run.device", "run.checkpoint_every"}
 
 
 @dataclass(frozen=True)
@@ -50,27 +50,31 @@ def plan_resumption(run: Run, league: str | None, overrides: Mapping[str, Any]) 
             f"Name it again: --game {stored.game.id}"
         )
     plan = _plan(run.path.name, _find(league) if league else run.league_file, overrides)
-    require_same_league(stored, plan.config, f"{run.path} cannot be resumed")
+    require_same_league(stored, plan, run)
     return plan
 
 
-def require_same_league(stored: LeagueConfig, wanted: LeagueConfig, refusal: str) -> None:
-    before, after = dict(_flattened(stored.model_dump())), dict(_flattened(wanted.model_dump()))
-    moved_code = names_code(stored.game.id) and names_code(wanted.game.id)
+def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
+    wanted, setup, refusal = plan.config, plan.setup, f"{run.path} cannot be resumed"
+    # An option that the game has gained since counts as stored at its default.
+    defaults = {key: value for key, value in setup.options.items() if key not in setup.changed_options}
+    before = dict(_flattened(defaults, "game.options.")) | dict(_flattened(stored.model_dump()))
+    after = dict(_flattened(wanted.model_dump()))
+    free = FREE_ON_RESUME | (
+        {"game.id"} if names_code(stored.game.id) and names_code(wanted.game.id) else set()
+    )
     for key in before | after:
-        if (
-            before.get(key) != after.get(key)
-            and key not in FREE_ON_RESUME
-            and not (key == "game.id" and moved_code)
-        ):
+        if before.get(key) != after.get(key) and key not in free:
             raise InputError(
-                f"{refusal} with {key} = {after.get(key)!r:.40}: it was trained with {before.get(key)!r:.40}. "
+                f"{refusal} with {key} = {after.get(key)!r:.40}: it began with {before.get(key)!r:.40}. "
                 "Only the budget, the device and checkpoint_every can change."
             )
-    if [(name, list(own.opponents)) for name, own in stored.learners.items()] != [
-        (name, list(own.opponents)) for name, own in wanted.learners.items()
-    ]:
+    if _order(stored) != _order(wanted):
         raise InputError(f"{refusal} with its learners or their opponents in another order.")
+
+
+def _order(config: LeagueConfig) -> list[tuple[str, ...]]:
+    return [(name, *learner.opponents) for name, learner in config.learners.items()]
 
 
 def _find(league: str) -> Path:

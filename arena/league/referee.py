@@ -78,7 +78,7 @@ class Referee:
         results = play_series(
             self._setup, self._device, self._pool.player, seating, seeds, watch, recordings.__setitem__
         )
-        self._run.database.add_results(round_number, results.first(counted), self._setup.teams)
+        self._run.database.add_results(round_number, results.first(counted), self._setup)
         self.ladder = read_ladder(self._run.database)
 
         elo = {(player.name, player.role): player.elo for player in self.ladder.players}

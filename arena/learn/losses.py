@@ -24,7 +24,9 @@ def ppo_losses(
     targets: Tensor,
     clip: float,
 ) -> Losses:
-    """The clipped objective (Schulman et al., 2017). `log_probabilities` is (actions, rows), the rest (rows,).
+    """The clipped objective (Schulman et al., 2017).
+
+    `log_probabilities` is (actions, rows), and the rest are (rows,).
 
     policy loss = −mean(min(ratio · advantage, clamp(ratio, 1 ± clip) · advantage))
     value loss = mean((value − target)²)

@@ -17,24 +17,22 @@ from arena.players.policy import Policy
 from arena.players.tensor_file import under, within
 from arena.sim.simulator import Simulator
 
-STATISTICS_EVERY = 16  # ticks; neighbouring ones are too alike to be worth the time
-
 
 class PPO(Learner):
-    """Holds the same `rows` seats throughout, and learns after every `ticks` ticks, on the generator's device."""
+    """Holds `rows` fixed seats, and learns after every `ticks` ticks, on the generator's device."""
 
     def __init__(
         self, policy: Policy, settings: PPOSettings, ticks: int, rows: int, generator: torch.Generator
     ) -> None:
         super().__init__()
-        self.steps = 0
+        self.steps, self._rollouts, self._ticks = 0, 0, ticks
         self._card, self._settings, self._generator = policy.card, settings, generator
         self._device = generator.device
         self._network = policy.network.to(self._device).requires_grad_(True)
         self._parameters = list(self._network.parameters())
         self._optimiser = torch.optim.Adam(self._parameters, eps=1e-5, fused=True)
-        features = math.prod(policy.card.observation)
-        self._rollout = Rollout(ticks, rows, features, policy.card.actions, self._device)
+        features = math.prod(policy.card.observation.shape)
+        self._rollout = Rollout(ticks, rows, features, policy.card.actions.n, self._device)
         self._slot = 1
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
@@ -42,7 +40,8 @@ class PPO(Learner):
         observations = sim.observe(self._card.view, rows, wanted).to(self._device, torch.float32)
         rollout.acted[slot] = wanted
         rollout.legal[slot] = sim.legal(rows)[:, : network.actions]
-        if slot % STATISTICS_EVERY == 1 or self.steps == 0:
+        # One tick a rollout is enough. It moves on each time, as matches of fixed length run in lockstep.
+        if self._rollouts == 0 or slot == 1 + self._rollouts % self._ticks:
             network.normaliser.update(observations, rollout.acted[slot])
         features = network.normaliser(observations, out=rollout.features[slot])
         log_probabilities, rollout.values[slot] = network(features, rollout.legal[slot])
@@ -75,6 +74,7 @@ class PPO(Learner):
         decisions = credit.complete.flatten().nonzero().flatten()
         statistics = self._train(decisions, credit.advantages.flatten(), progress) if len(decisions) else {}
         self.steps += len(decisions)
+        self._rollouts += 1
         rollout.carry_over(credit)
         self._slot = 1
         return statistics
@@ -107,7 +107,7 @@ class PPO(Learner):
                 )
                 self._optimiser.zero_grad()
                 loss.backward()
-                torch.nn.utils.clip_grad_norm_(self._parameters, settings.max_gradient_norm, foreach=True)
+                torch.nn.utils.clip_grad_norm_(self._parameters, settings.max_gradient_norm)
                 self._optimiser.step()
                 history.append(torch.stack(losses).detach())
         means = torch.stack(history).mean(0).tolist()
@@ -117,14 +117,14 @@ class PPO(Learner):
         return Policy(self._card, deepcopy(self._network).requires_grad_(False))
 
     def save(self) -> dict[str, Tensor]:
-        saved = {"steps": torch.tensor(self.steps)}
+        saved = {"steps": torch.tensor(self.steps), "rollouts": torch.tensor(self._rollouts)}
         saved |= under("network", self._network.state_dict()) | under("carried", self._rollout.carried())
         for index, moments in self._optimiser.state_dict()["state"].items():
             saved |= under(f"optimiser/{index}", moments)
         return saved
 
     def restore(self, saved: Mapping[str, Tensor], same_matches: bool) -> None:
-        self.steps = int(saved["steps"])
+        self.steps, self._rollouts = int(saved["steps"]), int(saved["rollouts"])
         self._network.load_state_dict(within("network", saved))
         moments = {index: within(f"optimiser/{index}", saved) for index in range(len(self._parameters))}
         state = {index: found for index, found in moments.items() if found}

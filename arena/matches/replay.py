@@ -1,4 +1,4 @@
-"""The replay file: a zip of `header.json` and `footage.json`. It holds what was shown, so it needs no game."""
+"""The replay file: a zip of `header.json` and `footage.json`. It opens without its game."""
 
 import io
 import json

@@ -12,7 +12,7 @@ from arena.players.policy import Policy
 
 
 class Agent:
-    """An observation is the env's `{"observation", "action_mask"}`, or the bare array if every action is legal."""
+    """An observation is the env's `{"observation", "action_mask"}`, or with no mask the bare array."""
 
     def __init__(self, policy: Policy, seed: int | None) -> None:
         self._policy = policy
@@ -35,14 +35,14 @@ class Agent:
         card, network = self._policy.card, self._policy.network
         parts = observation if isinstance(observation, Mapping) else {"observation": observation}
         seen = np.array(parts.get("observation"), np.float32)
-        legal = np.array(parts.get("action_mask", np.ones(card.actions)), np.bool_)
-        if seen.shape != card.observation:
+        legal = np.array(parts.get("action_mask", np.ones(card.actions.n)), np.bool_)
+        if seen.shape != card.observation.shape:
             raise InputError(
-                f"this policy observes {card.view}, of shape {card.observation}, not {seen.shape}. "
+                f"this policy observes {card.view}, of shape {card.observation.shape}, not {seen.shape}. "
                 f"Pass one agent's observation, from an env made with view='{card.view}'."
             )
-        if legal.shape != (card.actions,) or not legal.any():
-            raise InputError(f"the mask must allow one of {card.actions} actions. Is it this agent's turn?")
+        if legal.shape != (card.actions.n,) or not legal.any():
+            raise InputError(f"the mask must allow one of {card.actions.n} actions. Is it this agent's turn?")
         features = network.normaliser(torch.from_numpy(seen)[None])
         log_probabilities, _ = network(features, torch.from_numpy(legal)[None])
         chances: NDArray[np.float64] = log_probabilities[:, 0].double().softmax(0).numpy()

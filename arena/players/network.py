@@ -3,11 +3,19 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Annotated
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
+from arena.schema import Table
+
 ILLEGAL_LOGIT = -1e9  # finite, so that 0 · log 0 is 0 in the entropy
+
+
+class Architecture(Table):
+    hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field(default=[128, 128], max_length=16)
 
 
 class Normaliser(nn.Module):
@@ -42,9 +50,9 @@ class Normaliser(nn.Module):
 class Network(nn.Module):
     """A ReLU perceptron. One last layer gives the action logits and the value."""
 
-    def __init__(self, observation: Sequence[int], actions: int, hidden: Sequence[int]) -> None:
+    def __init__(self, observation: Sequence[int], actions: int, architecture: Architecture) -> None:
         super().__init__()
-        widths = [math.prod(observation), *hidden]
+        widths = [math.prod(observation), *architecture.hidden]
         self.actions = actions
         self.normaliser = Normaliser(widths[0])
         self.body = nn.ModuleList(_layer(inputs, outputs) for inputs, outputs in pairwise(widths))
@@ -59,7 +67,7 @@ class Network(nn.Module):
         nn.init.orthogonal_(self.head.weight, 0.01, generator)
 
     def forward(self, features: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-probabilities (actions, rows) and values (rows,), from normalised features and (rows, actions) masks.
+        """Log-probabilities (actions, rows) and values (rows,), from normalised features and masks.
 
         Actions come first because a softmax along a short last axis is slow on a CPU.
         """

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
 from arena.errors import InputError
-from arena.players.network import Network, sample
+from arena.players.network import Architecture, Network, sample
 from arena.players.player import Player
 from arena.players.tensor_file import read_tensors, write_tensors
 from arena.schema import Table
@@ -19,6 +19,17 @@ from arena.sim.simulator import Simulator
 POLICY_FORMAT = 1
 
 
+class BoxSpace(Table):
+    type: Literal["box"] = "box"
+    shape: tuple[PositiveInt, ...]
+    dtype: str
+
+
+class DiscreteSpace(Table):
+    type: Literal["discrete"] = "discrete"
+    n: PositiveInt
+
+
 class PolicyCard(Table):
     """All that it takes to rebuild a policy's network, and to know where it can play."""
 
@@ -26,12 +37,25 @@ class PolicyCard(Table):
     options: dict[str, Any]
     role: str
     view: str
-    observation: tuple[PositiveInt, ...]
-    actions: PositiveInt
-    hidden: tuple[PositiveInt, ...]
+    observation: BoxSpace
+    actions: DiscreteSpace
+    network: Architecture
 
-    def network(self) -> Network:
-        return Network(self.observation, self.actions, self.hidden)
+    @classmethod
+    def for_seat(cls, setup: Setup, role: str, view: str, network: Architecture) -> Self:
+        space = setup.views(role)[view]
+        return cls(
+            game=setup.id,
+            options=setup.options,
+            role=role,
+            view=view,
+            observation=BoxSpace(shape=space.shape, dtype=str(space.dtype)),
+            actions=DiscreteSpace(n=setup.actions(role)),
+            network=network,
+        )
+
+    def build(self) -> Network:
+        return Network(self.observation.shape, self.actions.n, self.network)
 
 
 @dataclass(frozen=True)
@@ -48,7 +72,7 @@ class Policy:
         header, tensors = read_tensors(path, "policy", POLICY_FORMAT)
         card = PolicyCard.parse(header, str(path))
         with torch.device("meta"):  # nothing is allocated on the header's word
-            network = card.network()
+            network = card.build()
         try:
             network.load_state_dict(tensors, assign=True)
         except RuntimeError:
@@ -63,10 +87,10 @@ class Policy:
         if card.role != role:
             raise InputError(f"{name} plays the role '{card.role}', but its seat here is for '{role}'.")
         space = setup.views(role).get(card.view)
-        if space is None or (space.shape, setup.actions(role)) != (card.observation, card.actions):
+        if space is None or (space.shape, setup.actions(role)) != (card.observation.shape, card.actions.n):
             raise InputError(
-                f"{name} needs the view {card.view} of shape {card.observation} and {card.actions} actions, "
-                f"which these options do not give. It was trained with {card.options}."
+                f"{name} needs the view {card.view} of shape {card.observation.shape} and "
+                f"{card.actions.n} actions, which these options do not give. It had {card.options}."
             )
 
 

@@ -1,5 +1,6 @@
 """A run's results, in SQLite."""
 
+import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,6 +12,7 @@ import numpy as np
 from arena.errors import InputError, require_format
 from arena.matches.results import Results
 from arena.rating.bradley_terry import Evidence
+from arena.sim.setup import Setup
 
 RUN_FORMAT = 1
 
@@ -27,7 +29,7 @@ CREATE TABLE matches (
 );
 CREATE TABLE seats (
     match INTEGER NOT NULL, seat INTEGER NOT NULL, team INTEGER NOT NULL, player INTEGER NOT NULL,
-    outcome REAL NOT NULL, total_reward REAL NOT NULL, PRIMARY KEY (match, seat)
+    outcome REAL NOT NULL, total_reward REAL NOT NULL, metrics TEXT NOT NULL, PRIMARY KEY (match, seat)
 ) WITHOUT ROWID;
 PRAGMA user_version = {RUN_FORMAT};
 COMMIT;
@@ -100,7 +102,7 @@ class Database:
                 "INSERT INTO players SELECT count(*), ?, ?, ?, ?, ?, ? FROM players", members
             )
 
-    def add_results(self, round_number: int, results: Results, teams: Sequence[int]) -> None:
+    def add_results(self, round_number: int, results: Results, setup: Setup) -> None:
         with self._open() as connection:
             (first,) = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM matches").fetchone()
             matches = enumerate(zip(results.seeds.tolist(), results.ticks.tolist(), strict=True), first)
@@ -108,21 +110,19 @@ class Database:
                 "INSERT INTO matches VALUES (?, ?, ?, ?)",
                 ((match, round_number, seed, ticks) for match, (seed, ticks) in matches),
             )
-            seating, outcomes, returns = results.seating.tolist(), results.outcomes, results.returns
-            connection.executemany(
-                "INSERT INTO seats VALUES (?, ?, ?, ?, ?, ?)",
+            seats = (
                 (
-                    (
-                        first + match,
-                        seat,
-                        teams[seat],
-                        seating[match][seat],
-                        outcomes[match, seat],
-                        returns[match, seat],
-                    )
-                    for match, seat in np.ndindex(results.seating.shape)
-                ),
+                    first + match,
+                    seat,
+                    setup.teams[seat],
+                    int(results.seating[match, seat]),
+                    results.outcomes[match, seat],
+                    results.returns[match, seat],
+                    json.dumps(dict(zip(setup.metrics, results.metrics[match, seat], strict=True))),
+                )
+                for match, seat in np.ndindex(results.seating.shape)
             )
+            connection.executemany("INSERT INTO seats VALUES (?, ?, ?, ?, ?, ?, ?)", seats)
 
     def keep_rounds(self, rounds: int) -> None:
         """Forget all but the first rounds."""

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
@@ -41,13 +41,11 @@ class Run:
     @classmethod
     def numbered(cls, parent: Path, name: str) -> Self:
         """A new, empty folder: the first of `name-1`, `name-2`, ... that no other run has claimed."""
+        parent.mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
             path = parent / f"{name}-{number}"
-            if not path.exists():
-                try:
-                    path.mkdir(parents=True)
-                except FileExistsError:
-                    continue
+            with suppress(FileExistsError):
+                path.mkdir()
                 break
         return cls(path)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -100,6 +100,7 @@ class Cuda(Backend):
         from numba import cuda
 
         self._cuda = cuda
+        self._wrap_stream = cache(lambda pointer: cuda.external_stream(pointer))
         warnings.filterwarnings("ignore", ".*GPU under-utilization")  # rating batches are small on purpose
         super().__init__(layout)
 
@@ -117,7 +118,7 @@ class Cuda(Backend):
         """Torch's current stream, so that kernels and tensor operations stay in order."""
         import torch
 
-        return self._cuda.external_stream(torch.cuda.current_stream().cuda_stream)
+        return self._wrap_stream(torch.cuda.current_stream().cuda_stream)
 
     def launcher(self, body: Body, *arrays: Any) -> Launch:
         kernel = self.kernel(body)

@@ -24,7 +24,7 @@ class Devices:
         return f"Simulating on the CPU ({self.why_apart}), learning on {_name(self.learning)}."
 
 
-def choose_devices(wanted: str, setup: Setup) -> Devices:
+def choose_devices(wanted: str, setup: Setup, bots: list[str]) -> Devices:
     if wanted not in DEVICES:
         raise unknown("device", wanted, DEVICES)
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
@@ -37,7 +37,9 @@ def choose_devices(wanted: str, setup: Setup) -> Devices:
     device = torch.device(wanted)
     if wanted == "cpu":
         return Devices()
-    obstacle = "rules do not compile for Apple GPUs" if wanted == "mps" else _cuda_obstacle(setup, device)
+    obstacle = (
+        "rules do not compile for Apple GPUs" if wanted == "mps" else _cuda_obstacle(setup, device, bots)
+    )
     return Devices(CPU if obstacle else device, device, obstacle)
 
 
@@ -60,13 +62,13 @@ def trace(
     return [part.cpu() for part in seen]
 
 
-def _cuda_obstacle(setup: Setup, device: torch.device) -> str:
+def _cuda_obstacle(setup: Setup, device: torch.device, bots: list[str]) -> str:
     """Why the rules cannot run on this GPU, or nothing if they can."""
     if find_spec("numba_cuda") is None:
         return "the `cuda` extra is not installed"
-    expected = trace(setup, CPU, ["random"], matches=8, ticks=8)
+    expected = trace(setup, CPU, bots, matches=8, ticks=8 + len(bots))
     try:
-        torch.testing.assert_close(trace(setup, device, ["random"], matches=8, ticks=8), expected)
+        torch.testing.assert_close(trace(setup, device, bots, matches=8, ticks=8 + len(bots)), expected)
     except Exception as error:  # drivers, compilers and linkers each raise their own kinds
         return f"the CUDA rules failed a trial: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
     return ""

@@ -141,7 +141,7 @@ class _Env(EzPickle):
             {agent: reward[seat] for agent, seat in seats},
             {agent: bool(done[seat]) for agent, seat in seats},
             {agent: over and not done[seat] for agent, seat in seats},
-            {agent: self._final_info(seat) if over else {} for agent, seat in seats},
+            {agent: self._final_info(seat) if over or done[seat] else {} for agent, seat in seats},
         )
 
     def _final_info(self, seat: int) -> dict[str, float]:

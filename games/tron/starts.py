@@ -84,11 +84,11 @@ def symmetric(size: int, players: int, obstacles: float) -> Callable[..., None]:
             next_row, next_column = turned(row, column, quarters, size)
             gap = abs(row - next_row) + abs(column - next_column)
         heading, first_seat = random_below(match, 4), random_below(match, players)
+        shift = random_below(match, players - 1)  # so that no two seats are always neighbours
         for copy in range(players):
+            seat = (first_seat + (1 + (copy + shift) % (players - 1) if copy > 0 else 0)) % players
             start_row, start_column = turned(row, column, copy * quarters, size)
-            place(
-                match, (first_seat + copy) % players, start_row, start_column, (heading + copy * quarters) & 3
-            )
+            place(match, seat, start_row, start_column, (heading + copy * quarters) & 3)
         if wall_chance > 0:
             add_walls(match)
 
