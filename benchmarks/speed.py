@@ -21,7 +21,7 @@ from arena.sim.devices import CPU
 
 SECONDS = 5
 PEER_SECONDS = 12
-PEER_SHAPES = [(16, 0), (64, 0), (256, 0), (64, 2), (256, 2)]  # envs, worker processes
+PEER_SHAPES = [(64, 0), (256, 0), (1024, 0), (256, 2), (1024, 2)]  # envs, worker processes
 
 
 def simulation_rate(view: str, matches: int = 1024) -> float:

@@ -29,7 +29,7 @@ SNAPSHOTS_AT_THE_END = 10
 def league(
     league: Annotated[
         str | None,
-        typer.Argument(metavar="[LEAGUE]", help="A ready league (tron, tron-duel) or a TOML file."),
+        typer.Argument(metavar="LEAGUE", help="A ready league (tron, tron-duel) or a TOML file."),
     ] = None,
     game: Annotated[str | None, Option("--game", metavar="GAME", help="Train on this game.")] = None,
     out: Annotated[

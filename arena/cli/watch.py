@@ -11,7 +11,7 @@ from arena.errors import InputError
 
 
 def watch(
-    path: Annotated[Path, Argument(metavar="[PATH]", help="A replay, a folder of them, or a run.")] = Path(
+    path: Annotated[Path, Argument(metavar="PATH", help="A replay, a folder of them, or a run.")] = Path(
         "replays"
     ),
     export: Annotated[
