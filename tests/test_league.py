@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import sqlite3
@@ -12,15 +13,20 @@ import torch
 from helpers import SMALL, SMALL_FLAGS, policy_digests
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import arena
+from arena.cli.display import Display
 from arena.league.matchmaking import ROLLOUTS_A_RIVAL, Matchmaker, apportion, prioritised
 from arena.league.plan import plan_league, ready_leagues
 from arena.league.pool import Pool
+from arena.league.progress import Status
 from arena.matches.results import Results
 from arena.players.policy import Policy
 from arena.runs.database import Member
+from arena.runs.folder import Run
+from arena.runs.ladder import read_ladder
 
 
 @given(st.integers(6, 5000), st.lists(st.floats(0.001, 10), min_size=1, max_size=6))
@@ -180,3 +186,19 @@ def test_a_learners_name_stays_text(cli, tmp_path, name):
     assert f" {name}-1 " in cli("ladder", "run").stdout
     assert len(policy_digests(tmp_path / "run")) == 2
     assert arena.load(f"run:{name}-1").view == "territory-v1"
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_the_display_shows_progress_time_left_speed_and_the_leader(finished_run, terminal):
+    ladder = read_ladder(Run(finished_run).database)
+    out = Console(
+        file=io.StringIO(), width=80, force_terminal=terminal, force_interactive=terminal, _environ={}
+    )
+    display = Display(out)
+    for seconds in (0, 15):
+        display.update(Status(2000 * seconds, seconds, seconds / 60, ladder, {}))
+    display.close()
+    shown = out.file.getvalue()
+    assert "25%  0:45 left  30,000 steps  2,000 steps/s" in shown
+    assert ladder.champions["player"] in shown
+    assert ("\x1b" in shown) == terminal

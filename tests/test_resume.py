@@ -13,7 +13,7 @@ import pytest
 from helpers import SMALL, SMALL_FLAGS, TOYS, files_under, policy_digests, toy, wait_for
 
 import arena
-from arena.league import league
+from arena.league import checkpoint, league
 from arena.players.tensor_file import read_tensors
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
@@ -71,14 +71,14 @@ class Crash(Exception):
 @pytest.mark.parametrize("fatal_save", [1, 2, 3, 5, 6])
 def test_a_crash_before_any_checkpoint_resumes_to_the_same_end(finished_run, monkeypatch, fatal_save):
     """By then the round's snapshot, results and replays are on disk, and must not count twice."""
-    saves, write = iter(range(1, 100)), league.write_tensors
+    saves, write = iter(range(1, 100)), checkpoint.write_tensors
 
     def failing(*arguments):
         if next(saves) == fatal_save:
             raise Crash
         write(*arguments)
 
-    monkeypatch.setattr(league, "write_tensors", failing)
+    monkeypatch.setattr(checkpoint, "write_tensors", failing)
     with pytest.raises(Crash):
         arena.train("tron", out="run", steps=12_000, overrides=SMALL)
     arena.train(resume="run")

@@ -45,7 +45,9 @@ class Display:
         if self._live:
             tables = [ladder_table(ladder, role, SNAPSHOTS_SHOWN) for role in ladder.champions]
             self._live.start()
-            self._live.update(Group(ProgressBar(1, done, width=60), Text(line + "\n"), *tables), refresh=True)
+            self._live.update(
+                Group(ProgressBar(1, done, width=60), Text(f"\n{line}\n"), *tables), refresh=True
+            )
         else:
             leaders = [player for player in ladder.players if player.name in ladder.champions.values()]
             say(

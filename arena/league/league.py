@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 
 import numpy as np
 import torch
 
-from arena.errors import InputError
-from arena.league.config import LeagueConfig, LearnerConfig
+from arena.league.checkpoint import Checkpoint
+from arena.league.config import LearnerConfig
 from arena.league.matchmaking import Matchmaker
 from arena.league.plan import Plan, require_same_league
 from arena.league.pool import Pool
@@ -22,11 +21,10 @@ from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.players.bot import Bot
 from arena.players.player import Player
 from arena.players.policy import Policy, PolicyCard
-from arena.players.tensor_file import read_tensors, under, within, write_tensors
 from arena.runs.folder import Run
 from arena.sim.devices import Devices
 
-CHECKPOINT_FORMAT = 1
+ROLLOUTS_A_SNAPSHOT = 32
 
 
 class League:
@@ -35,18 +33,11 @@ class League:
         config, setup = plan.config, plan.setup
         self._config, self._setup, self._run = config, setup, run
         self._generator = torch.Generator(devices.learning)
-        self.progress = Progress(config.run.steps, config.run.time)
-        header, tensors = None, dict[str, torch.Tensor]()
-        if run.checkpoint.exists():
-            header, tensors = read_tensors(run.checkpoint, "checkpoint", CHECKPOINT_FORMAT)
-            stored = LeagueConfig.parse(header["league"], str(run.checkpoint))
-            require_same_league(stored, plan, run)
-            self.progress = Progress(**header["progress"])
-            run.keep_rounds(self.progress.rounds)
-        elif run.database.members():
-            raise InputError(
-                f"{run.checkpoint} is missing, so the run can be rated and played but not resumed."
-            )
+        saved = Checkpoint.load(run)
+        if saved:
+            require_same_league(saved.config, plan, run)
+            run.keep_rounds(saved.progress.rounds)
+        self.progress = saved.progress if saved else Progress(config.run.steps, config.run.time)
 
         self._pool = Pool(setup, run, self._generator)
         for number in self._pool.snapshots():  # a damaged one is better found now than hours in
@@ -63,11 +54,11 @@ class League:
         sim = setup.simulator(config.run.matches, devices.simulation)
         self._runner = Runner(sim, self._player, seating, first_seed + torch.arange(sim.matches))
 
-        if header is not None:
-            self._matchmaker.records = header["records"]
-            same_matches = self._runner.restore(within("runner", tensors))
-            for number, learner in enumerate(self._learners.values()):
-                learner.restore(within(f"learner/{number}", tensors), same_matches)
+        if saved:
+            self._matchmaker.records = saved.records
+            same_matches = self._runner.restore(saved.runner)
+            for learner, state in zip(self._learners.values(), saved.learners, strict=True):
+                learner.restore(state, same_matches)
 
     def train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
         """Until the budget is spent or `interrupted`. Either way, all is saved."""
@@ -86,22 +77,14 @@ class League:
             progress.seconds = time.monotonic() - self._began
             if progress.seconds - self._saved_at >= budget.checkpoint_every:
                 self._save()
-            report(
-                Status(
-                    progress.steps,
-                    progress.seconds,
-                    progress.share_of(budget),
-                    self._referee.ladder,
-                    statistics,
-                )
-            )
+            report(self._status(statistics))
 
-        if progress.share_of(budget) >= 1 and progress.steps_at_final != progress.steps and not interrupted():
+        if progress.steps_at_final != progress.steps and not interrupted():
             self._snapshot_and_rate([name for name in self._learners if self._steps_since_snapshot(name)])
             self._referee.hold_final(progress.rounds, self._random(Purpose.RATING, progress.rounds))
             progress.rounds += 1
             progress.steps_at_final = progress.steps
-            report(Status(progress.steps, progress.seconds, 1, self._referee.ladder, {}))
+            report(self._status({}))
         self._save()
 
     def _pair(self) -> None:
@@ -131,10 +114,8 @@ class League:
     def _snapshot_is_due(self, name: str) -> bool:
         """By default the gap widens as the run goes on, so a long run's pool stays small."""
         run, steps = self._config.run, self._learners[name].steps
-        since = self._steps_since_snapshot(name)
-        return since >= (
-            self._config.learners[name].snapshot.every or max(32 * run.matches * run.ticks, steps // 10)
-        )
+        usual_gap = max(ROLLOUTS_A_SNAPSHOT * run.matches * run.ticks, steps // 10)
+        return self._steps_since_snapshot(name) >= (self._config.learners[name].snapshot.every or usual_gap)
 
     def _steps_since_snapshot(self, name: str) -> int:
         latest = self._pool.members[self._pool.snapshots(learner=name)[-1]]
@@ -156,16 +137,15 @@ class League:
 
     def _save(self) -> None:
         self._saved_at = self.progress.seconds = time.monotonic() - self._began
-        header = {
-            "league": self._config.model_dump(mode="json"),
-            "progress": asdict(self.progress),
-            "records": self._matchmaker.records,
-        }
-        tensors = under("runner", self._runner.save())
-        for number, learner in enumerate(self._learners.values()):
-            tensors |= under(f"learner/{number}", learner.save())
-        write_tensors(self._run.checkpoint, "checkpoint", CHECKPOINT_FORMAT, header, tensors)
-        self._run.database.set_progress(self.progress.steps, self.progress.seconds)
+        learners = [learner.save() for learner in self._learners.values()]
+        records, runner = self._matchmaker.records, self._runner.save()
+        Checkpoint(self._config, self.progress, records, runner, learners).save(self._run)
+
+    def _status(self, statistics: dict[str, dict[str, float]]) -> Status:
+        progress, ladder = self.progress, self._referee.ladder
+        return Status(
+            progress.steps, progress.seconds, progress.share_of(self._config.run), ladder, statistics
+        )
 
     def _random(self, purpose: Purpose, counter: int) -> np.random.Generator:
         """The stream for one piece of work. It also reseeds the generator that policies sample with."""

@@ -19,6 +19,9 @@ MATCHES_A_BLOCK, MOST_BLOCKS_A_KIND = 512, 4
 ROLLOUTS_A_RIVAL = 16  # a change of rival costs double until the old matches end, so it is not made often
 MEMORY = 2000  # roughly how many recent matches the score against a snapshot reflects
 
+Record = dict[str, tuple[float, float]]
+"""A learner's recent points and matches, by the name of the snapshot that it faced."""
+
 
 def apportion(total: int, weights: list[float]) -> list[int]:
     """Whole shares, nearly in proportion, of at least 1 each."""
@@ -49,8 +52,7 @@ class Matchmaker:
         self.bots = ["random", *config.opponent_bots()]
         self.first_bot = len(self._names)
         self.first_member = self.first_bot + len(self.bots)
-        self.records: list[dict[str, tuple[float, float]]] = [{} for _ in self._names]
-        """Each learner's recent points and matches, by snapshot."""
+        self.records: list[Record] = [{} for _ in self._names]
 
         shares = [
             (learner, opponent, weight / sum(own.opponents.values()))
