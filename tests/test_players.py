@@ -167,3 +167,10 @@ def test_a_faulty_program_loses_is_reported_and_leaves_nothing_running(
     pids = Path("pids").read_text().split()
     assert len(pids) == 4
     wait_for(lambda: not any(map(running, pids)), seconds=10)
+
+
+def test_a_programs_path_may_have_spaces(match, tmp_path):
+    path = tmp_path / "mon bot é"
+    path.write_text(f"#!{sys.executable}\n" + (EXAMPLES / "tron_program.py").read_text())
+    path.chmod(0o755)
+    assert match("tron", f"cmd:{path}", "bot:random", "--matches", 2, "--move-time", 20)[0]["forfeits"] == {}

@@ -60,6 +60,8 @@ class Program(Player):
 
 def _split(command: str) -> list[str]:
     """Words as a shell would split them. No shell runs."""
+    if shutil.which(command):  # a program's path alone, spaces and all
+        return [command]
     try:
         words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
     except ValueError as error:
