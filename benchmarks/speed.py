@@ -3,7 +3,9 @@
 pip install -e ".[bench]" && python benchmarks/speed.py    # about 5 minutes; needs the machine to itself
 """
 
+import os
 import resource
+import subprocess
 import sys
 import tempfile
 import time
@@ -14,6 +16,7 @@ from machine import arena_json, describe, matrix_rate
 from peer import peer_rate
 
 import arena
+from arena.cli.main import TORCH_ENVIRONMENT
 from arena.league.plan import plan_league
 from arena.players.policy import Policy
 from arena.sim.catalogue import open_game
@@ -21,7 +24,7 @@ from arena.sim.devices import CPU
 
 SECONDS = 5
 PEER_SECONDS = 12
-PEER_SHAPES = [(64, 0), (256, 0), (1024, 0), (256, 2), (1024, 2)]  # envs, worker processes
+PEER_SHAPES = [(64, 0), (256, 0), (1024, 0), (256, 2)]  # envs, worker processes
 
 
 def simulation_rate(view: str, matches: int = 1024) -> float:
@@ -91,4 +94,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if TORCH_ENVIRONMENT.keys() <= os.environ.keys():
+        main()
+    else:  # start again, so that the floor and the peer get the settings that the league does
+        sys.exit(subprocess.call([sys.executable, __file__], env=TORCH_ENVIRONMENT | dict(os.environ)))

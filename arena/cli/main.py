@@ -11,6 +11,14 @@ from arena.cli import games, ladder, league, match, watch
 from arena.cli.terminal import complain
 from arena.errors import InputError
 
+# Torch reads these as it loads.
+TORCH_ENVIRONMENT = {
+    # How long idle threads spin before they sleep. Longer costs more beside other work; none loses a quarter.
+    "GOMP_SPINCOUNT": "100000",
+    # Huge pages for large tensors: drawing minibatches from a rollout otherwise misses the TLB.
+    "THP_MEM_ALLOC_ENABLE": "1",
+}
+
 app = typer.Typer(
     help="Train a self-play league, rate its players and watch their matches.",
     no_args_is_help=True,
@@ -24,9 +32,8 @@ for command in (league.league, ladder.ladder, match.match, watch.watch, games.ga
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Torch's idle threads spin before they sleep. A long spin loses most of the speed beside other work,
-    # and none at all loses a quarter of it alone. Torch reads this as it loads.
-    os.environ.setdefault("GOMP_SPINCOUNT", "100000")
+    for name, value in TORCH_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     # An exception, so that child processes and files are closed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
