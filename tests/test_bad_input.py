@@ -52,7 +52,7 @@ FILES = {
         ("league --steps 0", "must be at least 1"),
         ("league --seed -1", "must be at least 0"),
         ("league --device gpu", "Choose from: auto, cpu, cuda, mps"),
-        ("league --set run.matches=1", "must be at least 3"),
+        ("league --set run.matches=1", "must be at least 2"),
         ("league --set run.time.unit=1", "time is not a table"),
         ("league --set learners.mian.view=local-v1", "Did you mean 'main'?"),
         ("league --set learners.main.view=local", "Did you mean 'local-v1'?"),

@@ -73,7 +73,7 @@ class LearnerConfig(Table):
     network: Architecture = Architecture()
     settings: PPOSettings = PPOSettings()
     opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
-        default={"self": 0.6, "snapshots": 0.2, "prioritised": 0.2}
+        default={"self": 0.75, "snapshots": 0.25}
     )
     snapshot: SnapshotConfig = SnapshotConfig()
 

@@ -24,7 +24,7 @@ from arena.players.policy import Policy, PolicyCard
 from arena.runs.folder import Run
 from arena.sim.devices import Devices
 
-ROLLOUTS_A_SNAPSHOT = 32
+ROLLOUTS_A_SNAPSHOT = 48
 
 
 class League:

@@ -4,7 +4,6 @@ The simulator's matches are divided once into blocks, each for one learner and o
 learner's own seats never change; only the snapshot that a block faces does.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,7 +63,7 @@ class Matchmaker:
         sizes = apportion(config.run.matches, [share for _, _, share in shares])
         for (learner, opponent, _), size in zip(shares, sizes, strict=True):
             varied = opponent in ("snapshots", "prioritised")
-            parts = min(math.ceil(size / MATCHES_A_BLOCK), MOST_BLOCKS_A_KIND) if varied else 1
+            parts = min(max(size // MATCHES_A_BLOCK, 1), MOST_BLOCKS_A_KIND) if varied else 1
             for part in apportion(size, [1] * parts):
                 self._blocks.append(Block(learner, opponent, slice(first, first + part)))
                 first += part
