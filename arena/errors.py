@@ -8,6 +8,14 @@ class InputError(ValueError):
     """Bad input. The message names the cause and the mend; the command line exits 2 with it."""
 
 
+class GameError(InputError):
+    """The game itself went wrong, or broke the rules of its own API."""
+
+    @classmethod
+    def at(cls, game: str, what: str, tick: int, seed: int, detail: str = "") -> "GameError":
+        return cls(f"{game}: {what} at step {tick} of the match with seed {seed}.\n{detail}".rstrip())
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the known ones, with the nearest that is."""
     choices = list(known)

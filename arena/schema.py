@@ -1,5 +1,6 @@
 """Tables of typed keys (league files, game options) whose errors a user can act on."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -21,6 +22,9 @@ from arena.files import read_text
 
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 _RANGE_ERRORS = {"greater_than", "greater_than_equal", "less_than", "less_than_equal"}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_PERIOD = r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?) *"
+_MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
 def limits(field: FieldInfo) -> str:
@@ -94,3 +98,25 @@ TextFile = Annotated[str, BeforeValidator(_file_content)]
 
 A value with a line break in it is taken as the text itself.
 """
+
+
+def _seconds(value: Any) -> Any:
+    if not isinstance(value, str) or re.fullmatch(r"-?[\d.]+", value):
+        return value
+    text = value.strip().lower()
+    if not re.fullmatch(f"(?:{_PERIOD})+", text):
+        raise ValueError(f"should be a time such as 90s, 5m or 1h30m, not {value!r}.")
+    return sum(float(amount) * _SECONDS[unit[0]] for amount, unit in re.findall(_PERIOD, text))
+
+
+def _count(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    parts = re.fullmatch(r"(-?\d+(?:[_,]\d{3})*(?:\.\d+)?(?:e\d\d?)?) ?([kmb]?)", value.strip().lower())
+    if not parts:
+        raise ValueError(f"should be a count such as 500000, 1e6 or 2M, not {value!r}.")
+    return round(float(parts[1].replace(",", "")) * _MULTIPLES[parts[2]], 3)
+
+
+Seconds = Annotated[float, BeforeValidator(_seconds)]
+Count = Annotated[int, BeforeValidator(_count)]

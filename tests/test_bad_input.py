@@ -40,7 +40,7 @@ FILES = {
         ("league --game trom", "Did you mean 'tron'?"),
         ("league --game nowhere.py:game", "there is no file"),
         ("league --game ./nim:nim", "neither a .py file nor a module"),
-        ("league --game json:loads", "not an arena.game.Game"),
+        ("league --game math:pi", "not an arena.game.Game"),
         ("league --option sise=9", "Did you mean 'size'?"),
         ("league --option size=65", "size: must be at least 5 and at most 64, not 65"),
         ("league --option size=big", "size: should be a valid integer"),

@@ -18,8 +18,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import arena
 from arena.cli.display import Display
+from arena.league.config import LeagueConfig
+from arena.league.league_files import read_toml, ready_leagues
 from arena.league.matchmaking import ROLLOUTS_A_RIVAL, Matchmaker, apportion, prioritised
-from arena.league.plan import plan_league, ready_leagues
+from arena.league.plan import plan_league
 from arena.league.pool import Pool
 from arena.league.progress import Status
 from arena.matches.results import Results
@@ -76,7 +78,7 @@ def test_prioritised_play_seeks_the_snapshot_that_still_wins():
 
 @pytest.mark.parametrize("name", ready_leagues())
 def test_ready_leagues_train_by_self_play_alone(name):
-    learners = plan_league(name, {}).config.learners.values()
+    learners = LeagueConfig.parse(read_toml(ready_leagues()[name]), name).learners.values()
     assert not [
         opponent for learner in learners for opponent in learner.opponents if opponent.startswith("bot:")
     ]
@@ -194,7 +196,7 @@ def test_the_display_shows_progress_time_left_speed_and_the_leader(finished_run,
     out = Console(
         file=io.StringIO(), width=80, force_terminal=terminal, force_interactive=terminal, _environ={}
     )
-    display = Display(out)
+    display = Display(out, shows_returns=False)
     for seconds in (0, 15):
         display.update(Status(2000 * seconds, seconds, seconds / 60, ladder, {}))
     display.close()

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from gymnasium.spaces import Discrete
 from helpers import toy
 
 import arena
@@ -11,10 +12,13 @@ from arena.learn.ppo import PPO
 from arena.learn.returns import advantages
 from arena.learn.settings import PPOSettings, scheduled
 from arena.matches.runner import Runner
-from arena.players.network import Architecture, Normaliser, sample
+from arena.players.architecture import Architecture
+from arena.players.distributions import Categorical, sample
+from arena.players.normaliser import Normaliser
 from arena.players.policy import Policy, PolicyCard
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
+from arena.sim.spaces import Actions
 
 
 def credit(values, rewards, acted, ended):
@@ -41,9 +45,11 @@ def test_reward_between_turns_goes_to_the_earlier_decision():
 
 def test_losses_worked_by_hand():
     new = torch.tensor([[0.75, 0.75], [0.25, 0.25]]).log().requires_grad_()
-    old, actions = torch.tensor([0.5, 0.5]).log(), torch.tensor([0, 0])
+    old, actions = torch.tensor([0.5, 0.5]).log(), torch.tensor([[0], [0]])
+    coin = Categorical(Actions(Discrete(2)))
+    chosen, entropy = coin.log_probability(new, actions), coin.entropy(new)
     values, targets = torch.tensor([1.0, 0.0]), torch.tensor([0.0, 3.0])
-    losses = ppo_losses(new, values, actions, old, torch.tensor([2.0, -1.0]), targets, clip=0.2)
+    losses = ppo_losses(chosen, entropy, values, old, torch.tensor([2.0, -1.0]), targets, clip=0.2)
     # Both ratios are 1.5. The gain is clipped to 1.2 · 2; the loss, 1.5 · −1, is not.
     expected = [-(2.4 - 1.5) / 2, 5, 0.562335, 0.5 - math.log(1.5), 1]
     assert [part.item() for part in losses] == pytest.approx(expected, abs=1e-5)
@@ -78,7 +84,8 @@ def test_observation_statistics_count_only_the_rows_that_acted():
 def test_every_decision_is_trained_on_once_wherever_rollouts_end(ticks):
     setup = open_game(toy("relay"))
     card = PolicyCard.for_seat(setup, "player", "clock-v1", Architecture(hidden=[]))
-    learner = PPO(Policy(card, card.build()), PPOSettings(), ticks, rows=6, generator=torch.Generator())
+    learner = PPO(Policy.untrained(card, 0), PPOSettings(), "shared", setup, ticks, torch.Generator())
+    learner.take_seats(setup, rows=6)
     sim = setup.simulator(3, CPU)
     runner = Runner(sim, lambda _: learner, torch.zeros(3, 2, dtype=torch.int64), torch.arange(3))
     for _ in range(30 // ticks):
@@ -103,7 +110,7 @@ def test_turns_masks_and_reward_on_the_rivals_turn_are_learned():
 
 def test_a_time_out_is_not_learned_as_an_ending():
     train("patience", 100_000, **{"learners.main.settings": {"discount": 0.9, "entropy": 0.2}})
-    assert arena.load("patience").probabilities([1])[0] > 0.8
+    assert arena.load("patience:main-1").probabilities([1])[0] > 0.8
 
 
 def test_late_entrants_and_early_leavers_learn():

@@ -14,6 +14,8 @@ from helpers import SMALL, SMALL_FLAGS, TOYS, files_under, policy_digests, toy, 
 
 import arena
 from arena.league import checkpoint, league
+from arena.learn.ppo import PPO
+from arena.learn.settings import PPOSettings
 from arena.players.tensor_file import read_tensors
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
@@ -24,7 +26,7 @@ STEPS = 60_000
 def ending(run):
     """All that a run leaves, bar its timings."""
     run = Path(run)
-    tensors = read_tensors(run / "checkpoint.safetensors", "checkpoint", 1)[1]
+    tensors = read_tensors(run / "checkpoint.safetensors", "checkpoint", checkpoint.CHECKPOINT_FORMAT)[1]
     return (
         policy_digests(run),
         replace(read_ladder(Run(run).database), seconds=0),
@@ -119,11 +121,11 @@ def test_a_larger_budget_extends_a_run_while_its_schedules_hold(finished_run, mo
     arena.train(resume="run")
     assert ending("run") == ending(finished_run)
 
-    rates, learn = [], league.PPO.learn
-    monkeypatch.setattr(league.PPO, "learn", lambda *given: rates.append(learn(*given)) or rates[-1])
+    rates, learn = [], PPO.learn
+    monkeypatch.setattr(PPO, "learn", lambda *given: rates.append(learn(*given)) or rates[-1])
     assert arena.train("tron", resume="run", steps=16_000, overrides=SMALL).steps >= 16_000
     assert [rate["learning_rate"] for rate in rates] == pytest.approx(
-        [league.LearnerConfig().settings.learning_rate[1]] * len(rates)
+        [PPOSettings().learning_rate[1]] * len(rates)
     )
     assert policy_digests(finished_run).items() < policy_digests(Path("run")).items()
 

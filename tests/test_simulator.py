@@ -47,7 +47,7 @@ def test_roles_have_their_own_views_and_actions():
     sim, rows = started(setup, 4)
     assert (setup.roles, setup.teams) == (["hider", "seeker"], [0, 1, 1])
     assert sim.legal(rows).sum(1).tolist() == [5, 2, 2] * 4
-    hints = sim.observe("hint-v1", rows, rows % 3 > 0)
+    (hints,) = sim.observe("hint-v1", rows, rows % 3 > 0)
     assert (hints.shape, hints.dtype) == ((12, 2, 2), torch.int8)
     assert hints.sum((1, 2)).tolist() == [0, 1, 1] * 4
     duels = bots_play(setup, ["random"] * 3, 10).duels(setup.teams)
@@ -73,7 +73,7 @@ def test_tables_reach_the_rules_and_the_bots():
 
 def test_a_time_out_is_not_an_ending():
     sim, _ = started(open_game(toy("patience")), 2)
-    sim.actions[:, 0] = torch.tensor([0, 1])
+    sim.actions[:, 0, 0] = torch.tensor([0, 1])
     sim.step()
     assert sim.over.tolist() == [True, True]
     assert sim.timed_out.tolist() == [True, False]
@@ -132,7 +132,7 @@ def test_seats_change_only_between_matches():
             self.action = action
 
         def act(self, sim, rows, wanted):
-            sim.submit(rows, wanted, torch.full_like(rows, self.action))
+            sim.submit(rows, wanted, torch.full_like(rows, self.action)[:, None])
 
     runner = Runner(
         open_game(toy("relay")).simulator(1, CPU), Constant, torch.tensor([[0, 0]]), torch.tensor([7])

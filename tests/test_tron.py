@@ -119,11 +119,11 @@ def test_bots_take_a_free_cell_and_leave_the_match_as_it_was(board, bot):
     sim, rows = started(single(board).setup, 50)
     while not sim.over.all():
         acting = sim.acting.take(rows)
-        before = sim.observe("territory-v1", rows, acting).clone()
+        before = sim.observe("territory-v1", rows, acting)[0].clone()
         actions = sim.bot_actions(bot, rows, acting).long()
         free = before[:, 128::7]
-        assert torch.equal(free[rows, actions], free.max(1).values)
-        assert torch.equal(sim.observe("territory-v1", rows, acting), before)
+        assert torch.equal(free[rows, actions[:, 0]], free.max(1).values)
+        assert torch.equal(sim.observe("territory-v1", rows, acting)[0], before)
         sim.submit(rows, acting, actions)
         sim.step()
 
@@ -133,7 +133,7 @@ def test_random_is_uniform_over_legal_moves_fatal_or_not(tron):
     for expected in ([0.25] * 4, [1 / 3, 1 / 3, 0, 1 / 3]):
         acting = sim.acting.take(rows)
         actions = sim.bot_actions("random", rows, acting)
-        assert actions[acting].bincount() / acting.sum() == pytest.approx(expected, abs=0.025)
+        assert actions[acting, 0].bincount() / acting.sum() == pytest.approx(expected, abs=0.025)
         sim.submit(rows, acting, actions)
         sim.step()
 

@@ -16,8 +16,9 @@ SNAPSHOTS_SHOWN = 5
 
 
 class Display:
-    def __init__(self, out: Console) -> None:
-        self._out = out
+    def __init__(self, out: Console, shows_returns: bool) -> None:
+        self._out, self._shows_returns = out, shows_returns
+        self._returns: dict[str, float] = {}
         self._live = Live(console=out, auto_refresh=False, transient=True) if out.is_interactive else None
         self._recent: deque[Status] = deque()
         self._shown_at = 0.0
@@ -27,8 +28,11 @@ class Display:
         return bool(self._recent)
 
     def update(self, status: Status) -> None:
+        for line in status.news:
+            say(self._out, line)
         recent = self._recent
         recent.append(status)
+        self._returns |= {name: own["return"] for name, own in status.learners.items() if "return" in own}
         while len(recent) > 2 and status.seconds - recent[1].seconds > SECONDS_AVERAGED:
             recent.popleft()
         elapsed = status.seconds - recent[0].seconds
@@ -41,6 +45,8 @@ class Display:
         left = (1 - done) * elapsed / max(status.share_done - recent[0].share_done, 1e-12)
         speed = (status.steps - recent[0].steps) / elapsed
         line = f"{done:4.0%}  {clock(left)} left  {status.steps:,} steps  {speed:,.0f} steps/s"
+        if self._shows_returns:
+            line += "".join(f"  {name} return {value:.4g}" for name, value in self._returns.items())
         ladder = status.ladder
         if self._live:
             tables = [ladder_table(ladder, role, SNAPSHOTS_SHOWN) for role in ladder.champions]

@@ -1,12 +1,25 @@
 """Flags that several commands share."""
 
+import json
 import tomllib
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from arena.errors import InputError
 
+if TYPE_CHECKING:
+    from arena.sim.setup import Setup
+
+GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, FILE.py:NAME, or a league file for its game."
+
+Code = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--code", metavar="FILE.py:CLASS", help="An encoder of your own that a stored policy needs."
+    ),
+]
 AsJson = Annotated[
     bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")
 ]
@@ -27,3 +40,28 @@ def assignments(flag: str, texts: list[str] | None) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             values[key] = value
     return values
+
+
+def as_typed(value: Any) -> str:
+    """The text that `assignments` reads as that value."""
+    if isinstance(value, str) and assignments("", [f"value={value}"])["value"] == value:
+        return value
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{json.dumps(key)} = {json.dumps(own)}' for key, own in value.items())}}}"
+    return json.dumps(value)
+
+
+def open_named_game(game: str, options: list[str] | None, players: Sequence[str] = ()) -> "Setup":
+    """An outside env gets the wrappers, roles and teams of its league file, or of the first policy."""
+    given = assignments("--option", options)
+    if game.endswith(".toml"):
+        from arena.league.draft import Draft
+        from arena.league.league_files import find_league
+
+        return Draft.read(
+            find_league(game), {f"game.options.{key}": value for key, value in given.items()}
+        ).open_game()
+    from arena.runs.resolve import arrangement_of
+    from arena.sim.catalogue import open_game
+
+    return open_game(game, given, arrangement=arrangement_of(players))

@@ -1,5 +1,6 @@
 """`arena games`."""
 
+from contextlib import closing
 from typing import Any
 
 from arena.cli.flags import AsJson
@@ -35,26 +36,29 @@ def games(as_json: AsJson = False) -> None:
         if rows:
             out.print(table(["option", "default", "limits", "meaning"], rows, left=range(4)))
         say(out, f"\nviews: {', '.join(game['views'])}\nbots:  {', '.join(game['bots'])}\n")
+    say(out, "Any PettingZoo id (classic/connect_four-v3), gym:ID or FILE.py:NAME is a game too.")
 
 
 def _describe(game_id: str) -> dict[str, Any]:
     from arena.schema import limits
-    from arena.sim.catalogue import open_game
+    from arena.sim.catalogue import open_game, split_id
+    from arena.sim.compiled_setup import CompiledSetup
 
-    setup = open_game(game_id)
+    with closing(open_game(game_id)) as setup:
+        game = setup.game if isinstance(setup, CompiledSetup) else None
     options = {
         key: {
             "default": setup.options.get(key),
             "limits": limits(field),
             "description": field.description or "",
         }
-        for key, field in setup.game.options.model_fields.items()
+        for key, field in (game.options.model_fields.items() if game else ())
     }
     return {
-        "name": setup.game.name,
+        "name": split_id(setup.id)[0],
         "id": setup.id,
-        "summary": setup.game.summary,
+        "summary": game.summary if game else "An outside env.",
         "options": options,
-        "views": list(setup.rules.views),
+        "views": list(dict.fromkeys(view for role in setup.roles for view in setup.views(role))),
         "bots": list(setup.bots),
     }

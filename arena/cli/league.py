@@ -7,12 +7,12 @@ import sys
 from contextlib import closing, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
-from arena.cli.flags import AsJson, GameOptions, assignments
+from arena.cli.flags import AsJson, Code, GameOptions, as_typed, assignments
 from arena.cli.ladder import print_ladder
 from arena.cli.terminal import clock, command_line, complain, console, print_json, say
 
@@ -29,7 +29,7 @@ SNAPSHOTS_AT_THE_END = 10
 def league(
     league: Annotated[
         str | None,
-        typer.Argument(metavar="LEAGUE", help="A ready league (tron, tron-duel) or a TOML file."),
+        typer.Argument(metavar="LEAGUE", help="A ready league's name, or a TOML file."),
     ] = None,
     game: Annotated[str | None, Option("--game", metavar="GAME", help="Train on this game.")] = None,
     out: Annotated[
@@ -49,6 +49,7 @@ def league(
         Option("--set", metavar="DOTTED.KEY=VALUE", help="A league-file key. May be repeated."),
     ] = None,
     resume: Annotated[Path | None, Option(metavar="RUN", help="Go on with this run.")] = None,
+    code: Code = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a league. With no arguments: Tron, for two minutes."""
@@ -56,8 +57,9 @@ def league(
     from arena.league.launch import Launch
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        launch = Launch(league, game, out, resume, *changes, time=time, steps=steps, seed=seed, device=device)
-        ladder = _train(console(), launch)
+        budget: dict[str, Any] = {"time": time, "steps": steps, "seed": seed, "device": device}
+        with closing(Launch(league, game, out, resume, *changes, code or (), **budget)) as launch:
+            ladder = _train(console(), launch)
     if as_json:
         print_json(asdict(ladder) | {"run": str(launch.folder().path)})
 
@@ -66,34 +68,53 @@ def _train(out: Console, launch: Launch) -> Ladder:
     from arena.cli.display import Display
     from arena.sim.catalogue import names_code, split_id
 
-    config = launch.plan.config
-    say(out, launch.devices.describe())
-    with out.status("Compiling the game. It is cached for next time."):
-        launch.compile()
+    config, setup = launch.plan.config, launch.plan.setup
+    for line in [launch.devices.describe(), *setup.describe()]:
+        say(out, line)
+    with out.status(
+        "Compiling and checking the game. It is cached for next time."
+        if setup.compiled
+        else "Checking the game."
+    ):
+        faults = launch.prepare()
+    for fault in faults:
+        complain(f"warning: {fault}")
     run, game = launch.folder(), config.game.id
     budget = [f"{config.run.steps:,} steps"] if config.run.steps else []
     budget += [clock(config.run.time)] if config.run.time else []
     say(out, f"Training {', '.join(config.learners)} on {game} up to {' or '.join(budget)}, in {run.path}")
     resume = ["arena", "league", "--resume", run.path, *(["--game", game] if names_code(game) else [])]
+    code = [word for reference in launch.plan.code for word in ("--code", reference)]
+    resume += code
     try:
-        with closing(Display(out)) as display:
+        with closing(Display(out, setup.cooperative)) as display:
             ladder = launch.train(display.update)
     except (KeyboardInterrupt, SystemExit):
         say(out, f"Stopped. Go on from the last checkpoint with:\n  {command_line(*resume)}")
         raise
 
-    if not display.saw_training:
+    if launch.reached:
+        say(out, f"The target is reached: {launch.reached}.")
+        resume += ["--set", "run.stop_at={}"]
+    elif not display.saw_training:
         say(out, "That budget was already spent. A larger one extends the run.")
     say(out)
     print_ladder(out, ladder, SNAPSHOTS_AT_THE_END)
-    changed = launch.plan.setup.changed_options
+    changed = setup.changed_options
     rival = next((player.name for player in ladder.players if player.kind == "bot"), "bot:random")
-    match = ["arena", "match", game if names_code(game) else split_id(game)[0], run.path, rival]
+    match = [
+        "arena",
+        "match",
+        split_id(game)[0] if setup.compiled and not names_code(game) else game,
+        run.path,
+        rival,
+        *code,
+    ]
     match += [
         word
         for key, value in changed.items()
         if "\n" not in str(value)
-        for word in ("--option", f"{key}={value}")
+        for word in ("--option", f"{key}={as_typed(value)}")
     ]
     longer = (
         ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", f"{round(2 * ladder.seconds)}s"]

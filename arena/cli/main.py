@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from arena.cli import games, ladder, league, match, watch
+from arena.cli import check, export, games, ladder, league, match, new, watch
 from arena.cli.terminal import complain
 from arena.errors import InputError
 
@@ -27,7 +27,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (league.league, ladder.ladder, match.match, watch.watch, games.games):
+for command in (
+    league.league,
+    ladder.ladder,
+    match.match,
+    watch.watch,
+    export.export,
+    games.games,
+    check.check,
+    new.new,
+):
     app.command()(command)
 
 

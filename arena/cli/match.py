@@ -1,14 +1,14 @@
 """`arena match`."""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from arena.cli.flags import AsJson, GameOptions, assignments
+from arena.cli.flags import GAME_HELP, AsJson, Code, GameOptions, open_named_game
 from arena.cli.terminal import complain, console, print_json, say, table
 
 PLAYER_HELP = (
@@ -17,7 +17,7 @@ PLAYER_HELP = (
 
 
 def match(
-    game: Annotated[str, Argument(metavar="GAME", help="A name from `arena games`, or FILE.py:NAME.")],
+    game: Annotated[str, Argument(metavar="GAME", help=GAME_HELP)],
     players: Annotated[list[str], Argument(metavar="PLAYER...", help=PLAYER_HELP)],
     matches: Annotated[int, Option(metavar="N", min=1, max=10_000_000, help="How many to play.")] = 100,
     seed: Annotated[int, Option(metavar="N", min=0, help="Fixes the starts and the sampling.")] = 0,
@@ -27,16 +27,24 @@ def match(
         float, Option(metavar="SECONDS", min=0.001, max=3600, help="A program's limit for a move.")
     ] = 1.0,
     record: Annotated[Path | None, Option(metavar="DIR", help="Keep every match's replay here.")] = None,
+    code: Code = None,
     as_json: AsJson = False,
 ) -> None:
     """Play and score matches, with seats rotated."""
-    from arena.sim.catalogue import open_game
+    from arena.runs.contest import contest
 
-    with redirect_stdout(sys.stderr if as_json else sys.stdout):  # a user's game or function may print
-        setup = open_game(game, assignments("--option", options))
-        from arena.runs.contest import contest
-
-        tallies = contest(setup, players, matches, seed, greedy, move_time, record)
+    # A user's game or function may print.
+    with (
+        redirect_stdout(sys.stderr if as_json else sys.stdout),
+        closing(open_named_game(game, options, players)) as setup,
+    ):
+        for line in setup.describe():
+            say(console(), line)
+        played = contest(setup, players, matches, seed, greedy, move_time, record, code or ())
+    tallies = played.tallies
+    if played.repetitive:
+        mend = "Leave out --greedy, or vary" if greedy else "Vary"
+        complain(f"Every seed gave the same match, so the intervals count it once. {mend} the game's starts.")
     for tally in tallies:
         for reason, count in tally.forfeits.items():
             complain(f"{tally.name} forfeited {count} of {matches} matches: it {reason}.")

@@ -7,9 +7,11 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from arena.game import Circle, Line, Rect, Shape, Text
+from arena.draw.frames import Frame, Printout, Shown
+from arena.game import Circle, Line, Rect, Text
 
-BACKGROUND = "#090d15"
+BACKGROUND, INK = "#090d15", "#e8edf5"
+CELL_SHAPE = 0.55  # a letter's width over its height
 OVERSAMPLING = 2  # pygame's filled shapes have jagged edges; painting large and shrinking smooths them
 
 
@@ -29,7 +31,7 @@ def lettering(text: str, pixels: int, colour: str) -> pygame.Surface:
     return pygame.transform.smoothscale_by(letters, 1 / enlarged)
 
 
-def paint(shapes: Iterable[Shape], canvas: tuple[float, float], room: tuple[int, int]) -> pygame.Surface:
+def paint(shapes: Iterable[Shown], canvas: tuple[float, float], room: tuple[int, int]) -> pygame.Surface:
     """The largest picture of the canvas that fits in `room` pixels."""
     fit = min(room[0] / canvas[0], room[1] / canvas[1])
     size = max(round(canvas[0] * fit), 1), max(round(canvas[1] * fit), 1)
@@ -52,12 +54,34 @@ def paint(shapes: Iterable[Shape], canvas: tuple[float, float], room: tuple[int,
             case Text(x, y, text, height, colour):
                 letters = lettering(text, min(at(height), surface.get_height()), colour)
                 surface.blit(letters, letters.get_rect(center=(at(x), at(y))))
+            case Frame():
+                image = shape.image().convert("RGB")
+                frame = pygame.image.frombytes(image.tobytes(), image.size, "RGB")
+                surface.blit(pygame.transform.smoothscale(frame, surface.get_size()))
+            case Printout():
+                _print(surface, shape.lines())
     return pygame.transform.smoothscale(surface, size)
 
 
 def pixels(surface: pygame.Surface) -> NDArray[np.uint8]:
     """(height, width, RGB)."""
     return np.ascontiguousarray(pygame.surfarray.array3d(surface).swapaxes(0, 1), np.uint8)
+
+
+def _print(surface: pygame.Surface, lines: list[str]) -> None:
+    """A letter to a cell, as on a terminal: pygame brings no font of fixed width."""
+    columns = max(map(len, lines), default=0)
+    height = min(
+        surface.get_height() / max(len(lines) + 1, 8), surface.get_width() / (columns + 2) / CELL_SHAPE
+    )
+    left = (surface.get_width() - (columns - 1) * height * CELL_SHAPE) / 2
+    top = (surface.get_height() - (len(lines) - 1) * height) / 2
+    for row, line in enumerate(lines):
+        for column, letter in enumerate(line):
+            glyph = lettering(letter, round(height), INK)
+            surface.blit(
+                glyph, glyph.get_rect(center=(left + column * height * CELL_SHAPE, top + row * height))
+            )
 
 
 def _stroke(

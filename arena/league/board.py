@@ -29,6 +29,8 @@ class Board:
         steps, seconds = status.steps - self._written[0], status.seconds - self._written[1]
         if steps and (seconds >= SECONDS_A_POINT or status.share_done >= 1):
             self._pending["speed/steps_per_second"].append(steps / seconds)
+            if status.lessons_passed is not None:
+                self._pending["curriculum/lessons_passed"].append(status.lessons_passed)
             for tag, values in self._pending.items():
                 self._writer.add_scalar(tag, fmean(values), status.steps)
             self._pending.clear()

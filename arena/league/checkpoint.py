@@ -12,7 +12,7 @@ from arena.league.progress import Progress
 from arena.players.tensor_file import read_tensors, under, within, write_tensors
 from arena.runs.folder import Run
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2
 
 
 @dataclass(frozen=True)

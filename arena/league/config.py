@@ -1,54 +1,54 @@
 """The league file's keys. docs/leagues.md describes each."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from arena.errors import InputError, unknown
-from arena.learn.settings import PPOSettings
-from arena.players.network import Architecture
-from arena.schema import Table
-from arena.sim.setup import Setup
+from arena.learn.critic import Critic
+from arena.learn.settings import DQNSettings, PPOSettings
+from arena.players.architecture import Architecture
+from arena.schema import Count, Seconds, Table
+from arena.sim.outside.arrangement import Arrangement
 
 POOL_OPPONENTS = ("latest", "snapshots", "prioritised")
-DEFAULT_SECONDS = 120.0
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_PERIOD = r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?) *"
-_MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
-def _seconds(value: Any) -> Any:
-    if not isinstance(value, str) or re.fullmatch(r"-?[\d.]+", value):
-        return value
-    text = value.strip().lower()
-    if not re.fullmatch(f"(?:{_PERIOD})+", text):
-        raise ValueError(f"should be a time such as 90s, 5m or 1h30m, not {value!r}.")
-    return sum(float(amount) * _SECONDS[unit[0]] for amount, unit in re.findall(_PERIOD, text))
-
-
-def _count(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    parts = re.fullmatch(r"(-?\d+(?:[_,]\d{3})*(?:\.\d+)?(?:e\d\d?)?) ?([kmb]?)", value.strip().lower())
-    if not parts:
-        raise ValueError(f"should be a count such as 500000, 1e6 or 2M, not {value!r}.")
-    return round(float(parts[1].replace(",", "")) * _MULTIPLES[parts[2]], 3)
-
-
-Seconds = Annotated[float, BeforeValidator(_seconds)]
-Count = Annotated[int, BeforeValidator(_count)]
-
-
-class GameConfig(Table):
+class GameConfig(Arrangement):
     id: str = "tron"
     options: dict[str, Any] = Field(default_factory=dict)
+
+
+class Target(Table):
+    """A mark for a new snapshot to reach. Every condition that is given must hold."""
+
+    against: str | None = None
+    score: float | None = Field(default=None, ge=0, le=1)
+    mean_return: float | None = None
+    metric: str | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+    learner: str | None = None
+    matches: int = Field(default=100, ge=1, le=100_000)
+    greedy: bool = False
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if (self.metric is None) != (self.at_least is None and self.at_most is None):
+            raise ValueError("a metric goes with at_least or at_most, and they go with a metric.")
+        if self.score is None and self.mean_return is None and self.metric is None:
+            raise ValueError("give a score, a mean_return or a metric to reach.")
+        return self
+
+
+class Lesson(Table):
+    options: dict[str, Any] = Field(default_factory=dict)
+    until: Target
 
 
 class RunConfig(Table):
     time: Seconds | None = Field(default=None, gt=0)
     steps: Count | None = Field(default=None, ge=1, le=10**15)
+    stop_at: Annotated[Target | None, BeforeValidator(lambda table: None if table == {} else table)] = None
     seed: int = Field(default=0, ge=0, le=2**63 - 1)
     device: str = "auto"
     matches: int = Field(default=2048, ge=1, le=2**20)
@@ -59,6 +59,7 @@ class RunConfig(Table):
 class RatingConfig(Table):
     matches: int = Field(default=32, ge=1, le=100_000)
     rivals: int = Field(default=4, ge=0, le=100)
+    finalists: int = Field(default=4, ge=0, le=100)
     bots: list[str] | None = None
 
 
@@ -67,15 +68,22 @@ class SnapshotConfig(Table):
 
 
 class LearnerConfig(Table):
-    algorithm: Literal["ppo"] = "ppo"
+    algorithm: Literal["ppo", "dqn"] = "ppo"
     role: str | None = None
     view: str | None = None
+    start_from: str | None = None
     network: Architecture = Architecture()
-    settings: PPOSettings = PPOSettings()
+    critic: Critic = "shared"
+    settings: PPOSettings | DQNSettings = Field(default_factory=dict, validate_default=True)  # type: ignore[arg-type]
     opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
         default={"self": 0.75, "snapshots": 0.25}
     )
     snapshot: SnapshotConfig = SnapshotConfig()
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _for_the_algorithm(cls, values: Any, info: ValidationInfo) -> Any:
+        return (DQNSettings if info.data.get("algorithm") == "dqn" else PPOSettings).model_validate(values)
 
     @field_validator("opponents")
     @classmethod
@@ -84,12 +92,23 @@ class LearnerConfig(Table):
             raise ValueError("at least one opponent needs a weight above 0.")
         return weights
 
+    @model_validator(mode="after")
+    def _suits_the_algorithm(self) -> Self:
+        if self.algorithm == "dqn" and self.network.memory:
+            raise ValueError(
+                "DQN learns from single decisions, so it has no memory. Stack frames, or use PPO."
+            )
+        if self.algorithm == "dqn" and self.critic != "shared":
+            raise ValueError("DQN has no critic. Leave that key out, or use PPO.")
+        return self
+
 
 class LeagueConfig(Table):
     game: GameConfig = GameConfig()
     run: RunConfig = RunConfig()
     rating: RatingConfig = RatingConfig()
     learners: dict[str, LearnerConfig] = Field(default_factory=dict)
+    lessons: list[Lesson] = Field(default_factory=list, max_length=32)
 
     @model_validator(mode="after")
     def _usable_names(self) -> Self:
@@ -106,54 +125,17 @@ class LeagueConfig(Table):
         named = (opponent for learner in self.learners.values() for opponent in learner.opponents)
         return list(dict.fromkeys(name.removeprefix("bot:") for name in named if name.startswith("bot:")))
 
+    def targets(self) -> dict[str, Target]:
+        """By their keys in the file."""
+        targets = {f"lessons.{number}.until": lesson.until for number, lesson in enumerate(self.lessons)}
+        return targets | ({"run.stop_at": self.run.stop_at} if self.run.stop_at else {})
+
     def bots_in_play(self) -> list[str]:
-        return list(dict.fromkeys([*(self.rating.bots or []), *self.opponent_bots()]))
-
-    def settled(self, setup: Setup, game_id: str) -> Self:
-        """Checked against the game, with every default that depends on it written out."""
-        learners = self.learners or {
-            role if len(setup.roles) > 1 else "main": LearnerConfig(role=role) for role in setup.roles
-        }
-        opponents = ["self", *POOL_OPPONENTS]
-        opponents += [f"bot:{bot}" for bot in setup.bots] + [f"learner:{name}" for name in learners]
-        for name, learner in learners.items():
-            try:
-                learners = learners | {name: _settled_learner(learner, setup, opponents)}
-            except InputError as error:
-                raise InputError(f"learners.{name}: {error}") from None
-        for role in setup.roles:
-            if all(learner.role != role for learner in learners.values()):
-                raise InputError(f"no learner plays the role '{role}'. Add one with role = \"{role}\".")
-        needed = sum(weight > 0 for learner in learners.values() for weight in learner.opponents.values())
-        if self.run.matches < needed:
-            raise InputError(
-                f"run.matches: must be at least {needed}, one for each opponent of each learner."
-            )
-
-        bots = [
-            bot.removeprefix("bot:") for bot in (setup.bots if self.rating.bots is None else self.rating.bots)
+        examiners = [
+            target.against.removeprefix("bot:") for target in self.targets().values() if target.against
         ]
-        for bot in bots:
-            if bot not in setup.bots:
-                raise InputError(f"rating.bots: {unknown('bot', bot, setup.bots)}")
-        unbounded = self.run.time is None and self.run.steps is None
-        return self.model_copy(
-            update={
-                "game": GameConfig(id=game_id, options=setup.options),
-                "run": self.run.model_copy(update={"time": DEFAULT_SECONDS} if unbounded else {}),
-                "rating": self.rating.model_copy(update={"bots": list(dict.fromkeys(["random", *bots]))}),
-                "learners": learners,
-            }
-        )
+        return list(dict.fromkeys([*(self.rating.bots or []), *self.opponent_bots(), *examiners]))
 
-
-def _settled_learner(learner: LearnerConfig, setup: Setup, opponents: list[str]) -> LearnerConfig:
-    if learner.role is None and len(setup.roles) > 1:
-        raise InputError(f"say which role it plays: {', '.join(setup.roles)}.")
-    role = learner.role or setup.roles[0]
-    if role not in setup.roles:
-        raise unknown("role", role, setup.roles)
-    for opponent in learner.opponents:
-        if opponent not in opponents:
-            raise unknown("opponent", opponent, opponents)
-    return learner.model_copy(update={"role": role, "view": setup.view(role, learner.view)})
+    def pairings(self) -> int:
+        """Of a learner with a kind of opponent. Each needs a match of its own."""
+        return sum(weight > 0 for learner in self.learners.values() for weight in learner.opponents.values())

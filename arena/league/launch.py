@@ -1,14 +1,16 @@
 """Starting and resuming leagues. Everything is checked and compiled before anything is written."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import tomli_w
 import torch
 
+from arena.check.suite import quick_check
 from arena.errors import InputError
 from arena.files import write_whole
 from arena.league.board import Board
@@ -18,6 +20,8 @@ from arena.league.progress import Status
 from arena.league.signals import deferred_signals
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, read_ladder
+from arena.runs.resolve import listed
+from arena.sim.catalogue import names_code
 from arena.sim.devices import choose_devices, trace
 
 RUNS_FOLDER = Path("runs")
@@ -36,12 +40,14 @@ class Launch:
         resume: PathText | None,
         options: Mapping[str, Any],
         overrides: Mapping[str, Any],
+        code: Sequence[str] = (),
         **run_keys: Any,
     ) -> None:
         named = {"game.id": game} | {f"run.{key}": value for key, value in run_keys.items()}
         changes = dict(overrides) | {key: value for key, value in named.items() if value is not None}
         changes |= {f"game.options.{key}": value for key, value in options.items()}
         league = None if league is None else os.fspath(league)
+        self.reached: str | None = None
         self._resuming = resume is not None
         self.run = None if out is None else Run(Path(out).expanduser())
         if resume is not None:
@@ -50,19 +56,27 @@ class Launch:
                 raise InputError(
                     "a run resumes in its own folder. Leave out --out, or copy the folder first."
                 )
-            self.run, self.plan = resumed, plan_resumption(resumed, league, changes)
+            self.run, self.plan = resumed, plan_resumption(resumed, league, changes, code)
         else:
-            self.plan = plan_league(league, changes)
             if self.run:
                 self.run.require_vacant()
+            self.plan = plan_league(league, changes, code)
         self.devices = choose_devices(
             self.plan.config.run.device, self.plan.setup, self.plan.config.bots_in_play()
         )
 
-    def compile(self) -> None:
-        """Run each part of the game once, so that none compiles on the run's clock."""
-        bots = self.plan.config.bots_in_play()
-        trace(self.plan.setup, self.devices.simulation, bots, matches=1, ticks=len(bots))
+    def prepare(self) -> list[str]:
+        """Check the game, and compile all of it before the run's clock starts. Returns warnings."""
+        config, warnings = self.plan.config, []
+        bots = config.bots_in_play()
+        for setup in (self.plan.setup, *self.plan.lessons):
+            warnings += quick_check(setup, guard_indices=names_code(config.game.id))
+            if setup.compiled:
+                trace(setup, self.devices.simulation, bots, matches=1, ticks=len(bots))
+        return list(dict.fromkeys(warnings))
+
+    def close(self) -> None:
+        self.plan.close()
 
     def folder(self) -> Run:
         self.run = self.run or Run.numbered(RUNS_FOLDER, self.plan.name)
@@ -80,6 +94,7 @@ class Launch:
                 run.database.create()
                 write_whole(run.league_file, settings.encode())
             league = League(self.plan, run, self.devices)
+            run.database.upgrade()
             write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
             with closing(Board(run.tensorboard, settings, league.progress)) as board:
 
@@ -88,6 +103,7 @@ class Launch:
                     show(status)
 
                 league.train(report, interrupted)
+            self.reached = league.progress.reached
         return read_ladder(run.database)
 
 
@@ -103,10 +119,12 @@ def train(
     device: str | None = None,
     options: Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
+    code: str | Sequence[str] | None = None,
 ) -> Ladder:
     """Train a league, as `arena league` does but silently, and return its ladder.
 
-    `options` are the game's. `overrides` are league-file keys, dotted, as for `--set`.
+    `options` are the game's. `overrides` are league-file keys, dotted, as for `--set`. `code` names
+    the encoders of your own that a stored run or policy needs.
     """
     launch = Launch(
         league,
@@ -115,10 +133,13 @@ def train(
         resume,
         options or {},
         overrides or {},
+        listed(code),
         time=time,
         steps=steps,
         seed=seed,
         device=device,
     )
-    launch.compile()
-    return launch.train()
+    with closing(launch):
+        for fault in launch.prepare():
+            warn(fault, stacklevel=2)
+        return launch.train()

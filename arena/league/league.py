@@ -6,23 +6,22 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from arena.errors import GameError
 from arena.league.checkpoint import Checkpoint
-from arena.league.config import LearnerConfig
-from arena.league.matchmaking import Matchmaker
+from arena.league.config import Target
+from arena.league.examiner import examine
+from arena.league.field import Field
 from arena.league.plan import Plan, require_same_league
 from arena.league.pool import Pool
 from arena.league.progress import Progress, Status
+from arena.league.recruits import recruit
 from arena.league.referee import Referee
-from arena.learn.learner import Learner
-from arena.learn.ppo import PPO
+from arena.learn.learner import Diverged
 from arena.matches.results import Results
-from arena.matches.runner import Runner
 from arena.matches.seeds import Purpose, draw_seed, stream
-from arena.players.bot import Bot
-from arena.players.player import Player
-from arena.players.policy import Policy, PolicyCard
 from arena.runs.folder import Run
 from arena.sim.devices import Devices
+from arena.sim.setup import Setup
 
 ROLLOUTS_A_SNAPSHOT = 48
 
@@ -31,48 +30,57 @@ class League:
     def __init__(self, plan: Plan, run: Run, devices: Devices) -> None:
         """Take up the run where its checkpoint left it, or at its beginning."""
         config, setup = plan.config, plan.setup
-        self._config, self._setup, self._run = config, setup, run
+        self._plan, self._config, self._run, self._device = plan, config, run, devices.simulation
         self._generator = torch.Generator(devices.learning)
+        self._news: list[str] = []
         saved = Checkpoint.load(run)
         if saved:
             require_same_league(saved.config, plan, run)
             run.keep_rounds(saved.progress.rounds)
         self.progress = saved.progress if saved else Progress(config.run.steps, config.run.time)
+        if saved and saved.config.run.stop_at != config.run.stop_at:
+            self.progress.reached = None
 
-        self._pool = Pool(setup, run, self._generator)
+        self._pool = Pool(setup, run, self._generator, plan.code)
         for number in self._pool.snapshots():  # a damaged one is better found now than hours in
             self._pool.player(number)
-        self._referee = Referee(setup, devices.simulation, config.rating, self._pool, run)
-        self._matchmaker = Matchmaker(setup, config, self._pool)
-        self._bots = [Bot(setup, bot) for bot in self._matchmaker.bots]
-        seating = torch.from_numpy(self._matchmaker.first_seating())
+        self._referee = Referee(setup, self._device, config.rating, self._pool, run)
         self._learners = {
-            name: self._new_learner(own, number, rows=int((seating == number).sum()))
+            name: recruit(
+                own, plan.policies[name], setup, config.run.ticks, self._generator, config.run.seed + number
+            )
             for number, (name, own) in enumerate(config.learners.items())
         }
-        first_seed = draw_seed(stream(config.run.seed, Purpose.TRAINING_MATCHES))
-        sim = setup.simulator(config.run.matches, devices.simulation)
-        self._runner = Runner(sim, self._player, seating, first_seed + torch.arange(sim.matches))
-
+        self._open_field()
         if saved:
-            self._matchmaker.records = saved.records
-            same_matches = self._runner.restore(saved.runner)
+            self._field.matchmaker.records = saved.records
+            same_matches = self._field.runner.restore(saved.runner)
             for learner, state in zip(self._learners.values(), saved.learners, strict=True):
                 learner.restore(state, same_matches)
 
     def train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
-        """Until the budget is spent or `interrupted`. Either way, all is saved."""
-        progress, budget = self.progress, self._config.run
-        self._began = time.monotonic() - progress.seconds
+        """Until the budget is spent, the target is reached, or it is `interrupted`. All is then saved."""
+        self._began = time.monotonic() - self.progress.seconds
         self._save()
+        try:
+            self._train(report, interrupted)
+        except GameError as error:
+            self._save()
+            raise GameError(
+                f"{error}\nThe run is saved in {self._run.path}. --resume goes on with it."
+            ) from None
+        self._save()
+
+    def _train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
+        progress, budget = self.progress, self._config.run
         if progress.rounds == 0:
             self._pool.add_bots(self._config.rating.bots or [], 0)
             self._snapshot_and_rate(list(self._learners))
 
-        while progress.share_of(budget) < 1 and not interrupted():
-            self._pair()
-            results = self._runner.roll_out(budget.ticks)
-            statistics = self._learn(results)
+        while progress.share_of(budget) < 1 and not progress.reached and not interrupted():
+            random = self._random(Purpose.ROLLOUT, progress.rollouts)
+            self._field.pair(progress.rollouts - progress.rollouts_before_lesson, random)
+            statistics = self._learn(self._field.runner.roll_out(budget.ticks))
             self._snapshot_and_rate([name for name in self._learners if self._snapshot_is_due(name)])
             progress.seconds = time.monotonic() - self._began
             if progress.seconds - self._saved_at >= budget.checkpoint_every:
@@ -85,27 +93,25 @@ class League:
             progress.rounds += 1
             progress.steps_at_final = progress.steps
             report(self._status({}))
-        self._save()
-
-    def _pair(self) -> None:
-        upcoming = self._runner.upcoming.cpu()
-        rollout = self.progress.rollouts
-        self._matchmaker.pair(upcoming.numpy(), rollout, self._random(Purpose.ROLLOUT, rollout))
-        self._runner.upcoming.copy_(upcoming)
-        if rollout == 0:
-            self._runner.seating.copy_(upcoming)
 
     def _learn(self, results: Results) -> dict[str, dict[str, float]]:
-        self._matchmaker.observe(results)
+        self._field.matchmaker.observe(results)
         statistics = {}
         for number, (name, learner) in enumerate(self._learners.items()):
-            statistics[name] = learner.learn(self.progress.along_schedules())
+            try:
+                statistics[name] = learner.learn(self.progress.along_schedules())
+            except Diverged as cause:
+                raise Diverged(
+                    f"{name} diverged after {self.progress.steps:,} steps: {cause}\n"
+                    f"{self._run.path} keeps its snapshots, "
+                    f"and its checkpoint from {self._saved_steps:,} steps."
+                ) from None
             held = results.seating == number
             if held.any():
                 statistics[name] |= {
                     "return": results.returns[held].mean(),
                     "match_length": results.ticks[held.any(1)].mean(),
-                    **dict(zip(self._setup.metrics, results.metrics[held].mean(0), strict=True)),
+                    **dict(zip(self._field.setup.metrics, results.metrics[held].mean(0), strict=True)),
                 }
         self.progress.steps = sum(learner.steps for learner in self._learners.values())
         self.progress.rollouts += 1
@@ -127,41 +133,58 @@ class League:
         round_number = self.progress.rounds
         newcomers = [
             self._pool.add_snapshot(
-                name, self._learners[name].freeze(), self._learners[name].steps, round_number
+                name, self._learners[name].policy, self._learners[name].steps, round_number
             )
             for name in names
         ]
         self._referee.rate_newcomers(round_number, newcomers, self._random(Purpose.RATING, round_number))
+        if round_number > 0:
+            self._examine(newcomers)
         self.progress.rounds += 1
         self._save()
 
+    def _examine(self, newcomers: list[int]) -> None:
+        progress, lessons = self.progress, self._config.lessons
+        random = self._random(Purpose.EXAMINATION, progress.rounds)
+
+        def reached(target: Target, setup: Setup) -> str | None:
+            verdicts = (
+                examine(target, number, self._pool, setup, self._device, random) for number in newcomers
+            )
+            return next(filter(None, verdicts), None)
+
+        if self._config.run.stop_at and (verdict := reached(self._config.run.stop_at, self._plan.setup)):
+            progress.reached = verdict
+        elif progress.lesson < len(lessons) and (
+            verdict := reached(lessons[progress.lesson].until, self._field.setup)
+        ):
+            self._field.runner.close()
+            self._field.setup.close()
+            progress.lesson, progress.rollouts_before_lesson = progress.lesson + 1, progress.rollouts
+            self._news.append(f"Lesson {progress.lesson} of {len(lessons)} is passed: {verdict}.")
+            self._open_field()
+
+    def _open_field(self) -> None:
+        lesson, learners = self.progress.lesson, list(self._learners.values())
+        setup = [*self._plan.lessons, self._plan.setup][lesson]
+        first_seed = draw_seed(stream(self._config.run.seed, Purpose.TRAINING_MATCHES, lesson))
+        self._field = Field(setup, self._device, self._config, self._pool, learners, first_seed)
+
     def _save(self) -> None:
         self._saved_at = self.progress.seconds = time.monotonic() - self._began
+        self._saved_steps = self.progress.steps
         learners = [learner.save() for learner in self._learners.values()]
-        records, runner = self._matchmaker.records, self._runner.save()
+        records, runner = self._field.matchmaker.records, self._field.runner.save()
         Checkpoint(self._config, self.progress, records, runner, learners).save(self._run)
 
     def _status(self, statistics: dict[str, dict[str, float]]) -> Status:
-        progress, ladder = self.progress, self._referee.ladder
-        return Status(
-            progress.steps, progress.seconds, progress.share_of(self._config.run), ladder, statistics
-        )
+        progress, news, self._news = self.progress, self._news, []
+        share = progress.share_of(self._config.run)
+        lesson = progress.lesson if self._config.lessons else None
+        return Status(progress.steps, progress.seconds, share, self._referee.ladder, statistics, lesson, news)
 
     def _random(self, purpose: Purpose, counter: int) -> np.random.Generator:
         """The stream for one piece of work. It also reseeds the generator that policies sample with."""
         random = stream(self._config.run.seed, purpose, counter)
         self._generator.manual_seed(draw_seed(random))
         return random
-
-    def _player(self, number: int) -> Player:
-        matchmaker = self._matchmaker
-        if number >= matchmaker.first_member:
-            return self._pool.player(number - matchmaker.first_member)
-        return [*self._learners.values(), *self._bots][number]
-
-    def _new_learner(self, own: LearnerConfig, number: int, rows: int) -> Learner:
-        card = PolicyCard.for_seat(self._setup, str(own.role), str(own.view), own.network)
-        network = card.build()
-        seed = draw_seed(stream(self._config.run.seed, Purpose.WEIGHTS, number))
-        network.initialise(torch.Generator().manual_seed(seed))
-        return PPO(Policy(card, network), own.settings, self._config.run.ticks, rows, self._generator)

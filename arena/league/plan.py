@@ -1,23 +1,31 @@
 """From a league file and the user's overrides to a checked plan. Nothing is written here."""
 
-import csv
-import tomllib
-from collections.abc import Iterator, Mapping
-from copy import deepcopy
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from arena.errors import InputError, unknown
-from arena.files import read_text
+from arena.errors import InputError
 from arena.league.config import LeagueConfig
+from arena.league.defaults import suggestions
+from arena.league.draft import Draft
+from arena.league.keys import flattened, look_up, put
+from arena.league.league_files import find_league, read_toml, ready_league
+from arena.league.recruits import first_policy
+from arena.league.settle import require_playable, settle, under_key
+from arena.matches.seeds import Purpose, draw_seed, stream
+from arena.players.policy import Policy, PolicyCard, named_again
 from arena.runs.folder import Run
-from arena.sim.catalogue import names_code, open_game, split_id
+from arena.runs.resolve import find_policy
+from arena.sim.catalogue import names_code, open_game, short_name
+from arena.sim.outside.arrangement import Inherited
 from arena.sim.setup import Setup
 
-DEFAULT_LEAGUE = "tron"
-FREE_ON_RESUME = {"run.time", "run.steps", "run.device", "run.checkpoint_every"}
+FREE_ON_RESUME = (
+    *("run.time", "run.steps", "run.stop_at", "run.device", "run.checkpoint_every"),
+    *("game.workers", "game.step_timeout"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,32 +33,52 @@ class Plan:
     name: str
     config: LeagueConfig
     setup: Setup
+    lessons: list[Setup]
+    policies: dict[str, Policy]
+    """Each learner's, before any checkpoint is restored."""
+
+    @property
+    def code(self) -> list[str]:
+        return [learner.network.code for learner in self.config.learners.values() if learner.network.code]
+
+    def close(self) -> None:
+        for setup in (self.setup, *self.lessons):
+            setup.close()
 
 
-def ready_leagues() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(str(files("arena_leagues"))).glob("*.toml"))}
-
-
-def plan_league(league: str | None, overrides: Mapping[str, Any]) -> Plan:
+def plan_league(league: str | None, overrides: Mapping[str, Any], code: Sequence[str] = ()) -> Plan:
     """`overrides` are by dotted key. With no league, the game's ready one is taken, if it has one."""
-    if league is not None:
-        path = _find(league)
-        return _plan(path.stem, path, overrides)
-    game = split_id(str(overrides.get("game.id", DEFAULT_LEAGUE)).removeprefix("arena/"))[0]
-    ready = ready_leagues().get(game)
-    return _plan(ready.stem if ready else None, ready, overrides)
+    path = ready_league(overrides.get("game.id")) if league is None else find_league(league)
+    return _plan(path.stem if path else None, Draft.read(path, overrides), None, code)
 
 
-def plan_resumption(run: Run, league: str | None, overrides: Mapping[str, Any]) -> Plan:
+def plan_resumption(
+    run: Run, league: str | None, overrides: Mapping[str, Any], code: Sequence[str] = ()
+) -> Plan:
     """The command that began a run may be repeated with it, but may change only its budget and device."""
-    stored = LeagueConfig.parse(_read_toml(run.league_file), str(run.league_file))
+    stored = LeagueConfig.parse(read_toml(run.league_file), str(run.league_file))
     if names_code(stored.game.id) and "game.id" not in overrides and league is None:
         raise InputError(
             f"{run.path} was trained on code that is not an installed game, and opening a run runs no code. "
             f"Name it again: --game {stored.game.id}"
         )
-    plan = _plan(run.path.name, _find(league) if league else run.league_file, overrides)
-    require_same_league(stored, plan, run)
+    draft = Draft.read(
+        find_league(league) if league else run.league_file, overrides, as_written=league is None
+    )
+    typed = [str(value) for _, value in flattened(dict(overrides))]
+    for name, learner in stored.learners.items():
+        if learner.network.code and league is None:
+            trusted = named_again(learner.network.code, [*code, *typed], run.path)
+            put(draft.values, ("learners", name, "network", "encoder"), trusted)
+    draft.values["game"] = stored.game.given() | draft.values.get(
+        "game", {}
+    )  # what was inferred then holds now
+    plan = _plan(run.path.name, draft, stored if run.checkpoint.exists() else None, code)
+    try:
+        require_same_league(stored, plan, run)
+    except InputError:
+        plan.close()
+        raise
     return plan
 
 
@@ -58,16 +86,15 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
     wanted, setup, refusal = plan.config, plan.setup, f"{run.path} cannot be resumed"
     # An option that the game has gained since counts as stored at its default.
     defaults = {key: value for key, value in setup.options.items() if key not in setup.changed_options}
-    before = dict(_flattened(defaults, "game.options.")) | dict(_flattened(stored.model_dump()))
-    after = dict(_flattened(wanted.model_dump()))
-    free = FREE_ON_RESUME | (
-        {"game.id"} if names_code(stored.game.id) and names_code(wanted.game.id) else set()
-    )
+    before = dict(flattened(defaults, "game.options.")) | dict(flattened(stored.model_dump()))
+    after = dict(flattened(wanted.model_dump()))
     for key in before | after:
-        if before.get(key) != after.get(key) and key not in free:
+        old, new = before.get(key), after.get(key)
+        moved = key.endswith(("game.id", ".encoder")) and names_code(str(old)) and names_code(str(new))
+        if old != new and not (moved or key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")):
             raise InputError(
-                f"{refusal} with {key} = {after.get(key)!r:.40}: it began with {before.get(key)!r:.40}. "
-                "Only the budget, the device and checkpoint_every can change."
+                f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "
+                "Only the budget, stop_at, the device, the workers and checkpoint_every can change."
             )
     if _order(stored) != _order(wanted):
         raise InputError(f"{refusal} with its learners or their opponents in another order.")
@@ -77,67 +104,74 @@ def _order(config: LeagueConfig) -> list[tuple[str, ...]]:
     return [(name, *learner.opponents) for name, learner in config.learners.items()]
 
 
-def _find(league: str) -> Path:
-    path, ready = Path(league).expanduser(), ready_leagues()
-    if path.is_file():
-        return path
-    if league.removeprefix("leagues/").removesuffix(".toml") in ready:
-        return ready[path.stem]
-    if Run(path).league_file.is_file():
-        raise InputError(f"{path} is a run. To go on with it, use --resume {path}")
-    if path.suffix == ".toml" or len(path.parts) > 1:
-        raise InputError(f"there is no file {path}. Ready leagues: {', '.join(ready)}.")
-    raise unknown("league", league, ready)
+def _plan(name: str | None, draft: Draft, resumed: LeagueConfig | None, code: Sequence[str]) -> Plan:
+    with ExitStack() as on_failure:
+        config, setup = draft.config(), draft.open_game()
+        on_failure.callback(setup.close)
+        game = config.game.id
+        config = settle(config, setup, game if names_code(game) else setup.id)
+        origins = {} if resumed else _origins(config)
+        config = _with_defaults(config, draft, setup, origins, resumed, code)
+
+        lessons = []
+        for number, lesson in enumerate(config.lessons):
+            with under_key(f"lessons.{number}"):
+                options, folders = (
+                    setup.changed_options | lesson.options,
+                    dict.fromkeys(lesson.options, draft.folder),
+                )
+                lessons.append(open_game(game, options, folders, Inherited(**setup.arrangement)))
+            on_failure.callback(lessons[-1].close)
+        settled = [
+            lesson.model_copy(update={"options": {key: own.options.get(key) for key in lesson.options}})
+            for lesson, own in zip(config.lessons, lessons, strict=True)
+        ]
+        config = config.model_copy(update={"lessons": settled})
+        require_playable(config, setup, lessons)
+
+        policies = {}
+        for number, (learner, own) in enumerate(config.learners.items()):
+            with under_key(f"learners.{learner}"):
+                seed = draw_seed(stream(config.run.seed, Purpose.WEIGHTS, number))
+                policies[learner] = first_policy(own, setup, seed, origins.get(learner))
+        on_failure.pop_all()
+    return Plan(name or short_name(setup.id), config, setup, lessons, policies)
 
 
-def _plan(name: str | None, path: Path | None, overrides: Mapping[str, Any]) -> Plan:
-    written = _read_toml(path) if path else {}
-    folder = path.parent if path else Path()
-    from_file = LeagueConfig.parse(written, str(path))
-
-    values = deepcopy(written)
-    if {"run.time", "run.steps"} & overrides.keys():  # the file's budget gives way whole
-        values["run"] = {
-            key: value for key, value in values.get("run", {}).items() if key not in ("time", "steps")
-        }
-    for key, value in overrides.items():
-        _assign(values, key, value)
-    config = LeagueConfig.parse(values, "the settings given")
-
-    # A relative path starts at the file that names it, or else where the command was typed.
-    game = config.game.id
-    if "game.id" not in overrides and game.rpartition(":")[0].endswith(".py"):
-        game = str(folder / game)
-    kept = [key for key, value in from_file.game.options.items() if config.game.options.get(key) == value]
-    setup = open_game(game, config.game.options, dict.fromkeys(kept, folder))
-    return Plan(
-        name or split_id(setup.id)[0], config.settled(setup, game if names_code(game) else setup.id), setup
-    )
+def _origins(config: LeagueConfig) -> dict[str, Path]:
+    origins = {}
+    for name, learner in config.learners.items():
+        if learner.start_from:
+            with under_key(f"learners.{name}.start_from"):
+                origins[name] = find_policy(learner.start_from, learner.role)
+    return origins
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        place = str(error).replace("end of document", f"line {len(text.splitlines())}, the end")
-        raise InputError(f"{path} is not valid TOML: {place}.") from None
-
-
-def _assign(values: dict[str, Any], dotted: str, value: Any) -> None:
-    *tables, last = next(csv.reader([dotted], delimiter=".")) or [""]  # a part may be quoted, as in TOML
-    # A misspelt name would otherwise add a learner without a word. `learners.NAME={}` adds one on purpose.
-    if len(tables) > 1 and tables[0] == "learners" and tables[1] not in values.get("learners", [tables[1]]):
-        raise unknown("learner", tables[1], values["learners"])
-    for key in tables:
-        values = values.setdefault(key, {})
-        if not isinstance(values, dict):
-            raise InputError(f"cannot set {dotted}: {key} is not a table.")
-    values[last] = value
-
-
-def _flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in values.items():
-        yield from (
-            _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
-        )
+def _with_defaults(
+    config: LeagueConfig,
+    draft: Draft,
+    setup: Setup,
+    origins: dict[str, Path],
+    resumed: LeagueConfig | None,
+    code: Sequence[str],
+) -> LeagueConfig:
+    """A run that resumes keeps the defaults that it began with, whatever they would be today."""
+    cards = {name: PolicyCard.read(path) for name, path in origins.items()}
+    values, suggested = config.model_dump(), suggestions(config, setup, cards)
+    for name, card in cards.items():
+        if card.network.code:
+            trusted = named_again(
+                card.network.code, [*code, config.learners[name].network.encoder], origins[name]
+            )
+            suggested["learners", name, "network", "encoder"] = trusted
+    if resumed:
+        stored = resumed.model_dump()
+        for name in (name for name, learner in resumed.learners.items() if learner.start_from):
+            own = [("network", key) for key in stored["learners"][name]["network"]] + [("view",)]
+            suggested |= {("learners", name, *key): None for key in own}
+        suggested = {key: look_up(stored, key, value) for key, value in suggested.items()}
+    missing = object()
+    for key, value in suggested.items():
+        if look_up(draft.values, key, missing) is missing and look_up(values, key, missing) is not missing:
+            put(values, key, value)
+    return LeagueConfig.parse(values, "the settings given")

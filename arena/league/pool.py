@@ -1,5 +1,6 @@
 """The rated members of a league: its bots, and its learners' frozen snapshots."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import torch
@@ -13,14 +14,17 @@ from arena.sim.setup import Setup
 
 SNAPSHOTS_IN_MEMORY = 64
 
+LineUp = tuple[int, ...]
+"""A member of the pool for each role."""
+
 
 class Pool:
     """A member's number is its place in the run's database. Each bot is a member once for each role."""
 
-    def __init__(self, setup: Setup, run: Run, generator: torch.Generator) -> None:
-        self._setup, self._run, self._generator = setup, run, generator
+    def __init__(self, setup: Setup, run: Run, generator: torch.Generator, code: Sequence[str] = ()) -> None:
+        self._setup, self._run, self._generator, self._code = setup, run, generator, code
         self.members = run.database.members()
-        self.player = lru_cache(SNAPSHOTS_IN_MEMORY)(self._player)
+        self.player = lru_cache(SNAPSHOTS_IN_MEMORY)(self.fresh_player)
 
     def add_bots(self, bots: list[str], round_number: int) -> None:
         roles = self._setup.roles
@@ -45,14 +49,22 @@ class Pool:
     def number(self, name: str, role: str) -> int:
         return [(member.name, member.role) for member in self.members].index((name, role))
 
+    def contemporary(self, snapshot: int, role: str) -> int:
+        """The snapshot itself or, for another role, the nearest to it in age."""
+        own = self.members[snapshot]
+        return min(
+            self.snapshots(role),
+            key=lambda other: (abs(self.members[other].round - own.round), abs(other - snapshot)),
+        )
+
     def _add(self, members: list[Member]) -> None:
         self._run.database.add_members(members)
         self.members += members
 
-    def _player(self, number: int) -> Player:
+    def fresh_player(self, number: int, greedy: bool = False) -> Player:
         member = self.members[number]
         if member.kind == "bot":
             return Bot(self._setup, member.name.removeprefix("bot:"))
-        policy = Policy.load(self._run.policy_file(member.name))
+        policy = Policy.load(self._run.policy_file(member.name), self._code)
         policy.require_fit(self._setup, member.role, member.name)
-        return PolicyPlayer(policy, self._generator)
+        return PolicyPlayer(policy, self._generator, greedy)

@@ -1,5 +1,6 @@
 """How far a run has come, and how far it has to go."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arena.league.config import RunConfig
@@ -19,6 +20,11 @@ class Progress:
     rounds: int = 0
     """Of rating."""
     steps_at_final: int | None = None
+    lesson: int = 0
+    """How many have been passed."""
+    rollouts_before_lesson: int = 0
+    reached: str | None = None
+    """How the run met its `stop_at`, in words."""
 
     def along_schedules(self) -> float:
         """With a step budget the clock plays no part, so a seed fixes the run."""
@@ -41,3 +47,5 @@ class Status:
     ladder: Ladder
     learners: dict[str, dict[str, float]]
     """Each one's statistics."""
+    lessons_passed: int | None = None
+    news: Sequence[str] = ()

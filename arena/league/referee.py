@@ -6,20 +6,17 @@ import numpy as np
 import torch
 
 from arena.league.config import RatingConfig
-from arena.league.pool import Pool
+from arena.league.pool import LineUp, Pool
 from arena.matches.recording import Recording
-from arena.matches.seating import on_shared_seeds, rotations
+from arena.matches.seating import both_sides, on_shared_seeds
 from arena.matches.seeds import draw_seed
 from arena.matches.series import play_series
 from arena.runs.folder import Run
 from arena.runs.ladder import ANCHOR, Ladder, read_ladder
 from arena.sim.setup import Setup
 
-FINALISTS = 4
 FINAL_LENGTH = 4  # times the usual matches a pairing
 
-LineUp = tuple[int, ...]
-"""A member of the pool for each role."""
 Pairing = tuple[LineUp, LineUp]
 
 
@@ -45,17 +42,24 @@ class Referee:
             ]
             pairings += [(own, rival) for rival in bots + rivals[: self._config.rivals]]
             shown += [(own, rival) for rival in rivals[:1] if round_number > 0]
-        self._play(round_number, pairings, self._config.matches, shown, random)
+        self._play(
+            round_number,
+            list(dict.fromkeys(pairings)),
+            self._config.matches,
+            list(dict.fromkeys(shown)),
+            random,
+        )
 
     def hold_final(self, round_number: int, random: np.random.Generator) -> None:
         """The leaders play on, so that the champion is not merely the luckiest. Then its highlights."""
         newest = [self._line_up_with(number) for number in self._pool.snapshots()[-1:]]
-        leaders = list(dict.fromkeys([*map(self._ranked, range(FINALISTS)), *newest]))
+        leaders = list(dict.fromkeys([*map(self._ranked, range(self._config.finalists)), *newest]))
         pairings = [*combinations(leaders, 2), *((leader, bot) for leader in leaders for bot in self._bots())]
         self._play(round_number, pairings, FINAL_LENGTH * self._config.matches, [], random)
         champion, bots = self._ranked(0), self._bots()
         rivals = [rival for rival in [*(bots[1:] or bots), self._ranked(1)] if rival != champion]
-        self._play(round_number, [], 0, [(champion, rival) for rival in rivals], random)
+        shown = [(champion, rival) for rival in rivals]
+        self._play(round_number, [], 0, shown[:1] if self._setup.cooperative else shown, random)
 
     def _play(
         self,
@@ -66,12 +70,18 @@ class Referee:
         random: np.random.Generator,
     ) -> None:
         """Rate the `pairings`, and record one more match, which is not counted, of each that is `shown`."""
-        rated = [self._series(pairing, matches, random) for pairing in pairings if max(self._setup.teams) > 0]
-        films = [self._series(pairing, 1, random) for pairing in shown]
+        setup = self._setup
+        tables = [both_sides(setup, *pairing) for pairing in pairings]
+        if setup.cooperative and tables:  # all play the same seeds, so each match serves every comparison
+            tables = [list(dict.fromkeys(seating for table in tables for seating in table))]
+            matches *= len(tables[0])
+        rated = [
+            on_shared_seeds(table, matches + -matches % len(table), draw_seed(random)) for table in tables
+        ]
+        films = [on_shared_seeds(both_sides(setup, *pairing), 1, draw_seed(random)) for pairing in shown]
         if not rated + films:
             return
-        seating = np.concatenate([part for part, _ in rated] + [part[:1] for part, _ in films])
-        seeds = np.concatenate([part for _, part in rated] + [part[:1] for _, part in films])
+        seating, seeds = map(np.concatenate, zip(*rated, *films, strict=True))
         counted = len(seeds) - len(films)
         recordings: dict[int, Recording] = {}
         watch = range(counted, len(seeds))
@@ -87,15 +97,6 @@ class Referee:
             names = [member.name for member in members]
             replay = recording.replay(names, [elo[member.name, member.role] for member in members])
             replay.save(self._run.replay_file(round_number, names))
-
-    def _series(
-        self, pairing: Pairing, matches: int, random: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """At least that many matches, in whole rotations, with each line-up on each side."""
-        sides = rotations(self._setup, min(2, max(self._setup.teams) + 1))
-        roles = self._setup.role_numbers
-        seatings = list(dict.fromkeys(map(tuple, np.array(pairing)[np.r_[sides, 1 - sides], roles].tolist())))
-        return on_shared_seeds(seatings, matches + -matches % len(seatings), draw_seed(random))
 
     def _bots(self) -> list[LineUp]:
         """The anchor first."""
@@ -116,8 +117,4 @@ class Referee:
         return tuple(line_up)
 
     def _line_up_with(self, snapshot: int) -> LineUp:
-        """The snapshot, with its nearest contemporary in each other role."""
-        return tuple(
-            min(self._pool.snapshots(role), key=lambda other: abs(other - snapshot))
-            for role in self._setup.roles
-        )
+        return tuple(self._pool.contemporary(snapshot, role) for role in self._setup.roles)

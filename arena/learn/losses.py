@@ -1,4 +1,4 @@
-"""PPO's objective."""
+"""The objectives of PPO and DQN."""
 
 from typing import NamedTuple
 
@@ -17,8 +17,8 @@ class Losses(NamedTuple):
 
 def ppo_losses(
     log_probabilities: Tensor,
+    entropy: Tensor,
     values: Tensor,
-    actions: Tensor,
     old_log_probabilities: Tensor,
     advantages: Tensor,
     targets: Tensor,
@@ -26,12 +26,12 @@ def ppo_losses(
 ) -> Losses:
     """The clipped objective (Schulman et al., 2017).
 
-    `log_probabilities` is (actions, rows), and the rest are (rows,).
+    The `entropy` is a mean already, and the rest are (rows,).
 
     policy loss = −mean(min(ratio · advantage, clamp(ratio, 1 ± clip) · advantage))
     value loss = mean((value − target)²)
     """
-    log_ratio = log_probabilities.gather(0, actions[None])[0] - old_log_probabilities
+    log_ratio = log_probabilities - old_log_probabilities
     ratio = log_ratio.exp()
     clamped = ratio.clamp(1 - clip, 1 + clip)
     with torch.no_grad():
@@ -39,7 +39,25 @@ def ppo_losses(
     return Losses(
         policy_loss=-torch.minimum(ratio * advantages, clamped * advantages).mean(),
         value_loss=torch.nn.functional.mse_loss(values, targets),
-        entropy=-(log_probabilities.softmax(0) * log_probabilities).sum() / len(actions),
+        entropy=entropy,
         kl=kl,
         clip_fraction=clip_fraction,
     )
+
+
+def double_q_targets(
+    returns: Tensor, discounts: Tensor, next_online: Tensor, next_target: Tensor, next_legal: Tensor
+) -> Tensor:
+    """Double Q-learning (van Hasselt et al., 2016): the online network picks, and the target network values.
+
+    The last three are (actions, rows).
+
+    target = return + discount · Q_target(next, argmax over legal actions of Q_online(next))
+    """
+    best = next_online.masked_fill(~next_legal, -torch.inf).argmax(0, keepdim=True)
+    return returns + discounts * next_target.gather(0, best)[0]
+
+
+def q_loss(values: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """mean(weight · Huber(value − target)): half the square within ±1, and straight beyond."""
+    return (weights * torch.nn.functional.huber_loss(values, targets, reduction="none")).mean()

@@ -1,67 +1,101 @@
-"""Proximal policy optimisation."""
+"""Proximal policy optimisation: for every kind of action, encoder, memory and critic."""
 
 import math
-from collections.abc import Mapping
-from copy import deepcopy
+from collections.abc import Iterable, Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from arena.learn.learner import Learner
+from arena.learn.critic import Critic, Outlook
+from arena.learn.learner import Learner, endings
 from arena.learn.losses import Losses, ppo_losses
-from arena.learn.returns import advantages
+from arena.learn.returns import Credit, advantages
 from arena.learn.rollout import Rollout
 from arena.learn.settings import PPOSettings, scheduled
-from arena.players.network import sample
+from arena.learn.track import Track
+from arena.players.distributions import Gaussian
+from arena.players.network import Network
+from arena.players.normaliser import Normaliser
 from arena.players.policy import Policy
-from arena.players.tensor_file import under, within
+from arena.players.senses import Form
+from arena.players.tensor_file import under
+from arena.sim.setup import Setup
 from arena.sim.simulator import Simulator
+
+SMALLEST_SPREAD = 1e-3
 
 
 class PPO(Learner):
-    """Holds `rows` fixed seats, and learns after every `ticks` ticks, on the generator's device."""
-
     def __init__(
-        self, policy: Policy, settings: PPOSettings, ticks: int, rows: int, generator: torch.Generator
+        self,
+        policy: Policy,
+        settings: PPOSettings,
+        critic: Critic,
+        setup: Setup,
+        ticks: int,
+        generator: torch.Generator,
+        seed: int = 0,
     ) -> None:
-        super().__init__()
-        self.steps, self._rollouts, self._ticks = 0, 0, ticks
-        self._card, self._settings, self._generator = policy.card, settings, generator
-        self._device = generator.device
-        self._network = policy.network.to(self._device).requires_grad_(True)
-        self._parameters = list(self._network.parameters())
-        self._optimiser = torch.optim.Adam(self._parameters, eps=1e-5, fused=True)
-        features = math.prod(policy.card.observation.shape)
-        self._rollout = Rollout(ticks, rows, features, policy.card.actions.n, self._device)
-        self._slot = 1
+        self._settings, view = settings, policy.card.view
+        self._actor = Track(policy.network, lambda sim, rows, wanted: sim.observe(view, rows, wanted))
+        self._critic, self._outlook = self._actor, None
+        others: list[nn.Module] = []
+        if critic != "shared":
+            self._outlook = outlook = Outlook(critic, policy.card, setup)
+            network = Network.untrained(outlook.space, 0, outlook.architecture, seed)
+            self._critic = Track(network, outlook, "critic_")
+            others.append(network)
+        # With `scale_returns`, the critic's outputs count standard deviations from the targets' mean.
+        self._scale = Normaliser(1)
+        super().__init__(policy, others + [self._scale] * settings.scale_returns, ticks, generator)
+        self._scale.to(self._device)
+        self._set_spread(0)
+
+    def take_seats(self, setup: Setup, rows: int) -> None:
+        if self._outlook:
+            self._outlook.fit(setup)
+        actions = setup.actions(self.policy.card.role)
+        forms = self._actor.forms | self._critic.forms
+        forms |= {
+            "legal": Form((actions.flags,), torch.bool),
+            "actions": Form((actions.width,), self.policy.distribution.dtype),
+        }
+        self._rollout = Rollout(self._ticks, rows, forms, self._device)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
-        rollout, slot, network = self._rollout, self._slot, self._network
-        observations = sim.observe(self._card.view, rows, wanted).to(self._device, torch.float32)
+        rollout, slot, distribution = self._rollout, 1 + self._tick, self.policy.distribution
+        legal, moment = (
+            rollout.kept["legal"][slot],
+            (sim, rows, wanted, rollout, slot, self._takes_statistics()),
+        )
         rollout.acted[slot] = wanted
-        rollout.legal[slot] = sim.legal(rows)[:, : network.actions]
-        # One tick a rollout is enough. It moves on each time, as matches of fixed length run in lockstep.
-        if self._rollouts == 0 or slot == 1 + self._rollouts % self._ticks:
-            network.normaliser.update(observations, rollout.acted[slot])
-        features = network.normaliser(observations, out=rollout.features[slot])
-        log_probabilities, rollout.values[slot] = network(features, rollout.legal[slot])
-        rollout.actions[slot] = actions = sample(log_probabilities, self._generator)
-        rollout.log_probabilities[slot] = log_probabilities.gather(0, actions[None])[0]
-        sim.submit(rows, wanted, actions)
+        legal[:] = sim.legal(rows)[:, : legal.shape[1]]
+        thought = self._actor.follow(*moment)
+        values = thought.values if self._critic is self._actor else self._critic.follow(*moment).values
+        rollout.values[slot] = self._unscaled(values)
+        given = distribution.parameters_from(thought.outputs, legal)
+        rollout.kept["actions"][slot] = actions = distribution.choose(given, self._generator)
+        rollout.log_probabilities[slot] = distribution.log_probability(given, actions)
+        sim.submit(rows, wanted, distribution.for_the_game(actions))
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:
-        rollout, slot = self._rollout, self._slot
+        rollout, slot = self._rollout, 1 + self._tick
         rollout.rewards[slot] = sim.rewards.take(rows)
-        rollout.ended[slot] = sim.over.repeat_interleave(len(sim.setup.seats)).take(rows)
-        # Asking a GPU whether any match timed out would cost more than valuing them all.
-        if sim.device.type != "cpu" or sim.timed_out.any():
-            cut_short = (sim.timed_out[:, None] & ~sim.done).take(rows)
-            last_seen = sim.observe(self._card.view, rows, cut_short).to(self._device, torch.float32)
-            _, last_values = self._network(self._network.normaliser(last_seen), rollout.legal[slot])
+        rollout.ended[slot], cut_short = endings(sim, rows)
+        if cut_short is not None:
+            last_values = self._unscaled(self._critic.glance(sim, rows, cut_short).values)
             rollout.rewards[slot] += self._settings.discount * last_values * cut_short.to(self._device)
-        self._slot += 1
+        self._tick += 1
 
-    def learn(self, progress: float) -> dict[str, float]:
+    def save(self) -> dict[str, Tensor]:
+        return super().save() | under("carried", self._rollout.carried())
+
+    def restore(self, saved: Mapping[str, Tensor], same_matches: bool) -> None:
+        super().restore(saved, same_matches)
+        for name, tensor in self._rollout.carried().items() if same_matches else ():
+            tensor.copy_(saved[f"carried/{name}"].view_as(tensor))
+
+    def _train(self, progress: float) -> dict[str, float]:
         settings, rollout = self._settings, self._rollout
         credit = advantages(
             rollout.values,
@@ -71,64 +105,56 @@ class PPO(Learner):
             settings.discount,
             settings.gae_lambda,
         )
-        decisions = credit.complete.flatten().nonzero().flatten()
-        statistics = self._train(decisions, credit.advantages.flatten(), progress) if len(decisions) else {}
-        self.steps += len(decisions)
-        self._rollouts += 1
+        decisions = int(credit.complete.sum())
+        statistics = self._improve(credit, progress) if decisions else {}
+        self.steps += decisions
         rollout.carry_over(credit)
-        self._slot = 1
-        return statistics
+        return statistics | self._set_spread(progress)
 
-    def _train(self, decisions: Tensor, advantages: Tensor, progress: float) -> dict[str, float]:
-        settings, rollout = self._settings, self._rollout
-        targets = advantages + rollout.values.flatten()
-        spread, mean = torch.std_mean(advantages[decisions], correction=0)
-        advantages = (advantages - mean) / (spread + 1e-8)
-        stored = (rollout.features, rollout.legal, rollout.actions, rollout.log_probabilities)
-        columns = [*(tensor.flatten(0, 1) for tensor in stored), advantages, targets]
-        learning_rate = self._optimiser.param_groups[0]["lr"] = scheduled(settings.learning_rate, progress)
+    def _improve(self, credit: Credit, progress: float) -> dict[str, float]:
+        settings, rollout, distribution = self._settings, self._rollout, self.policy.distribution
+        targets = (credit.advantages + rollout.values).flatten()
+        if settings.scale_returns:
+            self._scale.update(targets[:, None], credit.complete.flatten())
+            targets = (targets - self._scale.mean) / self._scale.spread()
+        spread, mean = torch.std_mean(credit.advantages[credit.complete], correction=0)
+        gains = (credit.advantages.flatten() - mean) / (spread + 1e-8)
+        learning_rate = scheduled(settings.learning_rate, progress)
         entropy_bonus = scheduled(settings.entropy, progress)
 
-        history = []
+        history, in_sequences = [], self.policy.card.network.memory
         for _ in range(settings.epochs):
-            shuffled = decisions[
-                torch.randperm(len(decisions), generator=self._generator, device=self._device)
-            ]
-            for batch in shuffled.tensor_split(math.ceil(len(decisions) / settings.minibatch)):
-                features, legal, actions, old, gain, target = (
-                    column.index_select(0, batch) for column in columns
+            for batch in rollout.batches(credit.complete, settings.minibatch, in_sequences, self._generator):
+                legal, actions, old = (
+                    rollout.pick(name, batch.decisions) for name in ("legal", "actions", "log_probabilities")
                 )
-                log_probabilities, values = self._network(features, legal)
-                losses = ppo_losses(log_probabilities, values, actions, old, gain, target, settings.clip)
+                outputs, values = self._actor.replay(rollout, batch, credit.complete)
+                if self._critic is not self._actor:
+                    _, values = self._critic.replay(rollout, batch, credit.complete)
+                given = distribution.parameters_from(outputs, legal)
+                new, entropy = distribution.log_probability(given, actions), distribution.entropy(given)
+                gain, target = gains[batch.decisions], targets[batch.decisions]
+                losses = ppo_losses(new, entropy, values, old, gain, target, settings.clip)
                 loss = (
-                    losses.policy_loss
-                    + settings.value_weight * losses.value_loss
-                    - entropy_bonus * losses.entropy
+                    losses.policy_loss + settings.value_weight * losses.value_loss - entropy_bonus * entropy
                 )
-                self._optimiser.zero_grad()
-                loss.backward()
-                torch.nn.utils.clip_grad_norm_(self._parameters, settings.max_gradient_norm)
-                self._optimiser.step()
+                self._descend(loss, learning_rate, settings.max_gradient_norm)
                 history.append(torch.stack(losses).detach())
         means = torch.stack(history).mean(0).tolist()
         return dict(zip(Losses._fields, means, strict=True)) | {"learning_rate": learning_rate}
 
-    def freeze(self) -> Policy:
-        return Policy(self._card, deepcopy(self._network).requires_grad_(False))
+    def _unscaled(self, values: Tensor) -> Tensor:
+        return values * self._scale.spread() + self._scale.mean if self._settings.scale_returns else values
 
-    def save(self) -> dict[str, Tensor]:
-        saved = {"steps": torch.tensor(self.steps), "rollouts": torch.tensor(self._rollouts)}
-        saved |= under("network", self._network.state_dict()) | under("carried", self._rollout.carried())
-        for index, moments in self._optimiser.state_dict()["state"].items():
-            saved |= under(f"optimiser/{index}", moments)
-        return saved
+    def _set_spread(self, progress: float) -> dict[str, float]:
+        distribution, schedule = self.policy.distribution, self._settings.spread
+        if not isinstance(distribution, Gaussian):
+            return {}
+        if schedule is not None:
+            spread = max(scheduled(schedule, progress), SMALLEST_SPREAD)
+            distribution.log_spread.requires_grad_(False).fill_(math.log(spread))
+        return {"spread": float(distribution.log_spread.detach().exp().mean())}
 
-    def restore(self, saved: Mapping[str, Tensor], same_matches: bool) -> None:
-        self.steps, self._rollouts = int(saved["steps"]), int(saved["rollouts"])
-        self._network.load_state_dict(within("network", saved))
-        moments = {index: within(f"optimiser/{index}", saved) for index in range(len(self._parameters))}
-        state = {index: found for index, found in moments.items() if found}
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
-        if same_matches:
-            for name, tensor in self._rollout.carried().items():
-                tensor.copy_(saved[f"carried/{name}"])
+    def _experience(self) -> tuple[Iterable[Tensor], Tensor]:
+        inputs = [self._rollout.kept[name] for name in (*self._actor.inputs, *self._critic.inputs)]
+        return inputs, self._rollout.rewards

@@ -1,9 +1,12 @@
-"""Advantages, for seats that decide on some ticks and wait on others."""
+"""Advantages and returns, for seats that decide on some ticks and wait on others."""
 
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+WAITING, ENDED = -1, -2
+"""Sequels that are no decision: one is yet to come, or the match has ended."""
 
 
 class Credit(NamedTuple):
@@ -43,3 +46,22 @@ def advantages(
         earned = earned * ~acted[tick]
         known = known | acted[tick]
     return credit
+
+
+def n_step_returns(
+    earned: Tensor, sequels: Tensor, starts: Tensor, steps: int, discount: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Follow each start's chain of decisions for up to `steps`, stopping early at one that is WAITING.
+
+    `sequels` gives, for each stored decision, the place of the same seat's next. Returns the discounted
+    reward on the way, the discount on the place where it stopped (0 after an ending), and that place.
+    """
+    returns, weights = torch.zeros_like(earned[starts]), torch.ones_like(earned[starts])
+    places = starts
+    for _ in range(steps):
+        following = sequels[places]
+        known = following != WAITING
+        returns += known * weights * earned[places]
+        weights = torch.where(known, weights * discount * (following != ENDED), weights)
+        places = torch.where(following >= 0, following, places)
+    return returns, weights, places

@@ -1,39 +1,64 @@
-"""A learner's recent experience, allocated once."""
+"""A PPO learner's recent experience, allocated once."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from arena.learn.returns import Credit
+from arena.players.senses import Form
+
+
+class Batch(NamedTuple):
+    decisions: Tensor
+    """Places in the rollout's flattened (slots, rows)."""
+    rows: Tensor | None
+    """For a network with memory: the whole rows that hold those decisions."""
 
 
 class Rollout:
-    """Tensors of (1 + ticks, rows, ...).
+    """Tensors of (1 + ticks, rows, ...). `kept` holds those that describe a decision, by name.
 
     Slot 0 holds each row's unfinished decision from the rollout before, with the reward that it has earned
     so far. So no decision is lost or counted twice, however long a seat waits for its next turn.
     """
 
-    def __init__(self, ticks: int, rows: int, features: int, actions: int, device: torch.device) -> None:
-        def zeros(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+    def __init__(self, ticks: int, rows: int, forms: Mapping[str, Form], device: torch.device) -> None:
+        def zeros(shape: tuple[int, ...] = (), dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.zeros(1 + ticks, rows, *shape, dtype=dtype, device=device)
 
-        self.features = zeros(features)
-        self.legal = zeros(actions, dtype=torch.bool)
-        self.actions = zeros(dtype=torch.int64)
-        self.log_probabilities = zeros()
-        self.values = zeros()
-        self.rewards = zeros()
-        self.acted = zeros(dtype=torch.bool)
-        self.ended = zeros(dtype=torch.bool)
+        self.log_probabilities, self.values, self.rewards = zeros(), zeros(), zeros()
+        self.acted, self.ended = zeros(dtype=torch.bool), zeros(dtype=torch.bool)
+        self.kept = {name: zeros(*form) for name, form in forms.items()}
+        self.kept |= {"log_probabilities": self.log_probabilities, "values": self.values}
+
+    def pick(self, name: str, places: Tensor) -> Tensor:
+        return self.kept[name].flatten(0, 1).index_select(0, places)
+
+    def places(self, rows: Tensor) -> Tensor:
+        """(slots, rows): where those rows lie when flattened."""
+        slots, width = self.acted.shape
+        return torch.arange(slots, device=rows.device)[:, None] * width + rows
+
+    def batches(
+        self, complete: Tensor, size: int, whole_rows: bool, generator: torch.Generator
+    ) -> Iterator[Batch]:
+        """The complete decisions, shuffled, in batches of about that size."""
+        units = (complete.any(0) if whole_rows else complete.flatten()).nonzero().flatten()
+        shuffled = units[torch.randperm(len(units), generator=generator, device=units.device)]
+        for part in shuffled.tensor_split(min(-(-int(complete.sum()) // size), len(units))):
+            yield Batch(self.places(part)[complete[:, part]], part) if whole_rows else Batch(part, None)
 
     def carried(self) -> dict[str, Tensor]:
         """Slot 0 of every tensor, in place."""
-        return {name: tensor[0] for name, tensor in vars(self).items()}
+        tensors = self.kept | {"rewards": self.rewards, "acted": self.acted}
+        return {name: tensor[0] for name, tensor in tensors.items()}
 
     def carry_over(self, credit: Credit) -> None:
         unfinished, tick = (self.acted & ~credit.complete).max(0)
         row = torch.arange(len(tick), device=tick.device)
-        for tensor in (self.features, self.legal, self.actions, self.log_probabilities, self.values):
+        for tensor in self.kept.values():
             tensor[0] = tensor[tick, row]
         self.rewards[0] = credit.earned[tick, row] * unfinished
         self.acted[0] = unfinished

@@ -2,26 +2,36 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
-from arena.game import Shape
+import numpy as np
+
+from arena.draw.frames import Shown
 from arena.matches.replay import REPLAY_FORMAT, Footage, Header, Participant, Replay
 from arena.sim.simulator import Simulator
 
 
 class Recording:
-    def __init__(self, sim: Simulator, match: int, seed: int) -> None:
-        self._sim, self._match, self._seed = sim, match, seed
-        self._shape_numbers: dict[tuple[str, Shape], int] = {}
+    def __init__(self, sim: Simulator, match: int) -> None:
+        self._sim, self._match = sim, match
+        self._shape_numbers: dict[tuple[str, Shown], int] = {}
         self._frames: list[list[int]] = []
-        self._actions: list[list[int | None]] = []
+        self._actions: list[list[Any]] = []
         self._rewards: list[list[float]] = []
         self._look()
 
     def add_tick(self) -> None:
         sim, match = self._sim, self._match
-        played = zip(sim.actions[match].tolist(), self._acting, self._resigned(), strict=True)
+        played = zip(
+            sim.setup.seats, sim.actions[match].tolist(), self._acting, self._resigned(), strict=True
+        )
         self._actions.append(
-            [action if acted and not resigned else None for action, acted, resigned in played]
+            [
+                np.asarray(sim.setup.actions(seat.role).decode(numbers)).tolist()
+                if acted and not resigned
+                else None
+                for seat, numbers, acted, resigned in played
+            ]
         )
         self._rewards.append(sim.rewards[match].tolist())
         self._look()
@@ -46,7 +56,7 @@ class Recording:
             format=REPLAY_FORMAT,
             game=setup.id,
             options=setup.options,
-            seed=self._seed,
+            seed=int(sim.seeds[self._match]),
             recorded=datetime.now(UTC),
             ticks=len(self._actions),
             players=participants,

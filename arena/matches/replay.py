@@ -11,16 +11,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AwareDatetime, Field, NonNegativeInt, model_validator
+from pydantic import AfterValidator, AwareDatetime, Field, NonNegativeInt, model_validator
 
+from arena.draw.frames import Frame, Printout, Shown
 from arena.errors import InputError, require_format
 from arena.files import write_whole
-from arena.game import Circle, Line, Rect, Shape, Text
+from arena.game import Circle, Line, Rect, Text
 from arena.schema import Table
 
-REPLAY_FORMAT = 1
+REPLAY_FORMAT = 2
 SUFFIX = ".replay"
 MAX_UNPACKED_BYTES = 128 * 2**20
+
+
+def _openable(webp: str) -> str:
+    try:
+        Frame(webp).image()
+    except OSError:
+        raise ValueError("a frame is not a WebP picture.") from None
+    return webp
+
 
 Colour = Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")]
 Length = Annotated[float, Field(ge=1e-6)]
@@ -29,8 +39,11 @@ StoredShape = (
     | tuple[Literal["circle"], float, float, float, Colour]
     | tuple[Literal["line"], float, float, float, float, float, Colour]
     | tuple[Literal["text"], float, float, str, float, Colour]
+    | tuple[Literal["frame"], Annotated[str, AfterValidator(_openable)]]
+    | tuple[Literal["printout"], str]
 )
 _KINDS: dict[str, Any] = {"rect": Rect, "circle": Circle, "line": Line, "text": Text}
+_KINDS |= {"frame": Frame, "printout": Printout}
 
 
 class Participant(Table):
@@ -57,8 +70,8 @@ class Header(Table):
 
 
 class Footage(Table):
-    actions: list[list[int | None]]
-    """(ticks, seats): null where a seat did not act."""
+    actions: list[list[int | float | list[Any] | None]]
+    """(ticks, seats): as the env takes them, and null where a seat did not act."""
     rewards: list[list[float]]
     """(ticks, seats)"""
     shapes: list[StoredShape]
@@ -78,11 +91,11 @@ class Replay:
     header: Header
     footage: Footage
 
-    def frame(self, tick: int) -> list[Shape]:
+    def frame(self, tick: int) -> list[Shown]:
         return [self._shapes[number] for number in self.footage.frames[tick]]
 
     @cached_property
-    def _shapes(self) -> list[Shape]:
+    def _shapes(self) -> list[Shown]:
         return [_KINDS[kind](*values) for kind, *values in self.footage.shapes]
 
     def save(self, path: Path) -> None:

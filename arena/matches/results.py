@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,10 @@ Numbers = NDArray[np.float64]
 
 
 class Duels(NamedTuple):
-    """One entry for each ordered pair of rival seats: in different teams, and held by different players."""
+    """One entry for each ordered pair of rival seats, held by different players.
+
+    Rivals are in different teams or, in a game with one side, in the same seat of two matches on one seed.
+    """
 
     match: Integers
     player: Integers
@@ -44,7 +48,24 @@ class Results:
         return type(self)(*(column[:matches] for column in vars(self).values()))
 
     def duels(self, teams: Sequence[int]) -> Duels:
+        if max(teams) == 0:
+            return self._duplicate_duels()
         opposed = np.not_equal.outer(teams, teams)
         match, seat, other = np.nonzero(opposed & (self.seating[:, :, None] != self.seating[:, None, :]))
         score = (np.sign(self.outcomes[match, seat] - self.outcomes[match, other]) + 1) / 2
         return Duels(match, self.seating[match, seat], self.seating[match, other], score)
+
+    def _duplicate_duels(self) -> Duels:
+        """As in duplicate bridge: the better team outcome wins, and then the better team return."""
+        order = np.argsort(self.seeds, kind="stable")
+        tables = np.split(order, np.flatnonzero(np.diff(self.seeds[order])) + 1)
+        pairs = [pair for table in tables if len(table) > 1 for pair in permutations(table.tolist(), 2)]
+        one, other = np.array(pairs, np.int64).reshape(-1, 2).T
+        by_outcome, by_return = (
+            np.sign(team[one] - team[other]) for team in (self.outcomes.mean(1), self.returns.mean(1))
+        )
+        # A player in several seats has one result, not one for each.
+        first_seat = ~np.triu(self.seating[:, :, None] == self.seating[:, None, :], 1).any(1)
+        pair, seat = np.nonzero(first_seat[one] & (self.seating[one] != self.seating[other]))
+        score = (np.where(by_outcome, by_outcome, by_return)[pair] + 1) / 2
+        return Duels(one[pair], self.seating[one[pair], seat], self.seating[other[pair], seat], score)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from arena.matches.results import Results
 from arena.players.player import Player
+from arena.players.tensor_file import under, within
 from arena.sim.simulator import Simulator
 
 Roster = Callable[[int], Player]
@@ -65,9 +66,12 @@ class Runner:
     def close(self) -> None:
         for _, player, _ in self._seated:
             player.close()
+        self.sim.close()
 
     def save(self) -> dict[str, Tensor]:
-        return {"seating": self.seating, "upcoming": self.upcoming, "seeds": self.seeds, **self.sim.save()}
+        matches = self.sim.save()
+        notes = under("notes", self.sim.notes) if matches else {}
+        return {"seating": self.seating, "upcoming": self.upcoming, "seeds": self.seeds, **matches, **notes}
 
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
         """False if the matches in progress had to start again."""
@@ -75,13 +79,16 @@ class Runner:
         self.upcoming.copy_(saved["upcoming"])
         self.seeds.copy_(saved["seeds"])
         self.sim.restart(torch.ones_like(self.sim.over), self.seeds)
-        return self.sim.restore(saved)
+        restored = self.sim.restore(saved)
+        if restored:
+            self.sim.notes = within("notes", saved)
+        return restored
 
     def _standing(self) -> list[Tensor]:
         sim = self.sim
         parts = (
             sim.over,
-            self.seeds,
+            sim.seeds,
             sim.ticks,
             self.seating,
             sim.outcomes,

@@ -13,8 +13,10 @@ def rotations(setup: Setup, players: int) -> Integers:
     """(rotations, seats): which of the players, by position, takes each seat.
 
     Players are dealt to the teams in order, round and round. They then change places only among teams
-    that are made of the same roles.
+    that are made of the same roles. In a game with one side, each in turn fills every seat.
     """
+    if setup.cooperative:
+        return np.arange(players)[:, None].repeat(len(setup.seats), 1)
     teams = max(setup.teams) + 1
     if players > teams:
         raise InputError(f"{setup.id} has room for {teams} sides with these options, not {players} players.")
@@ -29,6 +31,13 @@ def rotations(setup: Setup, players: int) -> Integers:
         for turn in range(turns)
     ]
     return np.array(by_team, np.int64)[:, setup.teams]
+
+
+def both_sides(setup: Setup, one: Sequence[int], other: Sequence[int]) -> list[tuple[int, ...]]:
+    """The distinct seatings in which two line-ups, with a player for each role, take each side."""
+    sides = rotations(setup, 2)
+    seatings = np.array([one, other])[np.r_[sides, 1 - sides], setup.role_numbers]
+    return list(dict.fromkeys(map(tuple, seatings.tolist())))
 
 
 def on_shared_seeds(

@@ -15,6 +15,7 @@ class Purpose(IntEnum):
     ROLLOUT = 3
     RATING = 4
     EVALUATION = 5
+    EXAMINATION = 6
 
 
 def stream(seed: int, purpose: Purpose, counter: int = 0) -> np.random.Generator:

@@ -22,24 +22,25 @@ def play_series(
     recorded: Callable[[int, Recording], None] = lambda index, recording: None,
 ) -> Results:
     """Every match counts, so short ones are not favoured. Those in `watch` are handed to `recorded`."""
-    at_once = min(roster(number).most_matches for number in np.unique(seating).tolist())
+    at_once = min(
+        setup.most_matches, *(roster(number).most_matches for number in np.unique(seating).tolist())
+    )
     parts = []
     for first in range(0, len(seeds), at_once):
         batch = slice(first, first + at_once)
-        sim = setup.simulator(len(seeds[batch]), device)
+        filmed = [match for match in range(len(seeds[batch])) if first + match in watch]
+        sim = setup.simulator(len(seeds[batch]), device, filmed)
         runner = Runner(sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]))
         runner.gather_players()
-        recordings = {
-            index: Recording(sim, index - first, int(seeds[index]))
-            for index in range(first, first + sim.matches)
-            if index in watch
-        }
         with closing(runner):
-            while not sim.over.all():
+            recordings = {first + match: Recording(sim, match) for match in filmed}
+            while True:
+                for index in [index for index, recording in recordings.items() if recording.over]:
+                    recorded(index, recordings.pop(index))
+                if sim.over.all():
+                    break
                 runner.tick()
-                for index, recording in list(recordings.items()):
+                for recording in recordings.values():
                     recording.add_tick()
-                    if recording.over:
-                        recorded(index, recordings.pop(index))
         parts.append(runner.results())
     return Results.joined(parts)

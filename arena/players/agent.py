@@ -1,22 +1,26 @@
-"""A policy for one seat of a PettingZoo env: what `arena.load` returns."""
+"""A policy for one seat of a PettingZoo or Gymnasium env: what `arena.load` returns."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from arena.errors import InputError
+from arena.players.network import State
 from arena.players.policy import Policy
+from arena.sim.spaces import Actions, find_mask, without_mask
 
 
 class Agent:
-    """An observation is the env's `{"observation", "action_mask"}`, or with no mask the bare array."""
+    """An observation is one agent's, as its env gives it. The mask is read from there, or from `info`."""
 
     def __init__(self, policy: Policy, seed: int | None) -> None:
         self._policy = policy
+        self._actions = Actions(policy.card.actions.build())
         self._random = np.random.default_rng(seed)
+        self.reset()
 
     @property
     def view(self) -> str:
@@ -24,26 +28,47 @@ class Agent:
         return self._policy.card.view
 
     def reset(self) -> None:
-        """Call before each match. A policy without memory has nothing to forget."""
+        """Call before each match. A policy with memory or stacked frames can play only one seat at a time."""
+        self._state: State = self._policy.network.blank_state(1)
 
-    def act(self, observation: Any, greedy: bool = False) -> int:
-        chances = self.probabilities(observation)
-        return int(chances.argmax() if greedy else self._random.choice(len(chances), p=chances))
-
-    def probabilities(self, observation: Any) -> NDArray[np.float64]:
-        """One for each action; 0 where the mask forbids it."""
-        card, network = self._policy.card, self._policy.network
-        parts = observation if isinstance(observation, Mapping) else {"observation": observation}
-        seen = np.array(parts.get("observation"), np.float32)
-        legal = np.array(parts.get("action_mask", np.ones(card.actions.n)), np.bool_)
-        if seen.shape != card.observation.shape:
-            raise InputError(
-                f"this policy observes {card.view}, of shape {card.observation.shape}, not {seen.shape}. "
-                f"Pass one agent's observation, from an env made with view='{card.view}'."
+    def act(self, observation: Any, greedy: bool = False, info: Any = None) -> Any:
+        given, self._state = self._consider(observation, info)
+        distribution = self._policy.distribution
+        if greedy or self._actions.continuous:
+            generator = None if greedy else torch.Generator().manual_seed(int(self._random.integers(2**62)))
+            return self._actions.decode(
+                distribution.for_the_game(distribution.choose(given, generator))[0].numpy()
             )
-        if legal.shape != (card.actions.n,) or not legal.any():
-            raise InputError(f"the mask must allow one of {card.actions.n} actions. Is it this agent's turn?")
-        features = network.normaliser(torch.from_numpy(seen)[None])
-        log_probabilities, _ = network(features, torch.from_numpy(legal)[None])
-        chances: NDArray[np.float64] = log_probabilities[:, 0].double().softmax(0).numpy()
-        return chances
+        return self._actions.decode([self._random.choice(len(own), p=own) for own in self._chances(given)])
+
+    def probabilities(self, observation: Any, info: Any = None) -> NDArray[np.float64]:
+        """One for each flag of the mask, and 0 where it forbids. The policy's memory does not move on."""
+        if self._actions.continuous:
+            raise InputError(
+                "continuous actions have no list of probabilities. act(greedy=True) gives the mean."
+            )
+        return np.concatenate(self._chances(self._consider(observation, info)[0]))
+
+    def _chances(self, given: Tensor) -> list[NDArray[np.float64]]:
+        return [given[span, 0].double().softmax(0).numpy() for span in self._actions.spans]
+
+    def _consider(self, observation: Any, info: Any) -> tuple[Tensor, State]:
+        network, view, seen = self._policy.network, self.view, without_mask(observation)
+        try:
+            # A network that flattens takes floats, whatever type its space has.
+            parts = [
+                torch.tensor(leaf._replace(dtype=np.dtype(np.float32)).read(seen))[None]
+                for leaf in network.senses.leaves
+            ]
+            legal = self._actions.read_mask(find_mask(observation, info))
+        except ValueError as fault:
+            raise InputError(
+                f"this policy observes {view}, and what it was given {fault}. "
+                f"Pass one agent's observation, from an env like its own (for arena.make, view='{view}')."
+            ) from None
+        if self._actions.stuck(legal[None])[0]:
+            raise InputError("the mask must allow an action. Is it this agent's turn?")
+        thought = network.think(network.look(parts, self._state), self._state)
+        return self._policy.distribution.parameters_from(
+            thought.outputs, torch.from_numpy(legal)[None]
+        ), thought.state

@@ -1,91 +1,131 @@
-"""The policy-and-value network, and choosing actions from it."""
+"""The one network: encoders, a ReLU perceptron, perhaps a memory, and a last layer for actions and value."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Annotated
+from typing import NamedTuple, Self
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
-from arena.schema import Table
+from arena.players.architecture import Architecture
+from arena.players.encoders import Convolutions, EncoderClass, UsersEncoder
+from arena.players.normaliser import Normaliser
+from arena.players.senses import Form, Inputs, Senses
+from arena.sim.spaces import Space
+from arena.sim.user_code import import_named
 
-ILLEGAL_LOGIT = -1e9  # finite, so that 0 · log 0 is 0 in the entropy
+MEMORY = "memory"
+
+State = Mapping[str, Tensor]
+"""What a seat carries from one decision to the next, as (rows, ...). It starts as zeros."""
 
 
-class Architecture(Table):
-    hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field(default=[128, 128], max_length=16)
-
-
-class Normaliser(nn.Module):
-    """Running observation statistics. They are buffers, so they travel in the policy's file."""
-
-    LIMIT = 5.0
-    count: Tensor
-    mean: Tensor
-    variance: Tensor
-
-    def __init__(self, features: int) -> None:
-        super().__init__()
-        self.register_buffer("count", torch.ones(()))
-        self.register_buffer("mean", torch.zeros(features))
-        self.register_buffer("variance", torch.ones(features))
-
-    def forward(self, observations: Tensor, out: Tensor | None = None) -> Tensor:
-        """(rows, ...) to (rows, features)."""
-        scale = (self.variance + 1e-8).rsqrt_()
-        centred = torch.sub(observations.flatten(1), self.mean, out=out)
-        return centred.mul_(scale).clamp_(-self.LIMIT, self.LIMIT)
-
-    def update(self, observations: Tensor, counted: Tensor) -> None:
-        """Take in the counted rows, by the pairwise update of Chan, Golub and LeVeque."""
-        self.count += counted.sum()
-        weights, offsets = counted / self.count, observations.flatten(1) - self.mean
-        shift = weights @ offsets
-        self.mean += shift
-        self.variance.mul_(1 - weights.sum()).add_(weights @ offsets.square() - shift.square()).clamp_(min=0)
+class Thought(NamedTuple):
+    outputs: Tensor
+    """(outputs, rows)"""
+    values: Tensor
+    """(rows,)"""
+    state: State
 
 
 class Network(nn.Module):
-    """A ReLU perceptron. One last layer gives the action logits and the value."""
+    """A decision is `look`, then `think`. Training takes stored inputs to `encode` and `conclude`."""
 
-    def __init__(self, observation: Sequence[int], actions: int, architecture: Architecture) -> None:
+    def __init__(
+        self, observation: Space, outputs: int, architecture: Architecture, own: EncoderClass | None = None
+    ) -> None:
         super().__init__()
-        widths = [math.prod(observation), *architecture.hidden]
-        self.actions = actions
-        self.normaliser = Normaliser(widths[0])
-        self.body = nn.ModuleList(_layer(inputs, outputs) for inputs, outputs in pairwise(widths))
-        self.head = _layer(widths[-1], actions + 1)
+        self.senses = senses = Senses(observation, architecture)
+        vector, *grids = senses.forms
+        self.normaliser = Normaliser(vector.shape[0])
+        self.own = UsersEncoder(own, observation, grids) if own else None
+        eyes = [] if own else [Convolutions(*pair) for pair in zip(senses.grids, grids, strict=True)]
+        self.eyes = nn.ModuleList(eyes)
+        seen = self.own.features if self.own else vector.shape[0] + sum(eye.features for eye in eyes)
+        widths = [seen, *architecture.hidden]
+        self.body = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        self.memory = nn.GRUCell(widths[-1], widths[-1]) if architecture.memory else None
+        self.head = nn.Linear(widths[-1], outputs + 1)
 
-    def initialise(self, generator: torch.Generator) -> None:
+        stacked = senses.forms if architecture.frames > 1 else []
+        self._stacks = [f"frames_{number}" for number in range(len(stacked))]
+        self.state_forms = dict(zip(self._stacks, stacked, strict=True))
+        if self.memory:
+            self.state_forms[MEMORY] = Form((widths[-1],), torch.float32)
+
+    @classmethod
+    def untrained(cls, observation: Space, outputs: int, architecture: Architecture, seed: int) -> Self:
+        own = import_named(architecture.code) if architecture.code else None
+        with torch.random.fork_rng([]):  # torch's global random state is the user's
+            torch.default_generator.manual_seed(seed)
+            network = cls(observation, outputs, architecture, own)
+        network._initialise(torch.Generator().manual_seed(seed))
+        return network
+
+    @torch.no_grad()
+    def _initialise(self, generator: torch.Generator) -> None:
         """Orthogonal weights, with a policy that starts out nearly uniform."""
-        for layer in self.body:
-            assert isinstance(layer, nn.Linear)
-            nn.init.orthogonal_(layer.weight, math.sqrt(2), generator)
-            nn.init.constant_(layer.bias, 0.1)  # a constant observation is all zeros, and would wake no unit
+        for layer in (*self.eyes.modules(), *self.body):
+            if isinstance(layer, nn.Linear | nn.Conv2d) and layer.bias is not None:
+                nn.init.orthogonal_(layer.weight, math.sqrt(2), generator)
+                # A constant observation is all zeros, and would wake no unit.
+                layer.bias.fill_(0.1 if isinstance(layer, nn.Linear) else 0.01)
         nn.init.orthogonal_(self.head.weight, 0.01, generator)
+        self.head.bias.zero_()
+        if self.memory:
+            for weights in (*self.memory.weight_ih.chunk(3), *self.memory.weight_hh.chunk(3)):
+                nn.init.orthogonal_(weights, 1, generator)
+            self.memory.bias_ih.zero_()
+            self.memory.bias_hh.zero_().chunk(3)[1].fill_(1)  # the update gate starts out keeping most
 
-    def forward(self, features: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-probabilities (actions, rows) and values (rows,), from normalised features and masks.
+    def blank_state(self, rows: int) -> dict[str, Tensor]:
+        device = self.head.weight.device
+        forms = self.state_forms.items()
+        return {name: torch.zeros(rows, *shape, dtype=dtype, device=device) for name, (shape, dtype) in forms}
 
-        Actions come first because a softmax along a short last axis is slow on a CPU.
-        """
+    def look(self, parts: Sequence[Tensor], state: State) -> Inputs:
+        device = self.head.weight.device
+        return self.senses([part.to(device) for part in parts], [state[name] for name in self._stacks])
+
+    def think(self, inputs: Inputs, state: State, normalised: Tensor | None = None) -> Thought:
+        """The vector is written, as the layers saw it, to `normalised`."""
+        features = self.encode([self.normaliser(inputs[0], out=normalised), *inputs[1:]])
+        after = dict(zip(self._stacks, inputs, strict=False))
+        if self.memory:
+            after[MEMORY] = self.memory(features, state[MEMORY])
+            features = features + after[MEMORY]
+        return Thought(*self.conclude(features), after)
+
+    def encode(self, inputs: Inputs) -> Tensor:
+        """(rows, features), from inputs whose vector is normalised."""
+        features, *grids = inputs
+        if self.own:
+            features = self.own(*grids)
+        elif grids:
+            features = torch.cat(
+                [features, *(eye(grid) for eye, grid in zip(self.eyes, grids, strict=True))], 1
+            )
         for layer in self.body:
             features = layer(features).relu_()
-        logits, values = self.head(features).T.contiguous().split(self.actions)
-        return logits.masked_fill(~legal.T[: self.actions], ILLEGAL_LOGIT).log_softmax(0), values[0]
+        return features
 
+    def recall(self, features: Tensor, stored: Tensor, acted: Tensor, ended: Tensor) -> Tensor:
+        """Run the memory along (ticks, rows, ...) as `think` did, and return what `conclude` takes.
 
-def sample(log_probabilities: Tensor, generator: torch.Generator) -> Tensor:
-    """(actions, rows) to (rows,), with one random number a row. An action of probability 0 is never drawn."""
-    cumulative = log_probabilities.softmax(0).cumsum(0)  # exp is slow where it underflows
-    draws = torch.rand(cumulative.shape[1], generator=generator, device=cumulative.device)
-    return (cumulative[:-1] <= draws * cumulative[-1]).sum(0)
+        It moves only where a row `acted`. At a row's first decision, and the first after its match has
+        `ended`, it takes up what was `stored` before that decision.
+        """
+        assert self.memory is not None
+        memory, stale, thoughts = stored[0], torch.ones_like(acted[0]), []
+        for tick, seen in enumerate(features.unbind()):
+            memory = torch.where(stale[:, None], stored[tick], memory)
+            memory = torch.where(acted[tick, :, None], self.memory(seen, memory), memory)
+            stale = (stale & ~acted[tick]) | ended[tick]
+            thoughts.append(memory)
+        return features + torch.stack(thoughts)
 
-
-def _layer(inputs: int, outputs: int) -> nn.Linear:
-    """Zeros, made without touching torch's global random state, which is the user's."""
-    layer = nn.Linear(inputs, outputs, device="meta")
-    layer.weight, layer.bias = nn.Parameter(torch.zeros(outputs, inputs)), nn.Parameter(torch.zeros(outputs))
-    return layer
+    def conclude(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """Outputs (outputs, rows) and values (rows,)."""
+        outputs, values = self.head(features).T.contiguous().split([self.head.out_features - 1, 1])
+        return outputs, values[0]

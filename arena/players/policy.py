@@ -1,33 +1,33 @@
 """A trained policy: its file, and playing it in a simulator."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import torch
-from pydantic import PositiveInt
-from torch import Tensor
+from gymnasium.spaces import Box
+from pydantic import Field
+from torch import Tensor, nn
 
 from arena.errors import InputError
-from arena.players.network import Architecture, Network, sample
+from arena.players.architecture import Architecture
+from arena.players.distributions import Categorical, Distribution, EpsilonGreedy, Gaussian
+from arena.players.network import Network
 from arena.players.player import Player
+from arena.players.recollection import Recollection
+from arena.players.stored_spaces import StoredSpace, store
 from arena.players.tensor_file import read_tensors, write_tensors
 from arena.schema import Table
+from arena.sim.catalogue import split_id
 from arena.sim.setup import Setup
 from arena.sim.simulator import Simulator
+from arena.sim.spaces import Actions, Space, leaves
+from arena.sim.user_code import import_named
 
-POLICY_FORMAT = 1
-
-
-class BoxSpace(Table):
-    type: Literal["box"] = "box"
-    shape: tuple[PositiveInt, ...]
-    dtype: str
-
-
-class DiscreteSpace(Table):
-    type: Literal["discrete"] = "discrete"
-    n: PositiveInt
+POLICY_FORMAT = 2
+FROZEN_EPSILON = 0.01  # so that two DQN policies do not play the same match for ever
+SPREAD = "log_spread"
 
 
 class PolicyCard(Table):
@@ -35,63 +35,130 @@ class PolicyCard(Table):
 
     game: str
     options: dict[str, Any]
+    arrangement: dict[str, Any] = Field(default_factory=dict)
     role: str
     view: str
-    observation: BoxSpace
-    actions: DiscreteSpace
+    observation: StoredSpace
+    actions: StoredSpace
+    algorithm: Literal["ppo", "dqn"] = "ppo"
     network: Architecture
 
     @classmethod
-    def for_seat(cls, setup: Setup, role: str, view: str, network: Architecture) -> Self:
-        space = setup.views(role)[view]
+    def for_seat(
+        cls,
+        setup: Setup,
+        role: str,
+        view: str,
+        network: Architecture,
+        algorithm: Literal["ppo", "dqn"] = "ppo",
+    ) -> Self:
+        played_so = ("wrappers", "roles", "teams", "outcome", "metrics", "max_ticks")
         return cls(
             game=setup.id,
             options=setup.options,
+            arrangement={key: value for key, value in setup.arrangement.items() if key in played_so},
             role=role,
             view=view,
-            observation=BoxSpace(shape=space.shape, dtype=str(space.dtype)),
-            actions=DiscreteSpace(n=setup.actions(role)),
+            observation=store(setup.views(role)[view]),
+            actions=store(setup.actions(role).space),
+            algorithm=algorithm,
             network=network,
         )
 
-    def build(self) -> Network:
-        return Network(self.observation.shape, self.actions.n, self.network)
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(read_tensors(path, "policy", POLICY_FORMAT)[0], str(path))
+
+    def distribution(self) -> Distribution:
+        actions = Actions(self.actions.build())
+        if self.algorithm == "dqn":
+            return EpsilonGreedy(actions, FROZEN_EPSILON)
+        return Gaussian(actions) if actions.continuous else Categorical(actions)
 
 
 @dataclass(frozen=True)
 class Policy:
     card: PolicyCard
     network: Network
-
-    def save(self, path: Path) -> None:
-        header = self.card.model_dump(mode="json")
-        write_tensors(path, "policy", POLICY_FORMAT, header, self.network.state_dict())
+    distribution: Distribution
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def untrained(cls, card: PolicyCard, seed: int) -> Self:
+        distribution = card.distribution()
+        network = Network.untrained(card.observation.build(), distribution.outputs, card.network, seed)
+        return cls(card, network, distribution)
+
+    @classmethod
+    def load(cls, path: Path, code: Sequence[str] = ()) -> Self:
+        """An encoder of the user's own is taken from `code`, by its class's name, and never from the file."""
         header, tensors = read_tensors(path, "policy", POLICY_FORMAT)
         card = PolicyCard.parse(header, str(path))
-        with torch.device("meta"):  # nothing is allocated on the header's word
-            network = card.build()
+        own = import_named(named_again(card.network.code, code, path)) if card.network.code else None
         try:
-            network.load_state_dict(tensors, assign=True)
-        except RuntimeError:
-            raise InputError(f"{path} is damaged: its weights do not fit its architecture.") from None
-        return cls(card, network.requires_grad_(False))
+            with torch.random.fork_rng([]), torch.device("meta"):  # nothing is allocated on the header's word
+                distribution = card.distribution()
+                network = Network(card.observation.build(), distribution.outputs, card.network, own)
+            policy = cls(card, network, distribution)
+            spread = {SPREAD: tensors.pop(SPREAD)} if SPREAD in tensors else {}
+            policy.network.load_state_dict(tensors, assign=True)
+            policy.distribution.load_state_dict(spread, assign=True)
+        except InputError:
+            raise
+        except (RuntimeError, ValueError, AssertionError, OverflowError):
+            fault = "was trained with another encoder" if own else "is damaged"
+            raise InputError(f"{path} {fault}: its weights do not fit its architecture.") from None
+        policy.modules().requires_grad_(False)
+        return policy
+
+    def modules(self) -> nn.Module:
+        return nn.ModuleList([self.network, self.distribution])
+
+    def tensors(self) -> dict[str, Tensor]:
+        return dict(self.network.state_dict()) | dict(self.distribution.state_dict())
+
+    def take_tensors(self, tensors: dict[str, Tensor]) -> None:
+        for name, own in self.tensors().items():
+            own.copy_(tensors[name])
+
+    def save(self, path: Path) -> None:
+        write_tensors(path, "policy", POLICY_FORMAT, self.card.model_dump(mode="json"), self.tensors())
 
     def require_fit(self, setup: Setup, role: str, name: str) -> None:
         """A policy plays under any options where its view and its actions fit."""
         card = self.card
-        if card.game.rpartition("-v")[0] != setup.id.rpartition("-v")[0]:
+        if split_id(card.game)[0] != split_id(setup.id)[0]:
             raise InputError(f"{name} plays {card.game}, not {setup.id}.")
         if card.role != role:
             raise InputError(f"{name} plays the role '{card.role}', but its seat here is for '{role}'.")
-        space = setup.views(role).get(card.view)
-        if space is None or (space.shape, setup.actions(role)) != (card.observation.shape, card.actions.n):
+        seen, acted, space = card.observation.build(), card.actions.build(), setup.views(role).get(card.view)
+        if space is None or (outline(space), outline(setup.actions(role).space)) != (
+            outline(seen),
+            outline(acted),
+        ):
             raise InputError(
-                f"{name} needs the view {card.view} of shape {card.observation.shape} and "
-                f"{card.actions.n} actions, which these options do not give. It had {card.options}."
+                f"{name} needs the view {card.view} of {outline(seen)} and actions of {outline(acted)}, "
+                f"which these options do not give. It had {card.options}."
             )
+
+
+def outline(space: Space) -> str:
+    """What must stay the same for a network to fit: a Box's bounds need not."""
+    words = [
+        f"shape {leaf.shape}" if isinstance(leaf.space, Box) else repr(store(leaf.space).build())
+        for leaf in leaves(space)
+    ]
+    return ", ".join(words)
+
+
+def named_again(stored: str, code: Sequence[str], where: object) -> str:
+    """The user's own reference to the encoder that a stored file names."""
+    for reference in code:
+        if reference.rpartition(":")[2] == stored.rpartition(":")[2]:
+            return reference
+    raise InputError(
+        f"{where} has an encoder of its own, and opening a file runs no code that it names. "
+        f"If you trust it, name it again: --code {stored} (in Python, code='{stored}')."
+    )
 
 
 class PolicyPlayer(Player):
@@ -99,12 +166,14 @@ class PolicyPlayer(Player):
 
     def __init__(self, policy: Policy, generator: torch.Generator, greedy: bool = False) -> None:
         super().__init__()
-        self._view, self._network = policy.card.view, policy.network.to(generator.device)
-        self._generator, self._greedy = generator, greedy
+        policy.modules().to(generator.device)
+        self._policy, self._recollection = policy, Recollection(policy.network)
+        self._device, self._generator = generator.device, None if greedy else generator
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
-        device = self._generator.device
-        features = self._network.normaliser(sim.observe(self._view, rows, wanted).to(device, torch.float32))
-        log_probabilities, _ = self._network(features, sim.legal(rows).to(device))
-        actions = log_probabilities.argmax(0) if self._greedy else sample(log_probabilities, self._generator)
-        sim.submit(rows, wanted, actions)
+        network, distribution = self._policy.network, self._policy.distribution
+        state = self._recollection.read(sim, rows)
+        thought = network.think(network.look(sim.observe(self._policy.card.view, rows, wanted), state), state)
+        self._recollection.write(sim, rows, wanted, thought.state)
+        given = distribution.parameters_from(thought.outputs, sim.legal(rows).to(self._device))
+        sim.submit(rows, wanted, distribution.for_the_game(distribution.choose(given, self._generator)))

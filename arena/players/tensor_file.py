@@ -15,7 +15,7 @@ from arena.files import write_whole
 
 
 def write_tensors(path: Path, kind: str, version: int, header: Any, tensors: Mapping[str, Tensor]) -> None:
-    stored = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     label = {"kind": kind, "format": version, "header": header, "crc32": _checksum(header, stored)}
     write_whole(path, safetensors.torch.save(stored, {"arena": json.dumps(label)}))
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,14 +11,17 @@ import torch
 
 from arena.matches.recording import Recording
 from arena.matches.replay import SUFFIX, replay_name
-from arena.matches.results import Results
+from arena.matches.results import Duels, Results
 from arena.matches.seating import on_shared_seeds, rotations
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.matches.series import play_series
 from arena.rating.head_to_head import score_interval
 from arena.runs.resolve import Manner, resolve_player
 from arena.sim.devices import CPU
+from arena.sim.random_play import RandomPlay
 from arena.sim.setup import Setup
+
+STARTS_COMPARED = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,14 @@ class Tally:
     """How many matches it gave up, by reason."""
 
 
+@dataclass(frozen=True)
+class Contest:
+    tallies: list[Tally]
+    """In the order that the players were named."""
+    repetitive: bool
+    """Every seed gave the same match, so the intervals count one."""
+
+
 def contest(
     setup: Setup,
     names: Sequence[str],
@@ -44,11 +56,15 @@ def contest(
     greedy: bool = False,
     move_seconds: float = 1.0,
     record: Path | None = None,
-) -> list[Tally]:
-    """Play with seats rotated. Tallies come in the order of `names`."""
+    code: Sequence[str] = (),
+) -> Contest:
+    """Play with seats rotated. In a game with one side, every player plays each match's seed."""
     random = stream(seed, Purpose.EVALUATION)
-    manner = Manner(torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds)
-    entrants, seeds = on_shared_seeds(rotations(setup, len(names)), matches, draw_seed(random))
+    manner = Manner(torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code)
+    turns = rotations(setup, len(names))
+    entrants, seeds = on_shared_seeds(
+        turns, matches * (len(turns) if setup.cooperative else 1), draw_seed(random)
+    )
 
     # An entrant that holds seats of several roles is a line-up, with a player for each.
     roles = len(setup.roles)
@@ -65,39 +81,61 @@ def contest(
         recording.replay(seated).save(record / replay_name(first_number + index, seated))
 
     played = play_series(
-        setup, CPU, players.__getitem__, seating, seeds, range(matches if record else 0), keep
+        setup, CPU, players.__getitem__, seating, seeds, range(len(seeds) if record else 0), keep
     )
     results = replace(played, seating=entrants)
-    return [
-        _tally(
-            setup,
-            results,
-            entrant,
-            name,
-            [
-                why
-                for number, player in players.items()
-                if number // roles == entrant
-                for why in player.forfeits
-            ],
-        )
+    repetitive = _repetitive(setup, results, len(turns))
+    duels = results.duels(setup.teams)
+    evidence = np.zeros_like(seeds) if repetitive else seeds
+    forfeits: list[list[str]] = [[] for _ in names]
+    for number, player in players.items():
+        forfeits[number // roles] += player.forfeits
+    tallies = [
+        _tally(setup, results, duels, evidence, entrant, name, forfeits[entrant])
         for entrant, name in enumerate(names)
     ]
+    return Contest(tallies, repetitive)
 
 
-def _tally(setup: Setup, results: Results, entrant: int, name: str, forfeits: list[str]) -> Tally:
+def _repetitive(setup: Setup, results: Results, turns: int) -> bool:
+    """Whether each seating's matches all ended alike, from starts that all look alike."""
+    endings = np.column_stack([results.ticks, results.outcomes, results.returns])
+    if len(endings) < STARTS_COMPARED * turns or (endings[turns:] != endings[:-turns]).any():
+        return False
+    if results.ticks.max() == 1:  # after one move, equal endings are no sign of equal matches
+        return False
+    with closing(setup.simulator(STARTS_COMPARED, CPU)) as sim:
+        starts = (seen.reshape(STARTS_COMPARED, -1) for _, seen in RandomPlay(sim).evidence())
+        return all(bool((seen == seen[0]).all()) for seen in starts)
+
+
+def _tally(
+    setup: Setup,
+    results: Results,
+    duels: Duels,
+    evidence: np.ndarray,
+    entrant: int,
+    name: str,
+    forfeits: list[str],
+) -> Tally:
     """An entrant wins a match by placing above every rival, and draws by sharing the top place with one."""
-    duels, held = results.duels(setup.teams), results.seating == entrant
-    own = duels.player == entrant
+    held, own = results.seating == entrant, duels.player == entrant
     scores, contested = duels.score[own], np.unique(duels.match[own])
-    best = np.where(held, results.outcomes, -np.inf).max(1)[contested]
-    best_rival = np.where(held, -np.inf, results.outcomes).max(1)[contested]
-    low, high = score_interval(scores, results.seeds[duels.match[own]]) if own.any() else (None, None)
+    if setup.cooperative:
+        worst = np.ones(len(held))
+        np.minimum.at(worst, duels.match[own], scores)
+        lead = worst[contested] - 0.5
+    else:
+        best, best_rival = (
+            np.where(side, results.outcomes, -np.inf).max(1)[contested] for side in (held, ~held)
+        )
+        lead = best - best_rival
+    low, high = score_interval(scores, evidence[duels.match[own]]) if own.any() else (None, None)
     return Tally(
         name=name,
-        wins=int((best > best_rival).sum()),
-        draws=int((best == best_rival).sum()),
-        losses=int((best < best_rival).sum()),
+        wins=int((lead > 0).sum()),
+        draws=int((lead == 0).sum()),
+        losses=int((lead < 0).sum()),
         score=float(scores.mean()) if own.any() else None,
         low=low,
         high=high,

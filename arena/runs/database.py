@@ -14,7 +14,7 @@ from arena.matches.results import Results
 from arena.rating.bradley_terry import Evidence
 from arena.sim.setup import Setup
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2  # the tables are those of format 1, but its league file has fewer keys
 
 _SCHEMA = f"""
 BEGIN;
@@ -67,6 +67,10 @@ class Database:
         with closing(sqlite3.connect(self.path)) as connection:
             connection.executescript(_SCHEMA)
 
+    def upgrade(self) -> None:
+        with self._open() as connection:
+            connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
+
     def progress(self) -> tuple[int, float]:
         """Steps and seconds, at the last checkpoint."""
         with self._open() as connection:
@@ -85,7 +89,7 @@ class Database:
         """The members, their results, and how many matches each has played, all as of one moment."""
         with self._open() as connection:
             members = _members(connection)
-            duels = np.array(connection.execute(_DUELS).fetchall(), np.float64).reshape(-1, 4)
+            duels = _duels(connection)
             played = dict(
                 connection.execute("SELECT player, count(DISTINCT match) FROM seats GROUP BY player")
             )
@@ -143,6 +147,21 @@ class Database:
                 yield connection
         except sqlite3.Error as error:
             raise InputError(f"{self.path} is missing, damaged or cannot be written: {error}.") from None
+
+
+def _duels(connection: sqlite3.Connection) -> np.ndarray:
+    """(duels, 4): two players, the first one's score, and the seed."""
+    last_team, last_seat = connection.execute("SELECT max(team), max(seat) FROM seats").fetchone()
+    if last_team != 0:
+        return np.array(connection.execute(_DUELS).fetchall(), np.float64).reshape(-1, 4)
+    query = (
+        "SELECT seed, player, outcome, total_reward FROM matches JOIN seats ON match = id ORDER BY id, seat"
+    )
+    table = np.array(connection.execute(query).fetchall(), np.float64).reshape(-1, last_seat + 1, 4)
+    seeds, seating = table[:, 0, 0].astype(np.int64), table[..., 1].astype(np.int64)
+    results = Results(seeds, np.zeros_like(seeds), seating, table[..., 2], table[..., 3], table[..., :0])
+    duels = results.duels([0])
+    return np.stack([*duels[1:], seeds[duels.match]], axis=1)[duels.player < duels.rival]
 
 
 def _members(connection: sqlite3.Connection) -> list[Member]:

@@ -1,6 +1,8 @@
 """From what a user types as PLAYER to a player."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +13,11 @@ from arena.players.agent import Agent
 from arena.players.bot import Bot
 from arena.players.function import FunctionPlayer
 from arena.players.player import Player
-from arena.players.policy import Policy, PolicyPlayer
+from arena.players.policy import Policy, PolicyCard, PolicyPlayer
 from arena.players.program import Program
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
+from arena.sim.outside.arrangement import Inherited
 from arena.sim.setup import Setup
 from arena.sim.user_code import import_named
 
@@ -26,6 +29,8 @@ class Manner:
     generator: torch.Generator
     greedy: bool = False
     move_seconds: float = 1.0
+    code: Sequence[str] = ()
+    """The encoders that the user has named, and so trusts."""
 
 
 def resolve_player(text: str, setup: Setup, role: str, manner: Manner) -> Player:
@@ -41,16 +46,16 @@ def resolve_player(text: str, setup: Setup, role: str, manner: Manner) -> Player
         )
     if text in setup.bots and not Path(text).exists():
         raise InputError(f"there is no run or file {text}. Did you mean 'bot:{text}'?")
-    policy = find_policy(text, role)
+    policy = Policy.load(find_policy(text, role), manner.code)
     policy.require_fit(setup, role, text)
     return PolicyPlayer(policy, manner.generator, manner.greedy)
 
 
-def find_policy(text: str, role: str | None) -> Policy:
+def find_policy(text: str, role: str | None, any_role: bool = False) -> Path:
     """A policy file, a run's champion, or `RUN:NAME` for a snapshot or for a learner's best."""
     path, name = Path(text).expanduser(), None
     if path.is_file():
-        return Policy.load(path)
+        return path
     if not path.exists():
         folder, _, name = text.rpartition(":")  # the last colon: Windows paths have one too
         path = Path(folder).expanduser()
@@ -65,7 +70,7 @@ def find_policy(text: str, role: str | None) -> Policy:
         found = [player for player in snapshots if role in (None, player.role)]
         if not found:
             raise InputError(f"{path} has no snapshot{f' for the role {role!r}' if role else ''} yet.")
-        if len({player.role for player in found}) > 1:
+        if len({player.role for player in found}) > 1 and not any_role:
             raise InputError(
                 f"{path} has a champion for each role. Name a learner, as {path}:{found[0].learner}."
             )
@@ -75,9 +80,26 @@ def find_policy(text: str, role: str | None) -> Policy:
         if not found:
             learners = dict.fromkeys(str(player.learner) for player in snapshots)
             raise unknown("player", name, [*learners, *(player.name for player in snapshots)])
-    return Policy.load(run.policy_file(found[0].name))
+    return run.policy_file(found[0].name)
 
 
-def load(player: str | os.PathLike[str], seed: int | None = None) -> Agent:
-    """A run's champion, `RUN:NAME` or a policy file, for a PettingZoo env. `seed` fixes its sampling."""
-    return Agent(find_policy(os.fspath(player), role=None), seed)
+def arrangement_of(players: Sequence[str]) -> Inherited:
+    """The wrappers, roles and teams that the first policy among the players was trained under."""
+    for text in players:
+        with suppress(InputError):  # it is no policy, or `resolve_player` will say what is wrong with it
+            return Inherited.parse(PolicyCard.read(find_policy(text, None, any_role=True)).arrangement, text)
+    return Inherited()
+
+
+def listed(code: str | Sequence[str] | None) -> list[str]:
+    return [code] if isinstance(code, str) else list(code or ())
+
+
+def load(
+    player: str | os.PathLike[str], seed: int | None = None, *, code: str | Sequence[str] | None = None
+) -> Agent:
+    """A run's champion, `RUN:NAME` or a policy file, for a PettingZoo or Gymnasium env.
+
+    `seed` fixes its sampling. `code` names its encoder, if that is your own.
+    """
+    return Agent(Policy.load(find_policy(os.fspath(player), role=None), listed(code)), seed)

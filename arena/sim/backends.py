@@ -6,8 +6,9 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache, partial
-from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from types import FunctionType, SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar
+from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -71,14 +72,15 @@ class Backend(ABC):
 class Cpu(Backend):
     # Serial on purpose: prange swallows exceptions and resets torch's thread count.
     # Without Numba's runtime there is no reference counting, and no allocation for CUDA to refuse later.
-    _jit = partial(numba.njit, _nrt=False, error_model="numpy")
+    _options: ClassVar[dict[str, Any]] = {"_nrt": False, "error_model": "numpy"}
 
     def _helper(self, function: FunctionType) -> Any:
         # LLVM chooses what to inline: forcing it makes nested loops, as in a search, compile for ever.
-        return Cpu._jit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+        return numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **self._options)
 
     def _kernel(self, body: Body) -> Any:
-        return Cpu._jit(self._binder.copy(each_match, {"body": body}).value, cache=True, nogil=True)
+        template = self._binder.copy(each_match, {"body": body})
+        return numba.njit(template.value, cache=True, nogil=True, **self._options)
 
     def share(self, tensor: Tensor) -> Any:
         return tensor.numpy()
@@ -93,6 +95,12 @@ class Cpu(Backend):
                 "field or table", error.args[0], arrays[0].dtype.names + arrays[1].dtype.names[1:]
             ) from None
         return partial(compiled, arrays)
+
+
+class CheckedCpu(Cpu):
+    """A bad index raises IndexError, though without its line."""
+
+    _options: ClassVar[dict[str, Any]] = Cpu._options | {"boundscheck": True}
 
 
 class Cuda(Backend):
@@ -124,3 +132,32 @@ class Cuda(Backend):
         kernel = self.kernel(body)
         blocks = -(-len(arrays[0]) // THREADS_PER_BLOCK)
         return lambda: kernel[blocks, THREADS_PER_BLOCK, self.stream()](arrays)
+
+
+class CudaWithoutGpu(Cuda):
+    """Takes each kernel to machine code, which it keeps in `linked`, and runs nothing."""
+
+    CAPABILITY = (9, 0)
+
+    def __init__(self, layout: object) -> None:
+        super().__init__(layout)
+        self.linked: list[bytes] = []
+
+    def share(self, tensor: Tensor) -> Any:
+        return tensor.numpy()
+
+    def launcher(self, body: Body, *arrays: Any) -> Launch:
+        from cuda.core import Linker, LinkerOptions, ObjectCode
+
+        device = SimpleNamespace(compute_capability=self.CAPABILITY)
+        with patch("numba.cuda.dispatcher.get_current_device", lambda: device):
+            kernel = self.kernel(body)
+            signature = (kernel.typeof_pyval(tuple(map(np.asarray, arrays))),)
+            ptx, _ = self._cuda.compile_ptx(
+                kernel.py_func, signature, device=False, cc=self.CAPABILITY, abi="numba"
+            )
+        options = LinkerOptions(arch="sm_{}{}".format(*self.CAPABILITY))
+        self.linked.append(
+            bytes(Linker(ObjectCode.from_ptx(ptx.encode()), options=options).link("cubin").code)
+        )
+        return lambda: None

@@ -9,12 +9,14 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arena.errors import InputError, unknown
+from arena.errors import InputError
+from arena.sim.outside import sources
 from arena.sim.user_code import import_named
 
 if TYPE_CHECKING:
     from arena.game import Game
-    from arena.sim.compiled_setup import CompiledSetup
+    from arena.sim.outside.arrangement import Arrangement
+    from arena.sim.setup import Setup
 
 
 def installed_games() -> dict[str, EntryPoint]:
@@ -29,37 +31,58 @@ def split_id(game_id: str) -> tuple[str, int]:
     return (parts[1], int(parts[2])) if parts else (game_id, 0)
 
 
+def short_name(game_id: str) -> str:
+    """For a folder: 'classic/go-v6' is 'go', and 'my_game.py:env' is 'my_game'."""
+    words = re.split(r"[/:]", split_id(game_id)[0])
+    return next((word.removesuffix(".py") for word in words if word.endswith(".py")), words[-1])
+
+
 def names_code(game: str) -> bool:
     """Whether opening the game would run a file or a module that is not an installed game."""
-    return ":" in game
+    return ":" in game.removeprefix(sources.GYMNASIUM)
 
 
-def find_game(game: str) -> Game:
+def find_game(game: str) -> Game | sources.Source:
+    """Compiled rules, or where to get outside envs."""
     from arena.game import Game
 
     if game.endswith(".py"):
         raise InputError(f"say which game in the file to use, as {game}:NAME.")
+    if game.startswith(sources.GYMNASIUM):
+        return sources.from_gymnasium(game)
     if names_code(game):
         found = import_named(game)
-    else:
-        installed = installed_games()
-        newest = {split_id(name)[0]: entry for name, entry in installed.items()}
-        entry = (newest | installed).get(game.removeprefix("arena/"))
-        if entry is None:
-            raise unknown("game", game, newest)
-        found = entry.load()
-    if not isinstance(found, Game):
-        raise InputError(f"{game} is a {type(found).__name__}, not an arena.game.Game.")
-    return found
+        return found if isinstance(found, Game) else sources.from_code(game, found)
+    installed = installed_games()
+    newest = {split_id(name)[0]: entry for name, entry in installed.items()}
+    entry = (newest | installed).get(game.removeprefix("arena/"))
+    if entry is None:
+        return sources.from_pettingzoo(game) or sources.refuse(game, list(newest))
+    found = entry.load()
+    return found if isinstance(found, Game) else sources.from_code(entry.value, found)._replace(id=entry.name)
 
 
 def open_game(
-    game: str, options: Mapping[str, Any] | None = None, folders: Mapping[str, Path] | None = None
-) -> CompiledSetup:
+    game: str,
+    options: Mapping[str, Any] | None = None,
+    folders: Mapping[str, Path] | None = None,
+    arrangement: Arrangement | None = None,
+) -> Setup:
     """The game under these options. `folders` says, by option, where a relative path starts."""
+    from arena.sim.outside.arrangement import Arrangement, Inherited
+
+    found, arrangement = find_game(game), arrangement or Arrangement()
+    if isinstance(found, sources.Source):
+        from arena.sim.outside.setup import OutsideSetup
+
+        return OutsideSetup(found, options or {}, arrangement)
     from arena.sim.compiled_setup import CompiledSetup
 
-    return CompiledSetup(find_game(game), options or {}, folders)
+    for key in () if isinstance(arrangement, Inherited) else arrangement.given():
+        raise InputError(
+            f"game.{key} is for outside envs. {found.name} is compiled, and its rules settle that."
+        )
+    return CompiledSetup(found, options or {}, folders)
 
 
 def register_games(pettingzoo: Any) -> None:

@@ -13,7 +13,7 @@ from torch import Tensor
 from arena.game import Match, Shape
 from arena.sim.backends import Backend, Launch
 from arena.sim.driver import Body
-from arena.sim.simulator import Simulator
+from arena.sim.simulator import Parts, Simulator
 
 if TYPE_CHECKING:
     from arena.sim.compiled_setup import CompiledSetup
@@ -27,18 +27,19 @@ class CompiledSimulator(Simulator):
     setup: CompiledSetup
 
     def __init__(self, setup: CompiledSetup, matches: int, device: torch.device, backend: Backend) -> None:
-        self.setup, self.matches, self.device = setup, matches, device
+        super().__init__(setup, matches, device)
         self._backend = backend
         self._seats = len(setup.seats)
 
         self._words = self._zeros(matches, setup.dtype.itemsize // 8, dtype=torch.int64)
-        self.actions = self._field("action")
+        self.actions = self._field("action")[..., None]
         self.resigned = self._field("resigned").view(torch.bool)
         self.acting = self._field("acting").view(torch.bool)
         self.done = self._field("done").view(torch.bool)
         self.rewards = self._field("reward")
         self.returns = self._field("total")
         self.outcomes = self._field("outcome")
+        self.seeds = self._field("seed")
         self.ticks = self._field("tick")
         self.over = self._field("over").view(torch.bool)
         self.timed_out = self._field("timed_out").view(torch.bool)
@@ -61,7 +62,7 @@ class CompiledSimulator(Simulator):
         self._step = self._launcher(setup.step)
         self._queries: dict[Body, tuple[Launch, Tensor]] = {}
 
-    def restart(self, which: Tensor, seeds: Tensor) -> None:
+    def _begin(self, which: Tensor, seeds: Tensor) -> None:
         self._which.copy_(which)
         self._seeds.copy_(seeds)
         self._restart()
@@ -69,15 +70,30 @@ class CompiledSimulator(Simulator):
     def step(self) -> None:
         self._step()
 
-    def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Tensor:
+    def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
         space = self.setup.rules.views[view].space
-        return self._query(self.setup.observe[view], space.shape, space.dtype, rows, wanted)
+        return (self._query(self.setup.observe[view], space.shape, space.dtype, rows, wanted),)
+
+    def state(self) -> Parts:
+        view, rows = self.setup.rules.state, self._counting[:: self._seats].long()
+        assert view is not None
+        wanted = torch.ones_like(self.over)
+        return (self._query(self.setup.observe_state, view.space.shape, view.space.dtype, rows, wanted),)
+
+    def as_the_env_shows(self, view: str, rows: Tensor) -> list[tuple[Any, Any]]:
+        (observations,) = self.observe(view, rows, torch.ones_like(rows, dtype=torch.bool))
+        seats = [self.setup.seats[row % self._seats] for row in rows.tolist()]
+        masks = self.legal(rows).to(torch.int8).cpu().numpy()
+        return [
+            ({"observation": seen.copy(), "action_mask": mask[: self.setup.actions(seat.role).flags]}, {})
+            for seen, mask, seat in zip(observations.cpu().numpy(), masks, seats, strict=True)
+        ]
 
     def legal(self, rows: Tensor) -> Tensor:
         return self._legal.flatten(0, 1).index_select(0, rows) != 0
 
     def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
-        return self._query(self.setup.consult[bot], (), np.int32, rows, wanted)
+        return self._query(self.setup.consult[bot], (), np.int32, rows, wanted)[:, None]
 
     def record(self, match: int) -> Match:
         return self._words[match].cpu().numpy().view(self.setup.dtype).view(np.recarray)[0]

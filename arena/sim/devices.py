@@ -37,9 +37,12 @@ def choose_devices(wanted: str, setup: Setup, bots: list[str]) -> Devices:
     device = torch.device(wanted)
     if wanted == "cpu":
         return Devices()
-    obstacle = (
-        "rules do not compile for Apple GPUs" if wanted == "mps" else _cuda_obstacle(setup, device, bots)
-    )
+    if not setup.compiled:
+        obstacle = "the game is an outside env"
+    elif wanted == "mps":
+        obstacle = "rules do not compile for Apple GPUs"
+    else:
+        obstacle = _cuda_obstacle(setup, device, bots)
     return Devices(CPU if obstacle else device, device, obstacle)
 
 
@@ -54,7 +57,8 @@ def trace(
         sim.restart(sim.over, torch.arange(matches, device=device) + tick * matches)
         for role in setup.roles:
             in_role = torch.tensor([seat.role == role for seat in setup.seats] * matches, device=device)
-            seen += [sim.observe(view, rows, in_role).clone() for view in setup.views(role)]
+            seen += [part.clone() for view in setup.views(role) for part in sim.observe(view, rows, in_role)]
+        seen += [part.clone() for part in sim.state()] if setup.state_space is not None else []
         acting = sim.acting.take(rows)
         sim.submit(rows, acting, sim.bot_actions(bots[tick % len(bots)], rows, acting))
         sim.step()

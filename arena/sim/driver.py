@@ -11,11 +11,9 @@ from typing import Any
 import numpy as np
 
 from arena.game import Match, Rules, View, random_below
+from arena.sim.record import LAST_PLACE
 
 Body = Callable[[int, Any], None]
-
-# Where a resigned team finishes: below any outcome that a game sets, yet finite, for JSON and SQL.
-LAST_PLACE = -1e30
 
 
 def random_bot(match: Match, seat: int) -> int:

@@ -12,7 +12,9 @@ from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from arena.errors import InputError, unknown
-from arena.sim.catalogue import open_game
+from arena.game import Game
+from arena.sim.catalogue import find_game
+from arena.sim.compiled_setup import CompiledSetup
 from arena.sim.single import SingleMatch
 
 RENDER_MODES = ["human", "rgb_array"]
@@ -42,7 +44,10 @@ class _Env(EzPickle):
     """What the two APIs share."""
 
     def __init__(self, game: str, view: str | None, render_mode: str | None, options: dict[str, Any]) -> None:
-        self._setup = setup = open_game(game, options)
+        found = find_game(game)
+        if not isinstance(found, Game):
+            raise InputError(f"{game} is an env already. Make it with its own library, or call its factory.")
+        self._setup = setup = CompiledSetup(found, options)
         EzPickle.__init__(self, game, view, render_mode, setup.options)
         modes = RENDER_MODES if setup.canvas else []
         if render_mode is not None and render_mode not in modes:
@@ -58,7 +63,7 @@ class _Env(EzPickle):
         self.agents: list[str] = []
         self.action_spaces = {seat.name: deepcopy(seat.actions) for seat in setup.seats}
         self._seat = {name: seat for seat, name in enumerate(self.possible_agents)}
-        self._action_counts = [setup.actions(seat.role) for seat in setup.seats]
+        self._action_counts = [setup.actions(seat.role).flags for seat in setup.seats]
         boxes = [deepcopy(setup.rules.views[own].space) for own in own_views]
         self.observation_spaces = {
             name: spaces.Dict(observation=box, action_mask=spaces.Box(0, 1, (count,), np.int8))

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from arena.errors import InputError
 from arena.game import Rules
 
+# Where a resigned team finishes: below any outcome that a game sets, yet finite, for JSON and SQL.
+LAST_PLACE = -1e30
+
 
 def match_dtype(rules: Rules, most_actions: int) -> np.dtype[Any]:
     """The driver's fields, then the game's. Its size is a whole number of 64-bit words."""

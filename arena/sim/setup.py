@@ -3,19 +3,31 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gymnasium.spaces import Box
+import numpy as np
+from numpy.typing import NDArray
 
 from arena.errors import unknown
 from arena.game import Seat, TextProtocol
+from arena.sim.spaces import Actions, Space
 
 if TYPE_CHECKING:
     import torch
 
     from arena.sim.simulator import Simulator
+
+ENDLESS_TICKS = 10_000
+"""A match with no limit of its own that lasts this long is taken never to end."""
+
+
+class Pace(NamedTuple):
+    """Under random play."""
+
+    decisions_a_match: float
+    movers_a_tick: float
 
 
 class Setup(ABC):
@@ -24,25 +36,43 @@ class Setup(ABC):
     options: dict[str, Any]
     changed_options: dict[str, Any]
     """Those that differ from their defaults."""
+    arrangement: Mapping[str, Any] = {}
+    """For an outside env: its wrappers, roles, teams and outcome, as a league file would give them."""
+    compiled: bool
     seats: Sequence[Seat]
     payoff: str
     bots: Sequence[str]
     metrics: Sequence[str]
+    state_space: Space | None
+    max_ticks: int | None
+    """The limit that the rules or the user set."""
     canvas: tuple[float, float] | None
     """The width and height of the drawing, if there is one."""
     protocol: TextProtocol | None
     plays_illegal_actions: bool
+    most_matches = 1024
+    """How many a series plays at once."""
+    pace: Pace | None = None
+    """Known for games so slow that a league has to be sized to them."""
 
     @abstractmethod
-    def views(self, role: str) -> Mapping[str, Box]:
+    def views(self, role: str) -> Mapping[str, Space]:
         """The views that a role may use, the default first."""
 
     @abstractmethod
-    def simulator(self, matches: int, device: torch.device) -> Simulator: ...
+    def simulator(self, matches: int, device: torch.device, filmed: Collection[int] = ()) -> Simulator:
+        """Only the matches that are `filmed` are sure to have pictures."""
+
+    def describe(self) -> list[str]:
+        """What was inferred about the game, for the user to check."""
+        return []
+
+    def close(self) -> None:  # noqa: B027
+        """End any processes. No simulator steps after this."""
 
     @cached_property
     def roles(self) -> list[str]:
-        return list(dict.fromkeys(seat.role for seat in self.seats))
+        return list(self._actions)
 
     @cached_property
     def role_numbers(self) -> list[int]:
@@ -57,13 +87,21 @@ class Setup(ABC):
         return [order.index(label) for label in labels]
 
     @property
-    def most_actions(self) -> int:
-        return max(self.actions(role) for role in self.roles)
+    def cooperative(self) -> bool:
+        """There is one side, so players never meet."""
+        return max(self.teams) == 0
 
-    def actions(self, role: str) -> int:
-        """How many actions a role has."""
-        space: Any = next(seat.actions for seat in self.seats if seat.role == role)
-        return int(space.n)
+    @property
+    def most_flags(self) -> int:
+        """The width of the widest action mask."""
+        return max(actions.flags for actions in self._actions.values())
+
+    def actions(self, role: str) -> Actions:
+        return self._actions[role]
+
+    def plays(self, role: str) -> NDArray[np.bool_]:
+        """(seats,): which have that role."""
+        return np.equal(self.role_numbers, self.roles.index(role))
 
     def view(self, role: str, name: str | None = None) -> str:
         """The view of that name, or the role's default."""
@@ -71,3 +109,14 @@ class Setup(ABC):
         if name is not None and name not in views:
             raise unknown("view", name, views)
         return name or next(iter(views))
+
+    def forget_derived(self) -> None:
+        """Call after changing `seats`."""
+        for name in list(vars(self)):
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
+
+    @cached_property
+    def _actions(self) -> dict[str, Actions]:
+        spaces = {seat.role: seat.actions for seat in self.seats}
+        return {role: Actions(space) for role, space in spaces.items()}

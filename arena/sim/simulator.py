@@ -1,13 +1,18 @@
 """The interface between games and everything that plays them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from arena.game import Match, Shape
+from arena.draw.frames import Shown
+from arena.game import Match
 from arena.sim.setup import Setup
+
+Parts = tuple[Tensor, ...]
+"""A batch of observations: a tensor for each leaf of their space."""
 
 
 class Simulator(ABC):
@@ -18,12 +23,8 @@ class Simulator(ABC):
     A match that is over stays as it ended, and can be observed and drawn, until it is restarted.
     """
 
-    setup: Setup
-    matches: int
-    device: torch.device
-
     actions: Tensor
-    """(matches, seats): what the next step plays. Ignored for seats that are not acting."""
+    """(matches, seats, numbers): what the next step plays. Ignored for seats that are not acting."""
     resigned: Tensor
     """(matches, seats): set it, and the next step ends the match with that seat's team last."""
 
@@ -40,6 +41,8 @@ class Simulator(ABC):
     metrics: Mapping[str, Tensor]
     """(matches, seats) each."""
 
+    seeds: Tensor
+    """(matches,)"""
     ticks: Tensor
     """(matches,): steps played."""
     over: Tensor
@@ -47,32 +50,50 @@ class Simulator(ABC):
     timed_out: Tensor
     """(matches,): cut short, so the seats that are not done still had a future."""
 
-    @abstractmethod
+    def __init__(self, setup: Setup, matches: int, device: torch.device) -> None:
+        self.setup, self.matches, self.device = setup, matches, device
+        self.notes: dict[str, Tensor] = {}
+        """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
+
     def restart(self, which: Tensor, seeds: Tensor) -> None:
         """Begin a new match wherever `which` (matches,) is set, from its seed."""
+        for note in self.notes.values():
+            note.view(self.matches, -1).masked_fill_(which[:, None].to(note.device), 0)
+        self._begin(which, seeds)
+
+    @abstractmethod
+    def _begin(self, which: Tensor, seeds: Tensor) -> None: ...
 
     @abstractmethod
     def step(self) -> None:
         """Play one tick of every match that is not over."""
 
     @abstractmethod
-    def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Tensor:
+    def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
         """(rows, ...): zeros where not `wanted`. Valid until the next call."""
 
     @abstractmethod
+    def state(self) -> Parts:
+        """(matches, ...): each whole match, for a game with a `state_space`. Valid until the next call."""
+
+    @abstractmethod
+    def as_the_env_shows(self, view: str, rows: Tensor) -> list[tuple[Any, Any]]:
+        """Each row's observation and info, as the game's own PettingZoo or Gymnasium env gives them."""
+
+    @abstractmethod
     def legal(self, rows: Tensor) -> Tensor:
-        """(rows, actions): the action masks, as wide as the role with most actions."""
+        """(rows, flags): the action masks, as wide as the widest."""
 
     @abstractmethod
     def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
-        """(rows,): what the game's bot of that name would play. Valid until the next call."""
+        """(rows, numbers): what the game's bot of that name would play. Valid until the next call."""
 
-    @abstractmethod
     def record(self, match: int) -> Match:
-        """One match's state on the host, for the game's text protocol."""
+        """One match's state on the host. Only a game with a text protocol is asked."""
+        raise NotImplementedError
 
     @abstractmethod
-    def shapes(self, match: int) -> list[Shape]:
+    def shapes(self, match: int) -> Sequence[Shown]:
         """One match's picture."""
 
     @abstractmethod
@@ -83,7 +104,13 @@ class Simulator(ABC):
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
         """Take up saved matches. False, with nothing changed, if they no longer fit the game."""
 
+    def close(self) -> None:  # noqa: B027
+        """Let go of the matches. The tensors can still be read."""
+
     def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
-        """Set the actions of the wanted rows, and leave the others to whoever holds them."""
+        """Set the (rows, numbers) actions of the wanted rows, and leave the others to whoever holds them."""
         actions = actions.to(self.device, self.actions.dtype)
-        self.actions.put_(rows, torch.where(wanted, actions, self.actions.take(rows)))
+        places = rows[:, None]
+        if self.actions.shape[2] > 1:
+            places = places * self.actions.shape[2] + torch.arange(actions.shape[1], device=self.device)
+        self.actions.put_(places, torch.where(wanted[:, None], actions, self.actions.take(places)))

@@ -44,7 +44,7 @@ class SingleMatch:
         view = self.setup.rules.state
         if view is None:
             return np.concatenate([seen.ravel() for seen in self.observations], dtype=np.float32)
-        self._state = self._state or self._observer(driver.observe(view), view.space, [0])
+        self._state = self._state or self._observer(self.setup.observe_state, view.space, [0])
         launch, out = self._state
         out.fill(0)
         launch()

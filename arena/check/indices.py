@@ -1,0 +1,64 @@
+"""Compiled rules with their indices checked. Unchecked, a bad one silently corrupts the next match."""
+
+import traceback
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from arena.errors import GameError
+from arena.sim.backends import CheckedCpu, Launch
+from arena.sim.driver import Body
+from arena.sim.setup import Setup
+
+ARENA = str(Path(__file__).parents[1])
+
+
+class Guarded(CheckedCpu):
+    """Compiled code cannot tell the line that failed, so the failing call is repeated in plain Python."""
+
+    def __init__(self, setup: Setup, layout: object) -> None:
+        super().__init__(layout)
+        self._setup = setup
+
+    def launcher(self, body: Body, *arrays: Any) -> Launch:
+        launch = super().launcher(body, *arrays)
+
+        def guarded() -> None:
+            before = arrays[0].copy()
+            try:
+                launch()
+            except Exception as error:
+                arrays[0][:] = before
+                raise self._located(body, arrays, error) from None
+
+        return guarded
+
+    def _located(self, body: Body, arrays: tuple[Any, ...], compiled: Exception) -> GameError:
+        matches, setup = arrays[0].view(np.recarray), self._setup
+        for index in range(len(matches)):
+            try:
+                with warnings.catch_warnings(
+                    action="ignore"
+                ):  # NumPy's small integers warn where compiled ones widen
+                    body(index, (matches, arrays[1].view(np.recarray), *arrays[2:]))
+            except Exception as error:
+                if not isinstance(error, type(compiled)):
+                    continue
+                frames = [own for own in traceback.walk_tb(error.__traceback__) if _is_the_games(own[0])]
+                seats = [frame.f_locals.get("seat", -1) for frame, _ in frames]
+                named = [setup.seats[seat].name for seat in seats if seat in range(len(setup.seats))]
+                movers = [
+                    seat.name for seat, acts in zip(setup.seats, matches[index].acting, strict=True) if acts
+                ]
+                who = f"for {named[-1]}" if named else f"with {', '.join(movers) or 'nobody'} to move"
+                what = "a bad index" if isinstance(error, IndexError) else type(error).__name__
+                lines = "".join(traceback.StackSummary.extract(iter(frames)).format())
+                match = matches[index]
+                return GameError.at(setup.id, f"{what} {who}", match.tick, match.seed, f"{lines}{error}")
+        return GameError(f"{setup.id}: the compiled rules raised {compiled!r}, though plain Python does not.")
+
+
+def _is_the_games(frame: Any) -> bool:
+    return not frame.f_code.co_filename.startswith((ARENA + "/", ARENA + "\\", str(Path(np.__file__).parent)))

@@ -1,0 +1,92 @@
+"""Watching what seats see under random play."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from arena.errors import GameError
+from arena.sim.audit import audit, blame
+from arena.sim.devices import CPU
+from arena.sim.random_play import RandomPlay
+from arena.sim.setup import Setup
+from arena.sim.simulator import Simulator
+from arena.sim.spaces import Leaf, leaves
+
+ROUNDING = 1e-5  # a float that is this little beyond its bound is on it
+
+
+@dataclass
+class Sight:
+    """One part of one view, for one role."""
+
+    leaf: Leaf
+    first: np.ndarray | None = None
+    varies: bool = False
+    stray: GameError | None = None
+    """The first value that was outside its space."""
+
+    def take(self, sim: Simulator, part: np.ndarray, wanted: np.ndarray) -> None:
+        seen = part[wanted]
+        self.first = seen[0] if self.first is None else self.first
+        self.varies = self.varies or bool((seen != self.first).any())
+        low, high = self.leaf.bounds()
+        slack = ROUNDING if self.leaf.dtype.kind == "f" else 0
+        outside = (seen < low - slack) | (seen > high + slack)
+        if outside.any() and self.stray is None:
+            row, *place = np.argwhere(outside)[0].tolist()
+            at = tuple(place)
+            what = (
+                f"has {self.leaf.name}{place or ''} = {seen[row][at]:.6g}, "
+                f"outside its space's {low[at]:.6g} to {high[at]:.6g},"
+            )
+            self.stray = blame(sim, np.arange(len(wanted)) == np.flatnonzero(wanted)[row], what)
+
+
+def watch(setup: Setup, matches: int, ticks: int, bots: Sequence[str]) -> list[str]:
+    """The faults that a learner could live with. Those that it could not are raised."""
+    sights = {
+        (role, view): [Sight(leaf) for leaf in leaves(space)]
+        for role in setup.roles
+        for view, space in setup.views(role).items()
+    }
+    moves_again: set[str] = set()
+    with closing(setup.simulator(matches, CPU)) as sim:
+        play, has_moved = RandomPlay(sim), np.zeros(sim.acting.numel(), np.bool_)
+        for tick in range(ticks):
+            masks = sim.legal(play.rows).numpy()
+            for role, view, wanted, parts in play.observations():
+                arrays, rows = [part.numpy() for part in parts], wanted.numpy()
+                audit(sim, arrays, masks)
+                for sight, array in zip(sights[role, view], arrays, strict=True) if rows.any() else ():
+                    sight.take(sim, array, rows)
+                moves_again |= {role} if (has_moved & rows).any() else set()
+            has_moved |= sim.acting.flatten().numpy()
+            if setup.compiled and setup.state_space is not None:
+                sim.state()
+            play.step(bots[tick % len(bots)])
+            audit(sim, [], sim.legal(play.rows).numpy())
+            for match in range(matches) if setup.compiled and tick % 8 == 0 else ():
+                sim.shapes(match)
+            has_moved &= ~sim.over.numpy().repeat(len(setup.seats))
+            play.restart_finished()
+
+    faults = [str(sight.stray) for own in sights.values() for sight in own if sight.stray]
+    for (role, view), own in sights.items():
+        # A seat with one decision a match may rightly have nothing to see, but a picture is there to change.
+        blind = role in moves_again and not any(sight.varies for sight in own)
+        for sight in own:
+            if sight.first is not None and not sight.varies and (blind or sight.leaf.is_picture()):
+                seat = next(seat.name for seat in setup.seats if seat.role == role)
+                kind = (
+                    "constant"
+                    if sight.first.any()
+                    else "all black"
+                    if sight.leaf.is_picture()
+                    else "all zeros"
+                )
+                faults.append(
+                    f"{setup.id}: {seat}'s {sight.leaf.name} ({view}) is {kind} from step 0 to {ticks}."
+                )
+    return faults

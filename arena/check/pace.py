@@ -1,0 +1,99 @@
+"""Whole matches under random play: whether they end, how fast they go, and which seat they favour."""
+
+import time
+from contextlib import closing
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from arena.matches.results import Results
+from arena.matches.runner import Runner
+from arena.players.bot import Bot
+from arena.rating.head_to_head import score_interval
+from arena.sim.audit import blame
+from arena.sim.devices import CPU
+from arena.sim.setup import ENDLESS_TICKS, Setup
+from arena.sim.simulator import Simulator
+
+PATIENCE = 30.0  # seconds for the first matches to end
+
+
+@dataclass(frozen=True)
+class SeatFigures:
+    name: str
+    role: str
+    team: int
+    score: float | None
+    """The share of rivals beaten. None in a game with one side."""
+    low: float | None
+    high: float | None
+    mean_return: float
+
+
+@dataclass(frozen=True)
+class Figures:
+    steps_per_second: float
+    matches: int
+    mean_ticks: float | None
+    seats: list[SeatFigures]
+
+
+class _Onlooker(Bot):
+    """Plays at random, but observes as a learner would, and counts its decisions."""
+
+    def __init__(self, setup: Setup, role: str) -> None:
+        super().__init__(setup, "random")
+        self._view, self.decisions = setup.view(role), 0
+
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        sim.observe(self._view, rows, wanted)
+        self.decisions += int(wanted.sum())
+        super().act(sim, rows, wanted)
+
+
+def _runner(setup: Setup, matches: int) -> tuple[Runner, list[_Onlooker]]:
+    players = [_Onlooker(setup, role) for role in setup.roles]
+    seating = torch.tensor(setup.role_numbers).expand(matches, -1)
+    return Runner(setup.simulator(matches, CPU), players.__getitem__, seating, torch.arange(matches)), players
+
+
+def endless(setup: Setup, matches: int) -> str | None:
+    """The fault, if a match does not end. One that is merely too slow to tell passes."""
+    if setup.max_ticks is not None:
+        return None
+    runner, _ = _runner(setup, matches)
+    with closing(runner):
+        sim, deadline = runner.sim, time.monotonic() + PATIENCE
+        runner.gather_players()
+        while not sim.over.all() and sim.ticks.max() < ENDLESS_TICKS and time.monotonic() < deadline:
+            runner.tick()
+        stuck = (sim.ticks >= ENDLESS_TICKS)[:, None].expand_as(sim.done) & ~sim.done
+        if not stuck.any():
+            return None
+        fault = blame(sim, stuck.numpy(), "is still playing, in a match that seems never to end,")
+        return (
+            f"{fault} If it is meant to go on, give it a limit: {'' if setup.compiled else 'game.'}max_ticks."
+        )
+
+
+def measure(setup: Setup, matches: int, seconds: float) -> Figures:
+    runner, players = _runner(setup, matches)
+    with closing(runner):
+        parts = [runner.roll_out(1)]  # whatever has yet to compile does so now
+        before, began = sum(player.decisions for player in players), time.perf_counter()
+        while (elapsed := time.perf_counter() - began) < seconds:
+            parts.append(runner.roll_out(8))
+    speed = (sum(player.decisions for player in players) - before) / elapsed
+    results = Results.joined(parts)
+    if not len(results.seeds):
+        return Figures(speed, 0, None, [])
+    results.seating[:] = range(len(setup.seats))
+    duels, seats = results.duels(setup.teams), []
+    for number, seat in enumerate(setup.seats):
+        own = duels.player == number
+        score = float(duels.score[own].mean()) if own.any() else None
+        low, high = score_interval(duels.score[own], duels.match[own]) if own.any() else (None, None)
+        mean_return = float(results.returns[:, number].mean())
+        seats.append(SeatFigures(seat.name, seat.role, setup.teams[number], score, low, high, mean_return))
+    return Figures(speed, len(results.seeds), float(results.ticks.mean()), seats)

@@ -1,0 +1,34 @@
+"""`arena export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from arena.cli.flags import AsJson, Code
+from arena.cli.terminal import console, print_json, say, table
+
+
+def export(
+    player: Annotated[str, Argument(metavar="PLAYER", help="RUN, RUN:NAME or a policy file.")],
+    onnx: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
+    code: Code = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a policy as one ONNX file, to run without Arena."""
+    from arena.players.onnx_file import write_onnx
+    from arena.players.policy import Policy
+    from arena.runs.resolve import find_policy
+
+    inputs, outputs = write_onnx(Policy.load(find_policy(player, role=None), code or ()), onnx)
+    if as_json:
+        print_json({"onnx": str(onnx), "inputs": inputs, "outputs": outputs})
+        return
+    out = console()
+    say(out, f"Wrote {onnx}\n")
+    rows = [
+        (kind, name, own["dtype"], f"({', '.join(map(str, own['shape']))})")
+        for kind, ports in (("input", inputs), ("output", outputs))
+        for name, own in ports.items()
+    ]
+    out.print(table(["", "name", "type", "shape"], rows, left=range(4)))

@@ -1,0 +1,48 @@
+"""What an outside env shows, in the form that a replay keeps. Each fills the whole canvas."""
+
+import base64
+import io
+import re
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from PIL import Image
+
+from arena.game import Shape
+
+LONGEST_SIDE = 640
+MOST_LINES, MOST_COLUMNS = 100, 200
+
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+
+
+class Frame(NamedTuple):
+    webp: str
+    """In base 64."""
+
+    @classmethod
+    def of(cls, pixels: Any) -> Self:
+        """From (height, width, RGB)."""
+        image, file = Image.fromarray(np.ascontiguousarray(pixels, np.uint8)).convert("RGB"), io.BytesIO()
+        image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.BILINEAR)
+        image.save(file, "WEBP", quality=80, method=1)
+        return cls(base64.b64encode(file.getvalue()).decode())
+
+    def image(self) -> Image.Image:
+        """Only its header has been read so far. Damage raises OSError or ValueError."""
+        image = Image.open(io.BytesIO(base64.b64decode(self.webp)), formats=["WEBP"])
+        if max(image.size) > LONGEST_SIDE:
+            raise ValueError(f"a frame is larger than the limit of {LONGEST_SIDE} pixels a side.")
+        return image
+
+
+class Printout(NamedTuple):
+    text: str
+
+    def lines(self) -> list[str]:
+        """Without a terminal's colour codes."""
+        lines = _ESCAPES.sub("", self.text).strip("\n").expandtabs().splitlines()
+        return [line[:MOST_COLUMNS] for line in lines[:MOST_LINES]]
+
+
+Shown = Shape | Frame | Printout

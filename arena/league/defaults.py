@@ -1,0 +1,70 @@
+"""Defaults that suit the game at hand. Whatever the league file or a flag says comes first."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from arena.league.config import LeagueConfig, LearnerConfig
+from arena.players.architecture import USUAL_PICTURE
+from arena.players.policy import PolicyCard
+from arena.sim.setup import Pace, Setup
+from arena.sim.spaces import leaves
+
+Key = tuple[str, ...]
+
+LARGEST_UNRESIZED = 96
+DECISIONS_AN_UPDATE = 2048
+DECISIONS_A_PAIRING = 1000
+
+# An outside env is a thousand times slower than compiled rules, so each step is made to teach more.
+FOR_SLOW_GAMES: dict[str, dict[str, Any]] = {
+    "ppo": {
+        "learning_rate": [1e-3, 1e-4],
+        "entropy": [0.02, 0.002],
+        "gae_lambda": 0.9,
+        "epochs": 4,
+        "minibatch": 512,
+        "scale_returns": True,
+    },
+    "dqn": {"minibatch": 256, "replays": 8.0},
+}
+
+
+def suggestions(config: LeagueConfig, setup: Setup, origins: dict[str, PolicyCard]) -> dict[Key, Any]:
+    """For a settled league. `origins` has the policy that each learner starts from, if it has one."""
+    found = dict(_sizes(config, setup, setup.pace)) if setup.pace else {}
+    for name, learner in config.learners.items():
+        own = dict(_learner(learner, setup))
+        if name in origins:
+            own |= {("network", key): value for key, value in origins[name].network.model_dump().items()}
+            own[("view",)] = origins[name].view
+        found |= {("learners", name, *key): value for key, value in own.items()}
+    return found
+
+
+def _sizes(config: LeagueConfig, setup: Setup, pace: Pace) -> Iterator[tuple[Key, Any]]:
+    matches = config.run.matches if "matches" in config.run.model_fields_set else setup.most_matches
+    yield ("run", "matches"), max(matches, config.pairings())
+    yield ("run", "ticks"), max(8, min(128, math.ceil(DECISIONS_AN_UPDATE / matches / pace.movers_a_tick)))
+    rated = DECISIONS_A_PAIRING / pace.decisions_a_match
+    yield ("rating", "matches"), max(1, min(32, round(rated)))
+    yield ("rating", "rivals"), 4 if rated >= 8 else 2
+    yield ("rating", "finalists"), 4 if rated >= 16 else 2 if rated >= 4 else 1
+
+
+def _learner(learner: LearnerConfig, setup: Setup) -> Iterator[tuple[Key, Any]]:
+    role, network = str(learner.role), learner.network
+    pictures = [leaf for leaf in leaves(setup.views(role)[str(learner.view)]) if leaf.is_picture()]
+    encoder = network.encoder if "encoder" in network.model_fields_set or not pictures else "conv"
+    yield ("network", "encoder"), encoder
+    if encoder == "conv" and any(
+        leaf.shape[axis] > LARGEST_UNRESIZED for leaf in pictures for axis in leaf.plane() or ()
+    ):
+        yield ("network", "resize"), USUAL_PICTURE
+    if setup.pace:
+        yield from ((("settings", key), value) for key, value in FOR_SLOW_GAMES[learner.algorithm].items())
+    if learner.algorithm == "ppo":
+        if setup.pace and encoder == "flat":
+            yield ("critic",), "separate"
+        if setup.actions(role).continuous:
+            yield ("settings", "entropy"), 0.0

@@ -1,0 +1,88 @@
+"""DQN's memory of decisions: a ring of bounded size, drawn from by priority."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from arena.learn.returns import ENDED, WAITING
+from arena.players.senses import Form, Inputs
+
+NOWHERE = -1
+SMALLEST_ERROR = 1e-3  # so that no decision's chance falls to nothing
+
+
+def bytes_a_decision(forms: Sequence[Form], actions: int) -> int:
+    return sum(math.prod(shape) * dtype.itemsize for shape, dtype in forms) + actions + 24
+
+
+class Buffer:
+    """Each decision is stored once, with all that it earned until its seat's next, and that one's place.
+
+    It can be drawn once its sequel is known. A sequel is always newer, so the ring never breaks a chain.
+    """
+
+    def __init__(self, capacity: int, forms: Sequence[Form], actions: int, device: torch.device) -> None:
+        def empty(shape: tuple[int, ...] = (), dtype: torch.dtype = torch.float32) -> Tensor:
+            return torch.empty(capacity, *shape, dtype=dtype, device=device)
+
+        self.capacity, self._added = capacity, 0
+        self.inputs = [empty(*form) for form in forms]
+        self.legal, self.actions = empty((actions,), torch.bool), empty(dtype=torch.int64)
+        self.earned, self.sequels = empty(), empty(dtype=torch.int64)
+        self._priorities, self._greatest = empty(), torch.ones((), device=device)
+        self.completed = 0
+        """How many decisions have ever become ready to draw."""
+        self.follow(0)
+
+    def __len__(self) -> int:
+        return min(self._added, self.capacity)
+
+    def follow(self, rows: int) -> None:
+        """Begin on new seats."""
+        self._latest = torch.full((rows,), NOWHERE, device=self.earned.device)  # counted from the first ever
+
+    def add(self, inputs: Inputs, legal: Tensor, actions: Tensor, wanted: Tensor) -> None:
+        rows = wanted.nonzero().flatten()
+        numbers = self._added + torch.arange(len(rows), device=rows.device)
+        places = numbers % self.capacity
+        self._added += len(rows)
+        self._complete(rows, places)
+        for store, values in zip(
+            (*self.inputs, self.legal, self.actions), (*inputs, legal, actions), strict=True
+        ):
+            store[places] = values[rows]
+        self.earned[places], self.sequels[places], self._priorities[places] = 0, WAITING, 0
+        self._latest[rows] = numbers
+
+    def pay(self, rewards: Tensor) -> None:
+        held = self._still_held(self._latest)
+        self.earned[self._latest[held] % self.capacity] += rewards[held]
+
+    def close(self, ended: Tensor, cut_short: Tensor | None) -> None:
+        """A row that was cut short has had its final observation added, which is left to wait for ever."""
+        rows = (ended if cut_short is None else ended & ~cut_short).nonzero().flatten()
+        self._complete(rows, torch.full_like(rows, ENDED))
+        self._latest[ended] = NOWHERE
+
+    def draw(self, count: int, importance: float, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Places in proportion to their priority, and weights that undo that bias (Schaul et al., 2016)."""
+        priorities = self._priorities[: len(self)]
+        cumulative = priorities.cumsum(0, dtype=torch.float64 if priorities.device.type != "mps" else None)
+        draws = 1 - torch.rand(count, generator=generator, device=priorities.device)
+        places = torch.searchsorted(cumulative, draws * cumulative[-1])
+        return places, priorities[places] ** -importance
+
+    def reprioritise(self, places: Tensor, errors: Tensor, exponent: float) -> None:
+        self._priorities[places] = priorities = (errors.abs() + SMALLEST_ERROR) ** exponent
+        self._greatest = torch.maximum(self._greatest, priorities.max())
+
+    def _complete(self, rows: Tensor, sequels: Tensor) -> None:
+        held = self._still_held(self._latest[rows])
+        places = self._latest[rows][held] % self.capacity
+        self.sequels[places], self._priorities[places] = sequels[held], self._greatest
+        self.completed += len(places)
+
+    def _still_held(self, numbers: Tensor) -> Tensor:
+        return numbers >= max(self._added - self.capacity, 0)

@@ -1,0 +1,37 @@
+"""A network's shape, as a league file and a policy file give it."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from arena.errors import unknown
+from arena.schema import Table
+
+ENCODERS = ("flat", "conv")
+USUAL_PICTURE = (84, 84)
+
+Side = Annotated[int, Field(ge=3, le=1024)]
+
+
+class Architecture(Table):
+    hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field(default=[128, 128], max_length=16)
+    encoder: str = "flat"
+    memory: bool = False
+    frames: int = Field(default=1, ge=1, le=64)
+    grey: bool = False
+    resize: tuple[Side, Side] | None = None
+
+    @property
+    def code(self) -> str | None:
+        """The user's own encoder, if it is one."""
+        return None if self.encoder in ENCODERS else self.encoder
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.code and ":" not in self.code:
+            raise unknown("encoder", self.code, [*ENCODERS, "FILE.py:CLASS", "MODULE:CLASS"])
+        if self.encoder != "conv" and (self.grey or self.resize):
+            raise ValueError('grey and resize need encoder = "conv".')
+        if self.code and self.frames > 1:
+            raise ValueError("your own encoder gets the observation as it is, so frames must be 1.")
+        return self

@@ -1,0 +1,137 @@
+"""From a network's outputs to actions.
+
+Outputs are (outputs, rows), because a softmax along a short last axis is slow on a CPU. Masks are
+(rows, flags), and actions (rows, numbers).
+"""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from arena.sim.spaces import Actions
+
+ILLEGAL_LOGIT = -1e9  # finite, so that 0 · log 0 is 0 in the entropy
+FIRST_SPREAD = 0.6
+
+
+class Distribution(nn.Module, ABC):
+    outputs: int
+    dtype: torch.dtype
+    """Of the actions."""
+
+    @abstractmethod
+    def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
+        """(outputs, rows): what the methods below take."""
+
+    @abstractmethod
+    def choose(self, given: Tensor, generator: torch.Generator | None) -> Tensor:
+        """With no generator, the likeliest."""
+
+    @abstractmethod
+    def log_probability(self, given: Tensor, actions: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def entropy(self, given: Tensor) -> Tensor:
+        """The mean over the rows."""
+
+    def for_the_game(self, actions: Tensor) -> Tensor:
+        return actions
+
+
+class Categorical(Distribution):
+    """An independent choice for each part of the action. Its parameters are log-probabilities."""
+
+    dtype = torch.int64
+
+    def __init__(self, actions: Actions) -> None:
+        super().__init__()
+        self.outputs, self._choices = actions.flags, actions.choices
+
+    def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
+        logits = outputs.masked_fill(~legal.T[: self.outputs], ILLEGAL_LOGIT)
+        if len(self._choices) == 1:
+            return logits.log_softmax(0)
+        return torch.cat([choice.log_softmax(0) for choice in logits.split(self._choices)])
+
+    def choose(self, given: Tensor, generator: torch.Generator | None) -> Tensor:
+        choices = given.split(self._choices)
+        return torch.stack([sample(own, generator) if generator else own.argmax(0) for own in choices], 1)
+
+    def log_probability(self, given: Tensor, actions: Tensor) -> Tensor:
+        starts = actions.new_tensor(np.cumsum([0, *self._choices[:-1]])) if len(self._choices) > 1 else 0
+        return given.gather(0, (actions + starts).T).sum(0)
+
+    def entropy(self, given: Tensor) -> Tensor:
+        choices = given.split(self._choices) if len(self._choices) > 1 else [given]
+        return -torch.stack([(own.softmax(0) * own).sum() for own in choices]).sum() / given.shape[1]
+
+
+class EpsilonGreedy(Categorical):
+    """The legal action of highest value or, with chance epsilon, any legal one."""
+
+    def __init__(self, actions: Actions, epsilon: float) -> None:
+        super().__init__(actions)
+        self.epsilon = epsilon
+
+    def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
+        allowed = legal.T[: self.outputs]
+        best = outputs.masked_fill(~allowed, ILLEGAL_LOGIT).argmax(0)
+        is_best = torch.arange(self.outputs, device=best.device)[:, None] == best
+        # The small bonus keeps the best action the likeliest when epsilon is 1.
+        chances = is_best * (1 - self.epsilon + 1e-6) + allowed * (self.epsilon / allowed.sum(0).clamp(min=1))
+        return chances.log().clamp(min=ILLEGAL_LOGIT)
+
+
+class Gaussian(Distribution):
+    """Over units in which the bounds are −1 and 1. The game gets the draw clipped; learning uses it whole.
+
+    Its parameters are the means. The spread does not depend on the observation.
+    """
+
+    dtype = torch.float32
+
+    def __init__(self, actions: Actions) -> None:
+        super().__init__()
+        self.outputs = actions.width
+        self.log_spread = nn.Parameter(torch.full((actions.width,), math.log(FIRST_SPREAD)))
+        low, high = (bound.ravel().astype(np.float64) for bound in (actions.space.low, actions.space.high))
+        bounded = np.isfinite(low) & np.isfinite(high)
+        near, far = np.where(bounded, low, -1), np.where(bounded, high, 1)
+        limits = {
+            "centre": ((near + far) / 2).clip(low, high),
+            "reach": (far - near) / 2,
+            "low": low,
+            "high": high,
+        }
+        for name, values in limits.items():
+            self.register_buffer(name, torch.from_numpy(values).float(), persistent=False)
+
+    def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
+        return outputs
+
+    def choose(self, given: Tensor, generator: torch.Generator | None) -> Tensor:
+        if generator is None:
+            return given.T
+        noise = torch.randn(given.T.shape, generator=generator, device=given.device)
+        return given.T + noise * self.log_spread.exp()
+
+    def log_probability(self, given: Tensor, actions: Tensor) -> Tensor:
+        distance = (actions - given.T) / self.log_spread.exp()
+        return -(distance.square() / 2 + self.log_spread + math.log(math.tau) / 2).sum(1)
+
+    def entropy(self, given: Tensor) -> Tensor:
+        return (self.log_spread + math.log(math.tau * math.e) / 2).sum()
+
+    def for_the_game(self, actions: Tensor) -> Tensor:
+        centre, reach, low, high = map(self.get_buffer, ("centre", "reach", "low", "high"))
+        return (centre + reach * actions).clamp(low, high)
+
+
+def sample(log_probabilities: Tensor, generator: torch.Generator) -> Tensor:
+    """(actions, rows) to (rows,), with one random number a row. An action of probability 0 is never drawn."""
+    cumulative = log_probabilities.softmax(0).cumsum(0)  # exp is slow where it underflows
+    draws = torch.rand(cumulative.shape[1], generator=generator, device=cumulative.device)
+    return (cumulative[:-1] <= draws * cumulative[-1]).sum(0)

@@ -1,0 +1,95 @@
+"""A policy as one ONNX file: its preprocessing, observation statistics, mask and state included."""
+
+import logging
+import warnings
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Discrete
+from torch import Tensor, nn
+
+from arena.errors import InputError
+from arena.files import write_whole
+from arena.players.policy import Policy
+from arena.sim.spaces import MASK, Actions, counts_and_starts
+
+Ports = dict[str, dict[str, Any]]
+"""Each input or output's dtype and shape, by name."""
+
+
+class Decision(nn.Module):
+    """Takes the observation's parts, the mask and the state, and gives what `outputs` lists."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.network, self.distribution = policy.network, policy.distribution
+        self._actions = actions = Actions(policy.card.actions.build())
+        self.examples = {
+            leaf.name: torch.from_numpy(
+                np.zeros((2, *leaf.shape), np.float32 if leaf.dtype.kind == "f" else leaf.dtype)
+            )
+            for leaf in self.network.senses.leaves
+        }
+        if not actions.continuous:
+            self.examples[MASK] = torch.ones(2, actions.flags, dtype=torch.bool)
+        self.examples |= self.network.blank_state(2)
+        self.outputs = ["action", *([] if actions.continuous else ["probabilities"])]
+        self.outputs += [f"next_{name}" for name in self.network.state_forms]
+
+    def forward(self, inputs: list[Tensor]) -> list[Tensor]:
+        named, actions = dict(zip(self.examples, inputs, strict=True)), self._actions
+        parts = inputs[: len(self.network.senses.leaves)]
+        thought = self.network.think(self.network.look(parts, named), named)
+        given = self.distribution.parameters_from(thought.outputs, named.get(MASK, inputs[0]))
+        likeliest = self.distribution.for_the_game(self.distribution.choose(given, None))
+        chances = []
+        if not actions.continuous:
+            likeliest = likeliest + torch.from_numpy(counts_and_starts(actions.space)[1])
+            chances = [torch.cat([given[span].softmax(0) for span in actions.spans]).T]
+        shape = () if isinstance(actions.space, Discrete) else actions.space.shape
+        return [
+            likeliest.reshape(-1, *shape),
+            *chances,
+            *(thought.state[name] for name in self.network.state_forms),
+        ]
+
+
+def write_onnx(policy: Policy, path: Path) -> tuple[Ports, Ports]:
+    if find_spec("onnxscript") is None:
+        raise InputError('exporting needs the `onnx` extra: pip install ".[onnx]" in Arena\'s folder.')
+    decision = Decision(policy).eval()
+    examples = list(decision.examples.values())
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        results = decision(examples)
+        try:
+            program = torch.onnx.export(
+                decision,
+                (examples,),
+                input_names=list(decision.examples),
+                output_names=decision.outputs,
+                dynamic_shapes=([{0: "rows"} for _ in examples],),
+                dynamo=True,
+                verbose=False,
+            )
+        except torch.onnx.OnnxExporterError as error:
+            raise InputError(
+                f"torch cannot export this network: {str(error.__cause__ or error)[:500]}"
+            ) from None
+    assert program is not None
+    model = program.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # stack traces, with the paths of the machine that exported it
+    model.metadata_props.add(key="arena", value=policy.card.model_dump_json())
+    write_whole(path, model.SerializeToString())
+    return _ports(decision.examples), _ports(dict(zip(decision.outputs, results, strict=True)))
+
+
+def _ports(tensors: dict[str, Tensor]) -> Ports:
+    return {
+        name: {"dtype": str(tensor.dtype).removeprefix("torch."), "shape": ["rows", *tensor.shape[1:]]}
+        for name, tensor in tensors.items()
+    }

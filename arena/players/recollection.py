@@ -1,0 +1,34 @@
+"""A network's state, kept in the simulator's notes: it belongs to the seat, whoever sits there next."""
+
+from torch import Tensor
+
+from arena.players.network import Network, State
+from arena.sim.simulator import Simulator
+
+
+class Recollection:
+    """A seat has one player at a time, so networks with the same `purpose` and shapes share their notes."""
+
+    def __init__(self, network: Network, purpose: str = "policy") -> None:
+        self._network = network
+        self._keys = {
+            name: f"{purpose} {name} {list(form.shape)} {form.dtype}"
+            for name, form in network.state_forms.items()
+        }
+
+    def read(self, sim: Simulator, rows: Tensor) -> State:
+        return {name: note[rows.to(note.device)] for name, note in self._notes(sim).items()}
+
+    def write(self, sim: Simulator, rows: Tensor, wanted: Tensor, state: State) -> None:
+        for name, note in self._notes(sim).items():
+            own, moved = rows.to(note.device), wanted.to(note.device).view(-1, *[1] * (note.dim() - 1))
+            note[own] = state[name].where(moved, note[own])
+
+    def _notes(self, sim: Simulator) -> dict[str, Tensor]:
+        for name, key in self._keys.items():
+            if key not in sim.notes:
+                sim.notes[key] = self._network.blank_state(sim.acting.numel())[name]
+            sim.notes[key] = sim.notes[key].to(
+                self._network.head.weight.device
+            )  # a checkpoint's are on the CPU
+        return {name: sim.notes[key] for name, key in self._keys.items()}

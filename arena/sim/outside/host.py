@@ -1,0 +1,134 @@
+"""The side that holds the envs. It runs in each worker or, with no workers, in the run's own process."""
+
+import traceback
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from arena.draw.frames import Shown
+from arena.errors import GameError, InputError
+from arena.sim.outside.adapters import Adapter, Seen
+from arena.sim.outside.layout import Block, Layout, Terms
+from arena.sim.outside.recipe import Recipe, discard
+from arena.sim.outside.slot import Slot
+from arena.sim.outside.survey import survey
+
+BEATS, SEED, TICK = range(3)
+"""Places in the pulse, which tells the parent what a worker was doing when it fell silent."""
+
+
+class Host:
+    """Each simulator has a `key`, under which this holds its share of that simulator's matches."""
+
+    def __init__(self, game: str, recipe: Recipe, pulse: Any) -> None:
+        self._game, self._recipe, self._pulse = game, recipe, pulse
+        self._blocks: dict[int, tuple[Block, Terms]] = {}
+        self._slots: dict[int, dict[int, Slot]] = {}
+        self._modes: dict[Slot, str | None] = {}
+        self._spare: dict[str | None, list[Adapter]] = defaultdict(list)
+
+    def serve(self, request: str, *arguments: Any) -> Any:
+        self._beat(-1, 0)
+        try:
+            return getattr(self, request)(*arguments)
+        except InputError as error:
+            if self._pulse[SEED] < 0:
+                raise InputError(f"{self._game}: {error}") from None
+            raise self._failure(str(error).rstrip("."), "") from None
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            ours = str(Path(__file__).parent)
+            theirs = [frame for frame in frames if not frame.filename.startswith(ours)] or frames
+            lines = ["Traceback (most recent call last):\n", *traceback.format_list(theirs)]
+            raise self._failure(
+                f"the game raised {type(error).__name__}",
+                "".join(lines + traceback.format_exception_only(error)),
+            ) from None
+
+    def survey(self) -> Layout:
+        return survey(self._recipe)
+
+    def open(
+        self, key: int, layout: Layout, terms: Terms, block: Any, own: range, filmed: Collection[int]
+    ) -> None:
+        """`block` is the block itself or, in a worker, its file."""
+        block = Block(layout, terms, own.stop, block) if isinstance(block, Path) else block
+        self._blocks[key], self._slots[key] = (block, terms), {}
+        for match in own:
+            self._beat(-1, 0)
+            mode = layout.filming_mode if match in filmed else layout.training_mode
+            spare = self._spare[mode] if terms.reuse else []
+            slot = Slot(layout, terms, block, match, spare.pop() if spare else self._recipe.make(mode))
+            self._slots[key][match], self._modes[slot] = slot, mode
+
+    def restart(self, key: int) -> None:
+        block, terms = self._blocks[key]
+        seeds = block.arrays["seeds"].tolist()
+        for match, slot in self._among(key, block.arrays["restart"]):
+            self._beat(seeds[match], 0)
+            if slot.used and not terms.reuse:
+                discard(slot.adapter)
+                slot.adapter = self._recipe.make(self._modes[slot])
+            slot.restart(seeds[match])
+
+    def step(self, key: int) -> None:
+        arrays = self._blocks[key][0].arrays
+        resigned = np.logical_or.reduce(arrays["resigned"], axis=1).tolist()
+        for match, slot in self._among(key, ~arrays["over"]):
+            self._beat(slot.seed, slot.tick + 1)
+            if resigned[match]:
+                slot.forfeit()
+            else:
+                slot.step()
+
+    def write_state(self, key: int) -> None:
+        for slot in self._slots[key].values():
+            self._beat(slot.seed, slot.tick)
+            slot.write_state()
+
+    def seen(self, key: int, seats: list[tuple[int, int]]) -> dict[tuple[int, int], Seen]:
+        slots = self._slots[key]
+        return {(match, seat): slots[match].seen[seat] for match, seat in seats if match in slots}
+
+    def picture(self, key: int, match: int) -> list[Shown]:
+        slot = self._slots[key].get(match)
+        return slot.picture() if slot else []
+
+    def release(self, key: int) -> None:
+        _, terms = self._blocks.pop(key)
+        for slot in self._slots.pop(key).values():
+            mode = self._modes.pop(slot)
+            if terms.reuse:
+                self._spare[mode].append(slot.adapter)
+            else:
+                discard(slot.adapter)
+
+    def close(self) -> None:
+        for key in list(self._blocks):
+            self.release(key)
+        while self._spare:
+            for adapter in self._spare.popitem()[1]:
+                discard(adapter)
+
+    def _among(self, key: int, which: np.ndarray) -> Iterator[tuple[int, Slot]]:
+        flags = which.tolist()
+        return ((match, slot) for match, slot in self._slots[key].items() if flags[match])
+
+    def _beat(self, seed: int, tick: int) -> None:
+        pulse = self._pulse
+        pulse[BEATS] += 1
+        pulse[SEED], pulse[TICK] = seed, tick
+
+    def _failure(self, what: str, detail: str) -> GameError:
+        return failure(self._game, self._pulse, what, detail)
+
+
+def failure(game: str, pulse: Any, what: str, detail: str) -> GameError:
+    if pulse[SEED] < 0:
+        return GameError(
+            f"{game}: {what} while it was being made or first reset, with seed 0.\n{detail}".rstrip()
+        )
+    return GameError.at(game, what, pulse[TICK], pulse[SEED], detail)

@@ -1,0 +1,99 @@
+"""Making an env, with its options and wrappers, and letting go of it."""
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+from unittest.mock import patch
+
+import gymnasium
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.env_registry.exceptions import FailedToImport
+from pettingzoo.utils import wrappers
+from pettingzoo.utils.conversions import aec_to_parallel_wrapper
+
+from arena.errors import InputError, unknown
+from arena.sim.outside.adapters import Adapter, OneSeat, Parallel, Turns
+from arena.sim.outside.arrangement import Wrapper
+
+GUARDS = (
+    wrappers.OrderEnforcingWrapper,
+    wrappers.AssertOutOfBoundsWrapper,
+    wrappers.ClipOutOfBoundsWrapper,
+    wrappers.TerminateIllegalWrapper,
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    factory: Callable[..., Any]
+    options: Mapping[str, Any]
+    wrappers: Sequence[Wrapper]
+
+    def make(self, render_mode: str | None) -> Adapter:
+        try:
+            env = self.factory(**{**self.options, **({"render_mode": render_mode} if render_mode else {})})
+        except (FailedToImport, gymnasium.error.DependencyNotInstalled) as error:
+            raise InputError(f"{error} ({error.__cause__})") from None
+        except TypeError as error:
+            if "unexpected keyword argument" in str(error) or "required positional argument" in str(error):
+                raise InputError(f"the options do not fit the env: {error}.") from None
+            raise
+        env = env if self.wrappers else _without_guards(env)
+        for wrapper in self.wrappers:
+            env = _wrap(env, wrapper)
+        for kind, adapter in ((ParallelEnv, Parallel), (AECEnv, Turns), (gymnasium.Env, OneSeat)):
+            if isinstance(env, kind):
+                return adapter(env)
+        raise InputError(
+            f"the factory returned a {type(env).__name__}, "
+            "not a PettingZoo ParallelEnv or AECEnv, or a Gymnasium Env."
+        )
+
+
+def discard(adapter: Adapter) -> None:
+    """Many envs close by quitting pygame, which would break their neighbours and any window."""
+    with patch("pygame.quit") if "pygame" in sys.modules else nullcontext(), suppress(Exception):
+        adapter.env.close()
+
+
+def _without_guards(env: Any) -> Any:
+    """Arena checks order, range and legality itself. PettingZoo's checks cost a third of a step."""
+    if type(env) is aec_to_parallel_wrapper:
+        env.aec_env = _without_guards(env.aec_env)
+        env.aec_env.last = partial(env.aec_env.last, observe=False)  # the conversion throws that one away
+    while type(env) in GUARDS:
+        env = env.env
+    return env
+
+
+def _wrap(env: Any, wrapper: Wrapper) -> Any:
+    """Only the libraries' own wrappers can be named, so that a stored league names no other code."""
+    libraries = ["gymnasium.wrappers"] if isinstance(env, gymnasium.Env) else ["pettingzoo.utils.wrappers"]
+    libraries += ["supersuit"] if find_spec("supersuit") else []
+    known: dict[str, Any] = {
+        name: value
+        for library in libraries
+        for name, value in vars(import_module(library)).items()
+        if (inspect.isclass(value) or inspect.isfunction(value)) and not name.startswith("_")
+    }
+    name = wrapper.name.rpartition(".")[2]
+    if name not in known:
+        raise unknown("wrapper", wrapper.name, sorted(known))
+    # TOML has no tuples, which is what wrappers take shapes as.
+    options = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in wrapper.options.items()
+    }
+    try:
+        return known[name](env, **options)
+    except Exception as error:  # they refuse by assertions and by errors of every kind
+        masked = "Most wrappers of observations need a Box, not a Dict with a mask. "
+        raise InputError(
+            f"the wrapper {name} does not fit this {type(env).__name__}: {error!r}. {masked}"
+            "A learner's network can do its own grey, resize and frames."
+        ) from None

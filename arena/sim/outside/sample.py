@@ -1,0 +1,53 @@
+"""A little seeded random play, from which an env's teams and its pace are inferred."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from arena.sim.devices import CPU
+from arena.sim.random_play import RandomPlay, first_difference
+from arena.sim.setup import Pace, Setup
+
+MATCHES = 2
+DECISIONS, FEWEST_TICKS = 800, 20  # counted and not timed, so that every machine infers the same
+DECISIONS_COMPARED = 120
+
+
+@dataclass(frozen=True)
+class Sample:
+    rewards: np.ndarray
+    """(ticks, seats)"""
+    pace: Pace
+    last_info_keys: set[str] | None
+    """None if no match ended, or they were not asked for."""
+    used_envs_differ: bool
+    """Fresh envs play a seed alike, but one that has played before does not."""
+
+
+def take_sample(setup: Setup, read_infos: bool) -> Sample:
+    rewards, decisions, ended, keys = list[np.ndarray](), 0, 0, set[str]()
+    view = setup.view(setup.roles[0])
+    with closing(setup.simulator(MATCHES, CPU)) as used:
+        play = RandomPlay(used)
+        while len(rewards) < FEWEST_TICKS or max(decisions, len(rewards)) < DECISIONS:
+            decisions += int(used.acting.sum())
+            play.step()
+            rewards.append(used.rewards.numpy().copy())
+            ended += int(used.over.sum())
+            if read_infos:
+                finished = play.rows.view_as(used.acting)[used.over].flatten()
+                keys.update(key for _, info in used.as_the_env_shows(view, finished) for key in info)
+            play.restart_finished()
+        pace = Pace(decisions / max(ended, 1), max(decisions / len(rewards) / MATCHES, 1))
+
+        ticks = max(round(DECISIONS_COMPARED / MATCHES / pace.movers_a_tick), 3)
+        with closing(setup.simulator(MATCHES, CPU)) as fresh:
+            differ = first_difference(used, fresh, ticks) is not None
+            if differ:
+                with (
+                    closing(setup.simulator(MATCHES, CPU)) as one,
+                    closing(setup.simulator(MATCHES, CPU)) as other,
+                ):
+                    differ = first_difference(one, other, ticks) is None
+    return Sample(np.concatenate(rewards), pace, keys if ended and read_infos else None, differ)

@@ -1,0 +1,169 @@
+"""An outside env under one set of options, with its roles, teams and outcome settled."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+from arena.errors import InputError, unknown
+from arena.game import Seat
+from arena.sim.outside.arrangement import FROM_INFO, OUTCOMES, Arrangement, Inherited
+from arena.sim.outside.layout import Layout, Terms
+from arena.sim.outside.recipe import Recipe
+from arena.sim.outside.sides import infer_roles, infer_teams, labels, places_all
+from arena.sim.outside.sources import Source
+from arena.sim.outside.workers import Workers, usual_count
+from arena.sim.setup import ENDLESS_TICKS, Setup
+from arena.sim.spaces import Space, leaves
+
+if TYPE_CHECKING:
+    import torch
+
+    from arena.sim.simulator import Simulator
+
+USUAL_STEP_TIMEOUT = 60.0
+MOST_MATCHES, MOST_SEATS, MOST_BYTES = 128, 256, 2**24  # at once: each match holds an env in memory
+
+
+class OutsideSetup(Setup):
+    payoff = "outcome"
+    bots = ("random",)
+    protocol = None
+    plays_illegal_actions = False
+    compiled = False
+
+    def __init__(self, source: Source, options: Mapping[str, Any], wanted: Arrangement) -> None:
+        self.id = source.id
+        self.options = self.changed_options = _storable(options)
+        self.metrics = wanted.metrics or []
+        self._wanted = wanted
+        self.workers = Workers(
+            self.id,
+            Recipe(source.factory, self.options, wanted.wrappers or []),
+            usual_count() if wanted.workers is None else wanted.workers,
+            wanted.step_timeout or USUAL_STEP_TIMEOUT,
+        )
+        try:
+            self._settle()
+        except BaseException:
+            self.close()
+            raise
+
+    def views(self, role: str) -> Mapping[str, Space]:
+        seat = next(index for index, own in enumerate(self.seats) if own.role == role)
+        return {f"{role}-v1" if len(self.roles) > 1 else "env-v1": self.layout.observations[seat]}
+
+    @cached_property
+    def view_kinds(self) -> dict[str, int]:
+        return {self.view(seat.role): kind for seat, kind in zip(self.seats, self.layout.kinds, strict=True)}
+
+    def simulator(self, matches: int, device: torch.device, filmed: Collection[int] = ()) -> Simulator:
+        from arena.sim.outside.simulator import OutsideSimulator
+
+        return OutsideSimulator(self, matches, filmed)
+
+    def close(self) -> None:
+        self.workers.close()
+
+    def describe(self) -> list[str]:
+        def listed(groups: Any, given: object) -> str:
+            parts = [f"{name} ({_some(seats)})" for name, seats in groups.items()]
+            return "; ".join(parts[:8] + ["…"] * (len(parts) > 8)) + ("" if given else ", inferred")
+
+        wanted, settled, workers = self._wanted, self.arrangement, self.workers.count
+        rule = OUTCOMES.get(self.terms.outcome, f"the side with the higher {self.terms.outcome} wins")
+        if len(settled["teams"]) == 1:
+            rule = "there is one side, so players are compared on the same seeds: " + rule.replace(
+                "side", "one"
+            )
+        lines = [
+            f"{self.id}: {self.layout.api}, in "
+            + (f"{workers} worker{'s' * (workers > 1)}." if self.workers.folder else "this process."),
+            f"  roles:   {listed(settled['roles'], wanted.roles)}",
+            f"  teams:   {listed(settled['teams'], wanted.teams)}",
+            f"  outcome: {rule}",
+        ]
+        if not self.terms.reuse:
+            lines.append(
+                "  A used env plays a seed differently from a fresh one, so each match gets a new env."
+            )
+        if self.canvas is None:
+            lines.append(f"  Replays have no pictures: {self.layout.why_no_pictures}.")
+        return lines
+
+    def _settle(self) -> None:
+        from arena.sim.outside.sample import take_sample
+
+        wanted = self._wanted
+        self.layout: Layout = self.workers.ask([("survey",)])[0]
+        layout, names = self.layout, [str(agent) for agent in self.layout.agents]
+        if isinstance(wanted, Inherited):
+            unfit = [key for key in ("roles", "teams") if not places_all(names, getattr(wanted, key))]
+            self._wanted = wanted = wanted.model_copy(update=dict.fromkeys(unfit))
+        self.canvas, self.state_space = layout.canvas, layout.state
+        both = [(seen, own.space) for seen, own in zip(layout.observations, layout.actions, strict=True)]
+        spaces = [both.index(pair) for pair in both]
+        outcome = wanted.outcome or "return"
+        self.max_ticks = wanted.max_ticks
+        limit = wanted.max_ticks or ENDLESS_TICKS
+        self.terms = Terms(list(range(len(names))), outcome, list(self.metrics), limit, reuse=True)
+        self._seat(names, list(map(str, spaces)), names)  # enough to take the sample with
+
+        keys = [*self.metrics, *([outcome.removeprefix(FROM_INFO)] if outcome.startswith(FROM_INFO) else [])]
+        sample = take_sample(self, read_infos=bool(keys))
+        for key in keys if sample.last_info_keys is not None else ():
+            if key not in (sample.last_info_keys or ()):
+                raise unknown("key of the agents' last info:", key, map(str, sample.last_info_keys or ()))
+        teams = wanted.teams or infer_teams(names, sample.rewards)
+        team_of = labels(names, teams, "teams")
+        roles = wanted.roles or infer_roles(names, spaces, team_of)
+        role_of = labels(names, roles, "roles")
+        for name, role, kind in zip(names, role_of, spaces, strict=True):
+            if kind != spaces[first := role_of.index(role)]:
+                raise InputError(f"game.roles.{role}: {names[first]} and {name} have different spaces.")
+        self._seat(names, role_of, team_of)
+
+        self.pace = sample.pace
+        self.terms = replace(self.terms, teams=self.teams, reuse=not sample.used_envs_differ)
+        self.arrangement = wanted.given() | {
+            "roles": roles,
+            "teams": teams,
+            "outcome": outcome,
+            "max_ticks": limit,
+        }
+        size = sum(
+            math.prod(leaf.shape) * leaf.dtype.itemsize
+            for seen in layout.observations
+            for leaf in leaves(seen)
+        )
+        room = min(MOST_MATCHES, MOST_SEATS // len(names), MOST_BYTES // max(size, 1))
+        self.most_matches = 2 ** int(math.log2(max(room, 2)))
+
+    def _seat(self, names: list[str], roles: list[str], teams: list[str]) -> None:
+        self.seats = [
+            Seat(name, own.space, role=role, team=team)
+            for name, own, role, team in zip(names, self.layout.actions, roles, teams, strict=True)
+        ]
+        self.forget_derived()
+
+
+def _storable(options: Mapping[str, Any]) -> dict[str, Any]:
+    if options.get("render_mode") is not None:
+        raise InputError(
+            "leave out render_mode: Arena asks for the one that it needs. `arena watch` shows matches."
+        )
+    try:
+        return {key: to_jsonable_python(value) for key, value in options.items() if key != "render_mode"}
+    except PydanticSerializationError as error:
+        raise InputError(
+            f"an env's options are stored with the run, so they must be plain data. {error}"
+        ) from None
+
+
+def _some(seats: list[str]) -> str:
+    return ", ".join(seats if len(seats) <= 4 else [*seats[:2], "…", seats[-1]])

@@ -1,0 +1,83 @@
+"""Who plays with whom, and who plays alike: inferred, or as the league file says."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from arena.errors import InputError, unknown
+
+SHARED = 0.8  # rewards that correlate this well are one reward, with a small part of each seat's own
+
+Groups = dict[str, list[str]]
+"""Seats' names, by the name of their role or team."""
+
+
+def stem(seat: str) -> str:
+    """'adversary_2' is an 'adversary'."""
+    return re.sub(r"[_\- ]*\d+$", "", seat) or seat
+
+
+def infer_teams(seats: Sequence[str], rewards: np.ndarray) -> Groups:
+    """Seats that share their reward are a team. `rewards` is (ticks, seats), from random play."""
+    several_stems = len(set(map(stem, seats))) > 1
+
+    def together(one: int, other: int) -> bool:
+        first, second = rewards[:, one], rewards[:, other]
+        if not first.any() and not second.any():  # random play never scored, so only the names can tell
+            return several_stems and stem(seats[one]) == stem(seats[other])
+        if np.array_equal(first, second):
+            return True
+        return bool(np.ptp(first) and np.ptp(second) and np.corrcoef(first, second)[0, 1] > SHARED)
+
+    leaders: list[int] = []
+    for seat in range(len(seats)):
+        leaders.append(next((leader for leader in dict.fromkeys(leaders) if together(leader, seat)), seat))
+    return _named(seats, leaders, only="team")
+
+
+def infer_roles(seats: Sequence[str], spaces: Sequence[int], teams: Sequence[str]) -> Groups:
+    """Seats are alike if they have the same spaces, in teams of the same make-up."""
+    make_up = {
+        team: tuple(sorted(kind for kind, own in zip(spaces, teams, strict=True) if own == team))
+        for team in teams
+    }
+    return _named(seats, [(kind, make_up[team]) for kind, team in zip(spaces, teams, strict=True)], "player")
+
+
+def labels(seats: Sequence[str], groups: Mapping[str, Sequence[str]], key: str) -> list[str]:
+    """Each seat's group. A member is a seat's name, or a pattern such as 'red_*'."""
+    found: dict[str, str] = {}
+    for group, members in groups.items():
+        for member in members:
+            matching = [member] if member in seats else [seat for seat in seats if fnmatchcase(seat, member)]
+            if not matching:
+                raise InputError(f"game.{key}.{group}: {unknown('agent', member, seats)}")
+            for seat in matching:
+                if found.setdefault(seat, group) != group:
+                    raise InputError(f"game.{key}: {seat} is in both '{found[seat]}' and '{group}'.")
+    if missing := [seat for seat in seats if seat not in found]:
+        raise InputError(f"game.{key} must place every agent, and leaves out {', '.join(missing)}.")
+    return [found[seat] for seat in seats]
+
+
+def places_all(seats: Sequence[str], groups: Mapping[str, Sequence[str]] | None) -> bool:
+    try:
+        labels(seats, groups or {}, "")
+    except InputError:
+        return False
+    return True
+
+
+def _named(seats: Sequence[str], keys: Sequence[Hashable], only: str) -> Groups:
+    """Groups of equal key, named by their stems or, where those clash, by their first seats."""
+    groups = [
+        [seat for seat, own in zip(seats, keys, strict=True) if own == key] for key in dict.fromkeys(keys)
+    ]
+    if len(groups) == 1:
+        return {only: groups[0]}
+    names = ["+".join(dict.fromkeys(map(stem, group))) for group in groups]
+    return {
+        name if names.count(name) == 1 else group[0]: group for name, group in zip(names, groups, strict=True)
+    }

@@ -1,0 +1,139 @@
+"""The simulator over outside envs. Its tensors are windows onto memory that the workers write."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arena.draw.frames import Shown
+from arena.sim.audit import audit
+from arena.sim.outside.layout import Block
+from arena.sim.simulator import Parts, Simulator
+
+if TYPE_CHECKING:
+    from arena.sim.outside.setup import OutsideSetup
+
+_keys = itertools.count()
+
+
+class OutsideSimulator(Simulator):
+    """Worker n of N holds matches n, n + N, and so on, so each has its share of every kind of pairing."""
+
+    setup: OutsideSetup
+
+    def __init__(self, setup: OutsideSetup, matches: int, filmed: Collection[int]) -> None:
+        super().__init__(setup, matches, torch.device("cpu"))
+        self._workers, self._key = setup.workers, next(_keys)
+        file = self._workers.folder and self._workers.folder / f"{self._key}.block"
+        self._block = block = Block(setup.layout, setup.terms, matches, file)
+        for name in (
+            "actions",
+            "resigned",
+            "acting",
+            "done",
+            "rewards",
+            "returns",
+            "outcomes",
+            "seeds",
+            "ticks",
+        ):
+            setattr(self, name, torch.from_numpy(block.arrays[name]))
+        self.over, self.timed_out = (torch.from_numpy(block.arrays[name]) for name in ("over", "timed_out"))
+        self.metrics = dict(
+            zip(setup.metrics, torch.from_numpy(block.arrays["metrics"]).unbind(2), strict=True)
+        )
+        self.over.fill_(True)
+
+        rows = matches * len(setup.seats)
+        self._masks = block.arrays["legal"].reshape(rows, setup.most_flags)
+        self._parts = {
+            kind: [part.reshape(rows, *part.shape[2:]) for part in block.parts[kind]]
+            for kind in setup.layout.kinds
+        }
+        self._shares = [range(first, matches, self._workers.count) for first in range(self._workers.count)]
+        self._workers.ask(
+            [
+                ("open", self._key, setup.layout, setup.terms, file or block, own, filmed)
+                for own in self._shares
+            ]
+        )
+        with suppress(OSError):  # all have mapped it; Windows keeps it until they close
+            if file:
+                file.unlink()
+
+    def _begin(self, which: Tensor, seeds: Tensor) -> None:
+        begins = self._block.arrays["restart"]
+        begins[:] = which.numpy()
+        if begins.any():
+            # NumPy's older generators, which many envs use, take no larger seed.
+            self._block.arrays["seeds"][begins] = seeds.numpy()[begins] % 2**32
+            self._ask_those_with(begins, "restart")
+
+    def step(self) -> None:
+        self._block.arrays["rewards"].fill(0)
+        self._ask_those_with(~self._block.arrays["over"], "step")
+
+    def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
+        parts = [part[rows.numpy()] for part in self._parts[self.setup.view_kinds[view]]]
+        unwanted = ~wanted.numpy()
+        for part in parts:
+            part[unwanted] = 0
+        return tuple(map(torch.from_numpy, parts))
+
+    def state(self) -> Parts:
+        self._workers.ask_all("write_state", self._key)
+        return tuple(map(torch.from_numpy, self._block.parts["state"]))
+
+    def as_the_env_shows(self, view: str, rows: Tensor) -> list[tuple[Any, Any]]:
+        seats = [divmod(row, len(self.setup.seats)) for row in rows.tolist()]
+        seen = {
+            seat: own
+            for share in self._workers.ask_all("seen", self._key, seats)
+            for seat, own in share.items()
+        }
+        return [seen[seat] for seat in seats]
+
+    def legal(self, rows: Tensor) -> Tensor:
+        return torch.from_numpy(self._masks[rows.numpy()])
+
+    def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
+        """The only bot is `random`. Every row has its own draws, whoever asks for them."""
+        setup, asked = self.setup, rows.numpy()
+        random = np.random.default_rng([int(self.seeds.sum()), int(self.ticks.sum())])
+        draws = random.random((len(self._masks), self.actions.shape[2]))[asked]
+        chosen = np.zeros_like(draws)
+        for role in setup.roles:
+            actions, own = setup.actions(role), setup.plays(role)[asked % len(setup.seats)] & wanted.numpy()
+            chosen[own, : actions.width] = actions.at_random(
+                self._masks[asked[own]], draws[own, : actions.width]
+            )
+        return torch.from_numpy(chosen)
+
+    def shapes(self, match: int) -> list[Shown]:
+        if self.setup.canvas is None:
+            return []
+        requests = [("picture", self._key, match) if match in own else None for own in self._shares]
+        return list(self._workers.ask(requests)[0])
+
+    def save(self) -> dict[str, Tensor]:
+        return {}  # most envs lose their state when copied
+
+    def restore(self, saved: Mapping[str, Tensor]) -> bool:
+        return False
+
+    def close(self) -> None:
+        if self._workers.close.alive and self._shares:
+            self._shares = []
+            self._workers.ask_all("release", self._key)
+
+    def _ask_those_with(self, flags: np.ndarray, request: str) -> None:
+        self._workers.ask(
+            [(request, self._key) if flags[own.start :: own.step].any() else None for own in self._shares]
+        )
+        audit(self, itertools.chain(*self._parts.values()), self._masks)

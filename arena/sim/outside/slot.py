@@ -1,0 +1,143 @@
+"""One match of an outside env, written into its row of the shared arrays."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from arena.draw.frames import Shown
+from arena.errors import InputError
+from arena.sim.outside.adapters import Adapter, Seen, Tick
+from arena.sim.outside.arrangement import FROM_INFO
+from arena.sim.outside.layout import Block, Layout, Terms
+from arena.sim.outside.survey import shown
+from arena.sim.record import LAST_PLACE
+from arena.sim.spaces import find_mask, leaves, without_mask
+
+TICKS_IN_FULL = 200  # after as many again only every second tick is drawn, then every third, and so on
+
+
+class Slot:
+    def __init__(self, layout: Layout, terms: Terms, block: Block, match: int, adapter: Adapter) -> None:
+        self.adapter, self.used = adapter, False
+        self._layout, self._terms, self._match = layout, terms, match
+        self._seat = {agent: seat for seat, agent in enumerate(layout.agents)}
+        self._all = block.arrays
+        self._own = {name: array[match] for name, array in block.arrays.items()}
+        self._parts = [
+            [(leaf, part[match]) for leaf, part in zip(leaves(space), block.parts[kind], strict=True)]
+            for space, kind in zip(layout.observations, layout.kinds, strict=True)
+        ]
+        self._state = block.parts.get("state", [])
+
+    def restart(self, seed: int) -> None:
+        seats = len(self._seat)
+        self.used, self.seed, self.tick = True, seed, 0
+        self.seen: list[Seen] = [(None, {})] * seats
+        self._movers: Mapping[Any, Seen] = {}
+        self._returns, self._last_rewards, self._stayed = [0.0] * seats, [0.0] * seats, [0] * seats
+        self._cut_short = False
+        self._picture: list[Shown] = []
+        for name in ("rewards", "returns", "outcomes", "metrics", "resigned", "acting", "done"):
+            self._own[name].fill(0)
+        for seat, parts in enumerate(self._parts):
+            for _, part in parts:
+                part[seat] = 0
+        self._all["over"][self._match] = self._all["timed_out"][self._match] = False
+        self._take(self.adapter.reset(seed))
+
+    def step(self) -> None:
+        chosen, actions = self._own["actions"], self._layout.actions
+        seats = [(agent, self._seat[agent]) for agent in self._movers]
+        self.tick += 1
+        self._take(self.adapter.step({agent: actions[seat].decode(chosen[seat]) for agent, seat in seats}))
+
+    def forfeit(self) -> None:
+        """As in compiled games: the resigned team is last and is paid −1, and the rest are paid 1."""
+        teams, done = np.array(self._terms.teams), self._own["done"]
+        gave_up = np.isin(teams, teams[self._own["resigned"]])
+        rewards = {
+            agent: -1.0 if gave_up[seat] else 1.0 for agent, seat in self._seat.items() if not done[seat]
+        }
+        self.tick += 1
+        self._cut_short = False
+        self._take(Tick({}, rewards, {}, {}))
+        self._own["outcomes"][gave_up] = LAST_PLACE
+
+    def write_state(self) -> None:
+        assert self._layout.state is not None
+        try:
+            state = self.adapter.env.state()
+        except Exception:
+            if self._movers:
+                raise
+            return  # many envs have no state once their agents have left, and the last one serves
+        for leaf, part in zip(leaves(self._layout.state), self._state, strict=True):
+            part[self._match] = leaf.read(state)
+
+    def picture(self) -> list[Shown]:
+        if not self._movers or self.tick % (1 + self.tick // TICKS_IN_FULL) == 0:
+            with suppress(Exception):  # the picture before serves: drawing must not end a run
+                self._picture = [shown(self.adapter.env.render())]
+        return self._picture
+
+    def _take(self, tick: Tick) -> None:
+        own, movers, cut_short = self._own, tick.movers, tick.cut_short
+        if movers and self.tick >= self._terms.max_ticks:
+            movers, cut_short = {}, {**cut_short, **movers, **self.adapter.bystanders()}
+        for agent, reward in tick.rewards.items():
+            if reward:
+                seat = self._seat_of(agent)
+                own["rewards"][seat] = self._last_rewards[seat] = reward = np.asarray(reward, float).item()
+                own["returns"][seat] = self._returns[seat] = self._returns[seat] + reward
+        for agent, info in tick.ended.items():
+            seat = self._seat_of(agent)
+            own["done"][seat], self.seen[seat], self._stayed[seat] = True, (None, info), self.tick
+        for agent, seen in cut_short.items():
+            self._stayed[self._show(agent, seen)] = self.tick + 1
+            self._cut_short = True
+        own["acting"].fill(False)
+        for agent, seen in movers.items():
+            seat = self._show(agent, seen)
+            own["acting"][seat], own["done"][seat], self._stayed[seat] = True, False, self.tick + 1
+        self._movers = movers
+        self._all["ticks"][self._match] = self.tick
+        if not movers:
+            self._finish()
+
+    def _show(self, agent: Any, seen: Seen) -> int:
+        seat = self._seat_of(agent)
+        self.seen[seat] = seen
+        observation, actions = without_mask(seen[0]), self._layout.actions[seat]
+        try:
+            for leaf, part in self._parts[seat]:
+                part[seat] = leaf.read(observation)
+            mask = find_mask(*seen)
+            self._own["legal"][seat, : actions.flags] = True if mask is None else actions.read_mask(mask)
+        except ValueError as fault:
+            raise InputError(f"{agent} {fault}") from None
+        return seat
+
+    def _seat_of(self, agent: Any) -> int:
+        if agent not in self._seat:
+            raise InputError(f"{agent} plays, but is not among the env's possible_agents")
+        return self._seat[agent]
+
+    def _finish(self) -> None:
+        own, terms = self._own, self._terms
+        self._all["over"][self._match], self._all["timed_out"][self._match] = True, self._cut_short
+        if not self._cut_short:
+            own["done"].fill(True)
+        by_rule: dict[str, Any] = {
+            "return": self._returns,
+            "last_reward": self._last_rewards,
+            "survival": self._stayed,
+        }
+        standing = by_rule.get(terms.outcome) or self._from_infos(terms.outcome.removeprefix(FROM_INFO))
+        own["outcomes"][:] = (np.bincount(terms.teams, standing) / np.bincount(terms.teams))[terms.teams]
+        for column, metric in enumerate(terms.metrics):
+            own["metrics"][:, column] = self._from_infos(metric)
+
+    def _from_infos(self, key: str) -> list[float]:
+        return [float(info.get(key, 0)) for _, info in self.seen]

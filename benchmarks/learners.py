@@ -1,0 +1,59 @@
+"""What each ready league reaches, over 100 greedy matches on seeds that it has not met.
+
+python benchmarks/learners.py [--peer] [LEAGUE ...]    # needs the `bench` extra, and the machine to itself
+"""
+
+import argparse
+import tempfile
+import tomllib
+from pathlib import Path
+from statistics import median
+
+from machine import arena_json, describe
+from peer_control import TUNED, seconds_to_reach
+
+SHORT = {"cartpole": 475, "cartpole-dqn": 475, "pendulum": -200}
+"""With the mean return that each is to reach. They run on three seeds."""
+LONG = ["lunar-lander", "car-racing", "spread", "spread-independent", "spread-central", "tron-dqn"]
+MATCHES = 100
+
+
+def train_and_play(league: str, seed: int, settings: list[str]) -> tuple[float, float]:
+    """The run's seconds, with its own rating and examinations, and its champion's mean return."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        ladder = arena_json("league", league, "--seed", seed, "--out", "run", *settings, folder=folder)
+        game = tomllib.loads((folder / "run/league.toml").read_text())["game"]["id"]
+        print(f"{league}, seed {seed}: {ladder['steps']:,} steps in {ladder['seconds']:.1f} s")
+        for player in ["run:dqn", "run:ppo"] if league == "tron-dqn" else ["run"]:
+            rivals = [] if league in SHORT else ["bot:random"]
+            words = ["match", game, player, *rivals, "--greedy", "--matches", MATCHES]
+            own, *others = arena_json(*words, folder=folder)["players"]
+            beside = "".join(
+                f"; random's {other['mean_return']:.1f}, score {own['score']:.3f}" for other in others
+            )
+            print(f"  {player}: return {own['mean_return']:.1f}{beside}", flush=True)
+    return ladder["seconds"], own["mean_return"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("leagues", nargs="*")
+    parser.add_argument("--peer", action="store_true", help="also time Stable-Baselines3 to the same marks")
+    parser.add_argument("--set", action="append", default=[], help="as for arena league")
+    flags = parser.parse_args()
+    print(describe())
+    for league in flags.leagues or [*SHORT, *LONG]:
+        seeds = range(3 if league in SHORT else 1)
+        runs = [train_and_play(league, seed, [f"--set={key}" for key in flags.set]) for seed in seeds]
+        if league in SHORT:
+            seconds, returns = map(median, zip(*runs, strict=True))
+            print(f"{league}: median {seconds:.1f} s, return {returns:.1f}")
+        if flags.peer and league in TUNED:
+            times = [seconds_to_reach(league, SHORT[league], seed, MATCHES) for seed in seeds]
+            listed = ", ".join(f"{own:.1f}" for own in times)
+            print(f"{league}: Stable-Baselines3 takes {listed} s, median {median(times):.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
