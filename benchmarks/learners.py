@@ -19,13 +19,22 @@ MATCHES = 100
 
 
 def train_and_play(league: str, seed: int, settings: list[str]) -> tuple[float, float]:
-    """The run's seconds, with its own rating and examinations, and its champion's mean return."""
+    """The run's seconds when it took the snapshot that met its target, and that snapshot's return.
+
+    For a league with no target, or that misses it: the whole run's seconds, and its champion.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         ladder = arena_json("league", league, "--seed", seed, "--out", "run", *settings, folder=folder)
         game = tomllib.loads((folder / "run/league.toml").read_text())["game"]["id"]
-        print(f"{league}, seed {seed}: {ladder['steps']:,} steps in {ladder['seconds']:.1f} s")
-        for player in ["run:dqn", "run:ppo"] if league == "tron-dqn" else ["run"]:
+        end, best = (
+            ladder["reached"] or ladder,
+            f"run:{ladder['reached']['player']}" if ladder["reached"] else "run",
+        )
+        print(
+            f"{league}, seed {seed}: {end['steps']:,} steps in {end['seconds']:.1f} s of {ladder['seconds']:.1f}"
+        )
+        for player in ["run:dqn", "run:ppo"] if league == "tron-dqn" else [best]:
             rivals = [] if league in SHORT else ["bot:random"]
             words = ["match", game, player, *rivals, "--greedy", "--matches", MATCHES]
             own, *others = arena_json(*words, folder=folder)["players"]
@@ -33,7 +42,7 @@ def train_and_play(league: str, seed: int, settings: list[str]) -> tuple[float, 
                 f"; random's {other['mean_return']:.1f}, score {own['score']:.3f}" for other in others
             )
             print(f"  {player}: return {own['mean_return']:.1f}{beside}", flush=True)
-    return ladder["seconds"], own["mean_return"]
+    return end["seconds"], own["mean_return"]
 
 
 def main() -> None:

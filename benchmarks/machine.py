@@ -38,5 +38,8 @@ def matrix_rate() -> float:
 
 
 def arena_json(*words: object, folder: Path) -> Any:
-    command = [sys.executable, "-c", "from arena.cli.main import main; main()", *map(str, words), "--json"]
-    return json.loads(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
+    command = [sys.executable, "-m", "arena", *map(str, words), "--json"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)

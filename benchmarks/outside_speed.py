@@ -48,7 +48,7 @@ def bare_rate(game: str, seconds: float = 8) -> float:
 
 
 def league_rates(game: str, seconds: float) -> tuple[float, float]:
-    """Every agent's steps in training matches, and the learner's alone, over the whole run with its rating."""
+    """Every agent's steps in training, and the learner's alone, over the whole run with its rating."""
     steps, roll_out = 0, Runner.roll_out
 
     def counting(runner: Runner, ticks: int) -> Any:
@@ -104,9 +104,7 @@ def main() -> None:
             flush=True,
         )
     for envs, workers in ((64, 2), (64, 0)):
-        print(
-            f"Stable-Baselines3 with SuperSuit, {envs} envs, {workers} workers: {peer_rate(envs, workers):,.0f}"
-        )
+        print(f"Stable-Baselines3, {envs} envs, {workers} workers: {peer_rate(envs, workers):,.0f}")
 
 
 if __name__ == "__main__":

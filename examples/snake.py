@@ -42,7 +42,7 @@ def start(match: Match) -> None:
     side, turn = len(match.life), random_below(match, 4)
     for seat in range(len(match.length)):
         heading = (turn + seat * 4 // len(match.length)) % 4
-        x, y = side // 2 + 2 * STEPS[heading][0], side // 2 + 2 * STEPS[heading][1]
+        x, y = side // 2 + side // 3 * STEPS[heading][0], side // 2 + side // 3 * STEPS[heading][1]
         match.head[seat, 0], match.head[seat, 1], match.heading[seat] = x, y, (heading + 1) % 4
         match.length[seat] = match.life[y, x] = FIRST_LENGTH
         match.owner[y, x] = seat

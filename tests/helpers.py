@@ -1,16 +1,22 @@
 import hashlib
 import json
+import os
+import re
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 
+import arena
 from arena.matches.series import play_series
 from arena.players.bot import Bot
 from arena.sim.devices import CPU
 
 DATA = Path(__file__).parent / "data"
+EXAMPLES = Path(__file__).parents[1] / "examples"
 TOYS = Path(__file__).parent / "toys.py"
 
 SMALL = {
@@ -24,9 +30,38 @@ SMALL = {
 }
 SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={json.dumps(value)}")]
 
+needs_cuda_extra = pytest.mark.skipif(
+    find_spec("numba_cuda") is None and "CI" not in os.environ, reason="the cuda extra is not installed"
+)
+
 
 def toy(name):
     return f"{TOYS}:{name}"
+
+
+def outside(name):
+    return f"{TOYS.with_name('outside_toys.py')}:{name}"
+
+
+def example(name):
+    return f"{EXAMPLES / name}.py:{name}"
+
+
+def train_toy(game, steps, out="run", options=None, **overrides):
+    """A small league, in this process. Keys are given with __ for their dots, and `main` is learners.main."""
+    small = {"run.matches": 64, "run.ticks": 8, "rating.matches": 2, "rating.finalists": 1}
+    small |= {} if game.startswith((str(TOYS), str(EXAMPLES), "tron")) else {"game.workers": 0}
+    given = {
+        re.sub("^main", "learners.main", key.replace("__", ".")): value for key, value in overrides.items()
+    }
+    return arena.train(
+        game=game, out=out, steps=steps, device="cpu", options=options, overrides=small | given
+    )
+
+
+def newest(run="run", learner="main"):
+    """The last snapshot, as PLAYER. On toys that a few matches cannot rank, it need not be the champion."""
+    return f"{run}:{learner}-{len(list(Path(run, 'policies').glob(f'{learner}-*'))) - 1}"
 
 
 def started(setup, matches, first_seed=0):

@@ -1,31 +1,24 @@
-import os
-from importlib.util import find_spec
-
 import pytest
 import torch
 import toys
-from helpers import SMALL, policy_digests, toy
+from helpers import SMALL, example, needs_cuda_extra, policy_digests, toy
 
 import arena
 from arena.sim import devices
 from arena.sim.catalogue import installed_games, open_game
 from arena.sim.devices import CPU, choose_devices, trace
 
-GAMES = [*installed_games(), *map(toy, toys.NAMES)]
+GAMES = [*installed_games(), *map(toy, toys.NAMES), *map(example, ["snake", "connect_four"])]
 GPU = torch.device("cuda")
 
-needs_the_extra = pytest.mark.skipif(
-    find_spec("numba_cuda") is None and "CI" not in os.environ, reason="the cuda extra is not installed"
-)
 
-
-@needs_the_extra
+@needs_cuda_extra
 def test_every_game_compiles_and_links(python):
     counts = python(f"import cuda_checks\nfor game in {GAMES}: print(cuda_checks.link(game))")
     assert len(counts.split()) == len(GAMES)
 
 
-@needs_the_extra
+@needs_cuda_extra
 def test_the_cuda_simulator_equals_the_cpu(python):
     # The simulator is slow, so the search runs on the smallest board only.
     cases = [(game, {}, ["random"]) for game in GAMES] + [(toy("quiz"), {}), ("tron", {"size": 5}, None, 20)]

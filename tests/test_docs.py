@@ -7,28 +7,37 @@ from pathlib import Path
 import pytest
 from helpers import SMALL
 
-import arena
 from arena.league.config import LeagueConfig, LearnerConfig
 
 ROOT = Path(__file__).parents[1]
 
 
-def example(page, language):
-    return re.search(f"```{language}\\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S)[1]
+def examples(page, language):
+    return re.findall(f"```{language}\\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S)
 
 
 def test_the_league_file_shows_the_defaults():
-    shown = LeagueConfig.parse(tomllib.loads(example("leagues.md", "toml")), "the manual")
+    shown = LeagueConfig.parse(tomllib.loads(examples("leagues.md", "toml")[0]), "the manual")
     assert shown == LeagueConfig(run={"time": "2m"}, learners={"main": LearnerConfig()})
 
 
-def test_the_example_game_trains():
-    Path("nim.py").write_text(example("games.md", "python"))
-    assert arena.train(game="nim.py:nim", steps=1000, overrides=SMALL | {"rating.bots": []}).champions
+def test_dqns_settings_show_the_defaults():
+    shown = LeagueConfig.parse(tomllib.loads(examples("learners.md", "toml")[1]), "the manual")
+    assert shown.learners["main"] == LearnerConfig(algorithm="dqn")
+
+
+def test_the_other_league_files_are_valid():
+    assert LeagueConfig.parse(tomllib.loads(examples("leagues.md", "toml")[1]), "the manual").lessons
+    assert LeagueConfig.parse(tomllib.loads(examples("outside.md", "toml")[0]), "the manual").game.wrappers
+
+
+def test_the_walk_through_quotes_the_example_as_it_is():
+    source, quoted = (ROOT / "examples/snake.py").read_text(encoding="utf-8"), examples("games.md", "python")
+    assert (len(quoted), [excerpt for excerpt in quoted if excerpt not in source]) == (6, [])
 
 
 def test_the_python_example_runs(capsys):
-    exec(example("commands.md", "python").replace("1_000_000", f"1000, overrides={SMALL}"), {})
+    exec(examples("commands.md", "python")[0].replace("1_000_000", f"1000, overrides={SMALL}"), {})
     assert "main-" in capsys.readouterr().out
 
 

@@ -206,4 +206,108 @@ patience = game(
     max_ticks=1,
 )
 
+# Memory, in turns. Each seat sees its own cue on its first turn only, and must repeat it on its third.
+
+
+def recall_start(match):
+    for seat in range(2):
+        match.cue[seat] = random_below(match, 2)
+    match.acting[random_below(match, 2)] = False
+
+
+def recall_step(match):
+    mover = 0 if match.acting[0] else 1
+    if match.tick >= 4:
+        match.reward[mover] = match.action[mover] == match.cue[mover]
+    match.acting[mover], match.acting[1 - mover] = False, True
+    match.over = match.tick == 5
+
+
+def recall_see(match, seat, out):
+    out[match.tick // 2] = 1
+    out[3] = match.cue[seat] if match.tick < 2 else 0
+
+
+recall = game(
+    "recall",
+    payoff="return",
+    seats=pair(2),
+    fields={"cue": (np.int32, 2)},
+    start=recall_start,
+    step=recall_step,
+    views={"cue-v1": View(floats(4), recall_see)},
+)
+
+
+# A central critic. The team's prize depends on a die that only its second seat sees, and that the state shows.
+
+
+class LotteryOptions(Options):
+    with_state: bool = True
+
+
+def lottery_start(match):
+    match.die = random_below(match, 2)
+
+
+def lottery_step(match):
+    match.over = True
+    for seat in range(2):
+        match.reward[seat] = 4 * match.die + match.action[0] / 4
+
+
+def lottery_see(match, seat, out):
+    out[0] = match.die * seat
+
+
+def lottery_state(match, seat, out):
+    out[0] = match.die
+
+
+lottery = Game(
+    name="lottery",
+    payoff="return",
+    options=LotteryOptions,
+    rules=lambda options: Rules(
+        seats=[Seat(name, Discrete(2), role=name, team="both") for name in ("blind", "sighted")],
+        fields={"die": np.int32},
+        start=lottery_start,
+        step=lottery_step,
+        views={"die-v1": View(floats(1), lottery_see)},
+        state=View(floats(1), lottery_state) if options.with_state else None,
+    ),
+)
+
+
+# Lessons. Only a whole combination pays, so a long lock is learned from shorter ones.
+
+
+class LockOptions(Options):
+    digits: int = 12
+
+
+def lock_rules(options):
+    digits = options.digits
+
+    def step(match):
+        right = match.action[0] == match.tick % 3
+        match.opened = match.reward[0] = right and match.tick + 1 == digits
+        match.over = match.opened or not right
+
+    return Rules(
+        seats=[Seat("thief", Discrete(3))],
+        fields={"opened": np.int32},
+        start=patience_start,
+        step=step,
+        views={"digit-v1": View(floats(3), lock_see)},
+        metrics=["opened"],
+    )
+
+
+def lock_see(match, seat, out):
+    out[match.tick % 3] = 1
+
+
+lock = Game(name="lock", payoff="return", options=LockOptions, rules=lock_rules)
+
 NAMES = ["nim", "doors", "relay", "quiz", "patience"]

@@ -1,5 +1,7 @@
 """The checks in order: the quick part that a league runs first, and the whole."""
 
+import linecache
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
@@ -17,7 +19,6 @@ from arena.sim.random_play import first_difference
 from arena.sim.setup import Setup
 
 SECONDS_MEASURED = 2.0
-MOST_LINES_QUOTED = 12
 
 
 @dataclass
@@ -79,10 +80,11 @@ def _cuda_faults(setup: CompiledSetup) -> list[str]:
         with setup.through(CudaWithoutGpu):
             trace(setup, CPU, list(setup.bots), matches=1, ticks=len(setup.bots))
     except Exception as error:  # the compiler and the linker each raise their own kinds
-        lines = [
-            line
-            for line in str(error).splitlines()
-            if line.strip() and not line.startswith(("Failed in", "During"))
-        ]
-        return ["\n".join([f"{setup.id} does not compile for CUDA.", *lines[:MOST_LINES_QUOTED]])]
+        reason = next(
+            (line for line in str(error).splitlines() if line.strip() and "Failed in" not in line), ""
+        )
+        lines = [f"{setup.id} does not compile for CUDA: {reason}"]
+        if place := re.search(r'File "(.+?)", line (\d+)', str(error)):
+            lines += [f"  {place[0]}", f"    {linecache.getline(place[1], int(place[2])).strip()}"]
+        return ["\n".join(lines)]
     return []

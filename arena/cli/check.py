@@ -53,7 +53,7 @@ def check(
 
 def _show(out: Console, figures: Figures) -> None:
     length = (
-        f"{figures.matches:,} matches of {figures.mean_ticks:.1f} ticks"
+        f"{figures.matches:,} finished, in {figures.mean_ticks:.1f} ticks on average"
         if figures.matches
         else "no match ended"
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 from contextlib import closing, redirect_stdout
@@ -54,6 +55,7 @@ def league(
 ) -> None:
     """Train a league. With no arguments: Tron, for two minutes."""
     changes = assignments("--option", options), assignments("--set", overrides)
+    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # no env needs a window to draw its frames
     from arena.league.launch import Launch
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
@@ -61,7 +63,7 @@ def league(
         with closing(Launch(league, game, out, resume, *changes, code or (), **budget)) as launch:
             ladder = _train(console(), launch)
     if as_json:
-        print_json(asdict(ladder) | {"run": str(launch.folder().path)})
+        print_json(asdict(ladder) | {"run": str(launch.folder().path), "reached": launch.reached})
 
 
 def _train(out: Console, launch: Launch) -> Ladder:
@@ -94,7 +96,11 @@ def _train(out: Console, launch: Launch) -> Ladder:
         raise
 
     if launch.reached:
-        say(out, f"The target is reached: {launch.reached}.")
+        reached = launch.reached
+        say(
+            out,
+            f"{reached['player']} reached the target after {clock(reached['seconds'])}: {reached['marks']}.",
+        )
         resume += ["--set", "run.stop_at={}"]
     elif not display.saw_training:
         say(out, "That budget was already spent. A larger one extends the run.")

@@ -25,7 +25,7 @@ class Frame(NamedTuple):
         """From (height, width, RGB)."""
         image, file = Image.fromarray(np.ascontiguousarray(pixels, np.uint8)).convert("RGB"), io.BytesIO()
         image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.BILINEAR)
-        image.save(file, "WEBP", quality=80, method=1)
+        image.save(file, "WEBP", quality=80, method=0)
         return cls(base64.b64encode(file.getvalue()).decode())
 
     def image(self) -> Image.Image:

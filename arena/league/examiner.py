@@ -1,10 +1,14 @@
 """Whether a new snapshot has reached a target: a lesson's, or the one that ends the run."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import torch
 
 from arena.league.config import Target
 from arena.league.pool import LineUp, Pool
+from arena.matches.results import Numbers, Results
 from arena.matches.seating import both_sides, on_shared_seeds
 from arena.matches.seeds import draw_seed
 from arena.matches.series import play_series
@@ -13,14 +17,27 @@ from arena.players.player import Player
 from arena.sim.setup import Setup
 
 RIVAL = -1
+TRIAL = 8  # matches, to spare a snapshot that is far off the whole examination
+
+
+class Mark(NamedTuple):
+    name: str
+    values: Numbers
+    least: float | None
+    most: float | None = None
+
+    def is_met(self, standard_errors: float = 0) -> bool:
+        mean, slack = self.values.mean(), standard_errors * self.values.std() / np.sqrt(len(self.values))
+        return (self.least is None or mean + slack >= self.least) and (
+            self.most is None or mean - slack <= self.most
+        )
 
 
 def examine(
     target: Target, snapshot: int, pool: Pool, setup: Setup, device: torch.device, random: np.random.Generator
 ) -> str | None:
     """What it achieved, in words, if that meets the target. These matches count for no rating."""
-    member = pool.members[snapshot]
-    if target.learner not in (None, member.learner):
+    if target.learner not in (None, pool.members[snapshot].learner):
         return None
     own: LineUp = tuple(pool.contemporary(snapshot, role) for role in setup.roles)
     players: dict[int, Player] = {number: pool.fresh_player(number, target.greedy) for number in own}
@@ -28,23 +45,29 @@ def examine(
     if meets_a_bot:
         players[RIVAL] = Bot(setup, str(target.against).removeprefix("bot:"))
     seatings = both_sides(setup, own, (RIVAL,) * len(own) if meets_a_bot else own)
-    matches = target.matches * (len(seatings) if setup.cooperative else 1)
-    seating, seeds = on_shared_seeds(seatings, matches + -matches % len(seatings), draw_seed(random))
-    results = play_series(setup, device, players.__getitem__, seating, seeds)
 
-    held, duels = results.seating == snapshot, results.duels(setup.teams)
-    marks: list[tuple[str, float, float | None, float | None]] = []
-    if target.score is not None:
-        score = duels.score[duels.player == snapshot].mean()
-        marks.append((f"score against {target.against}", score, target.score, None))
-    if target.mean_return is not None:
-        marks.append(("mean return", results.returns[held].mean(), target.mean_return, None))
-    if target.metric is not None:
-        value = results.metrics[held][:, list(setup.metrics).index(target.metric)].mean()
-        marks.append((target.metric, value, target.at_least, target.at_most))
-    if any(
-        (least is not None and value < least) or (most is not None and value > most)
-        for _, value, least, most in marks
-    ):
+    def play(matches: int) -> list[Mark]:
+        matches *= len(seatings) if setup.cooperative else 1
+        seating, seeds = on_shared_seeds(seatings, matches + -matches % len(seatings), draw_seed(random))
+        return list(
+            _marks(target, snapshot, setup, play_series(setup, device, players.__getitem__, seating, seeds))
+        )
+
+    if target.matches >= 4 * TRIAL and not all(mark.is_met(standard_errors=2) for mark in play(TRIAL)):
         return None
-    return f"{member.name} has {', '.join(f'{name} {value:.4g}' for name, value, _, _ in marks)}"
+    marks = play(target.matches)
+    if not all(mark.is_met() for mark in marks):
+        return None
+    return ", ".join(f"{mark.name} {mark.values.mean():.4g}" for mark in marks)
+
+
+def _marks(target: Target, snapshot: int, setup: Setup, results: Results) -> Iterator[Mark]:
+    held = results.seating == snapshot
+    if target.score is not None:
+        duels = results.duels(setup.teams)
+        yield Mark(f"score against {target.against}", duels.score[duels.player == snapshot], target.score)
+    if target.mean_return is not None:
+        yield Mark("mean return", results.returns[held], target.mean_return)
+    if target.metric is not None:
+        values = results.metrics[held][:, list(setup.metrics).index(target.metric)]
+        yield Mark(target.metric, values, target.at_least, target.at_most)

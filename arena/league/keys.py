@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from typing import Any
 
 from arena.errors import InputError, unknown
@@ -13,7 +14,7 @@ def assign(values: dict[str, Any], dotted: str, value: Any, learners: list[str])
     # A misspelt name would otherwise add a learner without a word. `learners.NAME={}` adds one on purpose.
     if len(key) > 2 and key[0] == "learners" and learners and key[1] not in values["learners"]:
         raise unknown("learner", key[1], values["learners"])
-    put(values, key, value)
+    put(values, key, deepcopy(value))
 
 
 def put(values: dict[str, Any], key: Sequence[str], value: Any) -> None:

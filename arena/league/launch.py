@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from warnings import warn
@@ -16,7 +17,7 @@ from arena.files import write_whole
 from arena.league.board import Board
 from arena.league.league import League
 from arena.league.plan import plan_league, plan_resumption
-from arena.league.progress import Status
+from arena.league.progress import Reached, Status
 from arena.league.signals import deferred_signals
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, read_ladder
@@ -25,6 +26,8 @@ from arena.sim.catalogue import names_code
 from arena.sim.devices import choose_devices, trace
 
 RUNS_FOLDER = Path("runs")
+# Parameters. On an outside env's small batches, more threads only take cores from its workers.
+SMALL_NETWORK = 300_000
 
 PathText = str | os.PathLike[str]
 
@@ -47,7 +50,7 @@ class Launch:
         changes = dict(overrides) | {key: value for key, value in named.items() if value is not None}
         changes |= {f"game.options.{key}": value for key, value in options.items()}
         league = None if league is None else os.fspath(league)
-        self.reached: str | None = None
+        self.reached: Reached | None = None
         self._resuming = resume is not None
         self.run = None if out is None else Run(Path(out).expanduser())
         if resume is not None:
@@ -64,6 +67,14 @@ class Launch:
         self.devices = choose_devices(
             self.plan.config.run.device, self.plan.setup, self.plan.config.bots_in_play()
         )
+        networks = [policy.network for policy in self.plan.policies.values()]
+        sizes = [sum(weights.numel() for weights in network.parameters()) for network in networks]
+        if (
+            self.plan.setup.pace
+            and max(sizes) < SMALL_NETWORK
+            and not any(net.senses.grids for net in networks)
+        ):
+            self.devices = replace(self.devices, threads=1)
 
     def prepare(self) -> list[str]:
         """Check the game, and compile all of it before the run's clock starts. Returns warnings."""
@@ -88,7 +99,7 @@ class Launch:
         torch.empty(30 * 2**20, dtype=torch.uint8)
         run = self.folder()
         settings = tomli_w.dumps(self.plan.config.model_dump(mode="json", exclude_none=True))
-        with run.sole_writer(), deferred_signals() as interrupted:
+        with run.sole_writer(), deferred_signals() as interrupted, self.devices.in_use():
             if not self._resuming:
                 run.require_vacant()
                 run.database.create()

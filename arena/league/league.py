@@ -13,7 +13,7 @@ from arena.league.examiner import examine
 from arena.league.field import Field
 from arena.league.plan import Plan, require_same_league
 from arena.league.pool import Pool
-from arena.league.progress import Progress, Status
+from arena.league.progress import Progress, Reached, Status
 from arena.league.recruits import recruit
 from arena.league.referee import Referee
 from arena.learn.learner import Diverged
@@ -130,7 +130,7 @@ class League:
     def _snapshot_and_rate(self, names: list[str]) -> None:
         if not names:
             return
-        round_number = self.progress.rounds
+        round_number, taken_at = self.progress.rounds, time.monotonic() - self._began
         newcomers = [
             self._pool.add_snapshot(
                 name, self._learners[name].policy, self._learners[name].steps, round_number
@@ -139,29 +139,31 @@ class League:
         ]
         self._referee.rate_newcomers(round_number, newcomers, self._random(Purpose.RATING, round_number))
         if round_number > 0:
-            self._examine(newcomers)
+            self._examine(newcomers, taken_at)
         self.progress.rounds += 1
         self._save()
 
-    def _examine(self, newcomers: list[int]) -> None:
+    def _examine(self, newcomers: list[int], taken_at: float) -> None:
         progress, lessons = self.progress, self._config.lessons
         random = self._random(Purpose.EXAMINATION, progress.rounds)
 
-        def reached(target: Target, setup: Setup) -> str | None:
-            verdicts = (
-                examine(target, number, self._pool, setup, self._device, random) for number in newcomers
-            )
-            return next(filter(None, verdicts), None)
+        def reached(target: Target, setup: Setup) -> Reached | None:
+            for number in newcomers:
+                if marks := examine(target, number, self._pool, setup, self._device, random):
+                    name = self._pool.members[number].name
+                    return Reached(player=name, marks=marks, steps=progress.steps, seconds=taken_at)
+            return None
 
-        if self._config.run.stop_at and (verdict := reached(self._config.run.stop_at, self._plan.setup)):
-            progress.reached = verdict
-        elif progress.lesson < len(lessons) and (
-            verdict := reached(lessons[progress.lesson].until, self._field.setup)
-        ):
+        if self._config.run.stop_at:
+            progress.reached = reached(self._config.run.stop_at, self._plan.setup)
+        lesson = lessons[progress.lesson] if progress.lesson < len(lessons) and not progress.reached else None
+        if lesson and (passed := reached(lesson.until, self._field.setup)):
             self._field.runner.close()
             self._field.setup.close()
             progress.lesson, progress.rollouts_before_lesson = progress.lesson + 1, progress.rollouts
-            self._news.append(f"Lesson {progress.lesson} of {len(lessons)} is passed: {verdict}.")
+            self._news.append(
+                f"Lesson {progress.lesson} of {len(lessons)} is passed: {passed['player']} has {passed['marks']}."
+            )
             self._open_field()
 
     def _open_field(self) -> None:

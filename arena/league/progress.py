@@ -2,9 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 from arena.league.config import RunConfig
 from arena.runs.ladder import Ladder
+
+
+class Reached(TypedDict):
+    player: str
+    marks: str
+    """What it achieved, in words."""
+    steps: int
+    seconds: float
+    """The run's, when that snapshot was taken."""
 
 
 @dataclass
@@ -23,8 +33,8 @@ class Progress:
     lesson: int = 0
     """How many have been passed."""
     rollouts_before_lesson: int = 0
-    reached: str | None = None
-    """How the run met its `stop_at`, in words."""
+    reached: Reached | None = None
+    """How the run met its `stop_at`."""
 
     def along_schedules(self) -> float:
         """With a step budget the clock plays no part, so a seed fixes the run."""

@@ -15,6 +15,7 @@ from arena.runs.folder import Run
 from arena.runs.ladder import ANCHOR, Ladder, read_ladder
 from arena.sim.setup import Setup
 
+ROUNDS_A_FILM = 8  # for an outside env, whose frames cost more than its matches
 FINAL_LENGTH = 4  # times the usual matches a pairing
 
 Pairing = tuple[LineUp, LineUp]
@@ -31,7 +32,7 @@ class Referee:
         """Each meets the bots, the champion, the newest snapshots, and older ones at random."""
         bots, champion = self._bots(), self._ranked(0)
         pairings = list(combinations(bots, 2)) if round_number == 0 else []
-        shown = []
+        filmed, shown = round_number > 0 and (self._setup.compiled or round_number % ROUNDS_A_FILM == 0), []
         for newcomer in newcomers:
             own = self._line_up_with(newcomer)
             older = [number for number in reversed(self._pool.snapshots()) if number < newcomer]
@@ -41,7 +42,7 @@ class Referee:
                 rival for rival in dict.fromkeys([champion, *map(self._line_up_with, older)]) if rival != own
             ]
             pairings += [(own, rival) for rival in bots + rivals[: self._config.rivals]]
-            shown += [(own, rival) for rival in rivals[:1] if round_number > 0]
+            shown += [(own, rival) for rival in rivals[:1] if filmed]
         self._play(
             round_number,
             list(dict.fromkeys(pairings)),

@@ -1,6 +1,6 @@
 """A network's shape, as a league file and a policy file give it."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -25,6 +25,12 @@ class Architecture(Table):
     def code(self) -> str | None:
         """The user's own encoder, if it is one."""
         return None if self.encoder in ENCODERS else self.encoder
+
+    @model_validator(mode="before")
+    @classmethod
+    def _pictures_need_convolutions(cls, values: Any) -> Any:
+        implied = isinstance(values, dict) and (values.get("grey") or values.get("resize"))
+        return {"encoder": "conv"} | values if implied else values
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -16,4 +16,5 @@ class Bot(Player):
         self._name = name
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
-        sim.submit(rows, wanted, sim.bot_actions(self._name, rows, wanted))
+        if not self.idle(wanted):
+            sim.submit(rows, wanted, sim.bot_actions(self._name, rows, wanted))

@@ -21,6 +21,11 @@ class Player(ABC):
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         """Submit actions for the wanted rows. `rows` stays the same from tick to tick."""
 
+    @staticmethod
+    def idle(wanted: Tensor) -> bool:
+        """Nothing is wanted, and it is free to know that: asking a GPU would cost more than acting."""
+        return wanted.device.type == "cpu" and not wanted.any()
+
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:  # noqa: B027
         """See the rewards and endings, before finished matches are restarted."""
 

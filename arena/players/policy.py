@@ -171,6 +171,8 @@ class PolicyPlayer(Player):
         self._device, self._generator = generator.device, None if greedy else generator
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        if self.idle(wanted):
+            return
         network, distribution = self._policy.network, self._policy.distribution
         state = self._recollection.read(sim, rows)
         thought = network.think(network.look(sim.observe(self._policy.card.view, rows, wanted), state), state)

@@ -1,6 +1,8 @@
 """Choosing where matches are simulated and where networks learn."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 import torch
@@ -17,11 +19,22 @@ class Devices:
     simulation: torch.device = CPU
     learning: torch.device = CPU
     why_apart: str = ""
+    threads: int = field(default_factory=torch.get_num_threads)
 
     def describe(self) -> str:
+        name = _name(self.learning, self.threads)
         if self.simulation == self.learning:
-            return f"Simulating and learning on {_name(self.learning)}."
-        return f"Simulating on the CPU ({self.why_apart}), learning on {_name(self.learning)}."
+            return f"Simulating and learning on {name}."
+        return f"Simulating on the CPU ({self.why_apart}), learning on {name}."
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        usual = torch.get_num_threads()
+        torch.set_num_threads(self.threads)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(usual)
 
 
 def choose_devices(wanted: str, setup: Setup, bots: list[str]) -> Devices:
@@ -78,8 +91,7 @@ def _cuda_obstacle(setup: Setup, device: torch.device, bots: list[str]) -> str:
     return ""
 
 
-def _name(device: torch.device) -> str:
+def _name(device: torch.device, threads: int) -> str:
     if device.type == "cuda":
         return f"the GPU ({torch.cuda.get_device_name(device)})"
-    threads = torch.get_num_threads()
     return "the Apple GPU" if device.type == "mps" else f"the CPU ({threads} thread{'s' * (threads > 1)})"

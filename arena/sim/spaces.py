@@ -4,7 +4,7 @@ An observation is a tuple of *parts*, one for each leaf of its space. An action 
 from 0 for each choice that it makes or, for a Box, its values.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -106,7 +106,7 @@ def counts_and_starts(space: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]
 
 def without_mask(observation: Any) -> Any:
     """What is left to see, of an observation or of its space."""
-    if not isinstance(observation, Mapping):
+    if not hasattr(observation, "keys"):
         return observation
     rest = {key: value for key, value in observation.items() if key != MASK}
     if rest.keys() == {"observation"}:
@@ -115,10 +115,9 @@ def without_mask(observation: Any) -> Any:
 
 
 def find_mask(observation: Any, info: Any) -> Any:
-    for place in (observation, info):
-        if isinstance(place, dict | Mapping) and MASK in place:
-            return place[MASK]
-    return None
+    if hasattr(observation, "keys") and MASK in observation:
+        return observation[MASK]
+    return info.get(MASK) if info else None
 
 
 class Actions:

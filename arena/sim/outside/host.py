@@ -77,12 +77,13 @@ class Host:
     def step(self, key: int) -> None:
         arrays = self._blocks[key][0].arrays
         resigned = np.logical_or.reduce(arrays["resigned"], axis=1).tolist()
+        chosen = arrays["actions"].tolist()
         for match, slot in self._among(key, ~arrays["over"]):
             self._beat(slot.seed, slot.tick + 1)
             if resigned[match]:
                 slot.forfeit()
             else:
-                slot.step()
+                slot.step(chosen[match])
 
     def write_state(self, key: int) -> None:
         for slot in self._slots[key].values():

@@ -92,8 +92,7 @@ def _wrap(env: Any, wrapper: Wrapper) -> Any:
     try:
         return known[name](env, **options)
     except Exception as error:  # they refuse by assertions and by errors of every kind
-        masked = "Most wrappers of observations need a Box, not a Dict with a mask. "
         raise InputError(
-            f"the wrapper {name} does not fit this {type(env).__name__}: {error!r}. {masked}"
-            "A learner's network can do its own grey, resize and frames."
+            f"the wrapper {name} does not fit this {type(env).__name__}: {error!r}. Check its options, and "
+            "that it is for this API. Most need Box observations; a learner's grey, resize and frames do not."
         ) from None

@@ -1,5 +1,6 @@
 """A little seeded random play, from which an env's teams and its pace are inferred."""
 
+import math
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from arena.sim.setup import Pace, Setup
 
 MATCHES = 2
 DECISIONS, FEWEST_TICKS = 800, 20  # counted and not timed, so that every machine infers the same
-DECISIONS_COMPARED = 120
+MOST_TICKS_COMPARED = 60
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,12 @@ def take_sample(setup: Setup, read_infos: bool) -> Sample:
     view = setup.view(setup.roles[0])
     with closing(setup.simulator(MATCHES, CPU)) as used:
         play = RandomPlay(used)
-        while len(rewards) < FEWEST_TICKS or max(decisions, len(rewards)) < DECISIONS:
+        # It stops on no round number, so that a counter which reset forgets is not back at 0 by chance.
+        while (
+            len(rewards) < FEWEST_TICKS
+            or max(decisions, len(rewards)) < DECISIONS
+            or math.gcd(len(rewards), 30) > 1
+        ):
             decisions += int(used.acting.sum())
             play.step()
             rewards.append(used.rewards.numpy().copy())
@@ -41,7 +47,7 @@ def take_sample(setup: Setup, read_infos: bool) -> Sample:
             play.restart_finished()
         pace = Pace(decisions / max(ended, 1), max(decisions / len(rewards) / MATCHES, 1))
 
-        ticks = max(round(DECISIONS_COMPARED / MATCHES / pace.movers_a_tick), 3)
+        ticks = min(len(rewards) // 2, MOST_TICKS_COMPARED)
         with closing(setup.simulator(MATCHES, CPU)) as fresh:
             differ = first_difference(used, fresh, ticks) is not None
             if differ:

@@ -71,8 +71,8 @@ class OutsideSimulator(Simulator):
         begins = self._block.arrays["restart"]
         begins[:] = which.numpy()
         if begins.any():
-            # NumPy's older generators, which many envs use, take no larger seed.
-            self._block.arrays["seeds"][begins] = seeds.numpy()[begins] % 2**32
+            # Some envs hand their seed to a C int.
+            self._block.arrays["seeds"][begins] = seeds.numpy()[begins] % 2**31
             self._ask_those_with(begins, "restart")
 
     def step(self) -> None:

@@ -37,7 +37,8 @@ class Slot:
         self.seen: list[Seen] = [(None, {})] * seats
         self._movers: Mapping[Any, Seen] = {}
         self._returns, self._last_rewards, self._stayed = [0.0] * seats, [0.0] * seats, [0] * seats
-        self._cut_short = False
+        self._cut_short = self._masked = False
+        self._own["legal"].fill(True)
         self._picture: list[Shown] = []
         for name in ("rewards", "returns", "outcomes", "metrics", "resigned", "acting", "done"):
             self._own[name].fill(0)
@@ -47,11 +48,14 @@ class Slot:
         self._all["over"][self._match] = self._all["timed_out"][self._match] = False
         self._take(self.adapter.reset(seed))
 
-    def step(self) -> None:
-        chosen, actions = self._own["actions"], self._layout.actions
-        seats = [(agent, self._seat[agent]) for agent in self._movers]
+    def step(self, chosen: list[list[float]]) -> None:
+        """`chosen` has each seat's action, as numbers."""
+        actions = {}
+        for agent in self._movers:
+            seat = self._seat[agent]
+            actions[agent] = self._layout.actions[seat].decode(chosen[seat])
         self.tick += 1
-        self._take(self.adapter.step({agent: actions[seat].decode(chosen[seat]) for agent, seat in seats}))
+        self._take(self.adapter.step(actions))
 
     def forfeit(self) -> None:
         """As in compiled games: the resigned team is last and is paid −1, and the rest are paid 1."""
@@ -89,7 +93,9 @@ class Slot:
         for agent, reward in tick.rewards.items():
             if reward:
                 seat = self._seat_of(agent)
-                own["rewards"][seat] = self._last_rewards[seat] = reward = np.asarray(reward, float).item()
+                own["rewards"][seat] = self._last_rewards[seat] = reward = (
+                    reward.item() if hasattr(reward, "item") else float(reward)
+                )
                 own["returns"][seat] = self._returns[seat] = self._returns[seat] + reward
         for agent, info in tick.ended.items():
             seat = self._seat_of(agent)
@@ -97,10 +103,12 @@ class Slot:
         for agent, seen in cut_short.items():
             self._stayed[self._show(agent, seen)] = self.tick + 1
             self._cut_short = True
-        own["acting"].fill(False)
         for agent, seen in movers.items():
-            seat = self._show(agent, seen)
-            own["acting"][seat], own["done"][seat], self._stayed[seat] = True, False, self.tick + 1
+            self._stayed[self._show(agent, seen)] = self.tick + 1
+        if movers.keys() != self._movers.keys():
+            own["acting"].fill(False)
+            for seat in map(self._seat.__getitem__, movers):
+                own["acting"][seat], own["done"][seat] = True, False
         self._movers = movers
         self._all["ticks"][self._match] = self.tick
         if not movers:
@@ -114,7 +122,8 @@ class Slot:
             for leaf, part in self._parts[seat]:
                 part[seat] = leaf.read(observation)
             mask = find_mask(*seen)
-            self._own["legal"][seat, : actions.flags] = True if mask is None else actions.read_mask(mask)
+            if mask is not None or self._masked:
+                self._own["legal"][seat, : actions.flags], self._masked = actions.read_mask(mask), True
         except ValueError as fault:
             raise InputError(f"{agent} {fault}") from None
         return seat

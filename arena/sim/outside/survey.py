@@ -26,9 +26,10 @@ def survey(recipe: Recipe) -> Layout:
             pictures |= any(leaf.is_picture() and leaf.dtype == np.uint8 for leaf in leaves(observations[-1]))
         except InputError as error:
             raise InputError(f"{agent}: {error}") from None
-    adapter.reset(0)
-    state = _state_space(adapter)
-    mode, canvas, why_not = _filming(recipe, adapter)
+    with warnings.catch_warnings(action="ignore"):  # about render modes that are only being tried
+        adapter.reset(0)
+        state = _state_space(adapter)
+        mode, canvas, why_not = _filming(recipe, adapter)
     discard(adapter)
     # Some envs draw their pixel observations only while they render.
     training_mode = mode if pictures and mode == "rgb_array" else None
@@ -65,10 +66,9 @@ def _filming(recipe: Recipe, plain: Adapter) -> tuple[str | None, tuple[float, f
     why_not = "its metadata lists neither 'rgb_array' nor 'ansi' among its render_modes"
     for mode in modes:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                adapter = recipe.make(mode)
-                adapter.reset(0)
-                first = shown(adapter.env.render())
+            adapter = recipe.make(mode)
+            adapter.reset(0)
+            first = shown(adapter.env.render())
             discard(adapter)
         except Exception as error:  # a game that cannot draw still trains
             why_not = f"with render_mode='{mode}', {type(error).__name__}: {str(error).rstrip('.'):.200}"

@@ -1,0 +1,68 @@
+"""Compiled games with one planted fault each."""
+
+import math
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from arena.game import Game, Rules, Seat, View
+
+
+def start(match):
+    pass
+
+
+def step(match):
+    match.cells[match.tick % 3] += 1
+    match.over = match.tick == 5
+
+
+def see(match, seat, out):
+    out[0] = match.tick % 8
+
+
+def step_off_the_end(match):
+    match.cells[match.tick] += 1  # the planted line
+    match.over = match.tick == 5
+
+
+def step_for_ever(match):
+    pass
+
+
+def step_into_a_corner(match):
+    step(match)
+    for action in range(2):
+        match.legal[1, action] = match.tick != 2
+
+
+def step_on_the_cpu_only(match):
+    step(match)
+    match.cells[0] = np.random.randint(1)
+
+
+def see_off_the_end(match, seat, out):
+    out[seat * match.tick] = match.tick  # the planted view
+
+
+def see_nan(match, seat, out):
+    out[0] = math.nan if seat == 1 and match.tick == 3 else match.tick
+
+
+def faulty(step=step, see=see):
+    rules = Rules(
+        seats=[Seat("first", Discrete(2)), Seat("second", Discrete(2))],
+        fields={"cells": (np.int32, 3)},
+        start=start,
+        step=step,
+        views={"clock-v1": View(Box(0, 8, (3,), np.float32), see)},
+    )
+    return Game(name="faulty", rules=lambda options: rules)
+
+
+index = faulty(step=step_off_the_end)
+view_index = faulty(see=see_off_the_end)
+nan = faulty(see=see_nan)
+mask = faulty(step=step_into_a_corner)
+endless = faulty(step=step_for_ever)
+cpu_only = faulty(step=step_on_the_cpu_only)
