@@ -202,6 +202,17 @@ def test_knights_archers_zombies_is_such_an_env():
         assert "each match gets a new env" in setup.describe()[-1]
 
 
+def test_training_matches_of_one_length_do_not_stay_in_lockstep():
+    with opened("gym:Pendulum-v1") as setup:
+        play, ends = RandomPlay(setup.simulator(4, CPU)), []
+        play.sim.stagger()
+        for tick in range(1, 252):
+            play.step()
+            ends += [tick] * int(play.sim.timed_out.sum())
+            play.restart_finished()
+    assert ends == [1, 51, 101, 151, 201, 251]
+
+
 def test_every_match_has_a_seed_of_its_own():
     with opened(outside("Faulty")) as setup:
         play, luck = RandomPlay(setup.simulator(8, CPU)), set()

@@ -25,7 +25,7 @@ class Field:
         learners: Sequence[Learner],
         first_seed: int,
     ) -> None:
-        self.setup, self._pool = setup, pool
+        self.setup, self._pool, self._begun = setup, pool, False
         self.matchmaker = Matchmaker(setup, config, pool)
         self._live = [*learners, *(Bot(setup, bot) for bot in self.matchmaker.bots)]
         seating = torch.from_numpy(self.matchmaker.first_seating())
@@ -36,6 +36,9 @@ class Field:
 
     def pair(self, rollout: int, random: np.random.Generator) -> None:
         """`rollout` counts from this field's first."""
+        if not self._begun:
+            self.runner.sim.stagger()
+            self._begun = True
         upcoming = self.runner.upcoming.cpu()
         self.matchmaker.pair(upcoming.numpy(), rollout, random)
         self.runner.upcoming.copy_(upcoming)

@@ -1,6 +1,6 @@
 """A network's shape, as a league file and a policy file give it."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -15,6 +15,7 @@ Side = Annotated[int, Field(ge=3, le=1024)]
 
 class Architecture(Table):
     hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field(default=[128, 128], max_length=16)
+    activation: Literal["relu", "tanh"] = "relu"
     encoder: str = "flat"
     memory: bool = False
     frames: int = Field(default=1, ge=1, le=64)

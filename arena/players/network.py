@@ -1,4 +1,4 @@
-"""The one network: encoders, a ReLU perceptron, perhaps a memory, and a last layer for actions and value."""
+"""The one network: encoders, a perceptron, perhaps a memory, and a last layer for actions and value."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -45,6 +45,7 @@ class Network(nn.Module):
         seen = self.own.features if self.own else vector.shape[0] + sum(eye.features for eye in eyes)
         widths = [seen, *architecture.hidden]
         self.body = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        self._activate = Tensor.tanh_ if architecture.activation == "tanh" else Tensor.relu_
         self.memory = nn.GRUCell(widths[-1], widths[-1]) if architecture.memory else None
         self.head = nn.Linear(widths[-1], outputs + 1)
 
@@ -107,7 +108,7 @@ class Network(nn.Module):
                 [features, *(eye(grid) for eye, grid in zip(self.eyes, grids, strict=True))], 1
             )
         for layer in self.body:
-            features = layer(features).relu_()
+            features = self._activate(layer(features))
         return features
 
     def recall(self, features: Tensor, stored: Tensor, acted: Tensor, ended: Tensor) -> Tensor:

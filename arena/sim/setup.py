@@ -28,6 +28,8 @@ class Pace(NamedTuple):
 
     decisions_a_match: float
     movers_a_tick: float
+    lockstep_ticks: int
+    """How long matches that begin together stay together. 0 if their lengths differ."""
 
 
 class Setup(ABC):

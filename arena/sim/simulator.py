@@ -104,6 +104,9 @@ class Simulator(ABC):
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
         """Take up saved matches. False, with nothing changed, if they no longer fit the game."""
 
+    def stagger(self) -> None:  # noqa: B027
+        """Time the matches in progress out, each at another tick, if they would otherwise run in lockstep."""
+
     def close(self) -> None:  # noqa: B027
         """Let go of the matches. The tensors can still be read."""
 

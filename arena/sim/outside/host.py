@@ -85,6 +85,10 @@ class Host:
             else:
                 slot.step(chosen[match])
 
+    def limit(self, key: int, ticks: list[int]) -> None:
+        for match, slot in self._slots[key].items():
+            slot.max_ticks = min(slot.max_ticks, ticks[match])
+
     def write_state(self, key: int) -> None:
         for slot in self._slots[key].values():
             self._beat(slot.seed, slot.tick)

@@ -27,7 +27,7 @@ class Sample:
 
 
 def take_sample(setup: Setup, read_infos: bool) -> Sample:
-    rewards, decisions, ended, keys = list[np.ndarray](), 0, 0, set[str]()
+    rewards, decisions, lengths, keys = list[np.ndarray](), 0, list[int](), set[str]()
     view = setup.view(setup.roles[0])
     with closing(setup.simulator(MATCHES, CPU)) as used:
         play = RandomPlay(used)
@@ -40,12 +40,13 @@ def take_sample(setup: Setup, read_infos: bool) -> Sample:
             decisions += int(used.acting.sum())
             play.step()
             rewards.append(used.rewards.numpy().copy())
-            ended += int(used.over.sum())
+            lengths += used.ticks[used.over].tolist()
             if read_infos:
                 finished = play.rows.view_as(used.acting)[used.over].flatten()
                 keys.update(key for _, info in used.as_the_env_shows(view, finished) for key in info)
             play.restart_finished()
-        pace = Pace(decisions / max(ended, 1), max(decisions / len(rewards) / MATCHES, 1))
+        lockstep = 0 if len(set(lengths)) > 1 else max(lengths, default=len(rewards))
+        pace = Pace(decisions / max(len(lengths), 1), max(decisions / len(rewards) / MATCHES, 1), lockstep)
 
         ticks = min(len(rewards) // 2, MOST_TICKS_COMPARED)
         with closing(setup.simulator(MATCHES, CPU)) as fresh:
@@ -56,4 +57,4 @@ def take_sample(setup: Setup, read_infos: bool) -> Sample:
                     closing(setup.simulator(MATCHES, CPU)) as other,
                 ):
                     differ = first_difference(one, other, ticks) is None
-    return Sample(np.concatenate(rewards), pace, keys if ended and read_infos else None, differ)
+    return Sample(np.concatenate(rewards), pace, keys if lengths and read_infos else None, differ)

@@ -19,6 +19,8 @@ from arena.sim.simulator import Parts, Simulator
 if TYPE_CHECKING:
     from arena.sim.outside.setup import OutsideSetup
 
+SHORTEST_STAGGERED = 16  # ticks
+
 _keys = itertools.count()
 
 
@@ -126,6 +128,13 @@ class OutsideSimulator(Simulator):
 
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
         return False
+
+    def stagger(self) -> None:
+        """A few envs in lockstep show a learner one phase of the game at a time, and it forgets the others."""
+        ticks = self.setup.pace.lockstep_ticks if self.setup.pace else 0
+        if ticks >= SHORTEST_STAGGERED:
+            limits = [1 + ticks * match // self.matches for match in range(self.matches)]
+            self._workers.ask_all("limit", self._key, limits)
 
     def close(self) -> None:
         if self._workers.close.alive and self._shares:

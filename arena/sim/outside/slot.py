@@ -34,6 +34,7 @@ class Slot:
     def restart(self, seed: int) -> None:
         seats = len(self._seat)
         self.used, self.seed, self.tick = True, seed, 0
+        self.max_ticks = self._terms.max_ticks
         self.seen: list[Seen] = [(None, {})] * seats
         self._movers: Mapping[Any, Seen] = {}
         self._returns, self._last_rewards, self._stayed = [0.0] * seats, [0.0] * seats, [0] * seats
@@ -88,7 +89,7 @@ class Slot:
 
     def _take(self, tick: Tick) -> None:
         own, movers, cut_short = self._own, tick.movers, tick.cut_short
-        if movers and self.tick >= self._terms.max_ticks:
+        if movers and self.tick >= self.max_ticks:
             movers, cut_short = {}, {**cut_short, **movers, **self.adapter.bystanders()}
         for agent, reward in tick.rewards.items():
             if reward:
