@@ -5,7 +5,6 @@ python benchmarks/learners.py [--peer] [LEAGUE ...]    # needs the `bench` extra
 
 import argparse
 import tempfile
-import tomllib
 from pathlib import Path
 from statistics import median
 
@@ -19,29 +18,25 @@ MATCHES = 100
 
 
 def train_and_play(league: str, seed: int, settings: list[str]) -> tuple[float, float]:
-    """The run's seconds when it took the snapshot that met its target, and that snapshot's return.
+    """The run's seconds when it took the snapshot that met its target, and that snapshot's mean return.
 
     For a league with no target, or that misses it: the whole run's seconds, and its champion.
     """
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         ladder = arena_json("league", league, "--seed", seed, "--out", "run", *settings, folder=folder)
-        game = tomllib.loads((folder / "run/league.toml").read_text())["game"]["id"]
-        end, best = (
-            ladder["reached"] or ladder,
-            f"run:{ladder['reached']['player']}" if ladder["reached"] else "run",
-        )
+        end, players = ladder["reached"] or ladder, ["run"]
         print(
             f"{league}, seed {seed}: {end['steps']:,} steps in {end['seconds']:.1f} s of {ladder['seconds']:.1f}"
         )
-        for player in ["run:dqn", "run:ppo"] if league == "tron-dqn" else [best]:
+        if "player" in end and end["player"] not in ladder["champions"].values():
+            players.append(f"run:{end['player']}")
+        for player in ["run:dqn", "run:ppo"] if league == "tron-dqn" else players:
             rivals = [] if league in SHORT else ["bot:random"]
-            words = ["match", game, player, *rivals, "--greedy", "--matches", MATCHES]
+            words = ["match", "run/league.toml", player, *rivals, "--greedy", "--matches", MATCHES]
             own, *others = arena_json(*words, folder=folder)["players"]
-            beside = "".join(
-                f"; random's {other['mean_return']:.1f}, score {own['score']:.3f}" for other in others
-            )
-            print(f"  {player}: return {own['mean_return']:.1f}{beside}", flush=True)
+            beside = [f"random's {other['mean_return']:.1f}, score {own['score']:.3f}" for other in others]
+            print(f"  {player}: return {own['mean_return']:.1f}", *beside, sep="; ", flush=True)
     return end["seconds"], own["mean_return"]
 
 

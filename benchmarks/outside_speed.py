@@ -68,7 +68,7 @@ def league_rates(game: str, seconds: float) -> tuple[float, float]:
 
 
 def peer_rate(envs: int, workers: int, seconds: float = 12) -> float:
-    """Stable-Baselines3 on simple_spread, with the league's network, critic, rollout, minibatch and epochs."""
+    """Stable-Baselines3 on simple_spread, with the league's networks, rollout, minibatch and epochs."""
     plan = plan_league(None, {"game.id": SPREAD})
     plan.close()
     learner = plan.config.learners["main"]

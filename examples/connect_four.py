@@ -21,18 +21,21 @@ def offer(match: Match, mover: int) -> None:
             match.legal[seat, column] = match.height[column] < ROWS
 
 
-def would_win(match: Match, seat: int, column: int) -> bool:
-    """Row 0 is the top. A cell holds 0, or its seat's number plus 1."""
-    row = ROWS - 1 - match.height[column]
+def longest_run(match: Match, seat: int, row: int, column: int) -> int:
+    """What a disc there would be part of. Row 0 is the top. A cell holds 0, or its seat's number plus 1."""
+    longest = 1
     for down, across in LINES:
         run = 1
         for way in (-1, 1):
             y, x = row + way * down, column + way * across
             while 0 <= y < ROWS and 0 <= x < COLUMNS and match.board[y, x] == seat + 1:
                 run, y, x = run + 1, y + way * down, x + way * across
-        if run >= 4:
-            return True
-    return False
+        longest = max(longest, run)
+    return longest
+
+
+def would_win(match: Match, seat: int, column: int) -> bool:
+    return longest_run(match, seat, ROWS - 1 - match.height[column], column) >= 4
 
 
 def start(match: Match) -> None:
@@ -60,6 +63,21 @@ def observe(match: Match, seat: int, out: np.ndarray) -> None:
             out[row, column, 1] = match.board[row, column] == 2 - seat
 
 
+def observe_runs(match: Match, seat: int, out: np.ndarray) -> None:
+    """The board, then four more rows about each column's next free cell and the one above that.
+
+    For each side, they say whether a disc there would make a run of 3, and of 4. So they show every
+    immediate win and threat. What to do about them is left to the learner.
+    """
+    observe(match, seat, out)
+    for column in range(COLUMNS):
+        for above in range(min(2, ROWS - match.height[column])):
+            for side in range(2):
+                run = longest_run(match, (seat + side) % 2, ROWS - 1 - match.height[column] - above, column)
+                out[ROWS + above, column, side] = run >= 3
+                out[ROWS + 2 + above, column, side] = run >= 4
+
+
 def tactician(match: Match, seat: int) -> int:
     """A bot: it takes an immediate win, else blocks one, else plays at random."""
     choice, best, equals = 0, -1, 0
@@ -84,7 +102,10 @@ def rules(options: game.Options) -> Rules:
         fields={"board": (np.int8, (ROWS, COLUMNS)), "height": (np.int32, COLUMNS)},
         start=start,
         step=step,
-        views={"board-v1": View(Box(0, 1, (ROWS, COLUMNS, 2), np.int8), observe)},
+        views={
+            "board-v1": View(Box(0, 1, (ROWS, COLUMNS, 2), np.int8), observe),
+            "runs-v1": View(Box(0, 1, (ROWS + 4, COLUMNS, 2), np.int8), observe_runs),
+        },
         bots={"tactician": tactician},
         drawing=game.Drawing(COLUMNS + 0.2, ROWS + 0.2, shapes),
     )

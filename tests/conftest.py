@@ -1,4 +1,7 @@
 import os
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in two processes, and their networks are tiny
+
 import subprocess
 import sys
 from pathlib import Path

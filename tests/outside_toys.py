@@ -146,7 +146,7 @@ class Cliff(Together):
         return rewards, [agent for agent, action in actions.items() if action or self.clock == 4]
 
     def tell(self, agent):
-        return {"walked": self.clock}
+        return {"walked": self.clock, "cannot be pickled": lambda: None}
 
 
 class Patience(gymnasium.Env):

@@ -22,7 +22,7 @@ from arena.learn.settings import PPOSettings
 from arena.matches.runner import Runner
 from arena.players.architecture import Architecture
 from arena.players.distributions import Gaussian
-from arena.players.policy import Policy, PolicyCard
+from arena.players.policy import Policy, PolicyCard, named_again
 from arena.players.senses import Form, Senses
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
@@ -112,7 +112,7 @@ def test_only_a_policy_with_memory_recalls_its_cue(cli, memory, least, most):
 
 @pytest.mark.parametrize("critic", ["shared", "team"])
 def test_training_replays_exactly_what_a_seat_remembered(critic):
-    """With no learning, any slip in memory or frames between playing and training shows as a change of policy."""
+    """With no learning, a slip in memory or frames between playing and training shows as a new policy."""
     setup = open_game(toy("recall"))
     policy = Policy.untrained(
         PolicyCard.for_seat(setup, "player", "cue-v1", Architecture(memory=True, frames=2)), 0
@@ -229,14 +229,24 @@ class Mine(nn.Module):
 """
 
 
+def test_encoders_of_one_name_are_told_apart():
+    both = ["a/net.py:Mine", "b/net.py:Mine"]
+    assert named_again("b/net.py:Mine", both, "run") == "b/net.py:Mine"
+    assert named_again("old/b.py:Mine", ["a.py:Mine", "b.py:Mine"], "run") == "b.py:Mine"
+    with pytest.raises(arena.InputError, match="could be any of"):
+        named_again("c/net.py:Mine", both, "run")
+
+
 def test_the_users_encoder_trains_and_runs_only_when_named(cli):
     Path("mine.py").write_text(ENCODER)
     train_toy(toy("relay"), 10_000, main__network__encoder="mine.py:Mine", **QUICK)
     Path("ran").unlink()
+    Path("plain.toml").write_text(f"[game]\nid = '{toy('relay')}'")
     for words in (
         ["match", toy("relay"), "run"],
         ["export", "run", "--onnx", "policy.onnx"],
         ["league", "--resume", "run", "--game", toy("relay")],
+        ["league", "plain.toml", "--resume", "run"],
         ["league", "--game", toy("relay"), "--set", "learners.main.start_from=run"],
     ):
         done = cli(*words)

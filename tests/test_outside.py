@@ -111,6 +111,7 @@ def test_every_kind_of_space_is_learned(actions, shown_in):
         ("Faulty", {"fault": "text"}, "first: a Text space cannot be observed"),
         ("Faulty", {"colour": 1}, "unexpected keyword argument 'colour'"),
         ("Faulty", {"render_mode": "human"}, "leave out render_mode"),
+        ("Faulty", {"fault": None}, "must be finite numbers, text"),
         ("Toy", {}, "returned a Toy, not a PettingZoo"),
     ],
 )
@@ -139,7 +140,7 @@ def test_teams_are_seats_whose_rewards_go_together():
     seats = ["a_0", "a_1", "b_0", "c_0", "d_0", "d_1"]
     rewards = np.c_[shared, shared + noise[:, 1] / 10, -shared, noise[:, 2], nothing, nothing]
     assert infer_teams(seats, rewards) == {"a": seats[:2], "b": ["b_0"], "c": ["c_0"], "d": seats[4:]}
-    assert len(infer_teams(["player_0", "player_1"], np.zeros((9, 2)))) == 2
+    assert len(infer_teams(["player_0", "player_1"], np.full((9, 2), -0.01))) == 2
 
 
 @pytest.mark.parametrize(
@@ -150,6 +151,12 @@ def test_the_outcome_rule_can_be_chosen(outcome, expected):
     with opened(outside("Cliff"), outcome=outcome, metrics=["walked"]) as setup:
         sim, _ = play_out(setup, 0, 1)
     assert (sim.outcomes.tolist(), sim.metrics["walked"].tolist()) == ([expected], [[4, 1]])
+
+
+def test_a_key_that_random_play_never_met_is_mentioned_and_counts_0():
+    with opened(outside("Cliff"), outcome="info:won") as setup:
+        assert "No last info had the key 'won'" in "".join(setup.describe())
+        assert not play_out(setup, 0, 1)[0].outcomes.any()
 
 
 def test_roles_and_teams_can_be_given():
@@ -165,7 +172,6 @@ def test_roles_and_teams_can_be_given():
         ({"teams": {"a": ["hunter_*"]}}, "leaves out hare_0"),
         ({"teams": {"a": ["*"], "b": ["hare_0"]}}, "in both"),
         ({"teams": {"a": ["hunter_*", "hair_0"]}}, "Did you mean 'hare_0'"),
-        ({"outcome": "info:won"}, "unknown key of the agents' last info"),
         ({"wrappers": ["os.system"]}, "unknown wrapper"),
         ({"wrappers": ["ClipRewardV1"]}, "does not fit this Tag"),
     ],
@@ -243,6 +249,14 @@ def test_the_same_match_over_and_over_counts_once(cli):
     done = cli("match", "cliff.toml", "players.py:walk", "players.py:jump", "--matches", 40, "--json")
     walk = json.loads(done.stdout)["players"][0]
     assert (walk["wins"], walk["low"] < 0.5, "same match" in done.stderr) == (40, True, True)
+
+
+def test_different_matches_that_end_alike_all_count(cli):
+    Path("players.py").write_text("def best(seen):\n    return 2")
+    Path("game.toml").write_text(f"[game]\nid = '{outside('Monologue')}'\nworkers = 0\noutcome = 'survival'")
+    assert "same match" in cli("match", "game.toml", "players.py:best").stderr
+    Path("players.py").write_text("import random\ndef worst(seen):\n    return random.choice([1, 3])")
+    assert "same match" not in cli("match", "game.toml", "players.py:worst").stderr
 
 
 def test_resuming_starts_unfinished_matches_again_and_keeps_the_rest():

@@ -61,9 +61,7 @@ def test_a_failure_in_mid_run_names_the_seed_saves_and_leaves_no_process(fault, 
     assert arena.load(newest())
 
 
-@pytest.mark.parametrize(
-    ("number", "status"), [(signal.SIGINT, -signal.SIGINT), (signal.SIGKILL, -signal.SIGKILL)]
-)
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -2), (signal.SIGKILL, -9)])
 def test_a_script_with_no_main_guard_trains_and_its_workers_end_with_it(number, status):
     Path("pids").mkdir()
     Path("script.py").write_text(

@@ -239,7 +239,7 @@ recall = game(
 )
 
 
-# A central critic. The team's prize depends on a die that only its second seat sees, and that the state shows.
+# A central critic. The team's prize depends on a die that only its second seat, and the state, show.
 
 
 class LotteryOptions(Options):

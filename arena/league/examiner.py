@@ -16,7 +16,7 @@ from arena.players.bot import Bot
 from arena.players.player import Player
 from arena.sim.setup import Setup
 
-RIVAL = -1
+RIVAL = 2**31  # a number that no member of the pool has
 TRIAL = 8  # matches, to spare a snapshot that is far off the whole examination
 
 

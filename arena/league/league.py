@@ -162,7 +162,8 @@ class League:
             self._field.setup.close()
             progress.lesson, progress.rollouts_before_lesson = progress.lesson + 1, progress.rollouts
             self._news.append(
-                f"Lesson {progress.lesson} of {len(lessons)} is passed: {passed['player']} has {passed['marks']}."
+                f"Lesson {progress.lesson} of {len(lessons)} is passed: "
+                f"{passed['player']} has {passed['marks']}."
             )
             self._open_field()
 

@@ -70,9 +70,8 @@ def plan_resumption(
         if learner.network.code and league is None:
             trusted = named_again(learner.network.code, [*code, *typed], run.path)
             put(draft.values, ("learners", name, "network", "encoder"), trusted)
-    draft.values["game"] = stored.game.given() | draft.values.get(
-        "game", {}
-    )  # what was inferred then holds now
+    # What was inferred then holds now.
+    draft.values["game"] = stored.game.given() | draft.values.get("game", {})
     plan = _plan(run.path.name, draft, stored if run.checkpoint.exists() else None, code)
     try:
         require_same_league(stored, plan, run)
@@ -115,18 +114,13 @@ def _plan(name: str | None, draft: Draft, resumed: LeagueConfig | None, code: Se
 
         lessons = []
         for number, lesson in enumerate(config.lessons):
+            options = setup.changed_options | lesson.options
+            folders = dict.fromkeys(lesson.options, draft.folder)
             with under_key(f"lessons.{number}"):
-                options, folders = (
-                    setup.changed_options | lesson.options,
-                    dict.fromkeys(lesson.options, draft.folder),
-                )
                 lessons.append(open_game(game, options, folders, Inherited(**setup.arrangement)))
             on_failure.callback(lessons[-1].close)
-        settled = [
-            lesson.model_copy(update={"options": {key: own.options.get(key) for key in lesson.options}})
-            for lesson, own in zip(config.lessons, lessons, strict=True)
-        ]
-        config = config.model_copy(update={"lessons": settled})
+            # As for the league's own options, a file's text is stored in place of its path.
+            lesson.options.update({key: lessons[-1].options.get(key) for key in lesson.options})
         require_playable(config, setup, lessons)
 
         policies = {}
@@ -158,12 +152,6 @@ def _with_defaults(
     """A run that resumes keeps the defaults that it began with, whatever they would be today."""
     cards = {name: PolicyCard.read(path) for name, path in origins.items()}
     values, suggested = config.model_dump(), suggestions(config, setup, cards)
-    for name, card in cards.items():
-        if card.network.code:
-            trusted = named_again(
-                card.network.code, [*code, config.learners[name].network.encoder], origins[name]
-            )
-            suggested["learners", name, "network", "encoder"] = trusted
     if resumed:
         stored = resumed.model_dump()
         for name in (name for name, learner in resumed.learners.items() if learner.start_from):
@@ -173,5 +161,7 @@ def _with_defaults(
     missing = object()
     for key, value in suggested.items():
         if look_up(draft.values, key, missing) is missing and look_up(values, key, missing) is not missing:
+            if key[-1] == "encoder" and names_code(value):  # it comes from a stored file, not from the user
+                value = named_again(value, code, origins.get(key[1], "the run"))
             put(values, key, value)
     return LeagueConfig.parse(values, "the settings given")

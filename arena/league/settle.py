@@ -30,7 +30,9 @@ def settle(config: LeagueConfig, setup: Setup, game_id: str) -> LeagueConfig:
         for role in setup.roles
     }
     role_named = dict(zip(usual, setup.roles, strict=False))
-    learners = usual | config.learners if config.learners.keys() <= usual.keys() else config.learners
+    learners = config.learners
+    if learners.keys() <= usual.keys():
+        learners = learners | {name: own for name, own in usual.items() if name not in learners}
     opponents = ["self", *POOL_OPPONENTS]
     opponents += [f"bot:{bot}" for bot in setup.bots] + [f"learner:{name}" for name in learners]
     for name, learner in learners.items():

@@ -40,7 +40,8 @@ class Learner(Player):
     def learn(self, progress: float) -> dict[str, float]:
         """Train on the play since the last call. `progress` runs from 0 to 1 over the schedules."""
         statistics = self._train(progress)
-        numbers = [*self.policy.tensors().values(), torch.tensor([0.0, *statistics.values()])]
+        numbers = [*self._parameters, *self.policy.network.normaliser.buffers()]
+        numbers.append(torch.tensor([0.0, *statistics.values()]))
         if not all(part.isfinite().all() for part in numbers):
             raise Diverged(self._why_diverged())
         self._rollouts, self._tick = self._rollouts + 1, 0

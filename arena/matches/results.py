@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,13 +39,18 @@ class Results:
     """(matches, seats)"""
     metrics: Numbers
     """(matches, seats, metrics)"""
+    plays: Numbers | None = None
+    """(matches,), for a series: equal where the same actions were played."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return cls(*map(np.concatenate, zip(*(part._columns() for part in parts), strict=True)))
 
     def first(self, matches: int) -> Self:
-        return type(self)(*(column[:matches] for column in vars(self).values()))
+        return type(self)(*(column[:matches] for column in self._columns()))
+
+    def _columns(self) -> list[NDArray[Any]]:
+        return [column for column in vars(self).values() if column is not None]
 
     def duels(self, teams: Sequence[int]) -> Duels:
         if max(teams) == 0:

@@ -1,15 +1,19 @@
 """Playing a fixed list of matches to their ends."""
 
+import math
 from collections.abc import Callable, Collection
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
 from arena.matches.runner import Roster, Runner
 from arena.sim.setup import Setup
+from arena.sim.simulator import Simulator
 
 
 def play_series(
@@ -25,13 +29,14 @@ def play_series(
     at_once = min(
         setup.most_matches, *(roster(number).most_matches for number in np.unique(seating).tolist())
     )
-    parts = []
+    parts, plays = [], []
     for first in range(0, len(seeds), at_once):
         batch = slice(first, first + at_once)
         filmed = [match for match in range(len(seeds[batch])) if first + match in watch]
         sim = setup.simulator(len(seeds[batch]), device, filmed)
         runner = Runner(sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]))
         runner.gather_players()
+        plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
         with closing(runner):
             recordings = {first + match: Recording(sim, match) for match in filmed}
             while True:
@@ -39,8 +44,19 @@ def play_series(
                     recorded(index, recordings.pop(index))
                 if sim.over.all():
                     break
+                moving = sim.acting.clone()
                 runner.tick()
+                plays[-1] += _imprint(sim, moving)
                 for recording in recordings.values():
                     recording.add_tick()
         parts.append(runner.results())
-    return Results.joined(parts)
+    return replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy())
+
+
+def _imprint(sim: Simulator, moved: Tensor) -> Tensor:
+    """(matches,): this tick's actions, each weighed by when and where it was played."""
+    places = torch.arange(sim.actions[0].numel(), dtype=torch.float64, device=sim.device).view_as(
+        sim.actions[0]
+    )
+    weights = (places * math.e + sim.ticks[:, None, None]).sin()
+    return (weights * sim.actions * moved[..., None]).sum((1, 2))

@@ -87,7 +87,9 @@ class Network(nn.Module):
 
     def look(self, parts: Sequence[Tensor], state: State) -> Inputs:
         device = self.head.weight.device
-        return self.senses([part.to(device) for part in parts], [state[name] for name in self._stacks])
+        # Apple GPUs have no float64.
+        narrowed = [(part.float() if part.is_floating_point() else part).to(device) for part in parts]
+        return self.senses(narrowed, [state[name] for name in self._stacks])
 
     def think(self, inputs: Inputs, state: State, normalised: Tensor | None = None) -> Thought:
         """The vector is written, as the layers saw it, to `normalised`."""

@@ -152,9 +152,15 @@ def outline(space: Space) -> str:
 
 def named_again(stored: str, code: Sequence[str], where: object) -> str:
     """The user's own reference to the encoder that a stored file names."""
-    for reference in code:
-        if reference.rpartition(":")[2] == stored.rpartition(":")[2]:
-            return reference
+    # The closest likeness wins: the whole reference, then the file's name with the class, then the class.
+    for part in (str, lambda text: Path(text).name, lambda text: text.rpartition(":")[2]):
+        alike = {reference for reference in code if part(reference) == part(stored)}
+        if len(alike) > 1:
+            raise InputError(
+                f"{where} needs the encoder {stored}, which could be any of {', '.join(sorted(alike))}."
+            )
+        if alike:
+            return alike.pop()
     raise InputError(
         f"{where} has an encoder of its own, and opening a file runs no code that it names. "
         f"If you trust it, name it again: --code {stored} (in Python, code='{stored}')."

@@ -98,11 +98,10 @@ def contest(
 
 
 def _repetitive(setup: Setup, results: Results, turns: int) -> bool:
-    """Whether each seating's matches all ended alike, from starts that all look alike."""
-    endings = np.column_stack([results.ticks, results.outcomes, results.returns])
+    """Whether each seating's matches were all played alike, from starts that all look alike."""
+    assert results.plays is not None
+    endings = np.column_stack([results.plays.round(9), results.ticks, results.outcomes, results.returns])
     if len(endings) < STARTS_COMPARED * turns or (endings[turns:] != endings[:-turns]).any():
-        return False
-    if results.ticks.max() == 1:  # after one move, equal endings are no sign of equal matches
         return False
     with closing(setup.simulator(STARTS_COMPARED, CPU)) as sim:
         starts = (seen.reshape(STARTS_COMPARED, -1) for _, seen in RandomPlay(sim).evidence())

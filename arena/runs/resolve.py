@@ -86,7 +86,7 @@ def find_policy(text: str, role: str | None, any_role: bool = False) -> Path:
 def arrangement_of(players: Sequence[str]) -> Inherited:
     """The wrappers, roles and teams that the first policy among the players was trained under."""
     for text in players:
-        with suppress(InputError):  # it is no policy, or `resolve_player` will say what is wrong with it
+        with suppress(InputError, OSError):  # it is no policy, or `resolve_player` will say what is wrong
             return Inherited.parse(PolicyCard.read(find_policy(text, None, any_role=True)).arrangement, text)
     return Inherited()
 

@@ -112,7 +112,7 @@ class Simulator(ABC):
 
     def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
         """Set the (rows, numbers) actions of the wanted rows, and leave the others to whoever holds them."""
-        actions = actions.to(self.device, self.actions.dtype)
+        actions = actions.to(self.device).to(self.actions.dtype)
         places = rows[:, None]
         if self.actions.shape[2] > 1:
             places = places * self.actions.shape[2] + torch.arange(actions.shape[1], device=self.device)

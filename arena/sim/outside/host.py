@@ -1,8 +1,10 @@
 """The side that holds the envs. It runs in each worker or, with no workers, in the run's own process."""
 
+import pickle
 import traceback
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -96,7 +98,7 @@ class Host:
 
     def seen(self, key: int, seats: list[tuple[int, int]]) -> dict[tuple[int, int], Seen]:
         slots = self._slots[key]
-        return {(match, seat): slots[match].seen[seat] for match, seat in seats if match in slots}
+        return {(match, seat): _sendable(slots[match].seen[seat]) for match, seat in seats if match in slots}
 
     def picture(self, key: int, match: int) -> list[Shown]:
         slot = self._slots[key].get(match)
@@ -129,6 +131,16 @@ class Host:
 
     def _failure(self, what: str, detail: str) -> GameError:
         return failure(self._game, self._pulse, what, detail)
+
+
+def _sendable(seen: Seen) -> Seen:
+    """An info may hold a lock or a surface, which cannot leave its process. Those become None."""
+    observation, info = seen[0], dict.fromkeys(seen[1])
+    for key, value in seen[1].items():
+        with suppress(Exception):
+            pickle.dumps(value)
+            info[key] = value
+    return observation, info
 
 
 def failure(game: str, pulse: Any, what: str, detail: str) -> GameError:

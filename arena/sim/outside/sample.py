@@ -20,8 +20,8 @@ class Sample:
     rewards: np.ndarray
     """(ticks, seats)"""
     pace: Pace
-    last_info_keys: set[str] | None
-    """None if no match ended, or they were not asked for."""
+    last_info_keys: set[str]
+    """If they were asked for."""
     used_envs_differ: bool
     """Fresh envs play a seed alike, but one that has played before does not."""
 
@@ -57,4 +57,4 @@ def take_sample(setup: Setup, read_infos: bool) -> Sample:
                     closing(setup.simulator(MATCHES, CPU)) as other,
                 ):
                     differ = first_difference(one, other, ticks) is None
-    return Sample(np.concatenate(rewards), pace, keys if lengths and read_infos else None, differ)
+    return Sample(np.concatenate(rewards), pace, keys, differ)

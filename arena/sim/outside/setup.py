@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import tomli_w
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from arena.errors import InputError, unknown
+from arena.errors import InputError
 from arena.game import Seat
 from arena.sim.outside.arrangement import FROM_INFO, OUTCOMES, Arrangement, Inherited
 from arena.sim.outside.layout import Layout, Terms
@@ -92,6 +94,8 @@ class OutsideSetup(Setup):
             lines.append(
                 "  A used env plays a seed differently from a fresh one, so each match gets a new env."
             )
+        for key in self._unseen_keys:
+            lines.append(f"  No last info had the key '{key}' in random play. Without it, it counts 0.")
         if self.canvas is None:
             lines.append(f"  Replays have no pictures: {self.layout.why_no_pictures}.")
         return lines
@@ -116,9 +120,7 @@ class OutsideSetup(Setup):
 
         keys = [*self.metrics, *([outcome.removeprefix(FROM_INFO)] if outcome.startswith(FROM_INFO) else [])]
         sample = take_sample(self, read_infos=bool(keys))
-        for key in keys if sample.last_info_keys is not None else ():
-            if key not in (sample.last_info_keys or ()):
-                raise unknown("key of the agents' last info:", key, map(str, sample.last_info_keys or ()))
+        self._unseen_keys = [key for key in keys if key not in sample.last_info_keys]
         teams = wanted.teams or infer_teams(names, sample.rewards)
         team_of = labels(names, teams, "teams")
         roles = wanted.roles or infer_roles(names, spaces, team_of)
@@ -158,11 +160,15 @@ def _storable(options: Mapping[str, Any]) -> dict[str, Any]:
             "leave out render_mode: Arena asks for the one that it needs. `arena watch` shows matches."
         )
     try:
-        return {key: to_jsonable_python(value) for key, value in options.items() if key != "render_mode"}
-    except PydanticSerializationError as error:
+        plain = {key: to_jsonable_python(value) for key, value in options.items() if key != "render_mode"}
+        tomli_w.dumps(plain)
+        json.dumps(plain, allow_nan=False)
+    except (PydanticSerializationError, TypeError, ValueError) as error:
         raise InputError(
-            f"an env's options are stored with the run, so they must be plain data. {error}"
+            f"an env's options are stored, so they must be finite numbers, text, lists or tables "
+            f"({error}). Pass anything else inside a factory of your own."
         ) from None
+    return plain
 
 
 def _some(seats: list[str]) -> str:

@@ -25,7 +25,8 @@ def infer_teams(seats: Sequence[str], rewards: np.ndarray) -> Groups:
 
     def together(one: int, other: int) -> bool:
         first, second = rewards[:, one], rewards[:, other]
-        if not first.any() and not second.any():  # random play never scored, so only the names can tell
+        # If random play met nothing but a cost for each step, or no reward at all, only the names can tell.
+        if np.unique(first).size == 1 and np.unique(second).size == 1:
             return several_stems and stem(seats[one]) == stem(seats[other])
         if np.array_equal(first, second):
             return True

@@ -130,7 +130,7 @@ class OutsideSimulator(Simulator):
         return False
 
     def stagger(self) -> None:
-        """A few envs in lockstep show a learner one phase of the game at a time, and it forgets the others."""
+        """Envs in lockstep show a learner one phase of the game at a time, and it forgets the others."""
         ticks = self.setup.pace.lockstep_ticks if self.setup.pace else 0
         if ticks >= SHORTEST_STAGGERED:
             limits = [1 + ticks * match // self.matches for match in range(self.matches)]

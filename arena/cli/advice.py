@@ -1,0 +1,66 @@
+"""What to type after a run."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from arena.cli.flags import as_typed
+from arena.cli.terminal import complain
+
+if TYPE_CHECKING:
+    from arena.league.launch import Launch
+    from arena.runs.folder import Run
+    from arena.runs.ladder import Ladder
+
+
+def resumption(launch: Launch) -> list[object]:
+    from arena.sim.catalogue import names_code
+
+    game = launch.plan.config.game.id
+    words = ["arena", "league", "--resume", launch.folder().path, *["--game", game] * names_code(game)]
+    return [*words, *_code(launch), *["--set", "run.stop_at={}"] * bool(launch.reached)]
+
+
+def next_steps(launch: Launch, ladder: Ladder) -> list[list[object]]:
+    from arena.sim.catalogue import names_code, split_id
+
+    config, setup, run = launch.plan.config, launch.plan.setup, launch.folder()
+    game = config.game.id if names_code(config.game.id) or not setup.compiled else split_id(setup.id)[0]
+    rival = next((player.name for player in ladder.players if player.kind == "bot"), "bot:random")
+    options = [
+        word
+        for key, value in setup.changed_options.items()
+        if "\n" not in str(value)
+        for word in ("--option", f"{key}={as_typed(value)}")
+    ]
+    longer = (
+        ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", f"{round(2 * ladder.seconds)}s"]
+    )
+    return [
+        ["arena", "watch", _copy_highlights(run)],
+        ["arena", "ladder", run.path],
+        ["arena", "match", game, run.path, rival, *_code(launch), *options],
+        [*resumption(launch), *longer],
+        ["tensorboard", "--logdir", run.tensorboard],
+    ]
+
+
+def _code(launch: Launch) -> list[str]:
+    return [word for reference in launch.plan.code for word in ("--code", reference)]
+
+
+def _copy_highlights(run: Run) -> Path:
+    """Copy the final's replays to `replays/`, and say where to watch them."""
+    from arena.viewer.library import HIGHLIGHTS
+
+    rounds, folder = run.replays_by_round(), HIGHLIGHTS / run.path.resolve().name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for path in rounds[max(rounds)] if rounds else ():
+            shutil.copy(path, folder)
+    except OSError as error:
+        complain(f"The highlights stay in the run: cannot write {folder}: {error.strerror}.")
+        return run.path
+    return HIGHLIGHTS
