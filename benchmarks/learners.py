@@ -27,7 +27,8 @@ def train_and_play(league: str, seed: int, settings: list[str]) -> tuple[float, 
         ladder = arena_json("league", league, "--seed", seed, "--out", "run", *settings, folder=folder)
         end, players = ladder["reached"] or ladder, ["run"]
         print(
-            f"{league}, seed {seed}: {end['steps']:,} steps in {end['seconds']:.1f} s of {ladder['seconds']:.1f}"
+            f"{league}, seed {seed}: {end['steps']:,} steps in {end['seconds']:.1f} s "
+            f"of {ladder['seconds']:.1f}"
         )
         if "player" in end and end["player"] not in ladder["champions"].values():
             players.append(f"run:{end['player']}")

@@ -1,5 +1,7 @@
 """Checks of the CUDA back end that need no GPU. Each runs in a process of its own: see test_cuda.py."""
 
+from unittest import mock
+
 import torch
 
 from arena.sim.backends import Cuda, CudaWithoutGpu
@@ -39,7 +41,8 @@ def simulate(game, options, bots=None, ticks=10):
     """Under NUMBA_ENABLE_CUDASIM the kernels run as Python, a thread a match, with every index checked."""
     setup = open_game(game, options)
     expected = trace(setup, CPU, bots or setup.bots, matches=3, ticks=ticks)
-    with setup.through(Simulated):
+    # Each thread is one of Python's, so blocks are small. Three matches still span two.
+    with setup.through(Simulated), mock.patch("arena.sim.backends.THREADS_PER_BLOCK", 2):
         actual = trace(setup, CPU, bots or setup.bots, matches=3, ticks=ticks)
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 

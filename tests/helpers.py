@@ -64,6 +64,19 @@ def newest(run="run", learner="main"):
     return f"{run}:{learner}-{len(list(Path(run, 'policies').glob(f'{learner}-*'))) - 1}"
 
 
+def decisions(path):
+    """What a stored policy makes of three fixed observations in a row, as one list of numbers."""
+    agent, numbers = arena.load(path), []
+    for turn in range(1, 4):
+        picture = (np.arange(84 * 84 * 3) * turn % 251).astype(np.uint8).reshape(84, 84, 3)
+        seen = {"pixels": {"picture": picture, "flip": [turn % 2]}, "dqn": turn}.get(
+            path.stem.rpartition("-")[2], [0.6, -0.8, turn]
+        )
+        numbers += [] if isinstance(seen, list) else agent.probabilities(seen).tolist()
+        numbers += np.ravel(agent.act(seen, greedy=True)).tolist()
+    return numbers
+
+
 def started(setup, matches, first_seed=0):
     """A simulator at the start of its matches, and all its rows."""
     sim = setup.simulator(matches, CPU)

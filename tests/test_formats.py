@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
-from helpers import DATA, policy_digests
+from helpers import DATA, decisions, policy_digests
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -22,6 +22,7 @@ RUN = DATA / "run-format-1"
 POLICY = RUN / "policies/main-1.safetensors"
 REPLAY = DATA / "replay-format-1.replay"
 EXPECTED = json.loads((DATA / "expected.json").read_text())
+EXPECTED_2 = json.loads((DATA / "expected-2.json").read_text())
 
 
 def test_a_format_1_run_has_its_ladder_and_resumes(cli):
@@ -46,6 +47,29 @@ def test_a_format_1_replay_opens_and_its_actions_still_play_out():
     for actions, rewards in zip(stored.footage.actions, stored.footage.rewards, strict=True):
         assert list(env.step(dict(zip(env.agents, actions, strict=True)))[1].values()) == rewards
     assert not env.agents
+
+
+def test_a_format_2_run_has_its_ladder_and_resumes(cli):
+    shutil.copytree(DATA / "run-format-2", "run")
+    ladder = json.loads(cli("ladder", "run", "--json").stdout)
+    assert {player["name"]: player["elo"] for player in ladder["players"]} == pytest.approx(EXPECTED_2["elo"])
+    assert arena.train(resume="run", steps=ladder["steps"] + 50).steps >= ladder["steps"] + 50
+    assert policy_digests(DATA / "run-format-2").items() < policy_digests(Path("run")).items()
+
+
+@pytest.mark.parametrize("name", EXPECTED_2["decisions"])
+def test_a_format_2_policy_decides_the_same(name):
+    assert decisions(DATA / name) == pytest.approx(EXPECTED_2["decisions"][name], abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["replay-format-2.replay", "run-format-2"])
+def test_a_format_2_replay_opens(cli, name):
+    assert cli("watch", DATA / name, "--export", "match.gif").returncode == 0
+
+
+def test_a_frame_that_is_no_picture_is_damage():
+    with pytest.raises(arena.InputError, match="damaged"):
+        Replay.load(altered_replay("footage.json", shapes=[["frame", "AAAA"]] * 1000))
 
 
 def test_a_replay_survives_saving():

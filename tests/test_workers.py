@@ -65,8 +65,8 @@ def test_a_failure_in_mid_run_names_the_seed_saves_and_leaves_no_process(fault, 
 def test_a_script_with_no_main_guard_trains_and_its_workers_end_with_it(number, status):
     Path("pids").mkdir()
     Path("script.py").write_text(
-        f"import arena\narena.train(game={outside('Faulty')!r}, out='run', time='5m', options={{'fuse': 'unlit'}}, "
-        "overrides={'game.workers': 2})"
+        f"import arena\narena.train(game={outside('Faulty')!r}, out='run', time='5m', "
+        "options={'fuse': 'unlit'}, overrides={'game.workers': 2})"
     )
     script = subprocess.Popen([sys.executable, "script.py"], start_new_session=True, stderr=subprocess.PIPE)
     try:

@@ -67,8 +67,8 @@ def watch(setup: Setup, matches: int, ticks: int, bots: Sequence[str]) -> list[s
                 sim.state()
             play.step(bots[tick % len(bots)])
             audit(sim, [], sim.legal(play.rows).numpy())
-            for match in range(matches) if setup.compiled and tick % 8 == 0 else ():
-                sim.shapes(match)
+            if setup.compiled and tick % 4 == 0:
+                sim.shapes(int(sim.over.int().argmax()))  # a finished match, if there is one
             has_moved &= ~sim.over.numpy().repeat(len(setup.seats))
             play.restart_finished()
 

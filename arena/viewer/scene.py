@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import pygame
 
+from arena.draw.frames import Frame, Printout
 from arena.draw.picture import BACKGROUND, lettering, paint
 from arena.game import SEAT_COLOURS
 from arena.matches.replay import Header, Participant, Replay
@@ -58,9 +59,11 @@ def scene(replay: Replay, tick: int, size: tuple[int, int]) -> pygame.Surface:
     place = board.get_rect(center=(width // 2, height - CAPTION_HEIGHT - room[1] // 2))
     surface.blit(board, place)
 
+    # An outside env has colours of its own, so ours cannot tell who is who.
+    name_seats = len(header.players) > 1 and any(isinstance(own, Frame | Printout) for own in replay.frame(0))
     span = max(place.width, min(room[0], 420))
     for seat, player in enumerate(header.players[:MOST_NAMES]):
-        tag = _name_tag(player, seat, span // 2 - 6)
+        tag = _name_tag(player, seat, span // 2 - 6, name_seats)
         left = (width - span) // 2 if seat % 2 == 0 else (width + span) // 2 - tag.get_width()
         surface.blit(tag, (left, PAD + NAME_HEIGHT * (seat // 2)))
     if tick == header.ticks:
@@ -71,8 +74,9 @@ def scene(replay: Replay, tick: int, size: tuple[int, int]) -> pygame.Surface:
     return surface
 
 
-def _name_tag(player: Participant, seat: int, width: int) -> pygame.Surface:
-    rating = lettering("" if player.elo is None else f"  {round(player.elo)} Elo", 20, DIM)
+def _name_tag(player: Participant, seat: int, width: int, name_seat: bool) -> pygame.Surface:
+    notes = [player.seat] * name_seat + ([] if player.elo is None else [f"{round(player.elo)} Elo"])
+    rating = label(f"  {', '.join(notes)}", 20, DIM, width * 2 // 3)
     name = label(player.name, 26, seat_colour(seat), width - rating.get_width())
     tag = pygame.Surface((name.get_width() + rating.get_width(), NAME_HEIGHT))
     tag.fill(BACKGROUND)
