@@ -74,7 +74,7 @@ class LearnerConfig(Table):
     start_from: str | None = None
     network: Architecture = Architecture()
     critic: Critic = "shared"
-    settings: PPOSettings | DQNSettings = Field(default_factory=dict, validate_default=True)  # type: ignore[arg-type]
+    settings: PPOSettings | DQNSettings = Field(default_factory=dict, validate_default=True)
     opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
         default={"self": 0.75, "snapshots": 0.25}
     )

@@ -71,7 +71,7 @@ def refuse(game: str, installed: list[str]) -> NoReturn:
 
     theirs = [*pettingzoo.aec_registry, *(GYMNASIUM + name for name in gymnasium.registry)]
     by_last_word = {
-        re.split("[/:]", name)[-1].lower(): name for name in theirs if not name.startswith("arena/")
+        re.split("[/:]", name)[-1].lower(): name for name in reversed(theirs) if not name.startswith("arena/")
     }
     nearest = get_close_matches(game.rpartition("/")[2].lower(), [*installed, *by_last_word], n=1, cutoff=0.5)
     hint = f" Did you mean '{by_last_word.get(nearest[0], nearest[0])}'?" if nearest else ""
