@@ -1,6 +1,6 @@
 """A short league, with `--game ID` alone, on every classic, butterfly, sisl and mpe2 game. Prints a table.
 
-python benchmarks/outside_games.py [--time 10s] [ID ...]    # needs the `bench` extra
+python benchmarks/outside_games.py [--time 5s] [ID ...]    # needs the `bench` extra
 """
 
 import argparse
@@ -45,7 +45,7 @@ def row(game: str, budget: str, folder: Path) -> str:
         json.loads(printed.read_text()),
         tomllib.loads((run / "league.toml").read_text())["game"],
     )
-    assert all(player["matches"] for player in ladder["players"]), "somebody was left unrated"
+    assert ladder["steps"] and all(player["matches"] for player in ladder["players"]), "untrained or unrated"
     sides = [str(len(seats)) for seats in inferred["teams"].values()]
     teams = " v ".join(sides) if len(sides) > 1 else f"{sides[0]} together" if sides != ["1"] else "1"
     cells = [
@@ -61,7 +61,7 @@ def row(game: str, budget: str, folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("games", nargs="*")
-    parser.add_argument("--time", default="10s")
+    parser.add_argument("--time", default="5s")
     parser.add_argument("--out", type=Path, help="keep the runs here")
     flags = parser.parse_args()
     print(describe())

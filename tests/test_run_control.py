@@ -56,6 +56,10 @@ def test_lessons_open_a_lock_that_training_alone_does_not(cli):
     assert {read_header(path).options["digits"] for path in Path("run/replays").iterdir()} == {12}
 
 
+def test_a_budget_that_rating_has_spent_still_trains_once():
+    assert train_toy(toy("relay"), None, run__time=1e-6).steps > 0
+
+
 def test_a_target_score_stops_the_run_until_it_is_lifted():
     target = {"against": "bot:random", "score": 0.7}
     ladder = train_toy(toy("nim"), 500_000, run__stop_at=target, main__snapshot__every=3000, **QUICK)

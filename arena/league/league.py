@@ -77,7 +77,7 @@ class League:
             self._pool.add_bots(self._config.rating.bots or [], 0)
             self._snapshot_and_rate(list(self._learners))
 
-        while progress.share_of(budget) < 1 and not progress.reached and not interrupted():
+        while not progress.is_finished(budget) and not interrupted():
             random = self._random(Purpose.ROLLOUT, progress.rollouts)
             self._field.pair(progress.rollouts - progress.rollouts_before_lesson, random)
             statistics = self._learn(self._field.runner.roll_out(budget.ticks))

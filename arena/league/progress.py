@@ -42,6 +42,10 @@ class Progress:
             return self.steps / self.horizon_steps
         return self.seconds / (self.horizon_seconds or 1)
 
+    def is_finished(self, budget: RunConfig) -> bool:
+        """Never before one update: in a slow game, the opening round of rating can outlast a short budget."""
+        return bool(self.reached) or (self.rollouts > 0 and self.share_of(budget) >= 1)
+
     def share_of(self, budget: RunConfig) -> float:
         """1 or more once either budget is spent."""
         return max(self.steps / (budget.steps or float("inf")), self.seconds / (budget.time or float("inf")))
