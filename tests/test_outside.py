@@ -139,8 +139,15 @@ def test_teams_are_seats_whose_rewards_go_together():
     shared, nothing = noise[:, 0], np.zeros(500)
     seats = ["a_0", "a_1", "b_0", "c_0", "d_0", "d_1"]
     rewards = np.c_[shared, shared + noise[:, 1] / 10, -shared, noise[:, 2], nothing, nothing]
-    assert infer_teams(seats, rewards) == {"a": seats[:2], "b": ["b_0"], "c": ["c_0"], "d": seats[4:]}
-    assert len(infer_teams(["player_0", "player_1"], np.full((9, 2), -0.01))) == 2
+    assert infer_teams(seats, rewards, saw_an_ending=True) == {
+        "a": seats[:2],
+        "b": ["b_0"],
+        "c": ["c_0"],
+        "d": seats[4:],
+    }
+    # A cost for each step tells nothing, until a match has ended with no prize for either.
+    costs = np.full((9, 2), -0.01)
+    assert [len(infer_teams(["player_0", "player_1"], costs, ended)) for ended in (False, True)] == [2, 1]
 
 
 @pytest.mark.parametrize(
@@ -302,7 +309,7 @@ def test_an_env_registered_in_a_script_reaches_the_workers():
         ("classic/hanabi-v5", None, [0, 0], 1, {}),
         ("mpe/simple_tag-v4", None, [0, 0, 0, 1], 2, {"max_cycles": 8, "continuous_actions": True}),
         ("butterfly/knights_archers_zombies-v11", None, None, 1, {"max_cycles": 12}),
-        ("butterfly/cooperative_pong-v6", None, [0, 0], 1, {"max_cycles": 6}),
+        ("butterfly/cooperative_pong-v6", None, None, 1, {"max_cycles": 6}),
         ("gym:FrozenLake", "gym:FrozenLake-v1", [0], 1, {}),
     ],
 )

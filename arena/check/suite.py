@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 from arena.check.indices import Guarded
 from arena.check.observations import watch
@@ -84,7 +85,8 @@ def _cuda_faults(setup: CompiledSetup) -> list[str]:
             (line for line in str(error).splitlines() if line.strip() and "Failed in" not in line), ""
         )
         lines = [f"{setup.id} does not compile for CUDA: {reason}"]
-        if place := re.search(r'File "(.+?)", line (\d+)', str(error)):
+        places = re.finditer(r'File "(.+?)", line (\d+)', str(error))
+        if place := next((own for own in places if "numba" not in Path(own[1]).parts), None):
             lines += [f"  {place[0]}", f"    {linecache.getline(place[1], int(place[2])).strip()}"]
         return ["\n".join(lines)]
     return []

@@ -75,8 +75,10 @@ def scene(replay: Replay, tick: int, size: tuple[int, int]) -> pygame.Surface:
 
 
 def _name_tag(player: Participant, seat: int, width: int, name_seat: bool) -> pygame.Surface:
-    notes = [player.seat] * name_seat + ([] if player.elo is None else [f"{round(player.elo)} Elo"])
-    rating = label(f"  {', '.join(notes)}", 20, DIM, width * 2 // 3)
+    elo = "" if player.elo is None else f"  {round(player.elo)} Elo"
+    rating = lettering(f"  {player.seat}{elo}" if name_seat else elo, 20, DIM)
+    if name_seat and rating.get_width() + lettering(player.name, 26, DIM).get_width() > width:
+        rating = label(f"  {player.seat}", 20, DIM, width // 2)
     name = label(player.name, 26, seat_colour(seat), width - rating.get_width())
     tag = pygame.Surface((name.get_width() + rating.get_width(), NAME_HEIGHT))
     tag.fill(BACKGROUND)

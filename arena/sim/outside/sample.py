@@ -19,6 +19,8 @@ MOST_TICKS_COMPARED = 60
 class Sample:
     rewards: np.ndarray
     """(ticks, seats)"""
+    saw_an_ending: bool
+    """As against a time-out."""
     pace: Pace
     last_info_keys: set[str]
     """If they were asked for."""
@@ -28,7 +30,7 @@ class Sample:
 
 def take_sample(setup: Setup, read_infos: bool) -> Sample:
     rewards, decisions, lengths, keys = list[np.ndarray](), 0, list[int](), set[str]()
-    view = setup.view(setup.roles[0])
+    endings, view = 0, setup.view(setup.roles[0])
     with closing(setup.simulator(MATCHES, CPU)) as used:
         play = RandomPlay(used)
         # It stops on no round number, so that a counter which reset forgets is not back at 0 by chance.
@@ -41,6 +43,7 @@ def take_sample(setup: Setup, read_infos: bool) -> Sample:
             play.step()
             rewards.append(used.rewards.numpy().copy())
             lengths += used.ticks[used.over].tolist()
+            endings += int((used.over & ~used.timed_out).sum())
             if read_infos:
                 finished = play.rows.view_as(used.acting)[used.over].flatten()
                 keys.update(key for _, info in used.as_the_env_shows(view, finished) for key in info)
@@ -57,4 +60,4 @@ def take_sample(setup: Setup, read_infos: bool) -> Sample:
                     closing(setup.simulator(MATCHES, CPU)) as other,
                 ):
                     differ = first_difference(one, other, ticks) is None
-    return Sample(np.concatenate(rewards), pace, keys, differ)
+    return Sample(np.concatenate(rewards), endings > 0, pace, keys, differ)

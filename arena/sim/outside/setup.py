@@ -121,7 +121,7 @@ class OutsideSetup(Setup):
         keys = [*self.metrics, *([outcome.removeprefix(FROM_INFO)] if outcome.startswith(FROM_INFO) else [])]
         sample = take_sample(self, read_infos=bool(keys))
         self._unseen_keys = [key for key in keys if key not in sample.last_info_keys]
-        teams = wanted.teams or infer_teams(names, sample.rewards)
+        teams = wanted.teams or infer_teams(names, sample.rewards, sample.saw_an_ending)
         team_of = labels(names, teams, "teams")
         roles = wanted.roles or infer_roles(names, spaces, team_of)
         role_of = labels(names, roles, "roles")

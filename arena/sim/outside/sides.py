@@ -19,14 +19,14 @@ def stem(seat: str) -> str:
     return re.sub(r"[_\- ]*\d+$", "", seat) or seat
 
 
-def infer_teams(seats: Sequence[str], rewards: np.ndarray) -> Groups:
+def infer_teams(seats: Sequence[str], rewards: np.ndarray, saw_an_ending: bool) -> Groups:
     """Seats that share their reward are a team. `rewards` is (ticks, seats), from random play."""
     several_stems = len(set(map(stem, seats))) > 1
 
     def together(one: int, other: int) -> bool:
         first, second = rewards[:, one], rewards[:, other]
-        # If random play met nothing but a cost for each step, or no reward at all, only the names can tell.
-        if np.unique(first).size == 1 and np.unique(second).size == 1:
+        # If random play met no reward, or only a cost for each step and no ending, only the names can tell.
+        if not (np.ptp(first) or np.ptp(second) or (saw_an_ending and first.any())):
             return several_stems and stem(seats[one]) == stem(seats[other])
         if np.array_equal(first, second):
             return True
