@@ -1,6 +1,6 @@
 """How fast a league trains on an outside env, beside one core stepping the bare env.
 
-python benchmarks/outside_speed.py [--seconds 60]    # needs the `bench` extra, and the machine to itself
+python benchmarks/outside_speed.py [--seconds 40]    # needs the `bench` extra, and the machine to itself
 """
 
 import argparse
@@ -91,7 +91,7 @@ def peer_rate(envs: int, workers: int, seconds: float = 12) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seconds", type=float, default=40)
     flags = parser.parse_args()
     print(describe())
     for game in (CONNECT_FOUR, SPREAD):
