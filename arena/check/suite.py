@@ -85,8 +85,9 @@ def _cuda_faults(setup: CompiledSetup) -> list[str]:
             (line for line in str(error).splitlines() if line.strip() and "Failed in" not in line), ""
         )
         lines = [f"{setup.id} does not compile for CUDA: {reason}"]
-        places = re.finditer(r'File "(.+?)", line (\d+)', str(error))
+        places = re.finditer(r'(?:File "|During: .* at )(.+?\.py)(?:", line | \()(\d+)', str(error))
         if place := next((own for own in places if "numba" not in Path(own[1]).parts), None):
-            lines += [f"  {place[0]}", f"    {linecache.getline(place[1], int(place[2])).strip()}"]
+            file, line = place[1], int(place[2])
+            lines += [f'  File "{file}", line {line}', f"    {linecache.getline(file, line).strip()}"]
         return ["\n".join(lines)]
     return []
