@@ -1,19 +1,17 @@
 """The checks in order: the quick part that a league runs first, and the whole."""
 
 import linecache
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 
 from arena.check.indices import Guarded
 from arena.check.observations import watch
 from arena.check.pace import Figures, endless, measure
 from arena.errors import InputError
-from arena.sim.backends import CudaWithoutGpu
+from arena.sim.backends import CudaWithoutGpu, failing_line
 from arena.sim.compiled_setup import CompiledSetup
 from arena.sim.devices import CPU, trace
 from arena.sim.random_play import first_difference
@@ -85,9 +83,8 @@ def _cuda_faults(setup: CompiledSetup) -> list[str]:
             (line for line in str(error).splitlines() if line.strip() and "Failed in" not in line), ""
         )
         lines = [f"{setup.id} does not compile for CUDA: {reason}"]
-        places = re.finditer(r'(?:File "|During: .* at )(.+?\.py)(?:", line | \()(\d+)', str(error))
-        if place := next((own for own in places if "numba" not in Path(own[1]).parts), None):
-            file, line = place[1], int(place[2])
+        if place := failing_line(error):
+            file, line = place
             lines += [f'  File "{file}", line {line}', f"    {linecache.getline(file, line).strip()}"]
         return ["\n".join(lines)]
     return []

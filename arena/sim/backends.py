@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+import traceback
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from types import FunctionType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar
 from unittest.mock import patch
@@ -132,6 +135,18 @@ class Cuda(Backend):
         kernel = self.kernel(body)
         blocks = -(-len(arrays[0]) // THREADS_PER_BLOCK)
         return lambda: kernel[blocks, THREADS_PER_BLOCK, self.stream()](arrays)
+
+
+def failing_line(error: Exception) -> tuple[str, int] | None:
+    """The innermost file and line that were being compiled. Numba's messages do not always say."""
+    compilers = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    places = [(loc.filename, loc.line) for own in compilers if (loc := getattr(own, "loc", None))]
+    written = [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', str(error))]
+    candidates = [*reversed(places), *written]
+    libraries = (Path(numba.__file__).parent, Path(__file__).parent)
+    return next(
+        (own for own in candidates if not any(map(Path(own[0]).resolve().is_relative_to, libraries))), None
+    )
 
 
 class CudaWithoutGpu(Cuda):
