@@ -20,7 +20,7 @@ def export(
     from arena.players.policy import Policy
     from arena.runs.resolve import find_policy
 
-    inputs, outputs = write_onnx(Policy.load(find_policy(player, role=None), code or ()), onnx)
+    inputs, outputs = write_onnx(Policy.load(find_policy(player), code or ()), onnx)
     if as_json:
         print_json({"onnx": str(onnx), "inputs": inputs, "outputs": outputs})
         return

@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from arena.cli.flags import GAME_HELP, AsJson, Code, GameOptions, open_named_game
+from arena.cli.partners import print_cross_play
 from arena.cli.terminal import complain, console, print_json, say, table
 
 PLAYER_HELP = (
@@ -27,11 +28,16 @@ def match(
         float, Option(metavar="SECONDS", min=0.001, max=3600, help="A program's limit for a move.")
     ] = 1.0,
     record: Annotated[Path | None, Option(metavar="DIR", help="Keep every match's replay here.")] = None,
+    with_strangers: Annotated[
+        bool, Option("--cross-play", help="In a cooperative game, also put each two on one team.")
+    ] = False,
     code: Code = None,
     as_json: AsJson = False,
 ) -> None:
     """Play and score matches, with seats rotated."""
     from arena.runs.contest import contest
+    from arena.runs.cross_play import cross_play, require_partners
+    from arena.runs.entrants import Entrants
 
     # A user's game or function may print.
     with (
@@ -40,7 +46,11 @@ def match(
     ):
         for line in setup.describe():
             say(console(), line)
-        played = contest(setup, players, matches, seed, greedy, move_time, record, code or ())
+        if with_strangers:
+            require_partners(setup)
+        entrants = Entrants(setup, players, seed, greedy, move_time, code or ())
+        played = contest(entrants, matches, record)
+        partnerships = cross_play(entrants, matches) if with_strangers else []
     tallies = played.tallies
     if played.repetitive:
         mend = "Leave out --greedy, or vary" if greedy else "Vary"
@@ -49,7 +59,8 @@ def match(
         for reason, count in tally.forfeits.items():
             complain(f"{tally.name} forfeited {count} of {matches} matches: it {reason}.")
     if as_json:
-        print_json({"matches": matches, "players": [asdict(tally) for tally in tallies]})
+        strangers = {"cross_play": [asdict(own) for own in partnerships]} if partnerships else {}
+        print_json({"matches": matches, "players": [asdict(tally) for tally in tallies], **strangers})
         return
 
     rows = [
@@ -71,3 +82,5 @@ def match(
     out.print(
         table(["player", "won", "drawn", "lost", "score", "95% interval", "return", *setup.metrics], rows)
     )
+    if partnerships:
+        print_cross_play(out, players, partnerships)

@@ -32,7 +32,7 @@ class Screen:
         assert surface is not None
         return surface
 
-    def show(self, picture: pygame.Surface | None, fps: int) -> float:
+    def show(self, picture: pygame.Surface | None, fps: float) -> float:
         """Show the picture, or the surface as it stands. Returns the seconds since the last frame."""
         if picture is not None:
             self.surface.blit(picture, (0, 0))

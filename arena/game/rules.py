@@ -15,7 +15,7 @@ Match: TypeAlias = Any
 
     The rules read
         tick            steps played so far
-        action[seat]    what each acting seat chose
+        action[seat]    what each acting seat chose; action[seat, number] for a Box, within its bounds
     The rules write
         acting[seat]    who moves on the next tick; everyone, at first
         legal[seat, action]   everything, at first
@@ -62,6 +62,9 @@ class Drawing:
     width: float
     height: float
     shapes: Callable[..., Iterable[Shape]]
+    _: KW_ONLY
+    ticks_per_second: float = 10
+    """How fast a match is shown."""
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,9 @@ class TextProtocol:
 class Rules:
     """One game under one set of options.
 
-    `start(match)` sets up a zeroed record and `step(match)` plays one tick. These, the views, the bots
-    (`bot(match, seat)` returns an action) and the drawing receive the record of read-only `tables` too,
-    if their last parameter is named `tables`.
+    `start(match)` sets up a zeroed record and `step(match)` plays one tick. `bot(match, seat)` returns an
+    action: an index or, for a Box, a tuple of floats. These, the views and the drawing receive the record
+    of read-only `tables` too, if their last parameter is named `tables`.
     """
 
     seats: Sequence[Seat]
@@ -91,7 +94,7 @@ class Rules:
     step: Callable[..., None]
     views: Mapping[str, View]
     """By versioned name. The first that suits a role is its default."""
-    bots: Mapping[str, Callable[..., int]] = field(default_factory=dict)
+    bots: Mapping[str, Callable[..., int | tuple[float, ...]]] = field(default_factory=dict)
     tables: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     metrics: Sequence[str] = ()
     """Fields, of one number a match or one a seat, to report when a match ends."""

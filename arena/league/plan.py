@@ -109,7 +109,7 @@ def _plan(name: str | None, draft: Draft, resumed: LeagueConfig | None, code: Se
         on_failure.callback(setup.close)
         game = config.game.id
         config = settle(config, setup, game if names_code(game) else setup.id)
-        origins = {} if resumed else _origins(config)
+        origins = {} if resumed else _origins(config, setup)
         config = _with_defaults(config, draft, setup, origins, resumed, code)
 
         lessons = []
@@ -132,12 +132,13 @@ def _plan(name: str | None, draft: Draft, resumed: LeagueConfig | None, code: Se
     return Plan(name or short_name(setup.id), config, setup, lessons, policies)
 
 
-def _origins(config: LeagueConfig) -> dict[str, Path]:
+def _origins(config: LeagueConfig, setup: Setup) -> dict[str, Path]:
     origins = {}
     for name, learner in config.learners.items():
         if learner.start_from:
+            role = str(learner.role)
             with under_key(f"learners.{name}.start_from"):
-                origins[name] = find_policy(learner.start_from, learner.role)
+                origins[name] = find_policy(learner.start_from, [role, setup.parent_role(role)])
     return origins
 
 

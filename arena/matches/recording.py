@@ -61,6 +61,7 @@ class Recording:
             ticks=len(self._actions),
             players=participants,
             canvas=setup.canvas,
+            ticks_per_second=setup.ticks_per_second,
         )
         shapes = [(kind, *shape) for kind, shape in self._shape_numbers]
         footage = {

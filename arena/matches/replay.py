@@ -19,7 +19,7 @@ from arena.files import write_whole
 from arena.game import Circle, Line, Rect, Text
 from arena.schema import Table
 
-REPLAY_FORMAT = 2
+REPLAY_FORMAT = 3
 SUFFIX = ".replay"
 MAX_UNPACKED_BYTES = 128 * 2**20
 
@@ -67,6 +67,7 @@ class Header(Table):
     players: list[Participant] = Field(min_length=1)
     """One for each seat."""
     canvas: tuple[Length, Length] | None
+    ticks_per_second: float = Field(default=10, ge=0.01, le=1000)
 
 
 class Footage(Table):

@@ -128,7 +128,7 @@ class Policy:
         card = self.card
         if split_id(card.game)[0] != split_id(setup.id)[0]:
             raise InputError(f"{name} plays {card.game}, not {setup.id}.")
-        if card.role != role:
+        if card.role not in (role, setup.parent_role(role)):
             raise InputError(f"{name} plays the role '{card.role}', but its seat here is for '{role}'.")
         seen, acted, space = card.observation.build(), card.actions.build(), setup.views(role).get(card.view)
         if space is None or (outline(space), outline(setup.actions(role).space)) != (

@@ -1,6 +1,7 @@
 """Scores between two players, without any model of skill."""
 
 import numpy as np
+from scipy.special import stdtrit
 
 from arena.rating.bradley_terry import Evidence, Integers, Numbers
 from arena.rating.elo import Z_95
@@ -20,6 +21,16 @@ def score_interval(scores: Numbers, clusters: Integers, z: float = Z_95) -> tupl
     variance = (np.square(means).sum() + z**2 / 2) / count - centre**2
     margin = z * np.sqrt(variance / count)
     return max(float(centre - margin), 0.0), min(float(centre + margin), 1.0)
+
+
+def mean_interval(values: Numbers, clusters: Integers) -> tuple[float, float] | tuple[None, None]:
+    """Student's 95% interval for a mean, counting each cluster once. One cluster gives none."""
+    _, cluster = np.unique(clusters, return_inverse=True)
+    means = np.bincount(cluster, values) / np.bincount(cluster)
+    if len(means) < 2:
+        return None, None
+    margin = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / np.sqrt(len(means))
+    return float(means.mean() - margin), float(means.mean() + margin)
 
 
 def cycles(evidence: Evidence) -> list[tuple[int, int, int]]:

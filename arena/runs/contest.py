@@ -1,22 +1,16 @@
 """A scored series between named players: the work of `arena match`."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from arena.matches.recording import Recording
-from arena.matches.replay import SUFFIX, replay_name
 from arena.matches.results import Duels, Results
 from arena.matches.seating import on_shared_seeds, rotations
-from arena.matches.seeds import Purpose, draw_seed, stream
-from arena.matches.series import play_series
 from arena.rating.head_to_head import score_interval
-from arena.runs.resolve import Manner, resolve_player
+from arena.runs.entrants import Entrants
 from arena.sim.devices import CPU
 from arena.sim.random_play import RandomPlay
 from arena.sim.setup import Setup
@@ -48,56 +42,25 @@ class Contest:
     """Every seed gave the same match, so the intervals count one."""
 
 
-def contest(
-    setup: Setup,
-    names: Sequence[str],
-    matches: int,
-    seed: int = 0,
-    greedy: bool = False,
-    move_seconds: float = 1.0,
-    record: Path | None = None,
-    code: Sequence[str] = (),
-) -> Contest:
+def contest(entrants: Entrants, matches: int, record: Path | None = None) -> Contest:
     """Play with seats rotated. In a game with one side, every player plays each match's seed."""
-    random = stream(seed, Purpose.EVALUATION)
-    manner = Manner(torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code)
-    turns = rotations(setup, len(names))
-    entrants, seeds = on_shared_seeds(
-        turns, matches * (len(turns) if setup.cooperative else 1), draw_seed(random)
+    setup = entrants.setup
+    turns = rotations(setup, len(entrants.names))
+    seating, seeds = on_shared_seeds(
+        turns, matches * (len(turns) if setup.cooperative else 1), entrants.first_seed
     )
-
-    # An entrant that holds seats of several roles is a line-up, with a player for each.
-    roles = len(setup.roles)
-    seating = entrants * roles + np.array(setup.role_numbers, np.int64)
-    players = {
-        number: resolve_player(names[number // roles], setup, setup.roles[number % roles], manner)
-        for number in np.unique(seating).tolist()
-    }
-    first_number = _next_number(record) if record else 0
-
-    def keep(index: int, recording: Recording) -> None:
-        assert record is not None
-        seated = [names[entrant] for entrant in entrants[index]]
-        recording.replay(seated).save(record / replay_name(first_number + index, seated))
-
-    played = play_series(
-        setup, CPU, players.__getitem__, seating, seeds, range(len(seeds) if record else 0), keep
-    )
-    results = replace(played, seating=entrants)
-    repetitive = _repetitive(setup, results, len(turns))
+    results = entrants.play(seating, seeds, record)
+    repetitive = is_repetitive(setup, results, len(turns))
     duels = results.duels(setup.teams)
     evidence = np.zeros_like(seeds) if repetitive else seeds
-    forfeits: list[list[str]] = [[] for _ in names]
-    for number, player in players.items():
-        forfeits[number // roles] += player.forfeits
     tallies = [
-        _tally(setup, results, duels, evidence, entrant, name, forfeits[entrant])
-        for entrant, name in enumerate(names)
+        _tally(setup, results, duels, evidence, entrant, name, entrants.forfeits(entrant))
+        for entrant, name in enumerate(entrants.names)
     ]
     return Contest(tallies, repetitive)
 
 
-def _repetitive(setup: Setup, results: Results, turns: int) -> bool:
+def is_repetitive(setup: Setup, results: Results, turns: int) -> bool:
     """Whether each seating's matches were all played alike, from starts that all look alike."""
     assert results.plays is not None
     endings = np.column_stack([results.plays.round(9), results.ticks, results.outcomes, results.returns])
@@ -142,10 +105,3 @@ def _tally(
         metrics=dict(zip(setup.metrics, results.metrics[held].mean(0).tolist(), strict=True)),
         forfeits=dict(Counter(forfeits)),
     )
-
-
-def _next_number(folder: Path) -> int:
-    """Past every replay already there, so that none is overwritten."""
-    folder.mkdir(parents=True, exist_ok=True)
-    numbers = [path.name.partition("-")[0] for path in folder.glob(f"*{SUFFIX}")]
-    return max((int(number) for number in numbers if number.isdecimal()), default=0) + 1

@@ -46,12 +46,12 @@ def resolve_player(text: str, setup: Setup, role: str, manner: Manner) -> Player
         )
     if text in setup.bots and not Path(text).exists():
         raise InputError(f"there is no run or file {text}. Did you mean 'bot:{text}'?")
-    policy = Policy.load(find_policy(text, role), manner.code)
+    policy = Policy.load(find_policy(text, [role, setup.parent_role(role)]), manner.code)
     policy.require_fit(setup, role, text)
     return PolicyPlayer(policy, manner.generator, manner.greedy)
 
 
-def find_policy(text: str, role: str | None, any_role: bool = False) -> Path:
+def find_policy(text: str, roles: Sequence[str] = (), any_role: bool = False) -> Path:
     """A policy file, a run's champion, or `RUN:NAME` for a snapshot or for a learner's best."""
     path, name = Path(text).expanduser(), None
     if path.is_file():
@@ -67,9 +67,9 @@ def find_policy(text: str, role: str | None, any_role: bool = False) -> Path:
     run = Run.open(path)
     snapshots = [player for player in read_ladder(run.database).players if player.kind == "snapshot"]
     if name is None:
-        found = [player for player in snapshots if role in (None, player.role)]
+        found = [player for player in snapshots if player.role in roles or not roles]
         if not found:
-            raise InputError(f"{path} has no snapshot{f' for the role {role!r}' if role else ''} yet.")
+            raise InputError(f"{path} has no snapshot{f' for the role {roles[0]!r}' if roles else ''} yet.")
         if len({player.role for player in found}) > 1 and not any_role:
             raise InputError(
                 f"{path} has a champion for each role. Name a learner, as {path}:{found[0].learner}."
@@ -84,10 +84,11 @@ def find_policy(text: str, role: str | None, any_role: bool = False) -> Path:
 
 
 def arrangement_of(players: Sequence[str]) -> Inherited:
-    """The wrappers, roles and teams that the first policy among the players was trained under."""
+    """The wrappers, roles and teams of the first policy among the players that was trained under any."""
     for text in players:
         with suppress(InputError, OSError):  # it is no policy, or `resolve_player` will say what is wrong
-            return Inherited.parse(PolicyCard.read(find_policy(text, None, any_role=True)).arrangement, text)
+            if arrangement := PolicyCard.read(find_policy(text, any_role=True)).arrangement:
+                return Inherited.parse(arrangement, text)
     return Inherited()
 
 
@@ -102,4 +103,4 @@ def load(
 
     `seed` fixes its sampling. `code` names its encoder, if that is your own.
     """
-    return Agent(Policy.load(find_policy(os.fspath(player), role=None), listed(code)), seed)
+    return Agent(Policy.load(find_policy(os.fspath(player)), listed(code)), seed)

@@ -69,7 +69,7 @@ def open_game(
     arrangement: Arrangement | None = None,
 ) -> Setup:
     """The game under these options. `folders` says, by option, where a relative path starts."""
-    from arena.sim.outside.arrangement import Arrangement, Inherited
+    from arena.sim.outside.arrangement import Arrangement
 
     found, arrangement = find_game(game), arrangement or Arrangement()
     if isinstance(found, sources.Source):
@@ -78,11 +78,7 @@ def open_game(
         return OutsideSetup(found, options or {}, arrangement)
     from arena.sim.compiled_setup import CompiledSetup
 
-    for key in () if isinstance(arrangement, Inherited) else arrangement.given():
-        raise InputError(
-            f"game.{key} is for outside envs. {found.name} is compiled, and its rules settle that."
-        )
-    return CompiledSetup(found, options or {}, folders)
+    return CompiledSetup(found, options or {}, folders, arrangement)
 
 
 def register_games(pettingzoo: Any) -> None:

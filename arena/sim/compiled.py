@@ -14,6 +14,7 @@ from arena.game import Match, Shape
 from arena.sim.backends import Backend, Launch
 from arena.sim.driver import Body
 from arena.sim.simulator import Parts, Simulator
+from arena.sim.spaces import with_mask
 
 if TYPE_CHECKING:
     from arena.sim.compiled_setup import CompiledSetup
@@ -32,7 +33,7 @@ class CompiledSimulator(Simulator):
         self._seats = len(setup.seats)
 
         self._words = self._zeros(matches, setup.dtype.itemsize // 8, dtype=torch.int64)
-        self.actions = self._field("action")[..., None]
+        self.actions = self._field("action").view(matches, self._seats, -1)
         self.resigned = self._field("resigned").view(torch.bool)
         self.acting = self._field("acting").view(torch.bool)
         self.done = self._field("done").view(torch.bool)
@@ -85,7 +86,7 @@ class CompiledSimulator(Simulator):
         seats = [self.setup.seats[row % self._seats] for row in rows.tolist()]
         masks = self.legal(rows).to(torch.int8).cpu().numpy()
         return [
-            ({"observation": seen.copy(), "action_mask": mask[: self.setup.actions(seat.role).flags]}, {})
+            (with_mask(seen.copy(), mask[: self.setup.actions(seat.role).flags]), {})
             for seen, mask, seat in zip(observations.cpu().numpy(), masks, seats, strict=True)
         ]
 
@@ -93,7 +94,8 @@ class CompiledSimulator(Simulator):
         return self._legal.flatten(0, 1).index_select(0, rows) != 0
 
     def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
-        return self._query(self.setup.consult[bot], (), np.int32, rows, wanted)[:, None]
+        kind = self.setup.dtype["action"].base
+        return self._query(self.setup.consult[bot], self.actions.shape[2:], kind, rows, wanted)
 
     def record(self, match: int) -> Match:
         return self._words[match].cpu().numpy().view(self.setup.dtype).view(np.recarray)[0]

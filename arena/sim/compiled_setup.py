@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -14,8 +15,11 @@ from arena.errors import InputError
 from arena.game import Game, Match, Rules, Shape
 from arena.sim import driver
 from arena.sim.backends import Backend, Cpu, Cuda
+from arena.sim.groups import labels, places_all
+from arena.sim.outside.arrangement import Arrangement, Inherited
 from arena.sim.record import match_dtype, pack_tables
 from arena.sim.setup import Setup
+from arena.sim.spaces import Space
 
 if TYPE_CHECKING:
     import torch
@@ -29,7 +33,11 @@ class CompiledSetup(Setup):
     compiled = True
 
     def __init__(
-        self, game: Game, options: Mapping[str, Any], folders: Mapping[str, Path] | None = None
+        self,
+        game: Game,
+        options: Mapping[str, Any],
+        folders: Mapping[str, Path] | None = None,
+        wanted: Arrangement | None = None,
     ) -> None:
         settled = game.options.parse(options, f"{game.name}'s options", folders)
         self.rules = rules = game.rules(settled)
@@ -45,23 +53,29 @@ class CompiledSetup(Setup):
         self.protocol = rules.protocol
         self.plays_illegal_actions = rules.plays_illegal_actions
         self.canvas = (rules.drawing.width, rules.drawing.height) if rules.drawing else None
+        self.ticks_per_second = rules.drawing.ticks_per_second if rules.drawing else Setup.ticks_per_second
+        self._parents: dict[str, str] = {}
         self._check(rules)
+        self._arrange(wanted or Arrangement())
 
-        self.dtype = match_dtype(rules, self.most_flags)
+        bounds = self._bounds()
+        self.dtype = match_dtype(rules, self.most_flags, None if bounds is None else bounds.shape[2])
         self.tables = pack_tables(rules)
         self.restart = driver.restart(rules, tuple(self.actions(seat.role).flags for seat in self.seats))
-        self.step = driver.step(rules, tuple(self.teams), game.payoff)
+        self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds)
         self.observe = {name: driver.observe(view) for name, view in rules.views.items()}
         if rules.state:
             self.observe_state = driver.observe(rules.state)
-        self.consult = {
-            name: driver.consult(bot) for name, bot in {"random": driver.random_bot, **rules.bots}.items()
-        }
+        self.consult = driver.bots(rules, bounds)
         self.bots = list(self.consult)
         self._backends: dict[str, Backend] = {}
 
     def views(self, role: str) -> Mapping[str, Box]:
-        return {name: view.space for name, view in self.rules.views.items() if view.role in (None, role)}
+        suited = (None, self.parent_role(role))
+        return {name: view.space for name, view in self.rules.views.items() if view.role in suited}
+
+    def parent_role(self, role: str) -> str:
+        return self._parents.get(role, role)
 
     def simulator(self, matches: int, device: torch.device, filmed: Collection[int] = ()) -> Simulator:
         from arena.sim.compiled import CompiledSimulator  # here, so the PettingZoo view needs no torch
@@ -89,10 +103,44 @@ class CompiledSetup(Setup):
             return []
         return list(driver.with_tables(self.rules.drawing.shapes)(match, self.tables.view(np.recarray)[0]))
 
+    def _arrange(self, wanted: Arrangement) -> None:
+        """A league may split the game's roles, so that teammates learn apart."""
+        names, inherited = [seat.name for seat in self.seats], isinstance(wanted, Inherited)
+        for key in () if inherited else wanted.given().keys() - {"roles"}:
+            raise InputError(
+                f"game.{key} is for outside envs. {self.game.name} is compiled, and its rules settle that."
+            )
+        if wanted.roles is None or (inherited and not places_all(names, wanted.roles)):
+            return
+        roles = labels(names, wanted.roles, "roles")
+        for seat, role in zip(self.seats, roles, strict=True):
+            if self._parents.setdefault(role, seat.role) != seat.role:
+                raise InputError(
+                    f"game.roles.{role} joins the game's roles '{self._parents[role]}' and '{seat.role}'. "
+                    "A compiled game's roles can only be split."
+                )
+        self.seats = [replace(seat, role=role) for seat, role in zip(self.seats, roles, strict=True)]
+        self.arrangement = {"roles": wanted.roles}
+        self.forget_derived()
+
+    def _bounds(self) -> driver.Bounds | None:
+        boxes = [seat.actions for seat in self.seats if isinstance(seat.actions, Box)]
+        if not boxes:
+            return None
+        bounds = np.zeros((2, len(boxes), max(box.low.size for box in boxes)), np.float32)
+        for seat, box in enumerate(boxes):
+            bounds[:, seat, : box.low.size] = box.low, box.high
+        return bounds
+
     def _check(self, rules: Rules) -> None:
         for seat in rules.seats:
-            if not isinstance(seat.actions, Discrete) or seat.actions.start != 0:
-                raise InputError(f"seat '{seat.name}': actions must be Discrete from 0, not {seat.actions}.")
+            if not _can_be_compiled(seat.actions):
+                raise InputError(
+                    f"seat '{seat.name}': actions must be Discrete from 0, or a bounded Box of floats "
+                    f"with one axis, not {seat.actions}."
+                )
+        if len({isinstance(seat.actions, Box) for seat in rules.seats}) > 1:
+            raise InputError("the seats' actions must be all Discrete, or all Boxes.")
         for seat in rules.seats:
             if seat.actions != self.actions(seat.role).space:
                 raise InputError(f"the seats of role '{seat.role}' differ in their actions. Split the role.")
@@ -103,3 +151,9 @@ class CompiledSetup(Setup):
                 raise InputError(f"metric '{metric}' is not one of the game's fields.")
         if "random" in rules.bots:
             raise InputError("every game already has a bot named 'random'. Rename the game's.")
+
+
+def _can_be_compiled(actions: Space) -> bool:
+    if isinstance(actions, Box):
+        return actions.low.ndim == 1 and actions.low.dtype.kind == "f" and actions.is_bounded()
+    return isinstance(actions, Discrete) and bool(actions.start == 0)

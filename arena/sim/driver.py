@@ -9,11 +9,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arena.game import Match, Rules, View, random_below
 from arena.sim.record import LAST_PLACE
 
 Body = Callable[[int, Any], None]
+Bounds = NDArray[np.float32]
+"""(2, seats, numbers): the least and the greatest of continuous actions."""
+
+RANDOM_LEVELS = 2**24
 
 
 def random_bot(match: Match, seat: int) -> int:
@@ -74,8 +79,21 @@ def restart(rules: Rules, action_counts: tuple[int, ...]) -> Body:
     return body
 
 
-def step(rules: Rules, teams: tuple[int, ...], payoff: str) -> Body:
-    play = with_tables(rules.step)
+def _within(bounds: Bounds, play: Callable[..., None]) -> Callable[..., None]:
+    def clipped(match: Match, tables: Any) -> None:
+        for seat in range(bounds.shape[1]):
+            for number in range(bounds.shape[2]):
+                chosen = match.action[seat, number]
+                match.action[seat, number] = min(
+                    max(chosen, bounds[0, seat, number]), bounds[1, seat, number]
+                )
+        play(match, tables)
+
+    return clipped
+
+
+def step(rules: Rules, teams: tuple[int, ...], payoff: str, bounds: Bounds | None) -> Body:
+    play = with_tables(rules.step) if bounds is None else _within(bounds, with_tables(rules.step))
     max_ticks = rules.max_ticks or -1
     by_return = payoff == "return"
 
@@ -127,10 +145,45 @@ def observe(view: View) -> Body:
     return body
 
 
-def consult(bot: Callable[..., int]) -> Body:
-    """As `observe`, for a bot's actions."""
+def bots(rules: Rules, bounds: Bounds | None) -> dict[str, Body]:
+    """As `observe`, for each bot's actions."""
+    if bounds is None:
+        writers = {name: _an_index(bot) for name, bot in {"random": random_bot, **rules.bots}.items()}
+    else:
+        writers = {"random": _uniform(bounds)} | {name: _numbers(bot) for name, bot in rules.bots.items()}
+    return {name: _consult(write) for name, write in writers.items()}
+
+
+def _an_index(bot: Callable[..., Any]) -> Callable[..., None]:
     choose = with_tables(bot)
 
+    def write(match: Match, seat: int, out: Any, tables: Any) -> None:
+        out[0] = choose(match, seat, tables)
+
+    return write
+
+
+def _numbers(bot: Callable[..., Any]) -> Callable[..., None]:
+    choose = with_tables(bot)
+
+    def write(match: Match, seat: int, out: Any, tables: Any) -> None:
+        chosen = choose(match, seat, tables)
+        for number in range(len(chosen)):
+            out[number] = chosen[number]
+
+    return write
+
+
+def _uniform(bounds: Bounds) -> Callable[..., None]:
+    def write(match: Match, seat: int, out: Any, tables: Any) -> None:
+        for number in range(len(out)):
+            low, high = np.float64(bounds[0, seat, number]), np.float64(bounds[1, seat, number])
+            out[number] = low + (high - low) * (random_below(match, RANDOM_LEVELS) + 0.5) / RANDOM_LEVELS
+
+    return write
+
+
+def _consult(write: Callable[..., None]) -> Body:
     def body(index: int, arrays: Any) -> None:
         matches, tables, slots, out = arrays
         match = matches[index]
@@ -139,7 +192,7 @@ def consult(bot: Callable[..., int]) -> Body:
                 # Bots draw from a stream of their own, so the seed and the actions alone fix a match.
                 draws = match.draws
                 match.draws = (np.int64(match.tick) * slots.shape[1] + seat + 1) << 32
-                out[slots[index, seat]] = choose(match, seat, tables[0])
+                write(match, seat, out[slots[index, seat]], tables[0])
                 match.draws = draws
 
     return body

@@ -16,12 +16,10 @@ from arena.game import Game
 from arena.sim.catalogue import find_game
 from arena.sim.compiled_setup import CompiledSetup
 from arena.sim.single import SingleMatch
+from arena.sim.spaces import with_mask
 
 RENDER_MODES = ["human", "rgb_array"]
-RENDER_FPS = 10
 RENDER_PIXELS = 480
-
-Observation = dict[str, NDArray[Any]]
 
 
 def make(
@@ -57,7 +55,7 @@ class _Env(EzPickle):
         views = [view if view in setup.views(seat.role) else None for seat in setup.seats]
         own_views = [setup.view(seat.role, own) for seat, own in zip(setup.seats, views, strict=True)]
 
-        self.metadata = {"name": setup.id, "render_modes": modes, "render_fps": RENDER_FPS}
+        self.metadata = {"name": setup.id, "render_modes": modes, "render_fps": setup.ticks_per_second}
         self.render_mode = render_mode
         self.possible_agents = [seat.name for seat in setup.seats]
         self.agents: list[str] = []
@@ -67,6 +65,8 @@ class _Env(EzPickle):
         boxes = [deepcopy(setup.rules.views[own].space) for own in own_views]
         self.observation_spaces = {
             name: spaces.Dict(observation=box, action_mask=spaces.Box(0, 1, (count,), np.int8))
+            if count
+            else box
             for name, box, count in zip(self.possible_agents, boxes, self._action_counts, strict=True)
         }
         self.state_space = (setup.rules.state and setup.rules.state.space) or spaces.Box(
@@ -78,20 +78,19 @@ class _Env(EzPickle):
         self._seeds = np.random.default_rng()
         self._window: Any = None
 
-    def observation_space(self, agent: str) -> spaces.Dict:
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
 
-    def observe(self, agent: str) -> Observation:
+    def observe(self, agent: str) -> Any:
         """The mask is all zeros for an agent that does not move on this tick."""
         seat = self._seat[agent]
         legal = self._fields["legal"][seat, : self._action_counts[seat]]
-        return {
-            "observation": self._match.observations[seat].copy(),
-            "action_mask": np.minimum(legal, self._fields["acting"][seat]),
-        }
+        return with_mask(
+            self._match.observations[seat].copy(), np.minimum(legal, self._fields["acting"][seat])
+        )
 
     def state(self) -> NDArray[Any]:
         return self._match.state()
@@ -106,7 +105,7 @@ class _Env(EzPickle):
         if self.render_mode == "rgb_array":
             return pixels(picture)
         self._window = self._window or Screen(self._setup.id, picture.get_size())
-        self._window.show(picture, RENDER_FPS)
+        self._window.show(picture, self._setup.ticks_per_second)
         return None
 
     def close(self) -> None:
@@ -125,15 +124,24 @@ class _Env(EzPickle):
 
     def _choose(self, agent: str, action: Any) -> None:
         seat = self._seat[agent]
+        if not self._action_counts[seat]:
+            numbers = self._setup.actions(self._setup.seats[seat].role).encode(action)
+            if numbers is None:
+                raise self._no_action(agent, action)
+            self._fields["action"][seat, : len(numbers)] = numbers
+            return
         try:
             index = operator.index(action)
         except TypeError:
             index = -1
         if not 0 <= index < self._action_counts[seat]:
-            raise InputError(f"{agent} must act with one of {self.action_spaces[agent]}, not {action!r}.")
+            raise self._no_action(agent, action)
         self._fields["action"][seat] = index
         if not self._setup.plays_illegal_actions:
             self._fields["resigned"][seat] = not self._fields["legal"][seat, index]
+
+    def _no_action(self, agent: str, action: Any) -> InputError:
+        return InputError(f"{agent} must act with one of {self.action_spaces[agent]}, not {action!r}.")
 
     def _play_tick(self) -> tuple[dict[str, float], dict[str, bool], dict[str, bool], dict[str, Any]]:
         """Rewards, terminations, truncations and infos of the agents, new ones included."""

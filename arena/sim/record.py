@@ -12,14 +12,17 @@ from arena.game import Rules
 LAST_PLACE = -1e30
 
 
-def match_dtype(rules: Rules, most_actions: int) -> np.dtype[Any]:
-    """The driver's fields, then the game's. Its size is a whole number of 64-bit words."""
+def match_dtype(rules: Rules, most_actions: int, numbers: int | None) -> np.dtype[Any]:
+    """The driver's fields, then the game's. Its size is a whole number of 64-bit words.
+
+    `numbers` is the width of the widest continuous action, if actions are continuous.
+    """
     seats = (len(rules.seats),)
     standard: dict[str, Any] = {
         "seed": np.int64,
         "draws": np.int64,
         "tick": np.int32,
-        "action": (np.int32, seats),
+        "action": (np.float32, (*seats, numbers)) if numbers else (np.int32, seats),
         "reward": (np.float32, seats),
         "total": (np.float32, seats),
         "outcome": (np.float32, seats),
@@ -29,7 +32,7 @@ def match_dtype(rules: Rules, most_actions: int) -> np.dtype[Any]:
         "absent": (np.bool_, seats),
         "done": (np.bool_, seats),
         "resigned": (np.bool_, seats),
-        "legal": (np.bool_, (*seats, most_actions)),
+        "legal": (np.bool_, (*seats, max(most_actions, 1))),
     }
     for name in rules.fields:
         if name in standard:

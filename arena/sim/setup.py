@@ -39,7 +39,7 @@ class Setup(ABC):
     changed_options: dict[str, Any]
     """Those that differ from their defaults."""
     arrangement: Mapping[str, Any] = {}
-    """For an outside env: its wrappers, roles, teams and outcome, as a league file would give them."""
+    """Its roles and, for an outside env, its wrappers, teams and outcome, as a league file gives them."""
     compiled: bool
     seats: Sequence[Seat]
     payoff: str
@@ -50,6 +50,7 @@ class Setup(ABC):
     """The limit that the rules or the user set."""
     canvas: tuple[float, float] | None
     """The width and height of the drawing, if there is one."""
+    ticks_per_second: float = 10
     protocol: TextProtocol | None
     plays_illegal_actions: bool
     most_matches = 1024
@@ -64,6 +65,10 @@ class Setup(ABC):
     @abstractmethod
     def simulator(self, matches: int, device: torch.device, filmed: Collection[int] = ()) -> Simulator:
         """Only the matches that are `filmed` are sure to have pictures."""
+
+    def parent_role(self, role: str) -> str:
+        """The game's own role that a league split this one from. Its policies can play here too."""
+        return role
 
     def describe(self) -> list[str]:
         """What was inferred about the game, for the user to check."""

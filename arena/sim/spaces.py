@@ -104,6 +104,11 @@ def counts_and_starts(space: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]
     return np.array(counts, np.int64).ravel(), np.array(space.start, np.int64).ravel()
 
 
+def with_mask(seen: NDArray[Any], mask: NDArray[Any]) -> Any:
+    """A compiled game's observation, as its env gives it. Continuous actions have no mask."""
+    return {"observation": seen, MASK: mask} if len(mask) else seen
+
+
 def without_mask(observation: Any) -> Any:
     """What is left to see, of an observation or of its space."""
     if not hasattr(observation, "keys"):

@@ -7,12 +7,12 @@ from arena.draw.clips import gif, png
 from arena.errors import InputError
 from arena.files import write_whole
 from arena.matches.replay import Replay
-from arena.viewer.playback import TICKS_PER_SECOND
 from arena.viewer.scene import PAD, furniture_height, scene
 
 BOARD_PIXELS = 480
 MOST_FRAMES = 400
 FIRST_HOLD_MS, LAST_HOLD_MS = 600, 2000
+SHORTEST_HOLD_MS = 20  # browsers slow a faster GIF down
 
 
 def export(replay: Replay, path: Path) -> None:
@@ -24,7 +24,8 @@ def export(replay: Replay, path: Path) -> None:
         content = png(scene(replay, header.ticks, size))
     elif path.suffix.lower() == ".gif":
         ticks = [*range(0, header.ticks, math.ceil(header.ticks / MOST_FRAMES) or 1), header.ticks]
-        holds = [FIRST_HOLD_MS, *[1000 // TICKS_PER_SECOND] * (len(ticks) - 2), LAST_HOLD_MS]
+        hold = max(round(1000 / header.ticks_per_second), SHORTEST_HOLD_MS)
+        holds = [FIRST_HOLD_MS, *[hold] * (len(ticks) - 2), LAST_HOLD_MS]
         content = gif((scene(replay, tick, size) for tick in ticks), holds[-len(ticks) :])
     else:
         raise InputError(f"cannot export to {path}: the name must end in .png or .gif.")

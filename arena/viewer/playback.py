@@ -4,7 +4,6 @@ from arena.errors import InputError
 from arena.matches.replay import Replay
 from arena.viewer.library import Entry
 
-TICKS_PER_SECOND = 10
 SLOWEST, FASTEST = 1 / 8, 32
 SECONDS_AT_END = 2.5  # before the next match begins
 
@@ -53,8 +52,8 @@ class Playback:
     def advance(self, seconds: float) -> None:
         if self.paused:
             return
-        if self.tick < self.ticks:
-            self.seek(self._position + seconds * TICKS_PER_SECOND * self.speed)
+        if self.replay and self.tick < self.ticks:
+            self.seek(self._position + seconds * self.replay.header.ticks_per_second * self.speed)
             return
         self._waited += seconds
         if self._waited >= SECONDS_AT_END:

@@ -1,4 +1,4 @@
-"""What a league file may say about an outside env, beyond its options."""
+"""What a league file may say about a game, beyond its options. A compiled one takes only `roles`."""
 
 from typing import Annotated, Any
 

@@ -14,10 +14,11 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from arena.errors import InputError
 from arena.game import Seat
+from arena.sim.groups import labels, places_all
 from arena.sim.outside.arrangement import FROM_INFO, OUTCOMES, Arrangement, Inherited
 from arena.sim.outside.layout import Layout, Terms
 from arena.sim.outside.recipe import Recipe
-from arena.sim.outside.sides import infer_roles, infer_teams, labels, places_all
+from arena.sim.outside.sides import infer_roles, infer_teams
 from arena.sim.outside.sources import Source
 from arena.sim.outside.workers import Workers, usual_count
 from arena.sim.setup import ENDLESS_TICKS, Setup

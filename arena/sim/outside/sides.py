@@ -1,12 +1,9 @@
-"""Who plays with whom, and who plays alike: inferred, or as the league file says."""
+"""Who plays with whom, and who plays alike: inferred from how the env behaves."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Hashable, Sequence
 
 import numpy as np
-
-from arena.errors import InputError, unknown
 
 SHARED = 0.8  # rewards that correlate this well are one reward, with a small part of each seat's own
 
@@ -45,30 +42,6 @@ def infer_roles(seats: Sequence[str], spaces: Sequence[int], teams: Sequence[str
         for team in teams
     }
     return _named(seats, [(kind, make_up[team]) for kind, team in zip(spaces, teams, strict=True)], "player")
-
-
-def labels(seats: Sequence[str], groups: Mapping[str, Sequence[str]], key: str) -> list[str]:
-    """Each seat's group. A member is a seat's name, or a pattern such as 'red_*'."""
-    found: dict[str, str] = {}
-    for group, members in groups.items():
-        for member in members:
-            matching = [member] if member in seats else [seat for seat in seats if fnmatchcase(seat, member)]
-            if not matching:
-                raise InputError(f"game.{key}.{group}: {unknown('agent', member, seats)}")
-            for seat in matching:
-                if found.setdefault(seat, group) != group:
-                    raise InputError(f"game.{key}: {seat} is in both '{found[seat]}' and '{group}'.")
-    if missing := [seat for seat in seats if seat not in found]:
-        raise InputError(f"game.{key} must place every agent, and leaves out {', '.join(missing)}.")
-    return [found[seat] for seat in seats]
-
-
-def places_all(seats: Sequence[str], groups: Mapping[str, Sequence[str]] | None) -> bool:
-    try:
-        labels(seats, groups or {}, "")
-    except InputError:
-        return False
-    return True
 
 
 def _named(seats: Sequence[str], keys: Sequence[Hashable], only: str) -> Groups:

@@ -1,0 +1,72 @@
+"""Players that a user has named, ready to be seated."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from arena.matches.recording import Recording
+from arena.matches.replay import SUFFIX, replay_name
+from arena.matches.results import Integers, Results
+from arena.matches.seeds import Purpose, draw_seed, stream
+from arena.matches.series import play_series
+from arena.players.player import Player
+from arena.runs.resolve import Manner, resolve_player
+from arena.sim.devices import CPU
+from arena.sim.setup import Setup
+
+
+class Entrants:
+    """They are numbered as they were named. One that holds seats of several roles has a player for each."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        names: Sequence[str],
+        seed: int = 0,
+        greedy: bool = False,
+        move_seconds: float = 1.0,
+        code: Sequence[str] = (),
+    ) -> None:
+        self.setup, self.names = setup, names
+        random = stream(seed, Purpose.EVALUATION)
+        self._manner = Manner(torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code)
+        self.first_seed = draw_seed(random)
+        """Of their matches. Neither training nor rating draws from its stream."""
+        self._players: dict[tuple[int, str], Player] = {}
+
+    def player(self, entrant: int, role: str) -> Player:
+        if (entrant, role) not in self._players:
+            self._players[entrant, role] = resolve_player(self.names[entrant], self.setup, role, self._manner)
+        return self._players[entrant, role]
+
+    def play(self, seating: Integers, seeds: Integers, record: Path | None = None) -> Results:
+        roles = self.setup.roles
+        first_number = next_number(record) if record else 0
+
+        def roster(number: int) -> Player:
+            return self.player(number // len(roles), roles[number % len(roles)])
+
+        def keep(index: int, recording: Recording) -> None:
+            assert record is not None
+            seated = [self.names[entrant] for entrant in seating[index]]
+            recording.replay(seated).save(record / replay_name(first_number + index, seated))
+
+        by_role = seating * len(roles) + np.array(self.setup.role_numbers, np.int64)
+        played = play_series(
+            self.setup, CPU, roster, by_role, seeds, range(len(seeds) if record else 0), keep
+        )
+        return replace(played, seating=seating)
+
+    def forfeits(self, entrant: int) -> list[str]:
+        own = (player for (number, _), player in self._players.items() if number == entrant)
+        return [reason for player in own for reason in player.forfeits]
+
+
+def next_number(folder: Path) -> int:
+    """Past every replay already there, so that none is overwritten."""
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = [path.name.partition("-")[0] for path in folder.glob(f"*{SUFFIX}")]
+    return max((int(number) for number in numbers if number.isdecimal()), default=0) + 1

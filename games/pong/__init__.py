@@ -1,0 +1,43 @@
+"""Pong: two paddles, and a ball that gets faster."""
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from pydantic import Field
+
+from arena.game import Game, Options, Rules, Seat
+
+from . import rules
+from .bots import bots
+from .drawing import DRAWING
+from .views import VIEWS
+
+TICKS_A_POINT = 1000  # several times the longest rally that the bots manage
+
+
+class PongOptions(Options):
+    points: int = Field(default=5, ge=1, le=21, description="the first to this many wins")
+    continuous: bool = Field(default=False, description="an action is the paddle's speed, from -1 to 1")
+
+
+def _rules(options: PongOptions) -> Rules:
+    actions = Box(-1, 1, (1,), np.float32) if options.continuous else Discrete(3)
+    move = rules.continuous_move if options.continuous else rules.discrete_move
+    return Rules(
+        seats=[Seat("left", actions), Seat("right", actions)],
+        fields=rules.FIELDS,
+        start=rules.serve,
+        step=rules.play_to(options.points, move),
+        max_ticks=TICKS_A_POINT * (2 * options.points - 1),
+        metrics=["points", "hits"],
+        views=VIEWS,
+        bots=bots(options.continuous),
+        drawing=DRAWING,
+    )
+
+
+pong = Game(
+    name="pong",
+    summary="Two paddles, and a ball that gets faster with each hit.",
+    options=PongOptions,
+    rules=_rules,
+)
