@@ -36,6 +36,7 @@ class DQN(Learner):
         self._buffer: Buffer | None = None
 
     def take_seats(self, setup: Setup, rows: int) -> None:
+        self._seats = setup, rows
         forms, actions, settings = self.policy.network.senses.forms, self._exploring.outputs, self._settings
         room = (settings.buffer_megabytes << 20) // bytes_a_decision(forms, actions)
         capacity = max(min(settings.buffer, room), TICKS_HELD * rows)
@@ -79,6 +80,12 @@ class DQN(Learner):
     def restore(self, saved: Mapping[str, Tensor], same_matches: bool) -> None:
         super().restore(saved, same_matches)
         self._updates, self._exploring.epsilon = int(saved["updates"]), float(saved["epsilon"])
+
+    def _forget(self) -> None:
+        self._target.load_state_dict(self.policy.network.state_dict())
+        self._exploring.epsilon, self._owed = scheduled(self._settings.epsilon, 0), 0.0
+        self._buffer = None
+        self.take_seats(*self._seats)
 
     def _look(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> tuple[State, Inputs, Tensor]:
         state = self._recollection.read(sim, rows)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
@@ -32,6 +33,7 @@ class Learner(Player):
         self._others = nn.ModuleList(others).to(self._device)
         self._parameters = [*policy.modules().to(self._device).parameters(), *self._others.parameters()]
         self._optimiser = torch.optim.Adam(self._parameters, eps=1e-5, fused=True)
+        self._first_others = deepcopy(self._others.state_dict())
 
     @abstractmethod
     def take_seats(self, setup: Setup, rows: int) -> None:
@@ -46,6 +48,14 @@ class Learner(Player):
             raise Diverged(self._why_diverged())
         self._rollouts, self._tick = self._rollouts + 1, 0
         return statistics
+
+    def start_again(self, origin: Policy) -> None:
+        """Become that policy, with all that was learned since forgotten. Only the count of steps goes on."""
+        self.policy.take_tensors(origin.tensors())
+        self._others.load_state_dict(self._first_others)
+        self._optimiser.state.clear()
+        self._rollouts = 0
+        self._forget()
 
     def save(self) -> dict[str, Tensor]:
         saved = {"steps": torch.tensor(self.steps), "rollouts": torch.tensor(self._rollouts)}
@@ -62,6 +72,10 @@ class Learner(Player):
         moments = {index: within(f"optimiser/{index}", saved) for index in range(len(self._parameters))}
         state = {index: found for index, found in moments.items() if found}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+
+    @abstractmethod
+    def _forget(self) -> None:
+        """Drop the experience that is held."""
 
     @abstractmethod
     def _train(self, progress: float) -> dict[str, float]: ...

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from copy import deepcopy
 
 import torch
 from torch import Tensor, nn
@@ -20,7 +21,7 @@ from arena.players.policy import Policy
 from arena.players.senses import Form
 from arena.players.tensor_file import under
 from arena.sim.setup import Setup
-from arena.sim.simulator import Simulator
+from arena.sim.simulator import Parts, Simulator
 
 SMALLEST_SPREAD = 1e-3
 
@@ -37,7 +38,11 @@ class PPO(Learner):
         seed: int = 0,
     ) -> None:
         self._settings, view = settings, policy.card.view
-        self._actor = Track(policy.network, lambda sim, rows, wanted: sim.observe(view, rows, wanted))
+
+        def observe(sim: Simulator, rows: Tensor, wanted: Tensor) -> Parts:
+            return sim.observe(view, rows, wanted)
+
+        self._actor = Track(policy.network, observe)
         self._critic, self._outlook = self._actor, None
         others: list[nn.Module] = []
         if critic != "shared":
@@ -45,6 +50,10 @@ class PPO(Learner):
             network = Network.untrained(outlook.space, 0, outlook.architecture, seed)
             self._critic = Track(network, outlook, "critic_")
             others.append(network)
+        self._magnet = deepcopy(policy) if settings.magnet else None
+        if self._magnet:
+            others.append(self._magnet.modules().requires_grad_(False))
+            self._magnet_track = Track(self._magnet.network, observe)
         # With `scale_returns`, the critic's outputs count standard deviations from the targets' mean.
         self._scale = Normaliser(1)
         super().__init__(policy, others + [self._scale] * settings.scale_returns, ticks, generator)
@@ -95,8 +104,14 @@ class PPO(Learner):
         for name, tensor in self._rollout.carried().items() if same_matches else ():
             tensor.copy_(saved[f"carried/{name}"].view_as(tensor))
 
+    def _forget(self) -> None:
+        self._rollout.acted[0] = False
+        self._set_spread(0)
+
     def _train(self, progress: float) -> dict[str, float]:
         settings, rollout = self._settings, self._rollout
+        if self._magnet and self._rollouts % settings.magnet_every == 0:
+            self._magnet.take_tensors(self.policy.tensors())
         credit = advantages(
             rollout.values,
             rollout.rewards,
@@ -138,6 +153,13 @@ class PPO(Learner):
                 loss = (
                     losses.policy_loss + settings.value_weight * losses.value_loss - entropy_bonus * entropy
                 )
+                if self._magnet:
+                    with torch.no_grad():
+                        earlier, _ = self._magnet_track.replay(rollout, batch, credit.complete)
+                    pull = distribution.divergence(
+                        given, self._magnet.distribution, distribution.parameters_from(earlier, legal)
+                    )
+                    loss = loss + settings.magnet * pull
                 self._descend(loss, learning_rate, settings.max_gradient_norm)
                 history.append(torch.stack(losses).detach())
         means = torch.stack(history).mean(0).tolist()

@@ -38,6 +38,10 @@ class PPOSettings(Table):
     scale_returns: bool = False
     spread: Schedule | None = None
     """Of continuous actions. With none, it is learned."""
+    magnet: float = Field(default=0, ge=0, le=100)
+    """The weight of a pull towards an earlier copy of the policy."""
+    magnet_every: Count = Field(default=100, ge=1, le=10**9)
+    """Updates between refreshes of that copy."""
 
 
 class DQNSettings(Table):

@@ -6,6 +6,7 @@ Outputs are (outputs, rows), because a softmax along a short last axis is slow o
 
 import math
 from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 import torch
@@ -37,6 +38,10 @@ class Distribution(nn.Module, ABC):
     def entropy(self, given: Tensor) -> Tensor:
         """The mean over the rows."""
 
+    @abstractmethod
+    def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
+        """KL(this ‖ other): the mean over the rows."""
+
     def for_the_game(self, actions: Tensor) -> Tensor:
         return actions
 
@@ -67,6 +72,10 @@ class Categorical(Distribution):
     def entropy(self, given: Tensor) -> Tensor:
         choices = given.split(self._choices) if len(self._choices) > 1 else [given]
         return -torch.stack([(own.softmax(0) * own).sum() for own in choices]).sum() / given.shape[1]
+
+    def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
+        chances = torch.cat([own.softmax(0) for own in given.split(self._choices)])
+        return (chances * (given - others_given)).sum() / given.shape[1]
 
 
 class EpsilonGreedy(Categorical):
@@ -124,6 +133,11 @@ class Gaussian(Distribution):
 
     def entropy(self, given: Tensor) -> Tensor:
         return (self.log_spread + math.log(math.tau * math.e) / 2).sum()
+
+    def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
+        wider = self.log_spread - other.log_spread
+        apart = (given - others_given).T / other.log_spread.exp()
+        return (((2 * wider).exp() + apart.square() - 1) / 2 - wider).sum(1).mean()
 
     def for_the_game(self, actions: Tensor) -> Tensor:
         centre, reach, low, high = map(self.get_buffer, ("centre", "reach", "low", "high"))
