@@ -7,7 +7,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from arena.cli.ladder import ladder_table
+from arena.cli.standings import ladder_table
 from arena.cli.terminal import clock, say
 from arena.league.progress import Status
 

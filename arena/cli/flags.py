@@ -3,6 +3,7 @@
 import json
 import tomllib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,7 +14,23 @@ if TYPE_CHECKING:
     from arena.sim.setup import Setup
 
 GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, FILE.py:NAME, or a league file for its game."
+PLAYER_HELP = "bot:NAME, RUN, RUN:NAME, a policy file, FILE.py:FUNCTION or cmd:COMMAND."
 
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Fixes the starts and the sampling.")]
+Greedy = Annotated[bool, typer.Option("--greedy", help="Policies play their likeliest action.")]
+MoveTime = Annotated[
+    float, typer.Option(metavar="SECONDS", min=0.001, max=3600, help="A program's limit for a move.")
+]
+Record = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep every match's replay here.")]
+Device = Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps", help="[default: auto]")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="DOTTED.KEY=VALUE", help="A league-file key. May be repeated."),
+]
+AsCsv = Annotated[
+    Path | None,
+    typer.Option("--csv", metavar="FILE", help="Also write the ratings and the head-to-head table here."),
+]
 Code = Annotated[
     list[str] | None,
     typer.Option(
@@ -40,6 +57,10 @@ def assignments(flag: str, texts: list[str] | None) -> dict[str, Any]:
         except tomllib.TOMLDecodeError:
             values[key] = value
     return values
+
+
+def run_keys(**flags: Any) -> dict[str, Any]:
+    return {f"run.{key}": value for key, value in flags.items() if value is not None}
 
 
 def as_typed(value: Any) -> str:

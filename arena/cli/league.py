@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import closing, redirect_stdout
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,14 +12,15 @@ import typer
 from typer import Option
 
 from arena.cli.advice import next_steps, resumption
-from arena.cli.flags import AsJson, Code, GameOptions, assignments
-from arena.cli.ladder import print_ladder
+from arena.cli.flags import AsJson, Code, Device, GameOptions, Overrides, assignments
+from arena.cli.standings import print_standings, standings_json
 from arena.cli.terminal import clock, command_line, complain, console, print_json, say
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from arena.league.launch import Launch
+    from arena.runs.diagnosis import Diagnosis
     from arena.runs.ladder import Ladder
 
 SNAPSHOTS_AT_THE_END = 10
@@ -42,12 +42,9 @@ def league(
     seed: Annotated[
         int | None, Option(metavar="N", help="With --steps, it fixes the run. [default: 0]")
     ] = None,
-    device: Annotated[str | None, Option(metavar="auto|cpu|cuda|mps", help="[default: auto]")] = None,
+    device: Device = None,
     options: GameOptions = None,
-    overrides: Annotated[
-        list[str] | None,
-        Option("--set", metavar="DOTTED.KEY=VALUE", help="A league-file key. May be repeated."),
-    ] = None,
+    overrides: Overrides = None,
     resume: Annotated[Path | None, Option(metavar="RUN", help="Go on with this run.")] = None,
     code: Code = None,
     as_json: AsJson = False,
@@ -60,13 +57,19 @@ def league(
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         budget: dict[str, Any] = {"time": time, "steps": steps, "seed": seed, "device": device}
         with closing(Launch(league, game, out, resume, *changes, code or (), **budget)) as launch:
-            ladder = _train(console(), launch)
+            standings = standings_json(*_train(console(), launch))
     if as_json:
-        print_json(asdict(ladder) | {"run": str(launch.folder().path), "reached": launch.reached})
+        own = {
+            "run": str(launch.folder().path),
+            "reached": launch.reached,
+            "rating_seconds": launch.rating_seconds,
+        }
+        print_json(standings | own)
 
 
-def _train(out: Console, launch: Launch) -> Ladder:
+def _train(out: Console, launch: Launch) -> tuple[Ladder, Diagnosis]:
     from arena.cli.display import Display
+    from arena.runs.diagnosis import diagnose
 
     config, setup = launch.plan.config, launch.plan.setup
     for line in [launch.devices.describe(), *setup.describe()]:
@@ -90,9 +93,13 @@ def _train(out: Console, launch: Launch) -> Ladder:
         say(out, f"{reached['player']} met the target after {clock(reached['seconds'])}: {reached['marks']}.")
     elif not display.saw_training:
         say(out, "That budget was already spent. A larger one extends the run.")
-    say(out)
-    print_ladder(out, ladder, SNAPSHOTS_AT_THE_END)
+    diagnosis = diagnose(launch.folder().database.ledger(), ladder)
+    say(
+        out,
+        f"\n{ladder.steps:,} steps in {clock(ladder.seconds)}, with {clock(launch.rating_seconds)} of rating",
+    )
+    print_standings(out, ladder, diagnosis, SNAPSHOTS_AT_THE_END)
     say(out, "\nNext:")
     for words in next_steps(launch, ladder):
         say(out, f"  {command_line(*words)}")
-    return ladder
+    return ladder, diagnosis

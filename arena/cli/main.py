@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import typer
 
-from arena.cli import check, export, games, ladder, league, match, new, watch
+from arena.cli import check, compare, exploit, export, games, ladder, league, match, new, tournament, watch
 from arena.cli.terminal import complain
 from arena.errors import InputError
 
@@ -31,6 +31,9 @@ for command in (
     league.league,
     ladder.ladder,
     match.match,
+    tournament.tournament,
+    exploit.exploit,
+    compare.compare,
     watch.watch,
     export.export,
     games.games,

@@ -3,36 +3,31 @@
 import sys
 from contextlib import closing, redirect_stdout
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from arena.cli.flags import GAME_HELP, AsJson, Code, GameOptions, open_named_game
+from arena.cli import flags
 from arena.cli.partners import print_cross_play
 from arena.cli.terminal import complain, console, print_json, say, table
 
-PLAYER_HELP = (
-    "bot:NAME, RUN, RUN:NAME, a policy file, FILE.py:FUNCTION or cmd:COMMAND. One alone fills every seat."
-)
-
 
 def match(
-    game: Annotated[str, Argument(metavar="GAME", help=GAME_HELP)],
-    players: Annotated[list[str], Argument(metavar="PLAYER...", help=PLAYER_HELP)],
+    game: Annotated[str, Argument(metavar="GAME", help=flags.GAME_HELP)],
+    players: Annotated[
+        list[str], Argument(metavar="PLAYER...", help=f"{flags.PLAYER_HELP} One alone fills every seat.")
+    ],
     matches: Annotated[int, Option(metavar="N", min=1, max=10_000_000, help="How many to play.")] = 100,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Fixes the starts and the sampling.")] = 0,
-    options: GameOptions = None,
-    greedy: Annotated[bool, Option("--greedy", help="Policies play their likeliest action.")] = False,
-    move_time: Annotated[
-        float, Option(metavar="SECONDS", min=0.001, max=3600, help="A program's limit for a move.")
-    ] = 1.0,
-    record: Annotated[Path | None, Option(metavar="DIR", help="Keep every match's replay here.")] = None,
+    seed: flags.Seed = 0,
+    options: flags.GameOptions = None,
+    greedy: flags.Greedy = False,
+    move_time: flags.MoveTime = 1.0,
+    record: flags.Record = None,
     with_strangers: Annotated[
         bool, Option("--cross-play", help="In a cooperative game, also put each two on one team.")
     ] = False,
-    code: Code = None,
-    as_json: AsJson = False,
+    code: flags.Code = None,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Play and score matches, with seats rotated."""
     from arena.runs.contest import contest
@@ -42,7 +37,7 @@ def match(
     # A user's game or function may print.
     with (
         redirect_stdout(sys.stderr if as_json else sys.stdout),
-        closing(open_named_game(game, options, players)) as setup,
+        closing(flags.open_named_game(game, options, players)) as setup,
     ):
         for line in setup.describe():
             say(console(), line)

@@ -7,12 +7,12 @@ from torch import Tensor
 
 from arena.errors import InputError
 from arena.league.config import LeagueConfig
-from arena.league.matchmaking import Record
+from arena.league.form import Record
 from arena.league.progress import Progress
 from arena.players.tensor_file import read_tensors, under, within, write_tensors
 from arena.runs.folder import Run
 
-CHECKPOINT_FORMAT = 2
+CHECKPOINT_FORMAT = 3
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,16 @@
 """The league file's keys. docs/leagues.md describes each."""
 
+from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from arena.league.opponents import GUEST, Opponent
 from arena.learn.critic import Critic
 from arena.learn.settings import DQNSettings, PPOSettings
 from arena.players.architecture import Architecture
 from arena.schema import Count, Seconds, Table
 from arena.sim.outside.arrangement import Arrangement
-
-POOL_OPPONENTS = ("latest", "snapshots", "prioritised")
 
 
 class GameConfig(Arrangement):
@@ -61,13 +61,19 @@ class RatingConfig(Table):
     rivals: int = Field(default=4, ge=0, le=100)
     finalists: int = Field(default=4, ge=0, le=100)
     bots: list[str] | None = None
+    share: float = Field(default=0.1, ge=0, le=1)
+    champion: Literal["tested", "newest"] = "tested"
+    margin: float = Field(default=0.05, ge=0.03, le=0.4)
 
 
 class SnapshotConfig(Table):
     every: Count | None = Field(default=None, ge=1, le=10**15)
+    at_score: float | None = Field(default=None, gt=0, lt=1)
+    then: Literal["continue", "reset"] = "continue"
 
 
 class LearnerConfig(Table):
+    copies: int = Field(default=1, ge=1, le=64)
     algorithm: Literal["ppo", "dqn"] = "ppo"
     role: str | None = None
     view: str | None = None
@@ -78,6 +84,7 @@ class LearnerConfig(Table):
     opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
         default={"self": 0.75, "snapshots": 0.25}
     )
+    window: int = Field(default=8, ge=1, le=10_000)
     snapshot: SnapshotConfig = SnapshotConfig()
 
     @field_validator("settings", mode="before")
@@ -122,8 +129,24 @@ class LeagueConfig(Table):
         return self
 
     def opponent_bots(self) -> list[str]:
-        named = (opponent for learner in self.learners.values() for opponent in learner.opponents)
-        return list(dict.fromkeys(name.removeprefix("bot:") for name in named if name.startswith("bot:")))
+        return self._opponents("bot")
+
+    def uses_psro(self) -> bool:
+        return bool(self._opponents("psro"))
+
+    def guests(self) -> dict[str, str]:
+        """Each outside policy's name in the pool, by its path."""
+        paths = self._opponents(GUEST)
+        short = [PurePath(path).name.removesuffix(".safetensors")[-30:] for path in paths]
+        folded = [name.casefold() for name in short]
+        return {
+            path: f"{GUEST}:{name}{f'#{number}' if folded.count(name.casefold()) > 1 else ''}"
+            for number, (path, name) in enumerate(zip(paths, short, strict=True), start=1)
+        }
+
+    def _opponents(self, kind: str) -> list[str]:
+        named = (Opponent.parse(text) for learner in self.learners.values() for text in learner.opponents)
+        return list(dict.fromkeys(opponent.name for opponent in named if opponent.kind == kind))
 
     def targets(self) -> dict[str, Target]:
         """By their keys in the file."""

@@ -9,6 +9,8 @@ from typing import Any
 from arena.league.config import LeagueConfig
 from arena.league.keys import assign
 from arena.league.league_files import read_toml
+from arena.league.opponents import GUEST, Opponent
+from arena.league.population import expand_copies
 from arena.sim.catalogue import open_game
 from arena.sim.setup import Setup
 
@@ -33,6 +35,10 @@ class Draft:
             for name, learner in from_file.learners.items():
                 if _names_a_file(learner.network.encoder):
                     values["learners"][name]["network"]["encoder"] = str(folder / learner.network.encoder)
+                if any(Opponent.parse(text).kind == GUEST for text in learner.opponents):
+                    values["learners"][name]["opponents"] = {
+                        _from(folder, text): weight for text, weight in learner.opponents.items()
+                    }
                 if learner.start_from:
                     values["learners"][name]["start_from"] = str(
                         folder / Path(learner.start_from).expanduser()
@@ -43,7 +49,10 @@ class Draft:
             }
         for key, value in overrides.items():
             assign(values, key, value, list(from_file.learners))
-        options = LeagueConfig.parse(values, "the settings given").game.options
+        given = LeagueConfig.parse(values, "the settings given")
+        if given.learners:
+            values["learners"] = expand_copies(values["learners"], given.learners)
+        options = given.game.options
         return cls(
             values,
             folder,
@@ -56,6 +65,11 @@ class Draft:
     def open_game(self) -> Setup:
         game = self.config().game
         return open_game(game.id, game.options, dict.fromkeys(self.options_from_file, self.folder), game)
+
+
+def _from(folder: Path, opponent: str) -> str:
+    kind, path = Opponent.parse(opponent)
+    return f"{kind}:{folder / Path(path).expanduser()}" if kind == GUEST and path else opponent
 
 
 def _names_a_file(reference: str) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from arena.league.config import Target
-from arena.league.pool import LineUp, Pool
+from arena.league.pool import Pool
 from arena.matches.results import Numbers, Results
 from arena.matches.seating import both_sides, on_shared_seeds
 from arena.matches.seeds import draw_seed
@@ -39,7 +39,7 @@ def examine(
     """What it achieved, in words, if that meets the target. These matches count for no rating."""
     if target.learner not in (None, pool.members[snapshot].learner):
         return None
-    own: LineUp = tuple(pool.contemporary(snapshot, role) for role in setup.roles)
+    own = pool.line_up(snapshot)
     players: dict[int, Player] = {number: pool.fresh_player(number, target.greedy) for number in own}
     meets_a_bot = target.against is not None and (target.score is not None or not setup.cooperative)
     if meets_a_bot:

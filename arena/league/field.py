@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from arena.league.config import LeagueConfig
-from arena.league.matchmaking import Matchmaker
+from arena.league.matchmaking import Matchmaker, Mixtures
 from arena.league.pool import Pool
 from arena.learn.learner import Learner
 from arena.matches.runner import Runner
@@ -23,10 +23,11 @@ class Field:
         config: LeagueConfig,
         pool: Pool,
         learners: Sequence[Learner],
+        mixtures: Mixtures,
         first_seed: int,
     ) -> None:
         self.setup, self._pool, self._begun = setup, pool, False
-        self.matchmaker = Matchmaker(setup, config, pool)
+        self.matchmaker = Matchmaker(setup, config, pool, mixtures)
         self._live = [*learners, *(Bot(setup, bot) for bot in self.matchmaker.bots)]
         seating = torch.from_numpy(self.matchmaker.first_seating())
         for number, learner in enumerate(learners):

@@ -51,6 +51,7 @@ class Launch:
         changes |= {f"game.options.{key}": value for key, value in options.items()}
         league = None if league is None else os.fspath(league)
         self.reached: Reached | None = None
+        self.rating_seconds = 0.0
         self._resuming = resume is not None
         self.run = None if out is None else Run(Path(out).expanduser())
         if resume is not None:
@@ -102,10 +103,10 @@ class Launch:
         with run.sole_writer(), deferred_signals() as interrupted, self.devices.in_use():
             if not self._resuming:
                 run.require_vacant()
-                run.database.create()
+                run.database.create(self.plan.facts)
                 write_whole(run.league_file, settings.encode())
             league = League(self.plan, run, self.devices)
-            run.database.upgrade()
+            run.database.upgrade(self.plan.facts)
             write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
             with closing(Board(run.tensorboard, settings, league.progress)) as board:
 
@@ -114,7 +115,7 @@ class Launch:
                     show(status)
 
                 league.train(report, interrupted)
-            self.reached = league.progress.reached
+            self.reached, self.rating_seconds = league.progress.reached, league.progress.rating_seconds
         return read_ladder(run.database)
 
 

@@ -1,25 +1,31 @@
 """The league's loop: pair, play, learn, snapshot, rate, save."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 
 from arena.errors import GameError
+from arena.league.allowance import Allowance
 from arena.league.checkpoint import Checkpoint
 from arena.league.config import Target
 from arena.league.examiner import examine
 from arena.league.field import Field
+from arena.league.form import Form
+from arena.league.guests import load_guests
+from arena.league.matchmaking import ROLLOUTS_A_RIVAL
 from arena.league.plan import Plan, require_same_league
 from arena.league.pool import Pool
 from arena.league.progress import Progress, Reached, Status
 from arena.league.recruits import recruit
 from arena.league.referee import Referee
+from arena.league.umpire import Umpire
 from arena.learn.learner import Diverged
-from arena.matches.results import Results
+from arena.matches.results import Numbers, Results
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.runs.folder import Run
+from arena.runs.ladder import Ladder, ladder_of
 from arena.sim.devices import Devices
 from arena.sim.setup import Setup
 
@@ -42,9 +48,12 @@ class League:
             self.progress.reached = None
 
         self._pool = Pool(setup, run, self._generator, plan.code)
-        for number in self._pool.snapshots():  # a damaged one is better found now than hours in
+        for number in range(len(self._pool.members)):  # a damaged one is better found now than hours in
             self._pool.player(number)
-        self._referee = Referee(setup, self._device, config.rating, self._pool, run)
+        allowance = Allowance(config, self.progress, self._clock)
+        self._umpire = Umpire(setup, self._device, self._pool, run, allowance)
+        self._referee = Referee(setup, config, self._pool, self._umpire, allowance)
+        self._ladder: Ladder | None = None
         self._learners = {
             name: recruit(
                 own, plan.policies[name], setup, config.run.ticks, self._generator, config.run.seed + number
@@ -53,7 +62,7 @@ class League:
         }
         self._open_field()
         if saved:
-            self._field.matchmaker.records = saved.records
+            self._field.matchmaker.forms = [Form(record) for record in saved.records]
             same_matches = self._field.runner.restore(saved.runner)
             for learner, state in zip(self._learners.values(), saved.learners, strict=True):
                 learner.restore(state, same_matches)
@@ -74,24 +83,24 @@ class League:
     def _train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
         progress, budget = self.progress, self._config.run
         if progress.rounds == 0:
-            self._pool.add_bots(self._config.rating.bots or [], 0)
-            self._snapshot_and_rate(list(self._learners))
+            self._open_season()
 
         while not progress.is_finished(budget) and not interrupted():
             random = self._random(Purpose.ROLLOUT, progress.rollouts)
             self._field.pair(progress.rollouts - progress.rollouts_before_lesson, random)
             statistics = self._learn(self._field.runner.roll_out(budget.ticks))
             self._snapshot_and_rate([name for name in self._learners if self._snapshot_is_due(name)])
-            progress.seconds = time.monotonic() - self._began
+            progress.seconds = self._clock()
             if progress.seconds - self._saved_at >= budget.checkpoint_every:
                 self._save()
             report(self._status(statistics))
 
         if progress.steps_at_final != progress.steps and not interrupted():
-            self._snapshot_and_rate([name for name in self._learners if self._steps_since_snapshot(name)])
+            trained = [name for name in self._learners if self._steps_since_snapshot(name)]
+            self._snapshot_and_rate(trained, last=True)
             self._referee.hold_final(progress.rounds, self._random(Purpose.RATING, progress.rounds))
-            progress.rounds += 1
             progress.steps_at_final = progress.steps
+            self._end_round()
             report(self._status({}))
 
     def _learn(self, results: Results) -> dict[str, dict[str, float]]:
@@ -99,7 +108,7 @@ class League:
         statistics = {}
         for number, (name, learner) in enumerate(self._learners.items()):
             try:
-                statistics[name] = learner.learn(self.progress.along_schedules())
+                statistics[name] = learner.learn(self._along_schedules(name))
             except Diverged as cause:
                 raise Diverged(
                     f"{name} diverged after {self.progress.steps:,} steps: {cause}\n"
@@ -117,30 +126,68 @@ class League:
         self.progress.rollouts += 1
         return statistics
 
+    def _along_schedules(self, name: str) -> float:
+        """A learner that restarts runs its schedules each time or, with no set length, holds them."""
+        snapshot = self._config.learners[name].snapshot
+        if snapshot.then == "continue":
+            return self.progress.along_schedules()
+        return self._steps_since_snapshot(name) / (self._gap(name) or float("inf"))
+
+    def _gap(self, name: str) -> int | None:
+        """Steps between snapshots. By default it widens, so a long run's pool stays small."""
+        run, snapshot = self._config.run, self._config.learners[name].snapshot
+        usual = max(ROLLOUTS_A_SNAPSHOT * run.matches * run.ticks, self._learners[name].steps // 10)
+        return snapshot.every or (usual if snapshot.at_score is None else None)
+
     def _snapshot_is_due(self, name: str) -> bool:
-        """By default the gap widens as the run goes on, so a long run's pool stays small."""
-        run, steps = self._config.run, self._learners[name].steps
-        usual_gap = max(ROLLOUTS_A_SNAPSHOT * run.matches * run.ticks, steps // 10)
-        return self._steps_since_snapshot(name) >= (self._config.learners[name].snapshot.every or usual_gap)
+        gap, score = self._gap(name), self._config.learners[name].snapshot.at_score
+        if gap is not None and self._steps_since_snapshot(name) >= gap:
+            return True
+        rollouts = self.progress.rollouts - self.progress.snapshot_rollouts.get(name, 0)
+        return score is not None and rollouts >= ROLLOUTS_A_RIVAL and self._form(name).has_passed(score)
+
+    def _form(self, name: str) -> Form:
+        return self._field.matchmaker.forms[list(self._learners).index(name)]
 
     def _steps_since_snapshot(self, name: str) -> int:
-        latest = self._pool.members[self._pool.snapshots(learner=name)[-1]]
+        latest = next(member for member in reversed(self._pool.members) if member.learner == name)
         return self._learners[name].steps - (latest.steps or 0)
 
-    def _snapshot_and_rate(self, names: list[str]) -> None:
+    def _open_season(self) -> None:
+        self._pool.add_bots(self._config.rating.bots or [], 0)
+        for (name, role), policy in load_guests(self._config, self._plan.setup, self._plan.code).items():
+            self._pool.add_guest(name, role, policy)
+        for name in self._learners:
+            self._snapshot(name)
+        self._referee.open_season(self._random(Purpose.RATING, 0))
+        self._end_round()
+
+    def _snapshot(self, name: str) -> int:
+        learner = self._learners[name]
+        self._form(name).start_afresh()
+        self.progress.snapshot_rollouts[name] = self.progress.rollouts
+        return self._pool.add_snapshot(name, learner.policy, learner.steps, self.progress.rounds)
+
+    def _snapshot_and_rate(self, names: list[str], last: bool = False) -> None:
+        """The `last` snapshots only mark the end of a budget, so they restart no learner."""
         if not names:
             return
-        round_number, taken_at = self.progress.rounds, time.monotonic() - self._began
-        newcomers = [
-            self._pool.add_snapshot(
-                name, self._learners[name].policy, self._learners[name].steps, round_number
-            )
-            for name in names
-        ]
+        round_number, taken_at, newcomers = (
+            self.progress.rounds,
+            self._clock(),
+            list(map(self._snapshot, names)),
+        )
+        for name in names:
+            if self._config.learners[name].snapshot.then == "reset" and not last:
+                self._learners[name].start_again(self._pool.policy(self._pool.snapshots(learner=name)[0]))
+                self._form(name).record.clear()
         self._referee.rate_newcomers(round_number, newcomers, self._random(Purpose.RATING, round_number))
-        if round_number > 0:
-            self._examine(newcomers, taken_at)
+        self._examine(newcomers, taken_at)
+        self._end_round()
+
+    def _end_round(self) -> None:
         self.progress.rounds += 1
+        self._ladder = None
         self._save()
 
     def _examine(self, newcomers: list[int], taken_at: float) -> None:
@@ -171,20 +218,29 @@ class League:
         lesson, learners = self.progress.lesson, list(self._learners.values())
         setup = [*self._plan.lessons, self._plan.setup][lesson]
         first_seed = draw_seed(stream(self._config.run.seed, Purpose.TRAINING_MATCHES, lesson))
-        self._field = Field(setup, self._device, self._config, self._pool, learners, first_seed)
+        self._field = Field(
+            setup, self._device, self._config, self._pool, learners, self._mixture, first_seed
+        )
 
     def _save(self) -> None:
-        self._saved_at = self.progress.seconds = time.monotonic() - self._began
+        self._saved_at = self.progress.seconds = self._clock()
         self._saved_steps = self.progress.steps
         learners = [learner.save() for learner in self._learners.values()]
-        records, runner = self._field.matchmaker.records, self._field.runner.save()
+        records, runner = [form.record for form in self._field.matchmaker.forms], self._field.runner.save()
         Checkpoint(self._config, self.progress, records, runner, learners).save(self._run)
 
     def _status(self, statistics: dict[str, dict[str, float]]) -> Status:
         progress, news, self._news = self.progress, self._news, []
         share = progress.share_of(self._config.run)
         lesson = progress.lesson if self._config.lessons else None
-        return Status(progress.steps, progress.seconds, share, self._referee.ladder, statistics, lesson, news)
+        self._ladder = self._ladder or ladder_of(self._umpire.ledger)
+        return Status(progress.steps, progress.seconds, share, self._ladder, statistics, lesson, news)
+
+    def _mixture(self, snapshots: Sequence[int]) -> Numbers:
+        return self._umpire.ledger.mixture(snapshots)
+
+    def _clock(self) -> float:
+        return time.monotonic() - self._began
 
     def _random(self, purpose: Purpose, counter: int) -> np.random.Generator:
         """The stream for one piece of work. It also reseeds the generator that policies sample with."""

@@ -4,22 +4,25 @@ The simulator's matches are divided once into blocks, each for one learner and o
 learner's own seats never change; only the snapshot that a block faces does.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from arena.league.config import POOL_OPPONENTS, LeagueConfig
+from arena.league.config import LeagueConfig
+from arena.league.form import Form
+from arena.league.opponents import GUEST, LIVE, Opponent, matched, prioritised
 from arena.league.pool import Pool
 from arena.matches.results import Integers, Numbers, Results
 from arena.sim.setup import Setup
 
 # Each snapshot that is faced at once costs a network call a tick, so blocks are large and few.
 MATCHES_A_BLOCK, MOST_BLOCKS_A_KIND = 512, 4
+SHARES_OF_A_MIXTURE = 16
 ROLLOUTS_A_RIVAL = 16  # a change of rival costs double until the old matches end, so it is not made often
-MEMORY = 2000  # roughly how many recent matches the score against a snapshot reflects
 
-Record = dict[str, tuple[float, float]]
-"""A learner's recent points and matches, by the name of the snapshot that it faced."""
+Mixtures = Callable[[Sequence[int]], Numbers]
+"""The Nash weights of some snapshots."""
 
 
 def apportion(total: int, weights: list[float]) -> list[int]:
@@ -28,41 +31,36 @@ def apportion(total: int, weights: list[float]) -> list[int]:
     return [int(share) + 1 for share in np.diff(edges)]
 
 
-def prioritised(scores: Numbers) -> Numbers:
-    """Prioritised fictitious self-play (Vinyals et al., 2019): chances in proportion to (1 − score)²."""
-    weights = (1 - scores) ** 2 + 1e-6
-    return np.asarray(weights / weights.sum())
-
-
 @dataclass(frozen=True)
 class Block:
     learner: int
-    opponent: str
+    opponent: Opponent
     matches: slice
 
 
 class Matchmaker:
     """In a seating, the learners are numbered first, then `bots`, then the pool's members."""
 
-    def __init__(self, setup: Setup, config: LeagueConfig, pool: Pool) -> None:
-        self._setup, self._pool = setup, pool
-        self._names = list(config.learners)
-        self._roles = [str(learner.role) for learner in config.learners.values()]
+    def __init__(self, setup: Setup, config: LeagueConfig, pool: Pool, mixtures: Mixtures) -> None:
+        self._setup, self._pool, self._mixtures = setup, pool, mixtures
+        self._names, self._learners = list(config.learners), list(config.learners.values())
+        self._roles = [str(learner.role) for learner in self._learners]
+        self._guests = config.guests()
         self.bots = ["random", *config.opponent_bots()]
         self.first_bot = len(self._names)
         self.first_member = self.first_bot + len(self.bots)
-        self.records: list[Record] = [{} for _ in self._names]
+        self.forms = [Form() for _ in self._names]
 
         shares = [
-            (learner, opponent, weight / sum(own.opponents.values()))
-            for learner, own in enumerate(config.learners.values())
+            (learner, Opponent.parse(opponent), weight / sum(own.opponents.values()))
+            for learner, own in enumerate(self._learners)
             for opponent, weight in own.opponents.items()
             if weight > 0
         ]
         self._blocks, first = [], 0
         sizes = apportion(config.run.matches, [share for _, _, share in shares])
         for (learner, opponent, _), size in zip(shares, sizes, strict=True):
-            varied = opponent in ("snapshots", "prioritised")
+            varied = opponent.kind in ("window", "snapshots", "prioritised", "matched")
             parts = min(max(size // MATCHES_A_BLOCK, 1), MOST_BLOCKS_A_KIND) if varied else 1
             for part in apportion(size, [1] * parts):
                 self._blocks.append(Block(learner, opponent, slice(first, first + part)))
@@ -84,45 +82,57 @@ class Matchmaker:
     def pair(self, seating: Integers, rollout: int, random: np.random.Generator) -> None:
         """Give new snapshots to the blocks whose turn it is, in place."""
         for index, block in enumerate(self._blocks):
+            kind, own = block.opponent.kind, seating[block.matches]
             due = (rollout + index * ROLLOUTS_A_RIVAL // len(self._blocks)) % ROLLOUTS_A_RIVAL == 0
-            if block.opponent in POOL_OPPONENTS and (due or rollout == 0 or block.opponent == "latest"):
-                own = seating[block.matches]
+            if kind not in LIVE and (due or rollout == 0 or kind in ("latest", "psro")):
                 for role in self._setup.roles:
-                    frozen = (own >= self.first_bot) & [seat.role == role for seat in self._setup.seats]
-                    own[frozen] = self.first_member + self._snapshot(block, role, random)
+                    frozen = (own >= self.first_bot) & self._setup.plays(role)
+                    drawn = self.first_member + self._draw(block, role, len(own), random)
+                    own[:] = np.where(frozen, drawn[:, None], own)
 
     def observe(self, results: Results) -> None:
-        duels = results.duels(self._setup.teams)
-        for learner, record in enumerate(self.records):
-            own = (duels.player == learner) & (duels.rival >= self.first_member)
-            for rival in np.unique(duels.rival[own]).tolist():
-                scores = duels.score[own & (duels.rival == rival)]
-                name = self._pool.members[rival - self.first_member].name
-                points, played = record.get(name, (0, 0))
-                kept = np.exp(-len(scores) / MEMORY)
-                record[name] = float(points * kept + scores.sum()), float(played * kept + len(scores))
+        duels = results.duels(self._setup.teams, self._setup.has_stakes)
+        for learner, form in enumerate(self.forms):
+            own = duels.player == learner
+            form.add(duels.score[own], duels.stake[own])
+            for rival in np.unique(duels.rival[own & (duels.rival >= self.first_member)]).tolist():
+                met, name = own & (duels.rival == rival), self._pool.members[rival - self.first_member].name
+                form.add(duels.score[met], duels.stake[met], name)
 
     def _live(self, learner: int, role: str) -> int:
         """The learner itself or, for a role that is not its own, the first that plays it."""
         return learner if self._roles[learner] == role else self._roles.index(role)
 
-    def _fixed_rival(self, block: Block, role: str) -> int:
-        kind, _, name = block.opponent.partition(":")
-        if kind == "self":
-            return self._live(block.learner, role)
-        if kind == "learner":
-            named = self._names.index(name)
-            return named if self._roles[named] == role else self._live(block.learner, role)
-        return self.first_bot + self.bots.index(name or "random")
+    def _named(self, block: Block, role: str) -> int | None:
+        """The learner that the block's opponent names, if it plays this role."""
+        name = block.opponent.learner
+        return self._names.index(name) if name and self._roles[self._names.index(name)] == role else None
 
-    def _snapshot(self, block: Block, role: str, random: np.random.Generator) -> int:
-        if block.opponent == "latest":
-            return self._pool.snapshots(learner=self._names[self._live(block.learner, role)])[-1]
-        candidates = self._pool.snapshots(role)
-        if block.opponent == "snapshots":
-            return int(random.choice(candidates))
-        record = self.records[block.learner]
-        points, played = np.array(
-            [record.get(self._pool.members[number].name, (0, 0)) for number in candidates]
-        ).T
-        return int(random.choice(candidates, p=prioritised((points + 1) / (played + 2))))
+    def _fixed_rival(self, block: Block, role: str) -> int:
+        kind, name = block.opponent
+        if kind in ("self", "learner"):
+            named = self._named(block, role)
+            return self._live(block.learner, role) if named is None else named
+        return self.first_bot + self.bots.index(name if kind == "bot" else "random")
+
+    def _draw(self, block: Block, role: str, matches: int, random: np.random.Generator) -> Integers:
+        """A member of the pool for all the block's matches, or one for each."""
+        (kind, name), named, pool = block.opponent, self._named(block, role), self._pool
+        if kind == GUEST and (guest := pool.guest(self._guests[name], role)) is not None:
+            return np.array([guest])
+        if kind in ("latest", GUEST):
+            learner = self._live(block.learner, role) if named is None else named
+            return np.array(pool.snapshots(learner=self._names[learner])[-1:])
+        candidates = pool.snapshots(role, None if named is None else name)
+        if kind == "psro":
+            # Evenly spaced draws, so the whole mixture is faced at once. They move on only with the pool.
+            offset = len(pool.members) * 0.618 % 1
+            draws = (np.arange(matches) * SHARES_OF_A_MIXTURE // matches + offset) / SHARES_OF_A_MIXTURE
+            places = self._mixtures(candidates).cumsum()[:-1].searchsorted(draws, side="right")
+            return np.array(candidates)[places]
+        if kind in ("prioritised", "matched"):
+            scores = np.array([self.forms[block.learner].score(pool.members[own].name) for own in candidates])
+            return random.choice(candidates, 1, p=(prioritised if kind == "prioritised" else matched)(scores))
+        return random.choice(
+            candidates[-self._learners[block.learner].window :] if kind == "window" else candidates, 1
+        )

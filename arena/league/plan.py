@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from arena.errors import InputError
 from arena.league.config import LeagueConfig
 from arena.league.defaults import suggestions
 from arena.league.draft import Draft
+from arena.league.guests import load_guests
 from arena.league.keys import flattened, look_up, put
 from arena.league.league_files import find_league, read_toml, ready_league
 from arena.league.recruits import first_policy
@@ -17,6 +19,7 @@ from arena.league.settle import require_playable, settle, under_key
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.players.policy import Policy, PolicyCard, named_again
 from arena.runs.folder import Run
+from arena.runs.ledger import Facts
 from arena.runs.resolve import find_policy
 from arena.sim.catalogue import names_code, open_game, short_name
 from arena.sim.outside.arrangement import Inherited
@@ -36,10 +39,18 @@ class Plan:
     lessons: list[Setup]
     policies: dict[str, Policy]
     """Each learner's, before any checkpoint is restored."""
+    named_code: Sequence[str]
 
     @property
     def code(self) -> list[str]:
-        return [learner.network.code for learner in self.config.learners.values() if learner.network.code]
+        """The learners' own encoders, and any that the user named for guests."""
+        own = [learner.network.code for learner in self.config.learners.values() if learner.network.code]
+        return list(dict.fromkeys([*own, *(self.named_code if self.config.guests() else ())]))
+
+    @property
+    def facts(self) -> Facts:
+        restarting = [name for name, own in self.config.learners.items() if own.snapshot.then == "reset"]
+        return Facts([seat.name for seat in self.setup.seats], self.setup.has_stakes, restarting)
 
     def close(self) -> None:
         for setup in (self.setup, *self.lessons):
@@ -110,7 +121,7 @@ def _plan(name: str | None, draft: Draft, resumed: LeagueConfig | None, code: Se
         game = config.game.id
         config = settle(config, setup, game if names_code(game) else setup.id)
         origins = {} if resumed else _origins(config, setup)
-        config = _with_defaults(config, draft, setup, origins, resumed, code)
+        config = with_defaults(config, draft, setup, origins, resumed, code)
 
         lessons = []
         for number, lesson in enumerate(config.lessons):
@@ -128,8 +139,11 @@ def _plan(name: str | None, draft: Draft, resumed: LeagueConfig | None, code: Se
             with under_key(f"learners.{learner}"):
                 seed = draw_seed(stream(config.run.seed, Purpose.WEIGHTS, number))
                 policies[learner] = first_policy(own, setup, seed, origins.get(learner))
+        plan = Plan(name or short_name(setup.id), config, setup, lessons, policies, code)
+        for own_setup in () if resumed else (setup, *lessons):
+            load_guests(config, own_setup, plan.code)
         on_failure.pop_all()
-    return Plan(name or short_name(setup.id), config, setup, lessons, policies)
+    return plan
 
 
 def _origins(config: LeagueConfig, setup: Setup) -> dict[str, Path]:
@@ -142,13 +156,13 @@ def _origins(config: LeagueConfig, setup: Setup) -> dict[str, Path]:
     return origins
 
 
-def _with_defaults(
+def with_defaults(
     config: LeagueConfig,
     draft: Draft,
     setup: Setup,
-    origins: dict[str, Path],
-    resumed: LeagueConfig | None,
-    code: Sequence[str],
+    origins: Mapping[str, Path] = MappingProxyType({}),
+    resumed: LeagueConfig | None = None,
+    code: Sequence[str] = (),
 ) -> LeagueConfig:
     """A run that resumes keeps the defaults that it began with, whatever they would be today."""
     cards = {name: PolicyCard.read(path) for name, path in origins.items()}

@@ -1,4 +1,4 @@
-"""The rated members of a league: its bots, and its learners' frozen snapshots."""
+"""The rated members of a league: its bots, its guests, and its learners' frozen snapshots."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,8 +8,8 @@ import torch
 from arena.players.bot import Bot
 from arena.players.player import Player
 from arena.players.policy import Policy, PolicyPlayer
-from arena.runs.database import Member
 from arena.runs.folder import Run
+from arena.runs.ledger import Member
 from arena.sim.setup import Setup
 
 SNAPSHOTS_IN_MEMORY = 64
@@ -32,6 +32,17 @@ class Pool:
             [Member(f"bot:{bot}", role, "bot", None, None, round_number) for bot in bots for role in roles]
         )
 
+    def add_guest(self, name: str, role: str, policy: Policy) -> None:
+        policy.save(self._run.policy_file(self._guest_name(name, role)))
+        self._add([Member(self._guest_name(name, role), role, "guest", None, None, 0)])
+
+    def guest(self, name: str, role: str) -> int | None:
+        names = [member.name for member in self.members]
+        return names.index(own) if (own := self._guest_name(name, role)) in names else None
+
+    def _guest_name(self, name: str, role: str) -> str:
+        return f"{name} ({role})" if len(self._setup.roles) > 1 else name
+
     def add_snapshot(self, learner: str, policy: Policy, steps: int, round_number: int) -> int:
         name = f"{learner}-{len(self.snapshots(learner=learner))}"
         policy.save(self._run.policy_file(name))
@@ -49,13 +60,19 @@ class Pool:
     def number(self, name: str, role: str) -> int:
         return [(member.name, member.role) for member in self.members].index((name, role))
 
-    def contemporary(self, snapshot: int, role: str) -> int:
-        """The snapshot itself or, for another role, the nearest to it in age."""
-        own = self.members[snapshot]
-        return min(
-            self.snapshots(role),
-            key=lambda other: (abs(self.members[other].round - own.round), abs(other - snapshot)),
-        )
+    def line_up(self, number: int) -> LineUp:
+        """The member in its own role. In the others: the same bot, or the snapshots nearest to it in age."""
+        own = self.members[number]
+
+        def beside(role: str) -> int:
+            if own.kind == "bot":
+                return self.number(own.name, role)
+            snapshots = self.snapshots(role)
+            return min(
+                snapshots, key=lambda other: (abs(self.members[other].round - own.round), abs(other - number))
+            )
+
+        return tuple(number if role == own.role else beside(role) for role in self._setup.roles)
 
     def _add(self, members: list[Member]) -> None:
         self._run.database.add_members(members)
@@ -65,6 +82,10 @@ class Pool:
         member = self.members[number]
         if member.kind == "bot":
             return Bot(self._setup, member.name.removeprefix("bot:"))
+        return PolicyPlayer(self.policy(number), self._generator, greedy)
+
+    def policy(self, number: int) -> Policy:
+        member = self.members[number]
         policy = Policy.load(self._run.policy_file(member.name), self._code)
         policy.require_fit(self._setup, member.role, member.name)
-        return PolicyPlayer(policy, self._generator, greedy)
+        return policy

@@ -1,7 +1,7 @@
 """How far a run has come, and how far it has to go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 from arena.league.config import RunConfig
@@ -33,6 +33,10 @@ class Progress:
     lesson: int = 0
     """How many have been passed."""
     rollouts_before_lesson: int = 0
+    rating_seconds: float = 0
+    rating_ticks: int = 0
+    snapshot_rollouts: dict[str, int] = field(default_factory=dict)
+    """When each learner last took one."""
     reached: Reached | None = None
     """How the run met its `stop_at`."""
 

@@ -1,121 +1,160 @@
-"""Rating matches: frozen players only, kept apart from training, with seats swapped on each seed."""
+"""Which rating matches are played, and who is champion."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-import torch
 
-from arena.league.config import RatingConfig
+from arena.league.allowance import Allowance
+from arena.league.config import LeagueConfig
 from arena.league.pool import LineUp, Pool
-from arena.matches.recording import Recording
-from arena.matches.seating import both_sides, on_shared_seeds
-from arena.matches.seeds import draw_seed
-from arena.matches.series import play_series
-from arena.runs.folder import Run
-from arena.runs.ladder import ANCHOR, Ladder, read_ladder
+from arena.league.umpire import Pairing, Umpire
+from arena.matches.results import Numbers, Results
+from arena.matches.seating import both_sides
+from arena.rating.head_to_head import cluster_means
+from arena.rating.pairing import Pair, most_informative
+from arena.rating.promotion import sequential_test
+from arena.runs.ladder import ANCHOR
 from arena.sim.setup import Setup
 
 ROUNDS_A_FILM = 8  # for an outside env, whose frames cost more than its matches
 FINAL_LENGTH = 4  # times the usual matches a pairing
-
-Pairing = tuple[LineUp, LineUp]
+PSRO_RIVALS = 64
 
 
 class Referee:
     def __init__(
-        self, setup: Setup, device: torch.device, config: RatingConfig, pool: Pool, run: Run
+        self, setup: Setup, config: LeagueConfig, pool: Pool, umpire: Umpire, allowance: Allowance
     ) -> None:
-        self._setup, self._device, self._config, self._pool, self._run = setup, device, config, pool, run
-        self.ladder: Ladder = read_ladder(run.database)
+        self._setup, self._pool, self._umpire, self._allowance = setup, pool, umpire, allowance
+        self._config, self._fills_table = config.rating, config.uses_psro()
+
+    def open_season(self, random: np.random.Generator) -> None:
+        """The bots and the guests meet one another, and the first snapshots meet them all."""
+        self._umpire.begin(0, random)
+        members = self._pool.members
+        settled = [number for number, member in enumerate(members) if member.kind != "snapshot"]
+        pairs = [
+            *combinations(settled, 2),
+            *((own, other) for own in self._pool.snapshots() for other in settled),
+        ]
+        self._umpire.play(self._pairings(pairs), self._config.matches)
 
     def rate_newcomers(self, round_number: int, newcomers: list[int], random: np.random.Generator) -> None:
-        """Each meets the bots, the champion, the newest snapshots, and older ones at random."""
-        bots, champion = self._bots(), self._ranked(0)
-        pairings = list(combinations(bots, 2)) if round_number == 0 else []
-        filmed, shown = round_number > 0 and (self._setup.compiled or round_number % ROUNDS_A_FILM == 0), []
-        for newcomer in newcomers:
-            own = self._line_up_with(newcomer)
-            older = [number for number in reversed(self._pool.snapshots()) if number < newcomer]
-            newest = self._config.rivals // 2
-            older[newest:] = random.permutation(older[newest:]).tolist()
-            rivals = [
-                rival for rival in dict.fromkeys([champion, *map(self._line_up_with, older)]) if rival != own
-            ]
-            pairings += [(own, rival) for rival in bots + rivals[: self._config.rivals]]
-            shown += [(own, rival) for rival in rivals[:1] if filmed]
-        self._play(
-            round_number,
-            list(dict.fromkeys(pairings)),
-            self._config.matches,
-            list(dict.fromkeys(shown)),
-            random,
-        )
+        self._umpire.begin(round_number, random)
+        members, in_full = self._pool.members, self._allowance.remains()
+        champions = {role: self._champion(role, newcomers) for role in self._setup.roles}
+        pairs = [pair for own in newcomers for pair in self._placement(own, champions, in_full, random)]
+        usual = (len(self._bots()) + self._config.rivals) // (2 if self._setup.cooperative else 1)
+        count = max(usual * len(newcomers) * in_full - len(pairs), len(newcomers))
+        pairs += self._informative(pairs, count, range(len(members)) if in_full else newcomers)
+        filmed = (self._setup.compiled and in_full) or round_number % ROUNDS_A_FILM == 0
+        shown = [(own, champions[members[own].role]) for own in newcomers if filmed and self._config.rivals]
+        self._umpire.play(self._pairings(pairs), self._config.matches, self._pairings(shown))
+
+        for role, champion in champions.items():
+            hopefuls = [own for own in self._umpire.ledger.contenders(role) if own in newcomers]
+            if hopefuls:
+                self._challenge(hopefuls[0], champion, in_the_final=False)
 
     def hold_final(self, round_number: int, random: np.random.Generator) -> None:
-        """The leaders play on, so that the champion is not merely the luckiest. Then its highlights."""
-        newest = [self._line_up_with(number) for number in self._pool.snapshots()[-1:]]
-        leaders = list(dict.fromkeys([*map(self._ranked, range(self._config.finalists)), *newest]))
-        pairings = [*combinations(leaders, 2), *((leader, bot) for leader in leaders for bot in self._bots())]
-        self._play(round_number, pairings, FINAL_LENGTH * self._config.matches, [], random)
-        champion, bots = self._ranked(0), self._bots()
-        rivals = [rival for rival in [*(bots[1:] or bots), self._ranked(1)] if rival != champion]
-        shown = [(champion, rival) for rival in rivals]
-        self._play(round_number, [], 0, shown[:1] if self._setup.cooperative else shown, random)
+        """The leaders play on, and the best and the newest challenge for the title. Then the highlights."""
+        umpire, config, roles = self._umpire, self._config, self._setup.roles
+        umpire.begin(round_number, random)
+        ranked = [umpire.ledger.contenders(role) for role in roles]
+        leaders = sorted({number for own in ranked for number in (*own[: config.finalists], max(own))})
+        pairs = [(own[0], bot[0]) for own in ranked for bot in self._bots()]
+        pairs += self._informative(pairs, len(leaders) * bool(config.finalists), leaders)
+        length = FINAL_LENGTH if self._allowance.remains() else 1
+        umpire.play(self._pairings(pairs), length * config.matches)
+        for role in roles:
+            contenders = umpire.ledger.contenders(role)
+            for challenger in dict.fromkeys([contenders[0], max(contenders)]):
+                self._challenge(challenger, self._champion(role), in_the_final=True)
 
-    def _play(
-        self,
-        round_number: int,
-        pairings: list[Pairing],
-        matches: int,
-        shown: list[Pairing],
-        random: np.random.Generator,
-    ) -> None:
-        """Rate the `pairings`, and record one more match, which is not counted, of each that is `shown`."""
-        setup = self._setup
-        tables = [both_sides(setup, *pairing) for pairing in pairings]
-        if setup.cooperative and tables:  # all play the same seeds, so each match serves every comparison
-            tables = [list(dict.fromkeys(seating for table in tables for seating in table))]
-            matches *= len(tables[0])
-        rated = [
-            on_shared_seeds(table, matches + -matches % len(table), draw_seed(random)) for table in tables
-        ]
-        films = [on_shared_seeds(both_sides(setup, *pairing), 1, draw_seed(random)) for pairing in shown]
-        if not rated + films:
+        champion, bots = tuple(map(self._champion, roles)), self._bots()
+        others = (number for number in umpire.ledger.contenders(roles[0]) if number not in champion)
+        rivals = [*(bots[1:] or bots), *map(self._pool.line_up, [*others][:1])]
+        umpire.play([], 0, [(champion, rival) for rival in rivals[: 1 if self._setup.cooperative else None]])
+
+    def _placement(
+        self, newcomer: int, champions: dict[str, int], in_full: bool, random: np.random.Generator
+    ) -> list[Pair]:
+        """The champion, its own forerunner, and an older snapshot at random, which may show forgetting."""
+        pool, member = self._pool, self._pool.members[newcomer]
+        older = [number for number in pool.snapshots(learner=member.learner) if number < newcomer]
+        rivals = list(dict.fromkeys([champions[member.role], older[-1], int(random.choice(older))]))
+        rivals = rivals[: min(self._config.rivals, 3 if in_full else 1)]
+        if self._fills_table:  # PSRO trains against the table's equilibrium, so it cannot do with guesses
+            rivals += [number for number in pool.snapshots() if number < newcomer][-PSRO_RIVALS:]
+        return [(newcomer, rival) for rival in dict.fromkeys(rivals)]
+
+    def _informative(self, planned: list[Pair], count: int, focus: Sequence[int]) -> list[Pair]:
+        setup, ledger, pool = self._setup, self._umpire.ledger, self._pool
+        elo = ledger.fit.elo.copy()
+        for number in pool.snapshots():
+            if number not in ledger.played:  # it is taken to be as strong as its forerunner
+                elo[number] = elo[pool.snapshots(learner=pool.members[number].learner)[-2]]
+        roles = [setup.roles.index(member.role) for member in pool.members]
+        opposed = np.array([[setup.opposes(one, other) for other in setup.roles] for one in setup.roles])
+        with self._allowance.timing():
+            return most_informative(
+                elo,
+                ledger.fit.covariance,
+                opposed[np.ix_(roles, roles)],
+                np.isin(np.arange(len(elo)), focus),
+                planned,
+                count,
+                self._config.matches,
+            )
+
+    def _challenge(self, challenger: int, holder: int, in_the_final: bool) -> None:
+        """The two take turns in one line-up. A test that is cut short changes nothing."""
+        config, role = self._config, self._pool.members[holder].role
+        if config.champion == "newest":
+            self._umpire.award_title(max(self._umpire.ledger.contenders(role)))
+        if config.champion == "newest" or challenger == holder:
             return
-        seating, seeds = map(np.concatenate, zip(*rated, *films, strict=True))
-        counted = len(seeds) - len(films)
-        recordings: dict[int, Recording] = {}
-        watch = range(counted, len(seeds))
-        results = play_series(
-            self._setup, self._device, self._pool.player, seating, seeds, watch, recordings.__setitem__
-        )
-        self._run.database.add_results(round_number, results.first(counted), self._setup)
-        self.ladder = read_ladder(self._run.database)
+        holders = tuple(holder if own == role else self._champion(own) for own in self._setup.roles)
+        pairing = tuple(challenger if own == holder else own for own in holders), holders
+        matches_a_seed = 1 if self._setup.cooperative else len(both_sides(self._setup, *pairing))
+        series: list[Results] = []
 
-        elo = {(player.name, player.role): player.elo for player in self.ladder.players}
-        for index, recording in sorted(recordings.items()):
-            members = [self._pool.members[number] for number in seating[index]]
-            names = [member.name for member in members]
-            replay = recording.replay(names, [elo[member.name, member.role] for member in members])
-            replay.save(self._run.replay_file(round_number, names))
+        def play(seeds: int) -> Numbers:
+            series.append(self._umpire.play([pairing], seeds * matches_a_seed))
+            return leads(self._setup, Results.joined(series), challenger, holder)
+
+        def may_play(batch: int) -> bool:
+            return self._allowance.remains(in_the_final) or (in_the_final and batch < config.finalists)
+
+        passed = sequential_test(play, max(config.matches, 2), config.margin, may_play)
+        if passed is not None:
+            self._umpire.award_title(challenger if passed else holder)
+
+    def _champion(self, role: str, unrated: Sequence[int] = ()) -> int:
+        ledger = self._umpire.ledger
+        ranked = (ledger.champion(role), *ledger.snapshots(role))
+        return next(number for number in ranked if number is not None and number not in unrated)
+
+    def _pairings(self, pairs: Sequence[Pair]) -> list[Pairing]:
+        """Each two line-ups once. One meets itself only where its roles are rivals."""
+        pairings = {frozenset(own): own for pair in pairs for own in [tuple(map(self._pool.line_up, pair))]}
+        return [
+            (one, other) for one, other in pairings.values() if one != other or self._setup.roles_are_rivals
+        ]
 
     def _bots(self) -> list[LineUp]:
         """The anchor first."""
-        names = dict.fromkeys(
-            [ANCHOR, *(member.name for member in self._pool.members if member.kind == "bot")]
-        )
+        names = dict.fromkeys([ANCHOR, *(own.name for own in self._pool.members if own.kind == "bot")])
         return [tuple(self._pool.number(name, role) for role in self._setup.roles) for name in names]
 
-    def _ranked(self, place: int) -> LineUp:
-        """Each role's snapshot at that place on the ladder, or its last."""
-        line_up = []
-        for role in self._setup.roles:
-            rated = [
-                player for player in self.ladder.players if player.kind == "snapshot" and player.role == role
-            ]
-            ranked = [self._pool.number(player.name, role) for player in rated] or self._pool.snapshots(role)
-            line_up.append(ranked[min(place, len(ranked) - 1)])
-        return tuple(line_up)
 
-    def _line_up_with(self, snapshot: int) -> LineUp:
-        return tuple(self._pool.contemporary(snapshot, role) for role in self._setup.roles)
+def leads(setup: Setup, results: Results, challenger: int, holder: int) -> Numbers:
+    """For each seed, half of what the challenger scored less what the holder did, by their stakes."""
+    duels = results.duels(setup.teams, setup.has_stakes)
+    payoffs, seeds = duels.payoffs() / (duels.stake.mean() or 1), results.seeds[duels.match]
+    own, holders = (
+        cluster_means(payoffs[duels.player == who], seeds[duels.player == who])
+        for who in (challenger, holder)
+    )
+    return (own - holders) / 4

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from gymnasium.spaces import Discrete
 
 from arena.errors import InputError, unknown
-from arena.league.config import POOL_OPPONENTS, GameConfig, LeagueConfig, LearnerConfig, Target
+from arena.league.config import GameConfig, LeagueConfig, LearnerConfig, Target
+from arena.league.opponents import FROM_THE_POOL, GUEST, Opponent
 from arena.learn.critic import Outlook
 from arena.learn.settings import PPOSettings
 from arena.players.policy import PolicyCard, outline
@@ -33,11 +34,9 @@ def settle(config: LeagueConfig, setup: Setup, game_id: str) -> LeagueConfig:
     learners = config.learners
     if learners.keys() <= usual.keys():
         learners = learners | {name: own for name, own in usual.items() if name not in learners}
-    opponents = ["self", *POOL_OPPONENTS]
-    opponents += [f"bot:{bot}" for bot in setup.bots] + [f"learner:{name}" for name in learners]
     for name, learner in learners.items():
         with under_key(f"learners.{name}"):
-            learners = learners | {name: _learner(learner, role_named.get(name), setup, opponents)}
+            learners = learners | {name: _learner(learner, role_named.get(name), setup, list(learners))}
     for role in setup.roles:
         if all(learner.role != role for learner in learners.values()):
             raise InputError(f"no learner plays the role '{role}'. Add one with role = \"{role}\".")
@@ -94,7 +93,7 @@ def _needs(learner: LearnerConfig, setup: Setup) -> list[str]:
 
 
 def _learner(
-    learner: LearnerConfig, namesake: str | None, setup: Setup, opponents: list[str]
+    learner: LearnerConfig, namesake: str | None, setup: Setup, learners: list[str]
 ) -> LearnerConfig:
     role = learner.role or (setup.roles[0] if len(setup.roles) == 1 else namesake)
     if role is None:
@@ -102,8 +101,10 @@ def _learner(
     if role not in setup.roles:
         raise unknown("role", role, setup.roles)
     for opponent in learner.opponents:
-        if opponent not in opponents:
-            raise unknown("opponent", opponent, opponents)
+        _check_opponent(opponent, setup, learners)
+    rivals = [text for text, weight in learner.opponents.items() if weight and text != "self"]
+    if learner.snapshot.at_score is not None and (setup.cooperative or not rivals):
+        raise InputError("snapshot.at_score needs a rival in training, other than the learner itself.")
     actions = setup.actions(role)
     if learner.algorithm == "dqn" and not isinstance(actions.space, Discrete):
         raise InputError(f"DQN needs Discrete actions, not {type(actions.space).__name__}. Use PPO.")
@@ -114,6 +115,17 @@ def _learner(
     ):
         raise InputError("settings.spread is for continuous actions, and these are discrete.")
     return learner.model_copy(update={"role": role, "view": setup.view(role, learner.view)})
+
+
+def _check_opponent(text: str, setup: Setup, learners: list[str]) -> None:
+    known = ["self", *FROM_THE_POOL, *(f"bot:{bot}" for bot in setup.bots)]
+    known += [f"learner:{name}" for name in learners]
+    kind, name = Opponent.parse(text)
+    if kind in FROM_THE_POOL and name:
+        if name not in learners:
+            raise unknown("learner", name, learners)
+    elif text not in known and not (kind == GUEST and name):
+        raise unknown("opponent", text, [*known, f"{GUEST}:PATH"])
 
 
 def _check_target(target: Target, setup: Setup, learners: list[str]) -> None:

@@ -23,6 +23,11 @@ class Duels(NamedTuple):
     rival: Integers
     score: Numbers
     """The player's: 1, 0.5 or 0."""
+    stake: Numbers
+    """Where the game has stakes, half the gap between their returns. Otherwise 1."""
+
+    def payoffs(self) -> Numbers:
+        return (2 * self.score - 1) * self.stake
 
 
 @dataclass(frozen=True)
@@ -52,13 +57,18 @@ class Results:
     def _columns(self) -> list[NDArray[Any]]:
         return [column for column in vars(self).values() if column is not None]
 
-    def duels(self, teams: Sequence[int]) -> Duels:
+    def duels(self, teams: Sequence[int], has_stakes: bool = False) -> Duels:
         if max(teams) == 0:
             return self._duplicate_duels()
         opposed = np.not_equal.outer(teams, teams)
         match, seat, other = np.nonzero(opposed & (self.seating[:, :, None] != self.seating[:, None, :]))
         score = (np.sign(self.outcomes[match, seat] - self.outcomes[match, other]) + 1) / 2
-        return Duels(match, self.seating[match, seat], self.seating[match, other], score)
+        stake = (
+            abs(self.returns[match, seat] - self.returns[match, other]) / 2
+            if has_stakes
+            else np.ones_like(score)
+        )
+        return Duels(match, self.seating[match, seat], self.seating[match, other], score, stake)
 
     def _duplicate_duels(self) -> Duels:
         """As in duplicate bridge: the better team outcome wins, and then the better team return."""
@@ -73,4 +83,10 @@ class Results:
         first_seat = ~np.triu(self.seating[:, :, None] == self.seating[:, None, :], 1).any(1)
         pair, seat = np.nonzero(first_seat[one] & (self.seating[one] != self.seating[other]))
         score = (np.where(by_outcome, by_outcome, by_return)[pair] + 1) / 2
-        return Duels(one[pair], self.seating[one[pair], seat], self.seating[other[pair], seat], score)
+        return Duels(
+            one[pair],
+            self.seating[one[pair], seat],
+            self.seating[other[pair], seat],
+            score,
+            np.ones_like(score),
+        )

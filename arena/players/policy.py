@@ -30,6 +30,10 @@ FROZEN_EPSILON = 0.01  # so that two DQN policies do not play the same match for
 SPREAD = "log_spread"
 
 
+class WrongRole(InputError):
+    """A player has no policy for this role, though it may have one for another."""
+
+
 class PolicyCard(Table):
     """All that it takes to rebuild a policy's network, and to know where it can play."""
 
@@ -129,7 +133,7 @@ class Policy:
         if split_id(card.game)[0] != split_id(setup.id)[0]:
             raise InputError(f"{name} plays {card.game}, not {setup.id}.")
         if card.role not in (role, setup.parent_role(role)):
-            raise InputError(f"{name} plays the role '{card.role}', but its seat here is for '{role}'.")
+            raise WrongRole(f"{name} plays the role '{card.role}', but its seat here is for '{role}'.")
         seen, acted, space = card.observation.build(), card.actions.build(), setup.views(role).get(card.view)
         if space is None or (outline(space), outline(setup.actions(role).space)) != (
             outline(seen),

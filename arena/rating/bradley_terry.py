@@ -1,7 +1,7 @@
 """The Bradley–Terry fit, with a variance that is taken from the results themselves."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,28 +9,20 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, log_expit
 
-Integers = NDArray[np.int64]
-Numbers = NDArray[np.float64]
+from arena.rating.evidence import Evidence, Integers, Numbers
 
 ELO_PER_LOGIT = 400 / math.log(10)
 PRIOR_ELO = 1500  # the spread of a normal prior: just enough to keep a perfect score finite
 PRIOR_PRECISION = (ELO_PER_LOGIT / PRIOR_ELO) ** 2
-
-
-class Evidence(NamedTuple):
-    """One entry a result. Results of one cluster, such as a seed, may be correlated."""
-
-    first: Integers
-    second: Integers
-    score: Numbers
-    """The first player's, from 0 to 1."""
-    cluster: Integers
+Z_SEAT = 3.0
 
 
 class Fit(NamedTuple):
     elo: Numbers
     """Relative to the pool's mean."""
     covariance: Numbers
+    seats: dict[int, float]
+    """What each is worth, in Elo. Empty unless some seat is clearly worth more than another."""
 
 
 def fit(evidence: Evidence, players: int) -> Fit:
@@ -39,58 +31,94 @@ def fit(evidence: Evidence, players: int) -> Fit:
     The covariance is the sandwich H⁻¹ S H⁻¹, where S sums the residuals of each cluster before squaring
     them (Liang and Zeger, 1986). So draws narrow it, and correlated results do not count twice.
     """
-    order = np.lexsort(evidence)  # sums in one order, so the order of the results changes no bit
-    first, second, cluster = evidence.first[order], evidence.second[order], evidence.cluster[order]
-    score = evidence.score[order]
-    points = np.zeros((players, players))
-    np.add.at(points, (first, second), score)
-    np.add.at(points, (second, first), 1 - score)
-    played = points + points.T
-    strength = _most_likely(points)
+    evidence = evidence.in_order()
+    model = _Model(evidence, players, seats=0)
+    if evidence.first_seat is not None and evidence.second_seat is not None and len(evidence.score):
+        seats = _contrasts(evidence.first_seat, evidence.second_seat)[:, 1:]
+        by_cluster = model.residuals_by_cluster @ seats
+        # A score test: do the plain fit's errors lean towards some seat?
+        if (abs(by_cluster.sum(0)) > Z_SEAT * np.sqrt((by_cluster**2).sum(0) + 0.25)).any():
+            model = _Model(evidence, players, seats.shape[1])
 
-    chance = expit(np.subtract.outer(strength, strength))
-    information = played * chance * (1 - chance)
-    residual = score - chance[first, second]
-    by_cluster = sparse.csr_array(
-        (np.r_[residual, -residual], (np.r_[cluster, cluster], np.r_[first, second])),
-        shape=(int(cluster.max(initial=0)) + 1, players),
+    core = _core(model.points)
+    centring = ELO_PER_LOGIT * (np.eye(players) - core / core.sum())
+    return Fit(
+        centring @ model.strength[:players],
+        centring @ model.covariance()[:players, :players] @ centring.T,
+        dict(enumerate((ELO_PER_LOGIT * model.strength[players:]).tolist(), start=1)),
     )
-    # The fit absorbs some scatter, and a few results can show none. One textbook result a player restores it.
-    one_result = 1 / np.maximum(played.sum(1), 1)
-    restored = _laplacian(information * np.minimum(np.add.outer(one_result, one_result), 1))
-    prior = PRIOR_PRECISION * np.eye(players)
-    scatter = (by_cluster.T @ by_cluster).toarray() + restored + prior
-    inverse = np.linalg.inv(_laplacian(information) + prior)
-
-    core = _core(points)
-    centring = np.eye(players) - core / core.sum()
-    spread = ELO_PER_LOGIT * centring @ inverse
-    return Fit(ELO_PER_LOGIT * centring @ strength, spread @ scatter @ spread.T)
 
 
-def _most_likely(points: Numbers) -> Numbers:
-    """Newton's method on the log-posterior, halving any step that overshoots."""
+class _Model:
+    """A logistic regression on the players and that many seats. Like results are pooled into cells."""
 
-    def log_posterior(strength: Numbers) -> float:
-        likelihood = (points * log_expit(np.subtract.outer(strength, strength))).sum()
-        return float(likelihood - PRIOR_PRECISION * strength @ strength / 2)
+    def __init__(self, evidence: Evidence, players: int, seats: int) -> None:
+        first, second, score, cluster = evidence[:4]
+        weight, key = evidence.weights(), first * players + second
+        self._design = _contrasts(first, second, players)
+        if seats and evidence.first_seat is not None and evidence.second_seat is not None:
+            places = _contrasts(evidence.first_seat, evidence.second_seat)[:, 1:]
+            self._design = sparse.hstack([self._design, places], format="csr")
+            key = (key * (seats + 1) + evidence.first_seat) * (seats + 1) + evidence.second_seat
+        _, example, cell = np.unique(key, return_index=True, return_inverse=True)
+        self._cells, self._pairs = self._design[example], (first[example], second[example])
+        self._won, self._played = np.bincount(cell, weight * score), np.bincount(cell, weight)
+        self._prior = PRIOR_PRECISION * np.eye(players + seats)
 
-    played, strength = points + points.T, np.zeros(len(points))
-    for _ in range(100):
-        chance = expit(np.subtract.outer(strength, strength))
-        gradient = (points - played * chance).sum(1) - PRIOR_PRECISION * strength
-        curvature = _laplacian(played * chance * (1 - chance)) + PRIOR_PRECISION * np.eye(len(points))
-        step, before = np.linalg.solve(curvature, gradient), log_posterior(strength)
-        while np.abs(step).max() > 1e-4 and log_posterior(strength + step) < before:
-            step /= 2
-        strength = strength + step
-        if np.abs(step).max() < 1e-8:
-            break
-    return strength
+        self.points = np.zeros((players, players))
+        np.add.at(self.points, self._pairs, self._won)
+        np.add.at(self.points, self._pairs[::-1], self._played - self._won)
+        self.strength = self._most_likely()
+        residual = weight * (score - expit(self._cells @ self.strength)[cell])
+        self.residuals_by_cluster = sparse.csr_array(
+            (residual, (cluster, np.arange(len(score)))), shape=(int(cluster.max(initial=0)) + 1, len(score))
+        )
+
+    def covariance(self) -> Numbers:
+        information, by_cluster = self._information(self.strength), self.residuals_by_cluster @ self._design
+        # The fit absorbs some scatter, and a few results can show none. One result a player restores it.
+        one_result = 1 / np.maximum((self.points + self.points.T).sum(1), 1)
+        restored = information * np.minimum(one_result[self._pairs[0]] + one_result[self._pairs[1]], 1)
+        scatter = (by_cluster.T @ by_cluster).toarray() + self._curvature(restored)
+        inverse = np.linalg.inv(self._curvature(information))
+        return np.asarray(inverse @ scatter @ inverse)
+
+    def _most_likely(self) -> Numbers:
+        """Newton's method on the log-posterior, halving any step that overshoots."""
+
+        def log_posterior(strength: Numbers) -> float:
+            lead = self._cells @ strength
+            likelihood = self._won @ log_expit(lead) + (self._played - self._won) @ log_expit(-lead)
+            return float(likelihood - PRIOR_PRECISION * strength @ strength / 2)
+
+        strength = np.zeros(len(self._prior))
+        for _ in range(100):
+            surplus = self._won - self._played * expit(self._cells @ strength)
+            gradient = self._cells.T @ surplus - PRIOR_PRECISION * strength
+            step = np.linalg.solve(self._curvature(self._information(strength)), gradient)
+            before = log_posterior(strength)
+            while np.abs(step).max() > 1e-4 and log_posterior(strength + step) < before:
+                step /= 2
+            strength = strength + step
+            if np.abs(step).max() < 1e-8:
+                break
+        return strength
+
+    def _information(self, strength: Numbers) -> Numbers:
+        chance = expit(self._cells @ strength)
+        return np.asarray(self._played * chance * (1 - chance))
+
+    def _curvature(self, information: Numbers) -> Numbers:
+        return np.asarray((self._cells.T @ (self._cells * information[:, None])).toarray() + self._prior)
 
 
-def _laplacian(weights: Numbers) -> Numbers:
-    return np.asarray(np.diag(weights.sum(1)) - weights)
+def _contrasts(plus: Integers, minus: Integers, columns: int | None = None) -> Any:
+    """(results, columns): 1 at the first index, and −1 at the second."""
+    rows = np.arange(len(plus))
+    shape = len(plus), columns or int(max(plus.max(), minus.max())) + 1
+    return sparse.csr_array(
+        (np.repeat([1.0, -1.0], len(plus)), (np.r_[rows, rows], np.r_[plus, minus])), shape
+    )
 
 
 def _core(points: Numbers) -> NDArray[np.bool_]:

@@ -6,9 +6,11 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arena.errors import InputError, unknown
-from arena.rating.bradley_terry import Evidence, Fit, fit
+from arena.rating.bradley_terry import Fit, fit
+from arena.rating.evidence import Evidence
 
 Z_95 = 1.959964
 
@@ -22,17 +24,17 @@ class Rating:
     high: float
 
 
-def rating(fitted: Fit, player: int, anchor: int | None) -> Rating:
-    elo = float(fitted.elo[player] - (0 if anchor is None else fitted.elo[anchor]))
+def rating(fitted: Fit, player: int, zero: float) -> Rating:
+    elo = float(fitted.elo[player] - zero)
     margin = Z_95 * float(np.sqrt(max(fitted.covariance[player, player], 0)))
     return Rating(elo, elo - margin, elo + margin)
 
 
-def clearly_above(fitted: Fit, player: int, other: int) -> bool:
-    """Whether the 95% interval of their difference lies above 0. Their own intervals may still overlap."""
-    spread = fitted.covariance
-    variance = spread[player, player] + spread[other, other] - 2 * spread[player, other]
-    return bool(fitted.elo[player] - fitted.elo[other] > Z_95 * np.sqrt(max(variance, 0)))
+def clearly_above(fitted: Fit) -> NDArray[np.bool_]:
+    """(players, players): whether the 95% interval of the difference lies above 0. Their own may overlap."""
+    own = fitted.covariance.diagonal()
+    variance = np.add.outer(own, own) - 2 * fitted.covariance
+    return np.asarray(np.subtract.outer(fitted.elo, fitted.elo) > Z_95 * np.sqrt(variance.clip(0)))
 
 
 def rate(results: Iterable[Sequence[Any]], anchor: Hashable | None = None) -> dict[Any, Rating]:
@@ -57,7 +59,8 @@ def rate(results: Iterable[Sequence[Any]], anchor: Hashable | None = None) -> di
         np.array([cluster[label] for label in labels]),
     )
     fitted = fit(evidence, len(names))
-    ratings = {name: rating(fitted, index, number.get(anchor)) for name, index in number.items()}
+    zero = 0 if anchor is None else fitted.elo[number[anchor]]
+    ratings = {name: rating(fitted, index, zero) for name, index in number.items()}
     return dict(sorted(ratings.items(), key=lambda item: -item[1].elo))
 
 

@@ -40,11 +40,13 @@ def cross_play(entrants: Entrants, matches: int) -> list[Partnership]:
         seatings = np.unique(np.array(pair)[[alternate, 1 - alternate]], axis=0)
         results = entrants.play(*on_shared_seeds(seatings, matches * len(seatings), entrants.first_seed))
         returns = results.returns.mean(1)
+        low, high = mean_interval(returns, results.seeds)
         table.append(
             Partnership(
                 (names[pair[0]], names[pair[1]]),
                 float(returns.mean()),
-                *mean_interval(returns, results.seeds),
+                low,
+                high,
                 dict(zip(setup.metrics, results.metrics.mean((0, 1)).tolist(), strict=True)),
             )
         )

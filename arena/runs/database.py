@@ -4,19 +4,26 @@ import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from arena.errors import InputError, require_format
 from arena.matches.results import Results
-from arena.rating.bradley_terry import Evidence
+from arena.rating.evidence import Evidence
+from arena.runs.ledger import Facts, Ledger, Member
 from arena.sim.setup import Setup
 
-RUN_FORMAT = 2  # the tables are those of format 1, but its league file has fewer keys
+RUN_FORMAT = 3
+ADDED_IN_3 = (
+    "CREATE TABLE titles (round INTEGER NOT NULL, player INTEGER NOT NULL)",
+    "CREATE TABLE facts (json TEXT NOT NULL)",
+)
 
-_SCHEMA = f"""
+# Of formats 1 and 2. A new run is upgraded from it, as an old one is.
+_SCHEMA = """
 BEGIN;
 CREATE TABLE progress (steps INTEGER NOT NULL, seconds REAL NOT NULL);
 INSERT INTO progress VALUES (0, 0);
@@ -31,29 +38,17 @@ CREATE TABLE seats (
     match INTEGER NOT NULL, seat INTEGER NOT NULL, team INTEGER NOT NULL, player INTEGER NOT NULL,
     outcome REAL NOT NULL, total_reward REAL NOT NULL, metrics TEXT NOT NULL, PRIMARY KEY (match, seat)
 ) WITHOUT ROWID;
-PRAGMA user_version = {RUN_FORMAT};
+PRAGMA user_version = 2;
 COMMIT;
 """
 
 _DUELS = """
-SELECT one.player, other.player,
-    (1 + (one.outcome > other.outcome) - (one.outcome < other.outcome)) / 2.0, seed
+SELECT one.player, other.player, (1 + (one.outcome > other.outcome) - (one.outcome < other.outcome)) / 2.0,
+    seed, abs(one.total_reward - other.total_reward) / 2, one.seat, other.seat
 FROM matches JOIN seats AS one ON one.match = id JOIN seats AS other ON other.match = id
 WHERE one.seat < other.seat AND one.team != other.team AND one.player != other.player
 """
-
-
-class Member(NamedTuple):
-    """A rated player. Members are numbered from 0 in the order that they joined."""
-
-    name: str
-    role: str
-    kind: str
-    learner: str | None
-    steps: int | None
-    """How many its learner had trained on."""
-    round: int
-    """The round of rating that it joined in."""
+_FIRST_MATCH = "SELECT team, player FROM seats WHERE match = (SELECT min(match) FROM seats) ORDER BY seat"
 
 
 class Database:
@@ -62,14 +57,19 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def create(self) -> None:
+    def create(self, facts: Facts) -> None:
         self.path.unlink(missing_ok=True)
         with closing(sqlite3.connect(self.path)) as connection:
             connection.executescript(_SCHEMA)
+        self.upgrade(facts)
 
-    def upgrade(self) -> None:
+    def upgrade(self, facts: Facts) -> None:
         with self._open() as connection:
-            connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
+            if _format(connection) < 3:
+                for table in ADDED_IN_3:
+                    connection.execute(table)
+                connection.execute("INSERT INTO facts VALUES (?)", [json.dumps(asdict(facts))])
+                connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
 
     def progress(self) -> tuple[int, float]:
         """Steps and seconds, at the last checkpoint."""
@@ -85,20 +85,28 @@ class Database:
         with self._open() as connection:
             return _members(connection)
 
-    def standings(self) -> tuple[list[Member], Evidence, dict[int, int]]:
-        """The members, their results, and how many matches each has played, all as of one moment."""
+    def ledger(self) -> Ledger:
         with self._open() as connection:
-            members = _members(connection)
-            duels = _duels(connection)
+            members, facts, titles = _members(connection), Facts(), []
+            if _format(connection) >= 3:
+                facts = Facts(**json.loads(connection.execute("SELECT json FROM facts").fetchone()[0]))
+                titles = [
+                    player for (player,) in connection.execute("SELECT player FROM titles ORDER BY rowid")
+                ]
+            seats = connection.execute(_FIRST_MATCH).fetchall()
+            roles = [members[player].role for _, player in seats] if any(team for team, _ in seats) else []
+            evidence = (
+                _rivalries(connection, roles, facts) if roles else _duplicates(connection, len(seats) or 1)
+            )
             played = dict(
                 connection.execute("SELECT player, count(DISTINCT match) FROM seats GROUP BY player")
             )
-        first, second = duels[:, :2].T.astype(np.int64)
-        return (
-            members,
-            Evidence(first, second, duels[:, 2], np.unique(duels[:, 3], return_inverse=True)[1]),
-            played,
-        )
+            steps, seconds = connection.execute("SELECT steps, seconds FROM progress").fetchone()
+        return Ledger(members, evidence, played, titles, facts, roles, steps, seconds)
+
+    def add_title(self, round_number: int, member: int) -> None:
+        with self._open() as connection:
+            connection.execute("INSERT INTO titles VALUES (?, ?)", (round_number, member))
 
     def add_members(self, members: Sequence[Member]) -> None:
         with self._open() as connection:
@@ -114,17 +122,17 @@ class Database:
                 "INSERT INTO matches VALUES (?, ?, ?, ?)",
                 ((match, round_number, seed, ticks) for match, (seed, ticks) in matches),
             )
+            columns = (results.seating, results.outcomes, results.returns, results.metrics)
             seats = (
                 (
-                    first + match,
+                    match,
                     seat,
                     setup.teams[seat],
-                    int(results.seating[match, seat]),
-                    results.outcomes[match, seat],
-                    results.returns[match, seat],
-                    json.dumps(dict(zip(setup.metrics, results.metrics[match, seat], strict=True))),
+                    *own,
+                    json.dumps(dict(zip(setup.metrics, metrics, strict=True))),
                 )
-                for match, seat in np.ndindex(results.seating.shape)
+                for match, row in enumerate(zip(*(column.tolist() for column in columns), strict=True), first)
+                for seat, (*own, metrics) in enumerate(zip(*row, strict=True))
             )
             connection.executemany("INSERT INTO seats VALUES (?, ?, ?, ?, ?, ?, ?)", seats)
 
@@ -136,6 +144,8 @@ class Database:
             )
             connection.execute("DELETE FROM matches WHERE round >= ?", (rounds,))
             connection.execute("DELETE FROM players WHERE round >= ?", (rounds,))
+            if _format(connection) >= 3:
+                connection.execute("DELETE FROM titles WHERE round >= ?", (rounds,))
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -143,25 +153,46 @@ class Database:
         try:
             with closing(sqlite3.connect(address, uri=True, timeout=60)) as connection, connection:
                 connection.execute("BEGIN")
-                require_format(connection.execute("PRAGMA user_version").fetchone()[0], RUN_FORMAT, self.path)
+                require_format(_format(connection), RUN_FORMAT, self.path)
                 yield connection
         except sqlite3.Error as error:
             raise InputError(f"{self.path} is missing, damaged or cannot be written: {error}.") from None
 
 
-def _duels(connection: sqlite3.Connection) -> np.ndarray:
-    """(duels, 4): two players, the first one's score, and the seed."""
-    last_team, last_seat = connection.execute("SELECT max(team), max(seat) FROM seats").fetchone()
-    if last_team != 0:
-        return np.array(connection.execute(_DUELS).fetchall(), np.float64).reshape(-1, 4)
+def _format(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _numbers(connection: sqlite3.Connection, query: str, columns: int) -> Any:
+    """(rows, columns), without a list of them all in between."""
+    return np.fromiter(connection.execute(query), np.dtype((np.float64, columns)))
+
+
+def _rivalries(connection: sqlite3.Connection, roles: list[str], facts: Facts) -> Evidence:
+    first, second, score, seeds, stake, *seats = _numbers(connection, _DUELS, 7).T
+    places = np.array([seat if role in roles[:seat] else 0 for seat, role in enumerate(roles)])
+    return Evidence(
+        first.astype(np.int64),
+        second.astype(np.int64),
+        score.copy(),
+        np.unique(seeds, return_inverse=True)[1],
+        stake.copy() if facts.has_stakes else None,
+        *(places[own.astype(np.int64)] for own in seats),
+    )
+
+
+def _duplicates(connection: sqlite3.Connection, seats: int) -> Evidence:
     query = (
         "SELECT seed, player, outcome, total_reward FROM matches JOIN seats ON match = id ORDER BY id, seat"
     )
-    table = np.array(connection.execute(query).fetchall(), np.float64).reshape(-1, last_seat + 1, 4)
+    table = _numbers(connection, query, 4).reshape(-1, seats, 4)
     seeds, seating = table[:, 0, 0].astype(np.int64), table[..., 1].astype(np.int64)
-    results = Results(seeds, np.zeros_like(seeds), seating, table[..., 2], table[..., 3], table[..., :0])
-    duels = results.duels([0])
-    return np.stack([*duels[1:], seeds[duels.match]], axis=1)[duels.player < duels.rival]
+    duels = Results(seeds, np.zeros_like(seeds), seating, table[..., 2], table[..., 3], table[..., :0]).duels(
+        [0]
+    )
+    once = duels.player < duels.rival
+    clusters = np.unique(seeds[duels.match[once]], return_inverse=True)[1]
+    return Evidence(duels.player[once], duels.rival[once], duels.score[once], clusters)
 
 
 def _members(connection: sqlite3.Connection) -> list[Member]:

@@ -1,6 +1,6 @@
 """Players that a user has named, ready to be seated."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from arena.matches.results import Integers, Results
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.matches.series import play_series
 from arena.players.player import Player
+from arena.players.policy import WrongRole
 from arena.runs.resolve import Manner, resolve_player
 from arena.sim.devices import CPU
 from arena.sim.setup import Setup
@@ -41,6 +42,20 @@ class Entrants:
         if (entrant, role) not in self._players:
             self._players[entrant, role] = resolve_player(self.names[entrant], self.setup, role, self._manner)
         return self._players[entrant, role]
+
+    def seat(self, entrant: int, players: Mapping[str, Player]) -> None:
+        """Let these, by role, play for an entrant whose name stands for nothing yet."""
+        self._players |= {(entrant, role): player for role, player in players.items()}
+
+    def can_play(self, entrant: int, role: str) -> bool:
+        try:
+            self.player(entrant, role)
+        except WrongRole:
+            return False
+        return True
+
+    def can_sit(self, seating: Sequence[int]) -> bool:
+        return all(self.can_play(own, seat.role) for own, seat in zip(seating, self.setup.seats, strict=True))
 
     def play(self, seating: Integers, seeds: Integers, record: Path | None = None) -> Results:
         roles = self.setup.roles

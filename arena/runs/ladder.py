@@ -1,11 +1,12 @@
-"""A run's ratings, fitted afresh from all its results."""
+"""A pool's ratings, fitted afresh from all its results."""
 
 from dataclasses import dataclass
 
-from arena.rating.bradley_terry import Fit, fit
+import numpy as np
+
 from arena.rating.elo import clearly_above, rating
-from arena.rating.head_to_head import cycles
-from arena.runs.database import Database, Member
+from arena.runs.database import Database
+from arena.runs.ledger import Ledger
 
 ANCHOR = "bot:random"
 
@@ -30,37 +31,42 @@ class Ladder:
     steps: int
     seconds: float
     champions: dict[str, str]
-    """By role: the snapshot with the highest rating."""
+    """By role."""
     cycles: list[list[str]]
     players: list[Standing]
     """Best first."""
 
 
 def read_ladder(database: Database) -> Ladder:
-    members, evidence, played = database.standings()
-    players = _standings(members, fit(evidence, len(members)), played) if members else []
-    champions: dict[str, str] = {}
-    for player in players:
-        if player.kind == "snapshot":
-            champions.setdefault(player.role, player.name)
-    rings = [[members[number].name for number in ring] for ring in cycles(evidence)]
-    return Ladder(*database.progress(), champions, rings, players)
+    return ladder_of(database.ledger())
 
 
-def _standings(members: list[Member], fitted: Fit, played: dict[int, int]) -> list[Standing]:
-    anchors = {member.role: number for number, member in enumerate(members) if member.name == ANCHOR}
-    # Among equals the later snapshot leads. One that has yet to play cannot.
-    order = sorted(
-        range(len(members)), key=lambda number: (number not in played, -fitted.elo[number], -number)
-    )
+def ladder_of(ledger: Ledger) -> Ladder:
+    if not ledger.members:
+        return Ladder(ledger.steps, ledger.seconds, {}, [], [])
+    names = [member.name for member in ledger.members]
+    champions = {role: names[own] for role in ledger.roles if (own := ledger.champion(role)) is not None}
+    rings = [[names[number] for number in ring] for ring in ledger.table.cycles()]
+    return Ladder(ledger.steps, ledger.seconds, champions, rings, _standings(ledger))
+
+
+def zeros(ledger: Ledger) -> dict[str, float]:
+    """Where each role's scale starts: at the anchor or, with none, at the mean."""
+    elo, several = ledger.fit.elo, len(ledger.roles) > 1
+    means = {role: float(elo[ledger.of_role(role)].mean()) if several else 0.0 for role in ledger.roles}
+    return means | {own.role: float(elo[n]) for n, own in enumerate(ledger.members) if own.name == ANCHOR}
+
+
+def _standings(ledger: Ledger) -> list[Standing]:
+    members, order, zero = ledger.members, np.array(ledger.order), zeros(ledger)
+    roles = np.array([member.role for member in members])
+    above = (clearly_above(ledger.fit) & (roles[:, None] == roles))[np.ix_(order, order)]
     standings = []
-    for place, number in enumerate(order):
+    for number, beaten in zip(ledger.order, np.triu(above), strict=True):
         name, role, kind, learner, steps, _ = members[number]
-        rated = rating(fitted, number, anchors.get(role))
-        below = (other for other in order[place + 1 :] if members[other].role == role)
-        beaten = next((members[other].name for other in below if clearly_above(fitted, number, other)), None)
-        matches = played.get(number, 0)
+        rated, matches = rating(ledger.fit, number, zero[role]), ledger.played.get(number, 0)
+        clear_of = members[order[beaten.argmax()]].name if beaten.any() else None
         standings.append(
-            Standing(name, role, kind, rated.elo, rated.low, rated.high, matches, beaten, learner, steps)
+            Standing(name, role, kind, rated.elo, rated.low, rated.high, matches, clear_of, learner, steps)
         )
     return standings

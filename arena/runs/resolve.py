@@ -12,14 +12,16 @@ from arena.errors import InputError, unknown
 from arena.players.agent import Agent
 from arena.players.bot import Bot
 from arena.players.function import FunctionPlayer
+from arena.players.mixture import Mixture
 from arena.players.player import Player
-from arena.players.policy import Policy, PolicyCard, PolicyPlayer
+from arena.players.policy import Policy, PolicyCard, PolicyPlayer, WrongRole
 from arena.players.program import Program
 from arena.runs.folder import Run
-from arena.runs.ladder import read_ladder
 from arena.sim.outside.arrangement import Inherited
 from arena.sim.setup import Setup
 from arena.sim.user_code import import_named
+
+NEWEST, NASH = "latest", "nash"
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,28 @@ def resolve_player(text: str, setup: Setup, role: str, manner: Manner) -> Player
         )
     if text in setup.bots and not Path(text).exists():
         raise InputError(f"there is no run or file {text}. Did you mean 'bot:{text}'?")
-    policy = Policy.load(find_policy(text, [role, setup.parent_role(role)]), manner.code)
-    policy.require_fit(setup, role, text)
-    return PolicyPlayer(policy, manner.generator, manner.greedy)
+    weights, players = find_policies(text, [role, setup.parent_role(role)]), []
+    for path in weights:
+        policy = Policy.load(path, manner.code)
+        policy.require_fit(setup, role, text)
+        players.append(PolicyPlayer(policy, manner.generator, manner.greedy))
+    return players[0] if len(players) == 1 else Mixture(players, list(weights.values()))
 
 
-def find_policy(text: str, roles: Sequence[str] = (), any_role: bool = False) -> Path:
-    """A policy file, a run's champion, or `RUN:NAME` for a snapshot or for a learner's best."""
+def find_policy(text: str, roles: Sequence[str] = ()) -> Path:
+    first, *others = find_policies(text, roles)
+    if others:
+        raise InputError(
+            f"{text} is a mixture of {1 + len(others)} policies, and one is needed here. Name one."
+        )
+    return first
+
+
+def find_policies(text: str, roles: Sequence[str] = (), any_role: bool = False) -> dict[Path, float]:
+    """The files that a policy file, `RUN` or `RUN:NAME` stands for, with their weights."""
     path, name = Path(text).expanduser(), None
     if path.is_file():
-        return path
+        return {path: 1}
     if not path.exists():
         folder, _, name = text.rpartition(":")  # the last colon: Windows paths have one too
         path = Path(folder).expanduser()
@@ -65,29 +79,41 @@ def find_policy(text: str, roles: Sequence[str] = (), any_role: bool = False) ->
                 "A player is bot:NAME, RUN, RUN:NAME, a policy file, FILE.py:FUNCTION or cmd:COMMAND."
             )
     run = Run.open(path)
-    snapshots = [player for player in read_ladder(run.database).players if player.kind == "snapshot"]
-    if name is None:
-        found = [player for player in snapshots if player.role in roles or not roles]
-        if not found:
-            raise InputError(f"{path} has no snapshot{f' for the role {roles[0]!r}' if roles else ''} yet.")
-        if len({player.role for player in found}) > 1 and not any_role:
-            raise InputError(
-                f"{path} has a champion for each role. Name a learner, as {path}:{found[0].learner}."
-            )
+    ledger = run.database.ledger()
+    snapshots = [
+        ledger.members[number] for number in ledger.order if ledger.members[number].kind == "snapshot"
+    ]
+    if name is not None:
+        named = [own for own in snapshots if own.name == name] + [
+            own for own in snapshots if own.learner == name
+        ]
+        if named:
+            return {run.policy_file(named[0].name): 1}
+        if name not in (NEWEST, NASH):
+            learners = dict.fromkeys(str(own.learner) for own in snapshots)
+            raise unknown("player", name, [*learners, NEWEST, NASH, *(own.name for own in snapshots)])
+
+    found = [own for own in snapshots if own.role in roles or not roles]
+    if not found:
+        raise WrongRole(f"{path} has no snapshot{f' for the role {roles[0]!r}' if roles else ''} yet.")
+    if len({own.role for own in found}) > 1 and not any_role:
+        raise InputError(
+            f"{path} has a champion for each role. Name a learner, as {path}:{found[0].learner}."
+        )
+    role = found[0].role
+    if name == NASH:
+        numbers = sorted(ledger.snapshots(role))
+        weights = dict(zip(numbers, ledger.mixture(numbers).tolist(), strict=True))
     else:
-        found = [player for player in snapshots if player.name == name]
-        found += [player for player in snapshots if player.learner == name]
-        if not found:
-            learners = dict.fromkeys(str(player.learner) for player in snapshots)
-            raise unknown("player", name, [*learners, *(player.name for player in snapshots)])
-    return run.policy_file(found[0].name)
+        weights = {max(ledger.contenders(role)) if name == NEWEST else ledger.champion(role) or 0: 1}
+    return {run.policy_file(ledger.members[number].name): own for number, own in weights.items() if own}
 
 
 def arrangement_of(players: Sequence[str]) -> Inherited:
     """The wrappers, roles and teams of the first policy among the players that was trained under any."""
     for text in players:
         with suppress(InputError, OSError):  # it is no policy, or `resolve_player` will say what is wrong
-            if arrangement := PolicyCard.read(find_policy(text, any_role=True)).arrangement:
+            if arrangement := PolicyCard.read(next(iter(find_policies(text, any_role=True)))).arrangement:
                 return Inherited.parse(arrangement, text)
     return Inherited()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -97,6 +98,23 @@ class Setup(ABC):
     def cooperative(self) -> bool:
         """There is one side, so players never meet."""
         return max(self.teams) == 0
+
+    @property
+    def has_stakes(self) -> bool:
+        """Rivals play for their returns, so how much a match is won by matters."""
+        return self.payoff == "return" and not self.cooperative
+
+    @property
+    def roles_are_rivals(self) -> bool:
+        return any(self.opposes(*two) for two in combinations(self.roles, 2))
+
+    def opposes(self, role: str, other: str) -> bool:
+        """Whether players of these roles get results against one another."""
+        teams = [
+            {team for seat, team in zip(self.seats, self.teams, strict=True) if seat.role == own}
+            for own in (role, other)
+        ]
+        return role == other if self.cooperative else len(teams[0] | teams[1]) > 1
 
     @property
     def most_flags(self) -> int:

@@ -8,6 +8,7 @@ Reward: 1 for a point won, and −1 for a point lost.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ SERVE_SPEED, TOP_SPEED = 512, 3584
 SPEED_UP = 8  # each hit adds one part in this many
 SHALLOWEST = REACH // 4
 
-FIELDS = {
+FIELDS: dict[str, Any] = {
     "paddle": (np.int32, (2,)),  # the y of each one's middle
     "x": np.int32,
     "y": np.int32,

@@ -1,0 +1,70 @@
+"""`arena compare`."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from arena.cli import flags
+from arena.cli.terminal import clock, console, print_json, say, table
+from arena.errors import InputError
+
+if TYPE_CHECKING:
+    from arena.league.compare import Spread
+
+
+def compare(
+    leagues: Annotated[list[str], Argument(metavar="LEAGUE...", help="Ready leagues' names, or TOML files.")],
+    seeds: Annotated[int, Option(metavar="N", min=1, max=32, help="Runs of each league.")] = 3,
+    steps: Annotated[str | None, Option(metavar="N", help="Each run's budget: 500000, 2M.")] = None,
+    time: Annotated[str | None, Option("--time", metavar="TIME", help="Each run's budget: 90s, 5m.")] = None,
+    matches: Annotated[int, Option(metavar="N", min=1, max=1_000_000, help="For each two runs.")] = 200,
+    jobs: Annotated[int, Option(metavar="N", min=1, max=256, help="Runs at once, sharing the cores.")] = 1,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Runs already there are resumed. [default: runs/compare-N]")
+    ] = None,
+    device: flags.Device = None,
+    options: flags.GameOptions = None,
+    overrides: flags.Overrides = None,
+    code: flags.Code = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Train leagues on one budget, and judge them by cross-play and by best response."""
+    if steps is None and time is None:
+        raise InputError("give the budget that each run gets, such as --steps 10M or --time 2m.")
+    keys = flags.assignments("--set", overrides) | flags.run_keys(time=time, steps=steps, device=device)
+    keys |= {f"game.options.{key}": value for key, value in flags.assignments("--option", options).items()}
+    from arena.league.compare import Compare
+    from arena.league.launch import RUNS_FOLDER
+    from arena.runs.folder import Run
+
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        terminal, plan = console(), Compare(leagues, keys, code or ())
+        folder = out or Run.numbered(RUNS_FOLDER, "compare").path
+        say(terminal, f"If this stops, the same command with --out {folder} goes on with it.")
+        found = plan.run(folder, seeds, matches, jobs, partial(say, terminal))
+    if as_json:
+        print_json(asdict(found))
+        return
+
+    rows = [
+        (own.name, _cell(own.cross_play), _cell(own.best_response), clock(own.seconds))
+        for own in sorted(found.leagues, key=lambda own: -own.cross_play.mean)
+    ]
+    say(terminal)
+    terminal.print(table(["league", "cross-play", "best response", "time"], rows))
+    say(terminal, f"\nCross-play is the {found.payoff} against the other leagues' runs.")
+    say(terminal, f"Best response is a fresh learner's {found.payoff} against the run: lower is safer.")
+    say(terminal, f"Each is the mean ± the standard deviation over {seeds} seed{'s' * (seeds > 1)}.")
+    verdict = f"{found.winner} leads" if found.winner else "No league leads"
+    say(terminal, f"{verdict} by more than the spread over seeds.")
+
+
+def _cell(own: Spread | None) -> str:
+    return "" if own is None else f"{own.mean:.3f}" + ("" if own.spread is None else f" ± {own.spread:.3f}")

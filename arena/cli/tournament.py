@@ -1,0 +1,63 @@
+"""`arena tournament`."""
+
+import sys
+from collections import Counter
+from contextlib import closing, redirect_stdout
+from dataclasses import asdict
+from typing import Annotated
+
+from typer import Argument, Option
+
+from arena.cli import flags
+from arena.cli.partners import print_cross_play
+from arena.cli.standings import print_standings, standings_json, write_csv
+from arena.cli.terminal import complain, console, print_json, say
+
+
+def tournament(
+    game: Annotated[str, Argument(metavar="GAME", help=flags.GAME_HELP)],
+    players: Annotated[list[str], Argument(metavar="PLAYER...", help=flags.PLAYER_HELP)],
+    matches: Annotated[int, Option(metavar="N", min=1, max=1_000_000, help="For each two players.")] = 100,
+    seed: flags.Seed = 0,
+    options: flags.GameOptions = None,
+    greedy: flags.Greedy = False,
+    move_time: flags.MoveTime = 1.0,
+    record: flags.Record = None,
+    code: flags.Code = None,
+    csv: flags.AsCsv = None,
+    as_json: flags.AsJson = False,
+) -> None:
+    """Rate any players on one ladder."""
+    from arena.runs.cross_play import cross_play, has_partners
+    from arena.runs.diagnosis import diagnose
+    from arena.runs.entrants import Entrants
+    from arena.runs.ladder import ladder_of
+    from arena.runs.tournament import round_robin
+
+    with (
+        redirect_stdout(sys.stderr if as_json else sys.stdout),
+        closing(flags.open_named_game(game, options, players)) as setup,
+    ):
+        for line in setup.describe():
+            say(console(), line)
+        entrants = Entrants(setup, players, seed, greedy, move_time, code or ())
+        ledger = round_robin(entrants, matches, record)
+        partnerships = cross_play(entrants, matches) if has_partners(setup) else []
+    for number, name in enumerate(players):
+        for reason, count in Counter(entrants.forfeits(number)).items():
+            complain(f"{name} forfeited {count} matches: it {reason}.")
+    ladder = ladder_of(ledger)
+    diagnosis = diagnose(ledger, ladder)
+    if csv:
+        write_csv(csv, ladder, diagnosis)
+    if as_json:
+        of_a_run = ("steps", "seconds", "champions", "forgetting")
+        fields = {key: own for key, own in standings_json(ladder, diagnosis).items() if key not in of_a_run}
+        print_json(fields | ({"cross_play": [asdict(own) for own in partnerships]} if partnerships else {}))
+        return
+
+    out = console()
+    say(out, f"{setup.id}, {matches:,} matches for each two, seed {seed}{', greedy' * greedy}")
+    print_standings(out, ladder, diagnosis)
+    if partnerships:
+        print_cross_play(out, players, partnerships)

@@ -1,0 +1,179 @@
+"""Training recipes on one budget, and judging them: the work of `arena compare`."""
+
+import multiprocessing
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from arena.errors import InputError
+from arena.league.draft import Draft
+from arena.league.exploit import Exploit, responders
+from arena.league.launch import Launch
+from arena.league.league_files import find_league
+from arena.league.plan import plan_league
+from arena.runs.entrants import Entrants
+from arena.runs.folder import Run
+from arena.runs.resolve import NASH
+from arena.runs.tournament import round_robin
+from arena.sim.devices import choose_devices
+
+RESPONSE_SHARE = 0.25  # of the budget, for each best response
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    spread: float | None
+    """The standard deviation over the seeds. None with one."""
+    by_seed: list[float]
+
+    @classmethod
+    def of(cls, values: list[float]) -> "Spread":
+        return cls(fmean(values), stdev(values) if len(values) > 1 else None, values)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    players: list[str]
+    """What stood for each run."""
+    cross_play: Spread
+    """Its mean payoff against the other recipes' runs."""
+    best_response: Spread | None
+    """What a fresh learner gets against it, so lower is better. None in a game with one side."""
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    payoff: str
+    leagues: list[Recipe]
+    """In the order given."""
+    winner: str | None
+    """The leader in cross-play, if its lead over the next exceeds the spread of both."""
+
+
+class Trial(NamedTuple):
+    league: str
+    folder: Path
+    player: str
+    keys: dict[str, Any]
+    response_keys: dict[str, Any]
+    judge: str
+    """The league whose learner makes every best response, so that all recipes face the same."""
+    matches: int
+    code: Sequence[str]
+
+
+class Compare:
+    """Every league is checked before any is trained."""
+
+    def __init__(self, leagues: Sequence[str], overrides: Mapping[str, Any], code: Sequence[str]) -> None:
+        self._leagues, self._overrides, self._code = leagues, dict(overrides), code
+        plans = []
+        for league in leagues:
+            with closing(plan_league(league, overrides, code)) as plan:
+                plans.append(plan)
+        self.names, self._plans = [plan.name for plan in plans], plans
+        if len(plans) < 2 or len({name.casefold() for name in self.names}) < len(plans):
+            raise InputError("name two leagues or more, each with a file name of its own.")
+        games = [f"{plan.setup.id} with {plan.setup.options}" for plan in plans]
+        for name, game in zip(self.names, games, strict=True):
+            if game != games[0]:
+                raise InputError(
+                    f"{name} plays {game}, and {self.names[0]} plays {games[0]}. Compare leagues on one game."
+                )
+
+    def run(self, out: Path, seeds: int, matches: int, jobs: int, tell: Callable[[str], None]) -> Comparison:
+        """Runs that are already in `out` are resumed."""
+        budget = {key: getattr(self._plans[0].config.run, key) for key in ("steps", "time")}
+        shorter = {f"run.{key}": type(own)(own * RESPONSE_SHARE) or own for key, own in budget.items() if own}
+        shared = {
+            key: value for key, value in self._overrides.items() if key.startswith(("game.", "run.device"))
+        }
+        trials = [
+            Trial(
+                league,
+                folder := out / f"{plan.name}-seed-{seed}",
+                f"{folder}:{NASH}" if plan.config.uses_psro() else str(folder),
+                self._overrides | {"run.seed": seed},
+                shared | shorter | {"run.seed": seed},
+                self._leagues[0],
+                matches,
+                [*self._code, *plan.code],
+            )
+            for league, plan in zip(self._leagues, self._plans, strict=True)
+            for seed in range(seeds)
+        ]
+        done = _all(trials, jobs, tell)
+        tell("Playing every run against every other.")
+        payoffs, stakes = self._cross_play(trials, seeds, matches), self._plans[0].setup.has_stakes
+        recipes = []
+        for number, name in enumerate(self.names):
+            own = slice(number * seeds, (number + 1) * seeds)
+            seconds, responses = zip(*done[own], strict=True)
+            response = None if None in responses else Spread.of(list(responses))
+            players = [trial.player for trial in trials[own]]
+            recipes.append(Recipe(name, players, Spread.of(payoffs[own]), response, fmean(seconds)))
+        return Comparison("return" if stakes else "score", recipes, winner(recipes))
+
+    def _cross_play(self, trials: list[Trial], seeds: int, matches: int) -> list[float]:
+        code, players = [own for trial in trials for own in trial.code], [trial.player for trial in trials]
+        with closing(Draft.read(find_league(self._leagues[0]), self._overrides).open_game()) as setup:
+            ledger = round_robin(Entrants(setup, players, code=code), matches)
+        runs = np.array([players.index(member.name) for member in ledger.members])
+        strangers = ledger.table.met & ((runs // seeds)[:, None] != runs // seeds)
+        means = [ledger.table.payoff[strangers & (runs == run)[:, None]].mean() for run in range(len(trials))]
+        return [float(mean if setup.has_stakes else (mean + 1) / 2) for mean in means]
+
+
+def winner(recipes: Sequence[Recipe]) -> str | None:
+    first, second, *_ = sorted(recipes, key=lambda recipe: -recipe.cross_play.mean)
+    spreads = [recipe.cross_play.spread for recipe in (first, second)]
+    lead = first.cross_play.mean - second.cross_play.mean
+    return first.name if all(spread is not None and lead > spread for spread in spreads) else None
+
+
+def _all(trials: list[Trial], jobs: int, tell: Callable[[str], None]) -> list[tuple[float, float | None]]:
+    if jobs == 1:
+        done = []
+        for number, trial in enumerate(trials, start=1):
+            tell(f"Run {number} of {len(trials)}: {trial.folder}")
+            done.append(_train_and_exploit(trial))
+        return done
+    threads = max(torch.get_num_threads() // jobs, 1)
+    workers = ProcessPoolExecutor(
+        jobs, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,)
+    )
+    try:
+        futures = {workers.submit(_train_and_exploit, trial): trial for trial in trials}
+        for number, future in enumerate(as_completed(futures), start=1):
+            future.result()
+            tell(f"Run {number} of {len(trials)} is done: {futures[future].folder}")
+        return [future.result() for future in futures]
+    finally:
+        workers.shutdown(cancel_futures=True)
+
+
+def _train_and_exploit(trial: Trial) -> tuple[float, float | None]:
+    """The run's seconds, and the best response's payoff."""
+    resume = trial.folder if Run(trial.folder).league_file.exists() else None
+    with closing(Launch(trial.league, None, trial.folder, resume, {}, trial.keys, trial.code)) as launch:
+        launch.prepare()
+        seconds = launch.train().seconds
+    draft = Draft.read(find_league(trial.judge), trial.response_keys)
+    with closing(draft.open_game()) as setup:
+        if setup.cooperative:
+            return seconds, None
+        config = responders(draft, setup, {})
+        devices = choose_devices(config.run.device, setup, ["random"])
+        exploit = Exploit(config, setup, devices, trial.player, greedy=False, code=trial.code)
+        found = exploit.run(Run(trial.folder / "exploit"), 5 * trial.matches, lambda *_: None)
+    return seconds, found.mean_return if setup.has_stakes else found.score

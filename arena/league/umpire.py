@@ -1,0 +1,82 @@
+"""Playing rating matches and putting them on record: frozen players only, with seats swapped on each seed."""
+
+import numpy as np
+import torch
+
+from arena.league.allowance import Allowance
+from arena.league.pool import LineUp, Pool
+from arena.matches.recording import Recording
+from arena.matches.results import Results
+from arena.matches.seating import both_sides, on_shared_seeds
+from arena.matches.seeds import draw_seed
+from arena.matches.series import play_series
+from arena.runs.folder import Run
+from arena.runs.ladder import zeros
+from arena.runs.ledger import Ledger
+from arena.sim.setup import Setup
+
+Pairing = tuple[LineUp, LineUp]
+
+
+class Umpire:
+    def __init__(
+        self, setup: Setup, device: torch.device, pool: Pool, run: Run, allowance: Allowance
+    ) -> None:
+        self._setup, self._device, self._pool, self._run, self._allowance = (
+            setup,
+            device,
+            pool,
+            run,
+            allowance,
+        )
+        self._ledger: Ledger | None = None
+
+    def begin(self, round_number: int, random: np.random.Generator) -> None:
+        self._round, self._random, self._ledger = round_number, random, None
+
+    @property
+    def ledger(self) -> Ledger:
+        if self._ledger is None:
+            with self._allowance.timing():
+                self._ledger = self._run.database.ledger()
+                self._ledger.order  # noqa: B018  # the fit is made now, on rating's clock
+        return self._ledger
+
+    def play(self, pairings: list[Pairing], matches: int, shown: list[Pairing] | None = None) -> Results:
+        """Rate the `pairings`, and record one more match, which is not counted, of each that is `shown`."""
+        setup, random = self._setup, self._random
+        tables = [both_sides(setup, *pairing) for pairing in pairings]
+        if setup.cooperative and tables:  # all play the same seeds, so each match serves every comparison
+            tables = [list(dict.fromkeys(seating for table in tables for seating in table))]
+            matches *= len(tables[0])
+        rated = [
+            on_shared_seeds(table, matches + -matches % len(table), draw_seed(random)) for table in tables
+        ]
+        films = [
+            on_shared_seeds(both_sides(setup, *pairing), 1, draw_seed(random)) for pairing in shown or ()
+        ]
+        seating, seeds = map(np.concatenate, zip(*rated, *films, strict=True))
+        counted = len(seeds) - len(films)
+        recordings: dict[int, Recording] = {}
+        with self._allowance.timing():
+            watch = range(counted, len(seeds))
+            results = play_series(
+                setup, self._device, self._pool.player, seating, seeds, watch, recordings.__setitem__
+            )
+            self._run.database.add_results(self._round, results.first(counted), setup)
+            self._allowance.count(int(results.ticks.sum()))
+        self._ledger = None if counted else self._ledger
+        for index, recording in sorted(recordings.items()):
+            self._keep(recording, seating[index].tolist())
+        return results.first(counted)
+
+    def award_title(self, member: int) -> None:
+        self._run.database.add_title(self._round, member)
+        self._ledger = None
+
+    def _keep(self, recording: Recording, seated: list[int]) -> None:
+        ledger, zero = self.ledger, zeros(self.ledger)
+        names = [ledger.members[number].name for number in seated]
+        ratings = [float(ledger.fit.elo[number]) - zero[ledger.members[number].role] for number in seated]
+        with self._allowance.timing():
+            recording.replay(names, ratings).save(self._run.replay_file(self._round, names))

@@ -1,0 +1,117 @@
+"""All that is on record of a pool at one moment, and what follows from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from arena.rating.bradley_terry import ELO_PER_LOGIT, Fit, fit
+from arena.rating.evidence import Evidence, Numbers
+from arena.rating.head_to_head import HeadToHead
+from arena.rating.nash import equilibrium
+
+
+class Member(NamedTuple):
+    """A rated player. Members are numbered from 0 in the order that they joined."""
+
+    name: str
+    role: str
+    kind: str
+    learner: str | None
+    steps: int | None
+    """How many its learner had trained on."""
+    round: int
+    """The round of rating that it joined in."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What results cannot be read without. A run that was stored without them has the defaults."""
+
+    seats: list[str] = field(default_factory=list)
+    has_stakes: bool = False
+    restarting: list[str] = field(default_factory=list)
+    """Learners that start again after each snapshot."""
+
+
+@dataclass(frozen=True)
+class Ledger:
+    members: list[Member]
+    evidence: Evidence
+    played: dict[int, int]
+    """Matches, by member."""
+    titles: list[int]
+    """Those who have been made champion, or have defended the title, in order."""
+    facts: Facts
+    seat_roles: list[str]
+    """Empty in a game with one side, where seats are only ever compared with themselves."""
+    steps: int = 0
+    seconds: float = 0
+
+    @cached_property
+    def fit(self) -> Fit:
+        return fit(self.evidence, len(self.members))
+
+    @cached_property
+    def table(self) -> HeadToHead:
+        return HeadToHead(self.evidence, len(self.members))
+
+    @cached_property
+    def order(self) -> list[int]:
+        """Best first. Among equals the later leads. One that has yet to play cannot."""
+        numbers = range(len(self.members))
+        return sorted(numbers, key=lambda number: (number not in self.played, -self.fit.elo[number], -number))
+
+    @cached_property
+    def roles(self) -> list[str]:
+        return list(dict.fromkeys(member.role for member in self.members))
+
+    def of_role(self, role: str) -> NDArray[np.bool_]:
+        return np.array([member.role == role for member in self.members])
+
+    def snapshots(self, role: str) -> list[int]:
+        """Best first."""
+        return [n for n in self.order if self.members[n].kind == "snapshot" and self.members[n].role == role]
+
+    def contenders(self, role: str) -> list[int]:
+        """Best first. A learner that restarts is a specialist, and contends only where all do."""
+        snapshots = self.snapshots(role)
+        return [n for n in snapshots if self.members[n].learner not in self.facts.restarting] or snapshots
+
+    def champion(self, role: str) -> int | None:
+        """The holder of the title or, until a test has settled it, the best-rated contender."""
+        holders = [number for number in reversed(self.titles) if self.members[number].role == role]
+        return next(iter(holders or self.contenders(role)), None)
+
+    @cached_property
+    def payoffs(self) -> Numbers:
+        """(members, members): as measured or, for two that have not met, as their ratings predict."""
+        predicted = 2 * expit(np.subtract.outer(self.fit.elo, self.fit.elo) / ELO_PER_LOGIT) - 1
+        return np.where(self.table.met, self.table.payoff, predicted * self.evidence.usual_stake())
+
+    def rivals(self, role: str) -> NDArray[np.bool_]:
+        """The members of every role that this one has met."""
+        met = self.table.met[self.of_role(role)].any(0)
+        roles = {self.members[number].role for number in np.flatnonzero(met)} or {role}
+        return np.array([member.role in roles for member in self.members])
+
+    def mixture(self, snapshots: Sequence[int]) -> Numbers:
+        """The Nash mixture of these, all of one role: among themselves, or against other roles' snapshots."""
+        key, role = tuple(snapshots), self.members[snapshots[0]].role
+        if key not in self._mixtures:
+            columns = [
+                number
+                for number in np.flatnonzero(self.rivals(role)).tolist()
+                if number in key
+                or (self.members[number].role != role and self.members[number].kind == "snapshot")
+            ]
+            self._mixtures[key] = equilibrium(self.payoffs[np.ix_(key, columns or key)])[0]
+        return self._mixtures[key]
+
+    @cached_property
+    def _mixtures(self) -> dict[tuple[int, ...], Numbers]:
+        return {}

@@ -1,0 +1,72 @@
+"""Any players on one ladder: the work of `arena tournament`."""
+
+from itertools import combinations_with_replacement
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from arena.errors import InputError
+from arena.matches.results import Results
+from arena.matches.seating import both_sides, on_shared_seeds
+from arena.runs.contest import is_repetitive
+from arena.runs.database import Database
+from arena.runs.entrants import Entrants
+from arena.runs.ledger import Facts, Ledger, Member
+
+MOST_PLAYERS = 256
+
+
+def round_robin(entrants: Entrants, matches: int, record: Path | None = None) -> Ledger:
+    """Every two play that many matches, in every role that they have a policy for."""
+    setup, names = entrants.setup, entrants.names
+    if not 2 <= len(names) <= MOST_PLAYERS:
+        raise InputError(f"a tournament takes 2 to {MOST_PLAYERS} players, not {len(names)}.")
+    for name in (name for name in names if names.count(name) > 1):
+        raise InputError(f"{name} is named twice. Name each player once.")
+    members = {
+        (entrant, role): Member(name, role, _kind(name), None, None, 0)
+        for entrant, name in enumerate(names)
+        for role in setup.roles
+        if entrants.can_play(entrant, role)
+    }
+    numbers = np.full((len(names), len(setup.roles)), -1)
+    for number, (entrant, role) in enumerate(members):
+        numbers[entrant, setup.roles.index(role)] = number
+
+    tables = _tables(entrants)
+    for entrant in set(range(len(names))) - {own for table in tables for seating in table for own in seating}:
+        raise InputError(f"{names[entrant]} has no match: add a player for the roles that it does not play.")
+    series, first_seed = [], entrants.first_seed
+    for table in tables:
+        count = matches * len(table) if setup.cooperative else matches + -matches % len(table)
+        results = entrants.play(*on_shared_seeds(table, count, first_seed), record)
+        series.append(results.first(len(table)) if is_repetitive(setup, results, len(table)) else results)
+        first_seed += matches
+    results = Results.joined(series)
+    results.seating[:] = numbers[results.seating, setup.role_numbers]
+
+    with TemporaryDirectory() as folder:
+        database = Database(Path(folder, "results.sqlite"))
+        database.create(Facts([seat.name for seat in setup.seats], setup.has_stakes))
+        database.add_members(list(members.values()))
+        database.add_results(0, results, setup)
+        return database.ledger()
+
+
+def _tables(entrants: Entrants) -> list[list[tuple[int, ...]]]:
+    """The seatings that share their seeds. A player meets itself only where its roles are rivals."""
+    setup, tables = entrants.setup, []
+    for one, other in combinations_with_replacement(range(len(entrants.names)), 2):
+        seatings = both_sides(setup, [one] * len(setup.roles), [other] * len(setup.roles))
+        if one != other or setup.roles_are_rivals:
+            tables.append([seating for seating in seatings if entrants.can_sit(seating)])
+    if setup.cooperative:
+        tables = [list(dict.fromkeys(seating for table in tables for seating in table))]
+    return [table for table in tables if table]
+
+
+def _kind(name: str) -> str:
+    if name.startswith(("bot:", "cmd:")):
+        return "bot" if name.startswith("bot:") else "program"
+    return "function" if name.rpartition(":")[0].endswith(".py") else "policy"
