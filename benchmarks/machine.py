@@ -1,7 +1,6 @@
-"""The machine that a benchmark runs on, and running `arena` as a user would."""
+"""The machine that a benchmark runs on, its raw rates, and running `arena` as a user would."""
 
 import json
-import os
 import platform
 import subprocess
 import sys
@@ -11,6 +10,11 @@ from typing import Any
 
 import torch
 
+from arena.sim.catalogue import open_game
+from arena.sim.devices import CPU
+
+SIMULATED_SECONDS = 5
+
 
 def describe() -> str:
     info = Path("/proc/cpuinfo")
@@ -18,9 +22,7 @@ def describe() -> str:
         line for line in (info.read_text() if info.exists() else "").splitlines() if "model name" in line
     ]
     processor = models[0].partition(": ")[2] if models else platform.processor()
-    return (
-        f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}, torch {torch.__version__}"
-    )
+    return f"{processor}, {torch.get_num_threads()} threads, Python {platform.python_version()}, torch {torch.__version__}"
 
 
 def matrix_rate() -> float:
@@ -35,6 +37,29 @@ def matrix_rate() -> float:
             count += 1
         rates.append(2 * side**3 * count / elapsed)
     return max(rates)
+
+
+def simulation_rate(game: str, view: str, bot: str, matches: int = 1024) -> float:
+    """Agent-steps a second: observation, mask, step and restart.
+
+    The bot plays, off the clock, so that matches are as long and boards as full as in real play.
+    """
+    sim = open_game(game).simulator(matches, CPU)
+    rows, seeds = torch.arange(sim.acting.numel()), torch.arange(matches)
+    everyone, steps, elapsed = torch.ones(len(rows), dtype=torch.bool), 0, 0.0
+    sim.restart(sim.over, seeds)
+    sim.observe(view, rows, everyone)
+    while elapsed < SIMULATED_SECONDS:
+        actions = sim.bot_actions(bot, rows, everyone)
+        began = time.perf_counter()
+        sim.submit(rows, everyone, actions)
+        sim.step()
+        sim.restart(sim.over, seeds.add_(matches))
+        sim.observe(view, rows, everyone)
+        sim.legal(rows)
+        elapsed += time.perf_counter() - began
+        steps += len(rows)
+    return steps / elapsed
 
 
 def arena_json(*words: object, folder: Path) -> Any:

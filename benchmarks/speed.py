@@ -12,42 +12,17 @@ import time
 from pathlib import Path
 
 import torch
-from machine import arena_json, describe, matrix_rate
+from machine import arena_json, describe, matrix_rate, simulation_rate
 from peer import peer_rate
 
 import arena
 from arena.cli.main import TORCH_ENVIRONMENT
 from arena.league.plan import plan_league
 from arena.players.policy import Policy
-from arena.sim.catalogue import open_game
-from arena.sim.devices import CPU
 
 SECONDS = 5
 PEER_SECONDS = 12
 PEER_SHAPES = [(64, 0), (256, 0), (1024, 0), (256, 2)]  # envs, worker processes
-
-
-def simulation_rate(view: str, matches: int = 1024) -> float:
-    """Agent-steps a second on one core: observation, mask, step and restart.
-
-    `hugger` plays, off the clock, so that matches are as long and boards as full as in real play.
-    """
-    sim = open_game("tron").simulator(matches, CPU)
-    rows, seeds = torch.arange(2 * matches), torch.arange(matches)
-    everyone, steps, elapsed = torch.ones(len(rows), dtype=torch.bool), 0, 0.0
-    sim.restart(sim.over, seeds)
-    sim.observe(view, rows, everyone)
-    while elapsed < SECONDS:
-        actions = sim.bot_actions("hugger", rows, everyone)
-        began = time.perf_counter()
-        sim.submit(rows, everyone, actions)
-        sim.step()
-        sim.restart(sim.over, seeds.add_(matches))
-        sim.observe(view, rows, everyone)
-        sim.legal(rows)
-        elapsed += time.perf_counter() - began
-        steps += len(rows)
-    return steps / elapsed
 
 
 def pettingzoo_rate() -> float:
@@ -66,7 +41,7 @@ def main() -> None:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for view in ("local-v1", "territory-v1"):
-        print(f"simulation, one core, {view}: {simulation_rate(view):,.0f} agent-steps/s")
+        print(f"simulation, one core, {view}: {simulation_rate('tron', view, 'hugger'):,.0f} agent-steps/s")
     torch.set_num_threads(threads)
     print(f"PettingZoo view, one core: {pettingzoo_rate():,.0f} agent-steps/s")
 

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 
 import arena
+from arena.rating.promotion import sequential_test
 
 CASES = {
     "plain": {},
@@ -38,6 +39,29 @@ def coverage(trials, draws=0.0, copied=0.0, hopeless=False, spread=500, players=
     return np.mean(covered)
 
 
+PAIRED_PLAY = {"plain": {}, "half drawn": {"draws": 0.5}, "correlated pairs": {"copied": 0.8}}
+
+
+def promotion_rate(trials, score, draws=0.0, copied=0.0, margin=0.05, first_seeds=32):
+    """How often a challenger with that true score takes the title, and the mean number of seeds played."""
+    random, verdicts, lengths = np.random.default_rng(0), [], []
+    for _ in range(trials):
+        leads = []
+
+        def play(seeds, leads=leads):
+            luck = random.random((seeds, 2))
+            luck[:, 1] = np.where(random.random(seeds) < copied, luck[:, 0], luck[:, 1])
+            leads += list(((luck < score - draws / 2) * 1.0 + (luck < score + draws / 2)).mean(1) / 2 - 0.5)
+            return np.array(leads)
+
+        verdicts.append(sequential_test(play, first_seeds, margin, lambda batch: True))
+        lengths.append(len(leads))
+    return np.mean(verdicts), np.mean(lengths)
+
+
 if __name__ == "__main__":
     for name, case in CASES.items():
         print(f"{name}: {coverage(1000, **case):.1%}")
+    for name, case in PAIRED_PLAY.items():
+        (equal, seeds), (better, _) = (promotion_rate(4000, score, **case) for score in (0.5, 0.55))
+        print(f"{name}: promotes {equal:.1%} of equals in {seeds:.0f} seeds; misses {1 - better:.1%} at 0.55")

@@ -5,14 +5,10 @@ import sqlite3
 import tomllib
 from collections import Counter
 from pathlib import Path
-from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import torch
 from helpers import SMALL, SMALL_FLAGS, policy_digests
-from hypothesis import given
-from hypothesis import strategies as st
 from rich.console import Console
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -20,60 +16,11 @@ import arena
 from arena.cli.display import Display
 from arena.league.config import LeagueConfig
 from arena.league.league_files import read_toml, ready_leagues
-from arena.league.matchmaking import ROLLOUTS_A_RIVAL, Matchmaker, apportion, prioritised
 from arena.league.plan import plan_league
-from arena.league.pool import Pool
 from arena.league.progress import Status
-from arena.matches.results import Results
 from arena.players.policy import Policy
-from arena.runs.database import Member
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
-
-
-@given(st.integers(6, 5000), st.lists(st.floats(0.001, 10), min_size=1, max_size=6))
-def test_shares_add_up_and_follow_their_weights(total, weights):
-    shares = apportion(total, weights)
-    assert sum(shares) == total
-    assert min(shares) >= 1
-    assert shares == pytest.approx(total * np.array(weights) / sum(weights), abs=len(weights) + 1)
-
-
-def test_priority_worked_by_hand():
-    assert prioritised(np.array([0, 0.5, 1])) == pytest.approx([0.8, 0.2, 0], abs=1e-5)
-
-
-def matchmaker(opponents):
-    plan = plan_league("tron", {"run.matches": 100, "learners.main.opponents": opponents})
-    members = [Member(f"main-{number}", "player", "snapshot", "main", number, number) for number in range(3)]
-    pool = Pool(plan.setup, SimpleNamespace(database=SimpleNamespace(members=lambda: members)), None)
-    return Matchmaker(plan.setup, plan.config, pool)
-
-
-def test_opponents_get_their_shares_and_the_learner_takes_both_sides():
-    maker = matchmaker({"self": 2, "bot:flood": 1, "latest": 1, "snapshots": 0})
-    seating = maker.first_seating()
-    maker.pair(seating, 0, np.random.default_rng(0))
-    assert Counter(seating.max(1)) == {
-        0: 49,
-        maker.first_bot + maker.bots.index("flood"): 26,
-        maker.first_member + 2: 25,
-    }
-    assert (seating == 0).sum(0) == pytest.approx([75, 75], abs=1)
-
-
-def test_prioritised_play_seeks_the_snapshot_that_still_wins():
-    maker, random, met = matchmaker({"prioritised": 1}), np.random.default_rng(0), Counter()
-    rivals = maker.first_member + np.arange(300) % 3
-    won = np.arange(300) % 3 != 1
-    maker.observe(Results(None, None, np.c_[rivals * 0, rivals], np.c_[won, ~won] * 1.0, None, None))
-    seating = maker.first_seating()
-    own_seats = seating == 0
-    for rollout in range(10 * ROLLOUTS_A_RIVAL):
-        maker.pair(seating, rollout, random)
-        met.update(seating.max(1) - maker.first_member)
-        assert ((seating == 0) == own_seats).all()
-    assert met[1] / met.total() > 0.95
 
 
 @pytest.mark.parametrize("name", ready_leagues())

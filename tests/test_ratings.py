@@ -1,14 +1,21 @@
 import math
 
+import choix
+import nashpy
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from simulated_ratings import CASES, coverage
+from scipy.special import expit
+from simulated_ratings import CASES, PAIRED_PLAY, coverage, promotion_rate
 
 import arena
-from arena.rating.bradley_terry import Evidence
-from arena.rating.head_to_head import cycles, score_interval
+from arena.rating.bradley_terry import ELO_PER_LOGIT, PRIOR_PRECISION, fit
+from arena.rating.evidence import Evidence
+from arena.rating.head_to_head import HeadToHead, score_interval
+from arena.rating.nash import equilibrium
+from arena.rating.pairing import most_informative
+from arena.rating.promotion import ERROR, log_likelihood_ratio, sequential_test
 
 names = st.sampled_from("abcde")
 results = st.lists(
@@ -73,4 +80,116 @@ def test_a_score_interval_is_agresti_and_coulls_for_independent_wins():
 @pytest.mark.parametrize(("last_score", "matches", "rings"), [(1, 30, [(0, 1, 2)]), (0, 30, []), (1, 3, [])])
 def test_only_a_clear_ring_is_a_cycle(last_score, matches, rings):
     first, second, score = np.repeat([[0, 1, 2], [1, 2, 0], [1, 1, last_score]], matches, axis=1)
-    assert cycles(Evidence(first, second, score.astype(float), np.arange(3 * matches))) == rings
+    assert (
+        HeadToHead(Evidence(first, second, score.astype(float), np.arange(3 * matches)), 3).cycles() == rings
+    )
+
+
+def simulated(strengths, results, random, seat=0.0):
+    """Random pairs, of whom the first has the seat that is worth `seat` logits."""
+    first = random.integers(len(strengths), size=results)
+    second = (first + random.integers(1, len(strengths), size=results)) % len(strengths)
+    score = random.random(results) < expit(strengths[first] - strengths[second] + seat)
+    return Evidence(first, second, score * 1.0, np.arange(results), None, first * 0, first * 0 + 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ratings_agree_with_choix(seed):
+    random = np.random.default_rng(seed)
+    evidence = simulated(random.normal(size=8), 600, random)
+    pairs = [(a, b) if won else (b, a) for a, b, won in zip(*evidence[:3], strict=True)]
+    theirs = choix.opt_pairwise(8, pairs, alpha=PRIOR_PRECISION / 2, tol=1e-10)
+    assert fit(evidence, 8).elo == pytest.approx(ELO_PER_LOGIT * (theirs - theirs.mean()), abs=0.05)
+
+
+def test_a_seats_worth_is_fitted_apart_from_skill():
+    strengths, random = np.array([-1.0, 0, 1]), np.random.default_rng(0)
+    fitted = fit(simulated(strengths, 20_000, random, seat=1.5), 3)
+    assert fitted.seats == {1: pytest.approx(-1.5 * ELO_PER_LOGIT, abs=10)}
+    assert fitted.elo == pytest.approx(
+        ELO_PER_LOGIT * strengths, abs=10
+    )  # left out, it would shrink them by 50
+    assert fit(simulated(strengths, 20_000, random), 3).seats == {}
+
+
+def test_with_stakes_the_winner_of_the_chips_leads_the_winner_of_the_hands():
+    score, stake = np.repeat([[1.0, 0], [1, 3]], [60, 40], axis=1)
+    hands = Evidence(np.zeros(100, int), np.ones(100, int), score, np.arange(100))
+    assert np.diff(fit(hands, 2).elo) == pytest.approx(-400 * math.log10(1.5), abs=0.2)
+    chips = hands._replace(stake=stake)
+    assert np.diff(fit(chips, 2).elo) == pytest.approx(400 * math.log10(2), abs=0.2)
+    table = HeadToHead(chips, 2)
+    assert (table.score[0, 1], table.payoff[0, 1], table.payoff[1, 0]) == pytest.approx((0.6, -0.6, 0.6))
+
+
+def test_the_tables_interval_is_the_score_interval():
+    scores, seeds = np.random.default_rng(0).integers(3, size=40) / 2, np.arange(40) // 2
+    low, high = HeadToHead(Evidence(np.ones(40, int), np.zeros(40, int), scores, seeds), 2).interval()
+    assert ((low[1, 0] + 1) / 2, (high[1, 0] + 1) / 2) == pytest.approx(score_interval(scores, seeds))
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (5, 4), (2, 6), (6, 6)])
+@pytest.mark.parametrize("seed", range(3))
+def test_nash_mixtures_agree_with_nashpy(shape, seed):
+    payoffs = np.random.default_rng(seed).normal(size=shape)
+    for own, theirs in zip(
+        equilibrium(payoffs), next(nashpy.Game(payoffs).support_enumeration()), strict=True
+    ):
+        assert own == pytest.approx(theirs, abs=1e-4)
+
+
+def test_copies_of_a_player_share_its_weight():
+    moves = [0, 1, 1, 1, 2]
+    payoffs = np.array([[0, -1, 2], [1, 0, -1], [-2, 1, 0]])[np.ix_(moves, moves)]
+    assert equilibrium(payoffs)[0] == pytest.approx([1 / 4, 1 / 6, 1 / 6, 1 / 6, 1 / 4], abs=1e-3)
+    assert equilibrium(np.zeros((100, 100)))[0] == pytest.approx([0.01] * 100)
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.integers(0, 10**6))
+def test_neither_side_can_improve_on_an_equilibrium(rows, columns, seed):
+    payoffs = np.random.default_rng(seed).integers(-1, 2, (rows, columns)) * 1.0  # with many ties
+    own, others = equilibrium(payoffs)
+    assert (own @ payoffs).min() == pytest.approx((payoffs @ others).max(), abs=1e-4)
+
+
+def test_the_likelihood_ratio_worked_by_hand():
+    # The mean is 0.25, and the variance (4 · 0.25² + 0.5) / 4.
+    assert log_likelihood_ratio(np.array([0.5, 0.5, 0, 0]), 0.1) == pytest.approx(4 * 0.1 * 0.2 / 0.1875)
+
+
+@pytest.mark.parametrize("first_seeds", [2, 32])
+@pytest.mark.parametrize("case", PAIRED_PLAY)
+def test_promotion_holds_its_error_rates(case, first_seeds):
+    equal, better = (
+        promotion_rate(600, own, first_seeds=first_seeds, **PAIRED_PLAY[case])[0] for own in (0.5, 0.55)
+    )
+    assert (equal <= ERROR, 1 - better <= ERROR) == (True, True), (equal, better)
+
+
+def test_a_test_that_is_cut_short_has_no_verdict():
+    assert sequential_test(lambda seeds: np.zeros(seeds), 4, 0.05, lambda batch: batch < 1) is None
+
+
+def test_matches_go_to_the_least_known_player_and_its_equal():
+    elo, everyone = np.array([0, 0, 900.0, 900, -900]), np.ones(5, bool)
+    covariance = np.diag([300.0, 20, 20, 20, 20]) ** 2
+    assert most_informative(elo, covariance, np.outer(everyone, everyone), everyone, [], 1, 32) == [(0, 1)]
+    assert most_informative(elo, covariance, np.outer(everyone, everyone), elo == 900, [], 1, 32) == [(2, 3)]
+
+
+def test_chosen_matches_shrink_the_intervals_more_than_random_ones():
+    strengths, widths, everyone = np.linspace(0, 12, 16), {}, np.ones(16, bool)
+    for way in ("chosen", "random"):
+        random, pairs = np.random.default_rng(0), [(number, number + 1) for number in range(15)]
+        for _ in range(7):
+            first, second = np.repeat(pairs, 32, axis=0).T
+            score = np.random.default_rng(1).random(len(first)) < expit(strengths[first] - strengths[second])
+            fitted = fit(Evidence(first, second, score * 1.0, np.arange(len(first))), 16)
+            chosen = most_informative(
+                fitted.elo, fitted.covariance, np.outer(everyone, everyone), everyone, [], 8, 32
+            )
+            pairs += (
+                chosen if way == "chosen" else [tuple(random.choice(16, 2, replace=False)) for _ in chosen]
+            )
+        widths[way] = np.sqrt(fitted.covariance.diagonal()).mean()
+    assert widths["chosen"] < 0.9 * widths["random"]

@@ -41,8 +41,13 @@ def tournament(
         for line in setup.describe():
             say(console(), line)
         entrants = Entrants(setup, players, seed, greedy, move_time, code or ())
-        ledger = round_robin(entrants, matches, record)
+        ledger, repetitive = round_robin(entrants, matches, record)
         partnerships = cross_play(entrants, matches) if has_partners(setup) else []
+    if repetitive:
+        complain(
+            f"In {repetitive} of the pairings every seed gave the same match. "
+            "Those results are exact, but they show only one line of play."
+        )
     for number, name in enumerate(players):
         for reason, count in Counter(entrants.forfeits(number)).items():
             complain(f"{name} forfeited {count} matches: it {reason}.")

@@ -127,7 +127,7 @@ class Compare:
     def _cross_play(self, trials: list[Trial], seeds: int, matches: int) -> list[float]:
         code, players = [own for trial in trials for own in trial.code], [trial.player for trial in trials]
         with closing(Draft.read(find_league(self._leagues[0]), self._overrides).open_game()) as setup:
-            ledger = round_robin(Entrants(setup, players, code=code), matches)
+            ledger, _ = round_robin(Entrants(setup, players, code=code), matches)
         runs = np.array([players.index(member.name) for member in ledger.members])
         strangers = ledger.table.met & ((runs // seeds)[:, None] != runs // seeds)
         means = [ledger.table.payoff[strangers & (runs == run)[:, None]].mean() for run in range(len(trials))]

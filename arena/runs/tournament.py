@@ -17,8 +17,11 @@ from arena.runs.ledger import Facts, Ledger, Member
 MOST_PLAYERS = 256
 
 
-def round_robin(entrants: Entrants, matches: int, record: Path | None = None) -> Ledger:
-    """Every two play that many matches, in every role that they have a policy for."""
+def round_robin(entrants: Entrants, matches: int, record: Path | None = None) -> tuple[Ledger, int]:
+    """Every two play that many matches, in every role that they have a policy for.
+
+    The number is that of the pairings in which every seed gave the same match.
+    """
     setup, names = entrants.setup, entrants.names
     if not 2 <= len(names) <= MOST_PLAYERS:
         raise InputError(f"a tournament takes 2 to {MOST_PLAYERS} players, not {len(names)}.")
@@ -37,11 +40,11 @@ def round_robin(entrants: Entrants, matches: int, record: Path | None = None) ->
     tables = _tables(entrants)
     for entrant in set(range(len(names))) - {own for table in tables for seating in table for own in seating}:
         raise InputError(f"{names[entrant]} has no match: add a player for the roles that it does not play.")
-    series, first_seed = [], entrants.first_seed
+    series, repetitive, first_seed = [], 0, entrants.first_seed
     for table in tables:
         count = matches * len(table) if setup.cooperative else matches + -matches % len(table)
-        results = entrants.play(*on_shared_seeds(table, count, first_seed), record)
-        series.append(results.first(len(table)) if is_repetitive(setup, results, len(table)) else results)
+        series.append(entrants.play(*on_shared_seeds(table, count, first_seed), record))
+        repetitive += is_repetitive(setup, series[-1], len(table))
         first_seed += matches
     results = Results.joined(series)
     results.seating[:] = numbers[results.seating, setup.role_numbers]
@@ -51,7 +54,7 @@ def round_robin(entrants: Entrants, matches: int, record: Path | None = None) ->
         database.create(Facts([seat.name for seat in setup.seats], setup.has_stakes))
         database.add_members(list(members.values()))
         database.add_results(0, results, setup)
-        return database.ledger()
+        return database.ledger(), repetitive
 
 
 def _tables(entrants: Entrants) -> list[list[tuple[int, ...]]]:
