@@ -47,9 +47,9 @@ def simulate(game, options, bots=None, ticks=10):
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 
 
-def link(game):
+def link(game, options):
     """Take every kernel that a simulator launches to machine code. Returns how many there were."""
-    setup = open_game(game)
+    setup = open_game(game, options)
     with setup.through(CudaWithoutGpu) as backend:
         trace(setup, CPU, setup.bots, matches=1, ticks=len(setup.bots))
     assert all(cubin.startswith(b"\x7fELF") for cubin in backend.linked)

@@ -50,7 +50,9 @@ def example(name):
 def train_toy(game, steps, out="run", options=None, **overrides):
     """A small league, in this process. Keys are given with __ for their dots, and `main` is learners.main."""
     small = {"run.matches": 64, "run.ticks": 8, "rating.matches": 2, "rating.finalists": 1}
-    small |= {} if game.startswith((str(TOYS), str(EXAMPLES), "tron")) else {"game.workers": 0}
+    small |= (
+        {} if game.startswith((str(TOYS), str(EXAMPLES), "tron", "pong", "explore")) else {"game.workers": 0}
+    )
     given = {
         re.sub("^main", "learners.main", key.replace("__", ".")): value for key, value in overrides.items()
     }

@@ -1,7 +1,7 @@
 import pytest
 import torch
 import toys
-from helpers import SMALL, example, needs_cuda_extra, policy_digests, toy
+from helpers import EXAMPLES, SMALL, example, needs_cuda_extra, policy_digests, toy
 
 import arena
 from arena.sim import devices
@@ -9,13 +9,15 @@ from arena.sim.catalogue import installed_games, open_game
 from arena.sim.devices import CPU, choose_devices, trace
 
 GAMES = [*installed_games(), *map(toy, toys.NAMES), *map(example, ["snake", "connect_four"])]
+GAMES += [f"{EXAMPLES}/poker.py:leduc"]
 GPU = torch.device("cuda")
 
 
 @needs_cuda_extra
 def test_every_game_compiles_and_links(python):
-    counts = python(f"import cuda_checks\nfor game in {GAMES}: print(cuda_checks.link(game))")
-    assert len(counts.split()) == len(GAMES)
+    cases = [(game, {}) for game in GAMES] + [("pong", {"continuous": True})]
+    counts = python(f"import cuda_checks\nfor case in {cases}: print(cuda_checks.link(*case))")
+    assert len(counts.split()) == len(cases)
 
 
 @needs_cuda_extra
@@ -23,6 +25,15 @@ def test_the_cuda_simulator_equals_the_cpu(python):
     # The simulator is slow, so the search runs on the smallest board only.
     cases = [(game, {}, ["random"]) for game in GAMES] + [(toy("quiz"), {}), ("tron", {"size": 5}, None, 20)]
     cases += [("tron", {"size": 8, "players": 4, "obstacles": 0.15}, ["hugger", "flood", "voronoi"])]
+    cases += [("pong", {"continuous": True}, None, 40)]
+    cases += [
+        (
+            "explore",
+            {"agents": 8, "size": 11, "layout": "scattered", "sight": 1, "reward": "individual"},
+            None,
+            3,
+        )
+    ]
     widest = "\n".join(["66 3", "#" * 66, "#1" + " " * 62 + "2#", "#" * 66])
     cases += [("tron", {"map": widest}, ["voronoi"], 3)]
     program = f"import cuda_checks\nfor case in {cases}: cuda_checks.simulate(*case); print('equal')"

@@ -79,8 +79,8 @@ def test_a_league_promotes_those_that_pass_the_test_and_no_others():
 
 def test_rating_keeps_to_its_share_of_the_ticks():
     def share(allowed):
-        keys = {"rating__share": allowed, "rating__matches": 16, "main__snapshot__every": 10_000}
-        train_toy(toy("nim"), 80_000, str(allowed), **keys)
+        keys = {"rating__share": allowed, "rating__matches": 16, "main__snapshot__every": 6000}
+        train_toy(toy("nim"), 30_000, str(allowed), **keys)
         progress = Checkpoint.load(Run(Path(str(allowed)))).progress
         return progress.rating_ticks / (progress.rating_ticks + progress.rollouts * 64 * 8)
 

@@ -100,7 +100,7 @@ def test_psros_mixture_is_the_equilibrium_and_plays_as_one(cli):
     keys = {"main__opponents": {"psro": 1}, "main__snapshot": {"every": 15_000, "then": "reset"}}
     train_toy(RPS, 120_000, main__settings={"learning_rate": 0.05}, rating__matches=1000, **keys, **QUICK)
     assert moves("run:nash") == pytest.approx(EQUILIBRIUM, abs=0.05)
-    assert abs(moves("run:latest") - EQUILIBRIUM).max() > 0.2
+    assert abs(moves("run:main-1") - EQUILIBRIUM).max() > 0.5
     for bot in ("rock", "paper", "scissors"):
         played = json.loads(cli("match", RPS, "run:nash", f"bot:{bot}", "--matches", 2000, "--json").stdout)
         assert played["players"][0]["mean_return"] == pytest.approx(0, abs=0.15)
@@ -118,12 +118,12 @@ def test_divergences_agree_with_torchs():
         for part in (slice(0, 2), slice(2, 4))
     )
     given = [choices.parameters_from(outputs, legal) for outputs in (own, other)]
-    assert choices.divergence(given[0], choices, given[1]) == pytest.approx(expected.mean(), abs=1e-5)
+    assert torch.allclose(choices.divergence(given[0], choices, given[1]), expected.mean())
 
     narrow, wide = (Gaussian(Actions(Box(-1, 1, (5,)))).requires_grad_(False) for _ in range(2))
     wide.log_spread += 1
     normals = kinds.Normal(own.T, narrow.log_spread.exp()), kinds.Normal(other.T, wide.log_spread.exp())
-    assert narrow.divergence(own, wide, other) == pytest.approx(kinds.kl_divergence(*normals).sum(1).mean())
+    assert torch.allclose(narrow.divergence(own, wide, other), kinds.kl_divergence(*normals).sum(1).mean())
 
 
 @pytest.mark.parametrize(("bot", "policy"), [("random", uniform), ("bettor", always_betting)])
@@ -152,7 +152,7 @@ def test_a_policy_of_one_role_is_exploited_from_the_others(cli):
 def test_an_outside_game_is_exploited_and_one_with_no_rival_is_refused(cli):
     Path("game.toml").write_text("[game]\nid = 'classic/tictactoe-v3'\nworkers = 0\n[run]\nmatches = 8")
     assert "lower bound" in cli("exploit", "game.toml", "bot:random", "--steps=100").stdout
-    done = cli("exploit", toy("quiz"), "bot:random")
+    done = cli("exploit", "explore", "bot:random")
     assert (done.returncode, "one side" in done.stderr) == (2, True)
     assert [path.name for path in Path("runs").iterdir()] == ["exploit-1"]
 

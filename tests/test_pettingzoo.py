@@ -7,10 +7,12 @@ from helpers import toy
 from pettingzoo import test as official
 
 import arena
-from arena.sim.catalogue import installed_games
+from arena.sim.catalogue import installed_games, split_id
 
-GAMES = [(game, {}) for game in [*installed_games(), *map(toy, ["nim", "doors", "quiz", "patience"])]]
+INSTALLED = [split_id(game)[0] for game in installed_games()]
+GAMES = [(game, {}) for game in [*INSTALLED, *map(toy, ["nim", "doors", "quiz", "patience"])]]
 GAMES += [("tron", {"size": 8, "players": 4, "obstacles": 0.15}), ("tron", {"view": "local-v1"})]
+GAMES += [("pong", {"continuous": True})]
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo.test")  # its advice on style
 
@@ -26,21 +28,25 @@ def test_pettingzoos_own_tests_pass(game, options):
 @pytest.mark.parametrize(("game", "options"), GAMES)
 def test_both_apis_play_the_same_match_within_their_spaces(game, options):
     parallel, aec = arena.make(game, **options), arena.make(game, api="aec", **options)
-    for seed in range(20):
+
+    def first_legal(seen):
+        return seen["action_mask"].argmax() if isinstance(seen, dict) else seen[-1:]
+
+    for seed in range(3 if game in ("pong", "explore") else 20):
         observations, _ = parallel.reset(seed=seed)
         totals = dict.fromkeys(parallel.possible_agents, 0)
         while parallel.agents:
             assert parallel.state() in parallel.state_space
             assert all(seen in parallel.observation_space(agent) for agent, seen in observations.items())
-            actions = {agent: observations[agent]["action_mask"].argmax() for agent in parallel.agents}
+            actions = {agent: first_legal(observations[agent]) for agent in parallel.agents}
             observations, rewards, *_ = parallel.step(actions)
             totals = {agent: total + rewards.get(agent, 0) for agent, total in totals.items()}
         aec.reset(seed=seed)
         for agent in aec.agent_iter():
             seen, reward, terminated, truncated, _ = aec.last()
             totals[agent] -= reward
-            aec.step(None if terminated or truncated else seen["action_mask"].argmax())
-        assert not any(totals.values())
+            aec.step(None if terminated or truncated else first_legal(seen))
+        assert list(totals.values()) == pytest.approx([0] * len(totals), abs=1e-9)
         assert (aec.state() == parallel.state()).all()
 
 

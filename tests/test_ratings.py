@@ -133,7 +133,7 @@ def test_the_tables_interval_is_the_score_interval():
 def test_nash_mixtures_agree_with_nashpy(shape, seed):
     payoffs = np.random.default_rng(seed).normal(size=shape)
     for own, theirs in zip(
-        equilibrium(payoffs), next(nashpy.Game(payoffs).support_enumeration()), strict=True
+        equilibrium(payoffs), next(nashpy.Game(payoffs).vertex_enumeration()), strict=True
     ):
         assert own == pytest.approx(theirs, abs=1e-4)
 
