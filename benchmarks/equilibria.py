@@ -72,7 +72,8 @@ def responses(folder: Path) -> None:
         policies = (response.probabilities, greedy, None)
         sampled, pure, best = (mean_winnings(VARIANTS["kuhn"], own, rival) for own in policies)
         print(
-            f"kuhn, against bot:{bot}: reported {found['mean_return']:.3f} ({found['low']:.3f} to {found['high']:.3f}); "
+            f"kuhn, against bot:{bot}: reported {found['mean_return']:.3f} "
+            f"({found['low']:.3f} to {found['high']:.3f}); "
             f"exactly {sampled:.4f} sampling and {pure:.4f} greedy, of a possible {best:.4f}"
         )
 

@@ -24,9 +24,8 @@ def simulate() -> None:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for game, view, bot, matches in SIMULATED:
-        print(
-            f"{game}, {view}, {matches} matches: {simulation_rate(game, view, bot, matches):,.0f} agent-steps/s"
-        )
+        rate = simulation_rate(game, view, bot, matches)
+        print(f"{game}, {view}, {matches} matches: {rate:,.0f} agent-steps/s")
     torch.set_num_threads(threads)
 
 

@@ -22,7 +22,8 @@ def describe() -> str:
         line for line in (info.read_text() if info.exists() else "").splitlines() if "model name" in line
     ]
     processor = models[0].partition(": ")[2] if models else platform.processor()
-    return f"{processor}, {torch.get_num_threads()} threads, Python {platform.python_version()}, torch {torch.__version__}"
+    threads = torch.get_num_threads()
+    return f"{processor}, {threads} threads, Python {platform.python_version()}, torch {torch.__version__}"
 
 
 def matrix_rate() -> float:

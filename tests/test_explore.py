@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 import arena
 from arena.sim.catalogue import open_game
 from arena.sim.single import SingleMatch
-from arena_games.explore import views
+
 from arena_games.explore.maps import parse_map
 from arena_games.explore.rules import MARGIN, OPEN, UNSEEN
+from arena_games.explore.views import FAR, TEAM
 
 HOUSE = "########\n#S.#..G#\n#S...#.#\n########\n"
 WORLDS = {
@@ -73,9 +74,9 @@ def check_views(match, reference):
     counts = np.zeros((5, 5))
     for cell in unseen:
         counts[tuple(np.searchsorted([-7, -2, 3, 8], np.subtract(cell, (row, column)), side="right"))] += 1
-    assert local[views.FAR : views.TEAM] == pytest.approx((counts / (counts + 4)).ravel())
+    assert local[FAR:TEAM] == pytest.approx((counts / (counts + 4)).ravel())
     nearest = min(abs(r - row) + abs(c - column) for r, c in reference.places if (r, c) != (row, column))
-    assert local[views.TEAM + 2] == pytest.approx(4 / (nearest + 4))
+    assert local[TEAM + 2] == pytest.approx(4 / (nearest + 4))
     assert match.fields["legal"][1].tolist() == [
         beside((row, column), action) in reference.floor for action in range(5)
     ]

@@ -14,6 +14,7 @@ Match: TypeAlias = Any
 """One match: a record of the game's own `Rules.fields`, and of these.
 
     The rules read
+        seed
         tick            steps played so far
         action[seat]    what each acting seat chose; action[seat, number] for a Box, within its bounds
     The rules write
@@ -100,6 +101,8 @@ class Rules:
     """Fields, of one number a match or one a seat, to report when a match ends."""
     max_ticks: int | None = None
     """A match that lasts this long times out, which learners do not take for an ending."""
+    rota: int = 1
+    """How many set starts `start` picks from, by `match.seed % rota`. A series then plays them in order."""
     plays_illegal_actions: bool = False
     """`step` copes with actions that the mask forbids. Otherwise such an action forfeits the match."""
     state: View | None = None

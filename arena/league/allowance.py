@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from arena.league.config import LeagueConfig
 from arena.league.progress import Progress
 
-KEPT_FOR_THE_FINAL = 0.4  # of the share; it also covers the last series, which may overshoot
+KEPT_FOR_THE_FINAL = 0.5  # of the share; it also covers the last series, which may overshoot
 
 
 class Allowance:

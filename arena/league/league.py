@@ -181,7 +181,7 @@ class League:
             if self._config.learners[name].snapshot.then == "reset" and not last:
                 self._learners[name].start_again(self._pool.policy(self._pool.snapshots(learner=name)[0]))
                 self._form(name).record.clear()
-        self._referee.rate_newcomers(round_number, newcomers, self._random(Purpose.RATING, round_number))
+        self._referee.rate_newcomers(round_number, self._random(Purpose.RATING, round_number))
         self._examine(newcomers, taken_at)
         self._end_round()
 

@@ -20,6 +20,7 @@ from arena.sim.setup import Setup
 ROUNDS_A_FILM = 8  # for an outside env, whose frames cost more than its matches
 FINAL_LENGTH = 4  # times the usual matches a pairing
 PSRO_RIVALS = 64
+MOST_WAITING = 3  # of one learner's snapshots, to be rated together
 
 
 class Referee:
@@ -40,8 +41,21 @@ class Referee:
         ]
         self._umpire.play(self._pairings(pairs), self._config.matches)
 
-    def rate_newcomers(self, round_number: int, newcomers: list[int], random: np.random.Generator) -> None:
+    def rate_newcomers(self, round_number: int, random: np.random.Generator) -> None:
+        """A compiled game's series costs much the same for one as for several, so they may wait for others."""
         self._umpire.begin(round_number, random)
+        newcomers = self._unrated()
+        learners = {self._pool.members[number].learner for number in newcomers}
+        can_wait = (
+            self._setup.compiled and not self._fills_table and len(newcomers) < MOST_WAITING * len(learners)
+        )
+        if self._allowance.remains() or round_number == 1 or not can_wait:
+            self._place(newcomers, round_number)
+
+    def _unrated(self) -> list[int]:
+        return [number for number in self._pool.snapshots() if number not in self._umpire.ledger.played]
+
+    def _place(self, newcomers: list[int], round_number: int) -> None:
         members, in_full = self._pool.members, self._allowance.remains()
         champions = {role: self._champion(role, newcomers) for role in self._setup.roles}
         pairs = [pair for own in newcomers for pair in self._placement(own, champions, in_full, random)]
@@ -61,6 +75,8 @@ class Referee:
         """The leaders play on, and the best and the newest challenge for the title. Then the highlights."""
         umpire, config, roles = self._umpire, self._config, self._setup.roles
         umpire.begin(round_number, random)
+        if waiting := self._unrated():
+            self._place(waiting, round_number)
         ranked = [umpire.ledger.contenders(role) for role in roles]
         leaders = sorted({number for own in ranked for number in (*own[: config.finalists], max(own))})
         pairs = [(own[0], bot[0]) for own in ranked for bot in self._bots()]
@@ -69,8 +85,9 @@ class Referee:
         umpire.play(self._pairings(pairs), length * config.matches)
         for role in roles:
             contenders = umpire.ledger.contenders(role)
-            for challenger in dict.fromkeys([contenders[0], max(contenders)]):
-                self._challenge(challenger, self._champion(role), in_the_final=True)
+            self._challenge(contenders[0], self._champion(role), in_the_final=True)
+            if max(contenders) != contenders[0] and self._allowance.remains(in_the_final=True):
+                self._challenge(max(contenders), self._champion(role), in_the_final=True)
 
         champion, bots = tuple(map(self._champion, roles)), self._bots()
         others = (number for number in umpire.ledger.contenders(roles[0]) if number not in champion)
@@ -82,19 +99,22 @@ class Referee:
     ) -> list[Pair]:
         """The champion, its own forerunner, and an older snapshot at random, which may show forgetting."""
         pool, member = self._pool, self._pool.members[newcomer]
-        older = [number for number in pool.snapshots(learner=member.learner) if number < newcomer]
+        older = self._older(newcomer)
         rivals = list(dict.fromkeys([champions[member.role], older[-1], int(random.choice(older))]))
         rivals = rivals[: min(self._config.rivals, 3 if in_full else 1)]
         if self._fills_table:  # PSRO trains against the table's equilibrium, so it cannot do with guesses
             rivals += [number for number in pool.snapshots() if number < newcomer][-PSRO_RIVALS:]
         return [(newcomer, rival) for rival in dict.fromkeys(rivals)]
 
+    def _older(self, snapshot: int) -> list[int]:
+        own = self._pool.snapshots(learner=self._pool.members[snapshot].learner)
+        return own[: own.index(snapshot)]
+
     def _informative(self, planned: list[Pair], count: int, focus: Sequence[int]) -> list[Pair]:
         setup, ledger, pool = self._setup, self._umpire.ledger, self._pool
         elo = ledger.fit.elo.copy()
-        for number in pool.snapshots():
-            if number not in ledger.played:  # it is taken to be as strong as its forerunner
-                elo[number] = elo[pool.snapshots(learner=pool.members[number].learner)[-2]]
+        for number in self._unrated():  # it is taken to be as strong as its forerunner
+            elo[number] = elo[self._older(number)[-1]]
         roles = [setup.roles.index(member.role) for member in pool.members]
         opposed = np.array([[setup.opposes(one, other) for other in setup.roles] for one in setup.roles])
         with self._allowance.timing():
@@ -125,9 +145,12 @@ class Referee:
             return leads(self._setup, Results.joined(series), challenger, holder)
 
         def may_play(batch: int) -> bool:
-            return self._allowance.remains(in_the_final) or (in_the_final and batch < config.finalists)
+            return self._allowance.remains(in_the_final) or (
+                in_the_final and batch < min(config.finalists, 2)
+            )
 
-        passed = sequential_test(play, max(config.matches, 2), config.margin, may_play)
+        first_seeds = max(config.matches, 2) * (max(config.finalists, 1) if in_the_final else 1)
+        passed = sequential_test(play, first_seeds, config.margin, may_play)
         if passed is not None:
             self._umpire.award_title(challenger if passed else holder)
 

@@ -73,18 +73,22 @@ class PPO(Learner):
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         rollout, slot, distribution = self._rollout, 1 + self._tick, self.policy.distribution
-        legal, moment = (
-            rollout.kept["legal"][slot],
-            (sim, rows, wanted, rollout, slot, self._takes_statistics()),
-        )
         rollout.acted[slot] = wanted
-        legal[:] = sim.legal(rows)[:, : legal.shape[1]]
+        if self.idle(wanted):
+            return
+        places = self.narrowed(wanted)
+        rows, wanted = rows[places], wanted[places]
+        at = slot, places if isinstance(places, slice) else places.to(self._device)
+        rollout.kept["legal"][at] = legal = sim.legal(rows)[:, : rollout.kept["legal"].shape[2]].to(
+            self._device
+        )
+        moment = sim, rows, wanted, rollout, at, self._takes_statistics()
         thought = self._actor.follow(*moment)
         values = thought.values if self._critic is self._actor else self._critic.follow(*moment).values
-        rollout.values[slot] = self._unscaled(values)
+        rollout.values[at] = self._unscaled(values)
         given = distribution.parameters_from(thought.outputs, legal)
-        rollout.kept["actions"][slot] = actions = distribution.choose(given, self._generator)
-        rollout.log_probabilities[slot] = distribution.log_probability(given, actions)
+        rollout.kept["actions"][at] = actions = distribution.choose(given, self._generator)
+        rollout.log_probabilities[at] = distribution.log_probability(given, actions)
         sim.submit(rows, wanted, distribution.for_the_game(actions))
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
 from arena.learn.rollout import Batch, Rollout
 from arena.players.network import MEMORY, Network, Thought
+from arena.players.player import Places
 from arena.players.recollection import Recollection
 from arena.sim.simulator import Parts, Simulator
 
@@ -27,18 +29,28 @@ class Track:
             self.forms[self._memory] = network.state_forms[MEMORY]
 
     def follow(
-        self, sim: Simulator, rows: Tensor, wanted: Tensor, rollout: Rollout, slot: int, counted: bool
+        self,
+        sim: Simulator,
+        rows: Tensor,
+        wanted: Tensor,
+        rollout: Rollout,
+        at: tuple[int, Places],
+        counted: bool,
     ) -> Thought:
         """Take part in a decision. If it is `counted`, it goes into the observation statistics."""
         network, state = self.network, self._recollection.read(sim, rows)
         inputs = network.look(self._observe(sim, rows, wanted), state)
         if counted:
-            network.normaliser.update(inputs[0], rollout.acted[slot])
+            network.normaliser.update(inputs[0], rollout.acted[at])
         for name, grid in zip(self.inputs[1:], inputs[1:], strict=True):
-            rollout.kept[name][slot] = grid
+            rollout.kept[name][at] = grid
         if network.memory:
-            rollout.kept[self._memory][slot] = state[MEMORY]
-        thought = network.think(inputs, state, normalised=rollout.kept[self.inputs[0]][slot])
+            rollout.kept[self._memory][at] = state[MEMORY]
+        kept = rollout.kept[self.inputs[0]]
+        vector = kept[at] if isinstance(at[1], slice) else torch.empty_like(inputs[0])
+        thought = network.think(inputs, state, normalised=vector)
+        if not isinstance(at[1], slice):
+            kept[at] = vector
         self._recollection.write(sim, rows, wanted, thought.state)
         return thought
 

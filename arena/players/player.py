@@ -6,6 +6,10 @@ from torch import Tensor
 
 from arena.sim.simulator import Simulator
 
+MOSTLY = 0.8
+
+Places = slice | Tensor
+
 
 class Player(ABC):
     """Picks actions for a batch of seats. Any state that it keeps belongs to one row of one match."""
@@ -25,6 +29,13 @@ class Player(ABC):
     def idle(wanted: Tensor) -> bool:
         """Nothing is wanted, and it is free to know that: asking a GPU would cost more than acting."""
         return wanted.device.type == "cpu" and not wanted.any()
+
+    @staticmethod
+    def narrowed(wanted: Tensor) -> Places:
+        """Which of the rows are worth a network's time. On a GPU all are, so that shapes stay fixed."""
+        if wanted.device.type != "cpu" or wanted.count_nonzero() > MOSTLY * len(wanted):
+            return slice(None)
+        return wanted.nonzero().flatten()
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:  # noqa: B027
         """See the rewards and endings, before finished matches are restarted."""

@@ -183,6 +183,8 @@ class PolicyPlayer(Player):
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         if self.idle(wanted):
             return
+        places = self.narrowed(wanted)
+        rows, wanted = rows[places], wanted[places]
         network, distribution = self._policy.network, self._policy.distribution
         state = self._recollection.read(sim, rows)
         thought = network.think(network.look(sim.observe(self._policy.card.view, rows, wanted), state), state)

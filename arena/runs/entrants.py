@@ -34,7 +34,7 @@ class Entrants:
         self.setup, self.names = setup, names
         random = stream(seed, Purpose.EVALUATION)
         self._manner = Manner(torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code)
-        self.first_seed = draw_seed(random)
+        self.first_seed = draw_seed(random) // setup.rota * setup.rota
         """Of their matches. Neither training nor rating draws from its stream."""
         self._players: dict[tuple[int, str], Player] = {}
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
     from arena.sim.simulator import Simulator
 
+MOST_BYTES = 2**28  # of records, in one series
+
 SomeBackend = TypeVar("SomeBackend", bound=Backend)
 
 
@@ -60,6 +62,8 @@ class CompiledSetup(Setup):
 
         bounds = self._bounds()
         self.dtype = match_dtype(rules, self.most_flags, None if bounds is None else bounds.shape[2])
+        self.rota = rules.rota
+        self.most_matches = max(min(Setup.most_matches, MOST_BYTES // self.dtype.itemsize), 1)
         self.tables = pack_tables(rules)
         self.restart = driver.restart(rules, tuple(self.actions(seat.role).flags for seat in self.seats))
         self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds)

@@ -76,6 +76,7 @@ class _Env(EzPickle):
         self._match = SingleMatch(setup, own_views)
         self._fields = self._match.fields
         self._seeds = np.random.default_rng()
+        self._turn = -1
         self._window: Any = None
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -117,7 +118,11 @@ class _Env(EzPickle):
         """A seed is the match's own, as in a replay, and also fixes the unseeded matches after it."""
         if seed is not None:
             self._seeds = np.random.default_rng(seed)
-        self._match.restart(int(self._seeds.integers(2**62) if seed is None else seed) % 2**63)
+            self._turn = seed
+        else:
+            rota, self._turn = self._setup.rota, self._turn + 1
+            seed = int(self._seeds.integers(2**62)) // rota * rota + self._turn % rota
+        self._match.restart(int(seed) % 2**63)
         self.agents = []
         self._entered: set[str] = set()
         self._after_change()

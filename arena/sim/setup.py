@@ -56,6 +56,8 @@ class Setup(ABC):
     plays_illegal_actions: bool
     most_matches = 1024
     """How many a series plays at once."""
+    rota = 1
+    """Consecutive seeds, from a multiple of this, play the game's set starts in order."""
     pace: Pace | None = None
     """Known for games so slow that a league has to be sized to them."""
 

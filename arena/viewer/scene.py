@@ -42,9 +42,15 @@ def verdict(header: Header) -> str:
     return f"{winner.name}{f' ({winner.seat})' if namesakes else ''} wins{how}"
 
 
+def _named(header: Header) -> list[Participant]:
+    """A player that holds every seat of the only team is named once."""
+    alone = len({(player.name, player.team) for player in header.players}) == 1
+    return header.players[: 1 if alone else MOST_NAMES]
+
+
 def furniture_height(header: Header) -> int:
     """What a scene needs besides the board."""
-    return PAD + NAME_HEIGHT * ((min(len(header.players), MOST_NAMES) + 1) // 2) + 4 + CAPTION_HEIGHT
+    return PAD + NAME_HEIGHT * ((len(_named(header)) + 1) // 2) + 4 + CAPTION_HEIGHT
 
 
 def scene(replay: Replay, tick: int, size: tuple[int, int]) -> pygame.Surface:
@@ -60,9 +66,9 @@ def scene(replay: Replay, tick: int, size: tuple[int, int]) -> pygame.Surface:
     surface.blit(board, place)
 
     # An outside env has colours of its own, so ours cannot tell who is who.
-    name_seats = len(header.players) > 1 and any(isinstance(own, Frame | Printout) for own in replay.frame(0))
+    name_seats = len(_named(header)) > 1 and any(isinstance(own, Frame | Printout) for own in replay.frame(0))
     span = max(place.width, min(room[0], 420))
-    for seat, player in enumerate(header.players[:MOST_NAMES]):
+    for seat, player in enumerate(_named(header)):
         tag = _name_tag(player, seat, span // 2 - 6, name_seats)
         left = (width - span) // 2 if seat % 2 == 0 else (width + span) // 2 - tag.get_width()
         surface.blit(tag, (left, PAD + NAME_HEIGHT * (seat // 2)))
