@@ -148,7 +148,7 @@ def trace(episode: int) -> dict[str, Any]:
     noise = random.choice([0.05, 0.3, 0.7])
     actions = np.where(random.random(shape) < noise, random.integers(5, size=shape), 2)
     env, seen = env_of(scenario, Scripted(script)), []
-    for tick, chosen in enumerate(actions):
+    for chosen in actions:
         for agent in env.agents if kind not in toys else ():  # steer, so that trains also arrive
             if agent.current_configuration and random.random() > noise:
                 chosen[agent.handle] = min(
@@ -158,7 +158,7 @@ def trace(episode: int) -> dict[str, Any]:
         seen.append([situation(agent, rewards[agent.handle]) for agent in env.agents])
         if dones["__all__"]:
             break
-    played = slice(tick + 1)
+    played = slice(len(seen))
     return {
         "scenario": scenario,
         "actions": actions[played].tolist(),

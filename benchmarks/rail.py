@@ -97,7 +97,8 @@ def play(files: list[Path], players: list[str], seeds: int, greedy: bool, python
                 scenario, (arrived, score, _) = results.seeds % setup.rota, results.metrics[:, 0].T
             low, high = mean_interval(100 * arrived, scenario)
             print(
-                f"{file.name}, {player}: {arrived.mean():.1%} arrive ({low:.1f} to {high:.1f}), score {score.mean():.3f}",
+                f"{file.name}, {player}: {arrived.mean():.1%} arrive "
+                f"({low:.1f} to {high:.1f}), score {score.mean():.3f}",
                 flush=True,
             )
 

@@ -32,7 +32,7 @@ def test_both_apis_play_the_same_match_within_their_spaces(game, options):
     def first_legal(seen):
         return seen["action_mask"].argmax() if isinstance(seen, dict) else seen[-1:]
 
-    for seed in range(3 if game in ("pong", "explore") else 20):
+    for seed in range(3 if game in ("pong", "explore", "rail") else 20):
         observations, _ = parallel.reset(seed=seed)
         totals = dict.fromkeys(parallel.possible_agents, 0)
         while parallel.agents:

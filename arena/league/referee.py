@@ -42,7 +42,7 @@ class Referee:
         self._umpire.play(self._pairings(pairs), self._config.matches)
 
     def rate_newcomers(self, round_number: int, random: np.random.Generator) -> None:
-        """A compiled game's series costs much the same for one as for several, so they may wait for others."""
+        """A compiled game's series costs as much for one as for several, so they may wait for others."""
         self._umpire.begin(round_number, random)
         newcomers = self._unrated()
         learners = {self._pool.members[number].learner for number in newcomers}
@@ -50,12 +50,12 @@ class Referee:
             self._setup.compiled and not self._fills_table and len(newcomers) < MOST_WAITING * len(learners)
         )
         if self._allowance.remains() or round_number == 1 or not can_wait:
-            self._place(newcomers, round_number)
+            self._place(newcomers, round_number, random)
 
     def _unrated(self) -> list[int]:
         return [number for number in self._pool.snapshots() if number not in self._umpire.ledger.played]
 
-    def _place(self, newcomers: list[int], round_number: int) -> None:
+    def _place(self, newcomers: list[int], round_number: int, random: np.random.Generator) -> None:
         members, in_full = self._pool.members, self._allowance.remains()
         champions = {role: self._champion(role, newcomers) for role in self._setup.roles}
         pairs = [pair for own in newcomers for pair in self._placement(own, champions, in_full, random)]
@@ -76,7 +76,7 @@ class Referee:
         umpire, config, roles = self._umpire, self._config, self._setup.roles
         umpire.begin(round_number, random)
         if waiting := self._unrated():
-            self._place(waiting, round_number)
+            self._place(waiting, round_number, random)
         ranked = [umpire.ledger.contenders(role) for role in roles]
         leaders = sorted({number for own in ranked for number in (*own[: config.finalists], max(own))})
         pairs = [(own[0], bot[0]) for own in ranked for bot in self._bots()]

@@ -62,7 +62,7 @@ def first_guess(match: Match) -> None:
 
 
 def plan(match: Match) -> None:
-    """Hill-climbing: a train that fares badly is moved up the order, and stays there if all then fare better."""
+    """Hill-climbing: a train that fares badly moves up the order, and stays if the cost is no worse."""
     first_guess(match)
     best = 2**62
     for attempt in range(ORDERS + 1):

@@ -69,6 +69,12 @@ def _colour(goal: int) -> str:
     return SEAT_COLOURS[goal % len(SEAT_COLOURS)]
 
 
+def _platform(match: Match, cell: int, colour: str) -> Shape:
+    (x, y), bits = _centre(match, cell), match.grid[match.row_of[cell], match.column_of[cell]]
+    width, height = {link(1, 3): (2.2, 0.9), link(0, 2): (0.9, 2.2)}.get(bits, (0.9, 0.9))
+    return Rect(x - width / 2, y - height / 2, width, height, colour)
+
+
 def _train(match: Match, seat: int) -> Iterator[Shape]:
     node, goal = int(match.node[seat]), int(match.goal[seat])
     place = (
@@ -100,13 +106,10 @@ def drawing(height: int, width: int) -> Drawing:
 
     def shapes(match: Match) -> Iterator[Shape]:
         states, starts = match.state[: match.trains].tolist(), (match.start[: match.trains] >> 2).tolist()
-        targets = [_centre(match, cell) for cell in match.target[: match.targets]]
         yield Rect(0, 0, full_width, full_height, LAND)
-        for x, y in [*(_centre(match, cell) for cell in sorted(set(starts))), *targets]:
-            yield Rect(x - 0.5, y - 0.5, 1, 1, PLATFORM)
-        for goal, (x, y) in enumerate(targets):
-            yield Rect(x - 0.5, y - 0.5, 1, 1, _colour(goal))
-            yield Rect(x - 0.34, y - 0.34, 0.68, 0.68, PLATFORM)
+        yield from (_platform(match, cell, PLATFORM) for cell in sorted(set(starts)))
+        for goal, cell in enumerate(match.target[: match.targets].tolist()):
+            yield _platform(match, cell, _colour(goal))
         yield from permanent_way(match.grid.tobytes(), width)
         for cell, count in Counter(
             cell for cell, state in zip(starts, states, strict=True) if state == READY

@@ -1,4 +1,4 @@
-"""A priority queue in the match's scratch space, for A*. A priority is below 2**15, and an item below 2**16."""
+"""A priority queue in the match's scratch space. A priority is below 2**15, and an item below 2**16."""
 
 from arena.game import Match
 
