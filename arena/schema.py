@@ -52,8 +52,8 @@ def explain(error: ValidationError) -> str:
     return f"{key}: {message}" if key else message
 
 
-class Table(BaseModel):
-    """Refuses unknown keys with the nearest right one, and values out of range with the limits."""
+class Stored(BaseModel):
+    """Keys that a program wrote. They are checked at compiled speed, with no hints."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -64,6 +64,10 @@ class Table(BaseModel):
             return cls.model_validate(dict(values), context=folders)
         except ValidationError as error:
             raise InputError(f"{where}: {explain(error)}") from None
+
+
+class Table(Stored):
+    """Refuses unknown keys with the nearest right one, and values out of range with the limits."""
 
     @model_validator(mode="before")
     @classmethod

@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import time
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,6 +34,13 @@ SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key
 needs_cuda_extra = pytest.mark.skipif(
     find_spec("numba_cuda") is None and "CI" not in os.environ, reason="the cuda extra is not installed"
 )
+
+
+def needs_programs(*names):
+    missing = [name for name in names if not shutil.which(name)]
+    return pytest.mark.skipif(
+        bool(missing) and "CI" not in os.environ, reason=f"it needs {', '.join(missing)}"
+    )
 
 
 def toy(name):

@@ -322,3 +322,15 @@ class Faulty(Together):
         return {"first": 0.0 if np.isnan(lead) else lead, "second": -lead}, self.agents * (
             self.clock == 5 and self.fault != "endless"
         )
+
+
+class Wage(gymnasium.Env):
+    """One step, which pays 7 whatever is done."""
+
+    observation_space, action_space = Discrete(1), Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, 7.0, True, False, {}

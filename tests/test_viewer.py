@@ -1,18 +1,63 @@
+import json
 import shutil
+import sys
 from pathlib import Path
 
+import av
 import numpy as np
 import pygame
 import pytest
-from helpers import toy
+from helpers import DATA, SMALL, files_under, newest, outside, toy, train_toy
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from arena.draw.picture import paint, pixels
+import arena
+from arena.draw.motion import Motion
+from arena.draw.picture import Painter, paint, pixels
 from arena.game import Circle, Line, Rect, Text
 from arena.matches.replay import Replay
+from arena.runs.folder import Run
 from arena.viewer.library import find_replays
-from arena.viewer.scene import verdict
-from arena.viewer.window import ROW_HEIGHT, TITLE_HEIGHT, Window
+from arena.viewer.listing import CHIPS, ROW_HEIGHT, TITLE_HEIGHT
+from arena.viewer.live import Live
+from arena.viewer.playback import Playback
+from arena.viewer.summary import upset, verdict
+from arena.viewer.thoughts import Thoughts
+from arena.viewer.window import Window
+
+RED, BLUE = "#ff0000", "#0000ff"
+PLACES = st.floats(-3, 23)
+SHAPES = st.one_of(
+    st.builds(Circle, PLACES, PLACES, st.floats(0, 4), st.just(RED)),
+    st.builds(Line, PLACES, PLACES, PLACES, PLACES, st.floats(0, 3), st.just(BLUE)),
+    st.builds(Rect, PLACES, PLACES, st.floats(0, 9), st.floats(0, 9), st.just("#00ff00")),
+    st.builds(Text, PLACES, PLACES, st.just("Ag"), st.floats(1, 5), st.just("#ffffff")),
+)
+
+
+@given(st.lists(SHAPES, max_size=3), st.lists(st.lists(SHAPES, max_size=4), min_size=2, max_size=4))
+def test_a_picture_does_not_depend_on_those_painted_before(steady, frames):
+    painter = Painter((20, 15), (101, 90))
+    for frame in frames:
+        assert (
+            pixels(painter.paint(steady + frame)) == pixels(paint(steady + frame, (20, 15), (101, 90)))
+        ).all()
+
+
+def test_between_ticks_shapes_glide_trails_grow_and_jumps_stay_jumps():
+    queue, trail = [Circle(x, 0, 0.5, RED) for x in (1, 2, 3)], Line(0, 5, 1, 5, 0.2, BLUE)
+    before = [trail, *queue[:2], Circle(0, 9, 1, BLUE)]
+    after = [trail, Line(1, 5, 2, 5, 0.2, BLUE), *queue[1:], Circle(19, 9, 1, BLUE)]
+    assert Motion(before, after, (20, 10)).at(0) == before
+    assert Motion(before, after, (20, 10)).at(0.5) == [
+        trail,
+        Line(1, 5, 1.5, 5, 0.2, BLUE),
+        Circle(1.5, 0, 0.5, RED),
+        Circle(2.5, 0, 0.5, RED),
+        Circle(19, 9, 1, BLUE),
+    ]
 
 
 def test_each_shape_lands_where_it_says_from_back_to_front():
@@ -44,7 +89,7 @@ def test_with_no_replays_the_samples_are_shown_and_said_to_be(cli):
 def test_recording_adds_to_a_folder_and_the_newest_match_is_exported_whole(cli):
     for rival in ("bot:hugger", "bot:hugger", "bot:random"):
         cli("match", "tron", "bot:flood", rival, "--matches", 2, "--record", "kept é")
-    entries = find_replays(Path("kept é")).entries
+    entries = find_replays(Path("kept é")).entries()
     assert len(entries) == 6
     assert verdict(entries[0].header) == "bot:flood wins"
     assert "random" in cli("watch", "kept é", "--export", "clips/match.GIF").stdout
@@ -52,7 +97,7 @@ def test_recording_adds_to_a_folder_and_the_newest_match_is_exported_whole(cli):
 
 
 def test_a_runs_replays_carry_ratings(finished_run):
-    for entry in find_replays(finished_run).entries:
+    for entry in find_replays(finished_run).entries():
         assert all(player.elo is not None for player in entry.header.players)
 
 
@@ -63,21 +108,144 @@ def test_a_game_with_no_drawing_still_records_its_turns(cli):
     assert cli("watch", "kept", "--export", "end.png").returncode == 0
 
 
-def test_with_no_display_the_message_points_to_export(cli, monkeypatch):
+@pytest.mark.parametrize("words", [["watch", "replays"], ["play", "tron", "bot:hugger"]])
+def test_with_no_display_the_message_points_to_export(cli, monkeypatch, words):
     monkeypatch.delenv("SDL_VIDEODRIVER")
     monkeypatch.setattr(pygame.display, "init", lambda: None)
     monkeypatch.setattr(pygame.display, "get_driver", lambda: "offscreen")
-    done = cli("watch", "replays")
+    done = cli(*words)
     assert (done.returncode, "--export" in done.stderr) == (2, True)
+
+
+def test_a_video_plays_in_real_time_and_moves_between_ticks(cli, monkeypatch):
+    replay = DATA / "replay-format-1.replay"
+    assert cli("watch", replay, "--export", "match.mp4").returncode == 0
+    with av.open("match.mp4") as video:
+        frames = [frame.to_ndarray(format="gray").astype(int) for frame in video.decode(video=0)]
+    assert len(frames) / 30 == pytest.approx(Replay.load(replay).header.ticks / 10 + 2.6, abs=0.1)
+    assert all(abs(frames[number] - frames[number + 1]).max() > 60 for number in range(19, 28))
+    monkeypatch.setitem(sys.modules, "av", None)
+    assert "`video` extra" in cli("watch", replay, "--export", "other.mp4").stderr
+
+
+def test_a_replay_holds_what_the_policy_thought(cli, finished_run):
+    cli("match", "tron", finished_run, "bot:hugger", "--matches", 1, "--record", "kept")
+    replay, policy = Replay.load(next(Path("kept").iterdir())), arena.load(finished_run)
+    env = arena.make("tron")
+    seen, _ = env.reset(seed=replay.header.seed)
+    assert [own[:2] for own in replay.footage.opinions] == [(tick, 0) for tick in range(replay.header.ticks)]
+    for actions, (*_, opinion) in zip(replay.footage.actions, replay.footage.opinions, strict=True):
+        chances = zip(
+            ("straight", "right", "back", "left"), policy.probabilities(seen["player_0"]), strict=True
+        )
+        assert dict(opinion.chances) == pytest.approx({name: own for name, own in chances if own}, abs=1e-3)
+        seen = env.step(dict(zip(env.agents, actions, strict=True)))[0]
+    assert Thoughts(replay).latest(1) == [replay.footage.opinions[1]]
+    for name, flags in {"plain.png": [], "wide.png": ["--thoughts"]}.items():
+        cli("watch", "kept", "--export", name, *flags)
+    assert Image.open("wide.png").width > Image.open("plain.png").width
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"main__critic": "shared", "main__settings__scale_returns": False},
+        {"main__critic": "separate"},
+        {"main__algorithm": "dqn", "main__settings__warm_up": 100},
+    ],
+)
+def test_a_value_is_in_the_games_own_units_whatever_learned_it(cli, keys):
+    train_toy(
+        outside("Wage"),
+        6000,
+        main__settings__learning_rate=[0.02, 0.002],
+        main__settings__minibatch=64,
+        **keys,
+    )
+    cli("match", outside("Wage"), newest(), "--matches", 1, "--record", "kept")
+    ((*_, opinion),) = Replay.load(next(Path("kept").iterdir())).footage.opinions
+    assert opinion.value == pytest.approx(7, abs=0.7)
+
+
+def test_a_policy_from_before_values_had_a_scale_claims_none(cli):
+    cli("match", "tron", DATA / "run-format-1", "--matches", 1, "--record", "kept")
+    opinions = [own for *_, own in Replay.load(next(Path("kept").iterdir())).footage.opinions]
+    assert {(own.value, bool(own.chances)) for own in opinions} == {(None, True)}
+
+
+def test_generations_play_one_start(cli, finished_run, monkeypatch):
+    shown = []
+    monkeypatch.setattr(
+        Window, "run", lambda window: shown.extend(own.load() for own in window.playback.staged)
+    )
+    before = files_under(finished_run)
+    assert cli("watch", finished_run, "--generations").returncode == 0
+    assert [own.header.players[0].name for own in shown] == [f"main-{n}" for n in range(len(shown))]
+    assert len(shown) >= 4
+    assert all(own.frame(0) == shown[0].frame(0) for own in shown)
+    assert files_under(finished_run) == before
+
+
+def test_tensorboard_gets_a_clip_of_the_champion(finished_run):
+    logs = EventAccumulator(str(finished_run / "tensorboard")).Reload()
+    Path("clip.gif").write_bytes(logs.Images("champion")[-1].encoded_image_string)
+    assert Image.open("clip.gif").n_frames > 1
+
+
+def test_a_runs_replays_keep_to_their_budget_and_those_of_earlier_formats_stay(finished_run):
+    whole = sum(path.stat().st_size for path in finished_run.glob("replays/*"))
+    arena.train("tron", out="run", steps=12_000, overrides=SMALL | {"run.replay_megabytes": whole / 2e6})
+    kept, all_of_them = (sorted(own.glob("replays/*")) for own in (Path("run"), finished_run))
+    assert 0 < sum(path.stat().st_size for path in kept) <= whole / 2
+    assert [path.name for path in kept] == [path.name for path in all_of_them[-len(kept) :]]
+
+    shutil.copytree(DATA / "run-format-1", "old")
+    before = files_under("old/replays")
+    arena.train(
+        resume="old",
+        steps=Run(Path("old")).database.progress()[0] + 100,
+        overrides={"run.replay_megabytes": 0},
+    )
+    assert files_under("old/replays") == before
+
+
+def test_flags_filter_and_sort(cli):
+    def first(*flags):
+        return Replay.load(
+            Path(json.loads(cli("watch", "--export", "a.png", "--json", *flags).stdout)["replay"])
+        ).header
+
+    headers = [entry.header for entry in find_replays(Path("replays")).everything]
+    assert first("--sort", "length").ticks == max(own.ticks for own in headers)
+    assert first("--game", "pong").game == "pong-v1"
+    assert "bot:search" in [player.name for player in first("--player", "SEARCH").players]
+    assert "Its games are" in cli("watch", "--export", "a.png", "--game", "go").stderr
+
+
+def test_an_upset_is_a_win_from_below():
+    header = Replay.load(DATA / "replay-format-1.replay").header
+
+    def rated(*seats):
+        players = [
+            own.model_copy(update={"elo": elo, "outcome": outcome})
+            for own, (elo, outcome) in zip(header.players, seats, strict=True)
+        ]
+        return upset(header.model_copy(update={"players": players}))
+
+    assert [rated((100, 9), (350, 8)), rated((100, 8), (350, 9)), rated((100, 8), (350, 8))] == [
+        250,
+        -250,
+        None,
+    ]
 
 
 @pytest.fixture
 def window():
     Path("kept").mkdir()
-    for entry in find_replays(Path("replays")).entries:
+    for entry in find_replays(Path("replays")).entries():
         shutil.copy(entry.path, "kept")
     Path("kept/junk.replay").write_text("junk")
-    shown = Window(find_replays(Path("kept")))
+    shown = Window(Playback(find_replays(Path("kept"))))
     yield shown
     shown.screen.close()
 
@@ -93,6 +261,8 @@ def press(window, key, typed=""):
 
 def test_keys_pause_step_seek_and_change_speed(window):
     playback = window.playback
+    playback.library.game = "tron"
+    playback.relist()
     playback.advance(0.5)
     assert playback.tick == 5
     press(window, pygame.K_EQUALS, "+")
@@ -138,3 +308,51 @@ def test_q_ends_the_loop(window):
     pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_q, unicode="q"))
     window.run()
     assert not pygame.display.get_init()
+
+
+def test_the_list_is_filtered_by_a_click_and_by_typing(window):
+    playback, everything = window.playback, len(window.playback.entries)
+    send(window, pygame.MOUSEBUTTONDOWN, button=1, pos=CHIPS["game"].center)
+    assert {entry.header.game for entry in playback.entries} == {"explore-v1"}
+    for letter in "/q[":
+        press(window, 0, letter)
+    assert (playback.entries, window.open) == ([], True)
+    press(window, pygame.K_ESCAPE)
+    for _ in playback.library.games():
+        press(window, pygame.K_g, "g")
+    assert len(playback.entries) == everything
+
+
+def test_a_click_on_the_wall_opens_that_match(window):
+    playback = window.playback
+    press(window, pygame.K_w, "w")
+    assert playback.staged == playback.entries[:-1]
+    tile = playback.stage.tiles(window.stage().size)[2].move(window.stage().topleft)
+    send(window, pygame.MOUSEBUTTONDOWN, button=1, pos=tile.center)
+    assert playback.staged == [playback.entries[2]]
+
+
+@pytest.mark.parametrize("size", [(1, 1), (420, 200), (1900, 500)])
+def test_it_draws_at_any_size(window, size):
+    pygame.display.set_mode(size)
+    for letter in "thwl":
+        press(window, 0, letter)
+    assert pixels(window.screen.surface).shape[:2] == size[::-1]
+
+
+def test_a_live_window_takes_up_new_matches_while_the_run_is_locked(finished_run, window, monkeypatch):
+    monkeypatch.setattr("arena.viewer.live.SECONDS_A_LOOK", 0)
+    run = Run(Path(shutil.copytree(finished_run, "run", ignore=shutil.ignore_patterns("*.replay"))))
+    playback, live = Playback(type(window.playback.library)([]), live=True), Live(run)
+    with run.sole_writer():
+        live.follow(playback)
+        assert playback.stage is None
+        first, *_, last = sorted(finished_run.glob("replays/*"))
+        for path in (first, last):
+            shutil.copy(path, run.replays)
+            live.follow(playback)
+            assert playback.staged[0].path.name == first.name
+    playback.advance(1000)
+    playback.advance(3)
+    assert playback.staged[0].path.name == last.name
+    assert f"{run.database.progress()[0]:,} steps" in live.title

@@ -38,8 +38,12 @@ def next_steps(launch: Launch, ladder: Ladder) -> list[list[object]]:
     longer = (
         ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", f"{round(2 * ladder.seconds)}s"]
     )
+    playable = setup.controls is not None or not setup.actions(setup.roles[0]).continuous
+    play: list[object] = ["arena", "play", run.path, *["--game", game] * names_code(game), *_code(launch)]
     return [
         ["arena", "watch", _copy_highlights(run)],
+        *([play] if playable else []),
+        ["arena", "report", run.path],
         ["arena", "ladder", run.path],
         ["arena", "match", game, run.path, rival, *_code(launch), *options],
         [*resumption(launch), *longer],

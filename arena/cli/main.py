@@ -7,7 +7,21 @@ from collections.abc import Sequence
 
 import typer
 
-from arena.cli import check, compare, exploit, export, games, ladder, league, match, new, tournament, watch
+from arena.cli import (
+    check,
+    compare,
+    exploit,
+    export,
+    games,
+    ladder,
+    league,
+    match,
+    new,
+    play,
+    report,
+    tournament,
+    watch,
+)
 from arena.cli.terminal import complain
 from arena.errors import InputError
 
@@ -35,6 +49,8 @@ for command in (
     exploit.exploit,
     compare.compare,
     watch.watch,
+    play.play,
+    report.report,
     export.export,
     games.games,
     check.check,

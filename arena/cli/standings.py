@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from arena.runs.diagnosis import Diagnosis
-    from arena.runs.ladder import Ladder, Standing
+    from arena.runs.ladder import Ladder
 
 MOST_COMPARED = 10
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -82,8 +81,10 @@ def standings_json(ladder: Ladder, diagnosis: Diagnosis) -> dict[str, Any]:
 
 def write_csv(path: Path, ladder: Ladder, diagnosis: Diagnosis) -> None:
     """A row a player, with a column for its payoff against each. The mark lets Excel read it as UTF-8."""
+    from arena.runs.ladder import labels
+
     players, payoffs = standings_json(ladder, diagnosis)["players"], _payoffs(diagnosis)
-    rivals = [f"v {label}" for label in _labels(ladder.players)]
+    rivals = [f"v {label}" for label in labels(ladder.players)]
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow([*(players[0] if players else ()), *rivals])
@@ -101,6 +102,8 @@ def _as_text(cell: Any) -> Any:
 
 
 def _print_head_to_head(out: Console, ladder: Ladder, diagnosis: Diagnosis) -> None:
+    from arena.runs.ladder import labels
+
     roles = dict.fromkeys(player.role for player in ladder.players)
     by_role = ([player for player in ladder.players if player.role == role] for role in roles)
     shown = [player for own in by_role for player in own[: max(MOST_COMPARED // len(roles), 2)]]
@@ -111,7 +114,7 @@ def _print_head_to_head(out: Console, ladder: Ladder, diagnosis: Diagnosis) -> N
             label,
             *(_number(payoffs.get((own.name, own.role, rival.name, rival.role))) for rival in shown),
         )
-        for number, label, own in zip(numbers, _labels(shown), shown, strict=True)
+        for number, label, own in zip(numbers, labels(shown), shown, strict=True)
     ]
     rest = " These are the leaders: --csv has everyone." * (len(shown) < len(ladder.players))
     say(out, f"\nHead to head: each row's {diagnosis.payoff} against each column.{rest}\n")
@@ -120,11 +123,6 @@ def _print_head_to_head(out: Console, ladder: Ladder, diagnosis: Diagnosis) -> N
 
 def _payoffs(diagnosis: Diagnosis) -> dict[tuple[str, str, str, str], float]:
     return {(own.player, own.role, own.rival, own.rival_role): own.payoff for own in diagnosis.head_to_head}
-
-
-def _labels(players: Sequence[Standing]) -> list[str]:
-    several = len({player.role for player in players}) > 1
-    return [f"{player.name} as {player.role}" if several else player.name for player in players]
 
 
 def _number(value: float | None) -> str:

@@ -1,13 +1,16 @@
 """`arena watch`."""
 
+import sys
+from contextlib import ExitStack, closing, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Argument, Option
 
-from arena.cli.flags import AsJson
+from arena.cli import flags
 from arena.cli.terminal import complain, console, print_json, say
-from arena.errors import InputError
+from arena.errors import InputError, unknown
 
 
 def watch(
@@ -15,32 +18,74 @@ def watch(
         "replays"
     ),
     export: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the newest match as a .gif, or its end as a .png.")
+        Path | None,
+        Option(metavar="FILE", help="Write the first match as a .gif or .mp4, or its end as a .png."),
     ] = None,
-    as_json: AsJson = False,
+    game: Annotated[str | None, Option("--game", metavar="GAME", help="Only this game's matches.")] = None,
+    player: Annotated[str, Option(metavar="NAME", help="Only this player's matches.")] = "",
+    sort: Annotated[str, Option(metavar="time|upset|length", help="The greatest comes first.")] = "time",
+    wall: Annotated[bool, Option("--wall", help="Show up to 12 matches at once.")] = False,
+    live: Annotated[bool, Option("--live", help="Follow a run that is training.")] = False,
+    generations: Annotated[
+        bool, Option("--generations", help="A wall of one start, played by a run's snapshots.")
+    ] = False,
+    thoughts: Annotated[bool, Option("--thoughts", help="Export what the policies thought, too.")] = False,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Fixes the start of --generations.")] = 0,
+    code: flags.Code = None,
+    as_json: flags.AsJson = False,
 ) -> None:
-    """Watch replays in a window, or export one."""
-    from arena.matches.replay import Replay
+    """Watch replays in a window, or export them."""
+    from arena.draw.screen import require_display
+    from arena.runs.folder import Run
     from arena.viewer.export import export as write
-    from arena.viewer.library import find_replays
+    from arena.viewer.export import require_exportable
+    from arena.viewer.library import ORDERS, Library, find_replays
+    from arena.viewer.live import Live
+    from arena.viewer.playback import Playback
     from arena.viewer.window import Window
 
     if as_json and export is None:
         raise InputError("--json describes an export. Add --export FILE.")
-    library = find_replays(path)
-    out = console(stderr=as_json)
-    if library.notice:
-        say(out, library.notice)
-    for entry in library.entries:
-        if entry.fault:
-            complain(f"warning: {entry.fault}")
-    newest = library.entries[0].path
-    if export is None:
-        if len(library.entries) == 1:
-            Replay.load(newest)  # with nothing else to show, damage is an error
-        Window(library).run()
-        return
-    write(Replay.load(newest), export)
-    say(out, f"Wrote {export} from {newest}")
+    if live and (export or generations):
+        raise InputError("--live follows a run in a window. Leave out --export and --generations.")
+    if sort not in ORDERS:
+        raise unknown("order", sort, ORDERS)
+    require_exportable(export) if export else require_display()
+    with ExitStack() as stack, redirect_stdout(sys.stderr if as_json else sys.stdout):
+        source = path
+        if generations:
+            source, wall = Path(stack.enter_context(TemporaryDirectory())), True
+            _film_generations(path, game, seed, code or [], source)
+        following = Live(Run.open(path)) if live else None
+        library = Library([]) if live else find_replays(source)
+        library.game, library.player, library.order = "" if generations else game or "", player, sort
+        if library.notice:
+            say(console(), library.notice)
+        for fault in (entry.fault for entry in library.everything if entry.fault):
+            complain(f"warning: {fault}")
+        playback = Playback(library, wall, live)
+        if not playback.entries and not live:
+            raise InputError(
+                f"no match in {path} has that game and player. Its games are {', '.join(library.games())}."
+            )
+        if playback.stage is None and (export or len(playback.entries) == 1):
+            raise InputError(playback.entries[0].fault)
+        if export is None:
+            Window(playback, following).run()
+            return
+        assert playback.stage is not None
+        write(playback.stage, export, thoughts)
+        first = path if generations else playback.staged[0].path
+        say(console(), f"Wrote {export} from {path if wall else first}")
     if as_json:
-        print_json({"replay": str(newest), "export": str(export)})
+        print_json({"replay": str(first), "export": str(export)})
+
+
+def _film_generations(path: Path, game: str | None, seed: int, code: list[str], folder: Path) -> None:
+    from arena.league.stored_game import open_stored_game
+    from arena.runs.folder import Run
+    from arena.runs.generations import film_generations
+
+    run = Run.open(path)
+    with closing(open_stored_game(run, game, {})) as setup:
+        film_generations(run, setup, seed, code, folder)

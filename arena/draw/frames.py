@@ -1,4 +1,4 @@
-"""What an outside env shows, in the form that a replay keeps. Each fills the whole canvas."""
+"""What a replay keeps besides a game's shapes. An outside env's frame or printout fills the whole canvas."""
 
 import base64
 import io
@@ -43,6 +43,16 @@ class Printout(NamedTuple):
         """Without a terminal's colour codes."""
         lines = _ESCAPES.sub("", self.text).strip("\n").expandtabs().splitlines()
         return [line[:MOST_COLUMNS] for line in lines[:MOST_LINES]]
+
+
+class Opinion(NamedTuple):
+    """What a policy thought at one decision."""
+
+    value: float | None
+    chances: list[tuple[str, float]]
+    """Of its likeliest actions, by name."""
+    means: list[tuple[str, float]]
+    """Of a continuous action's numbers, where the bounds are −1 and 1."""
 
 
 Shown = Shape | Frame | Printout

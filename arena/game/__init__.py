@@ -1,13 +1,14 @@
 """What a game's author imports. docs/games.md explains how the parts fit."""
 
 from arena.game.chance import random_below
-from arena.game.rules import Drawing, Game, Match, Options, Rules, Seat, TextProtocol, View
+from arena.game.rules import Controls, Drawing, Game, Match, Options, Rules, Seat, TextProtocol, View
 from arena.game.shapes import SEAT_COLOURS, Circle, Line, Rect, Shape, Text
 from arena.schema import TextFile
 
 __all__ = [
     "SEAT_COLOURS",
     "Circle",
+    "Controls",
     "Drawing",
     "Game",
     "Line",

@@ -41,6 +41,8 @@ class Seat:
     _: KW_ONLY
     role: str = "player"
     team: str | None = None
+    action_names: Sequence[str] = ()
+    """For people to read: one for each action or, in a Box, for each number."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,23 @@ class Drawing:
     _: KW_ONLY
     ticks_per_second: float = 10
     """How fast a match is shown."""
+
+
+@dataclass(frozen=True)
+class Controls:
+    """How a person plays. It is ordinary Python, never compiled.
+
+    `press(match, seat, key)` turns "up", "down", "left", "right", "fire" or, with no key down, None into an
+    action as a bot gives it. If it returns None, the match waits for a key.
+    """
+
+    press: Callable[[Match, int, str | None], int | tuple[float, ...] | None]
+    help: str
+    _: KW_ONLY
+    ticks_per_second: float | None = None
+    """How fast a person's match runs, if not as fast as it is shown."""
+    where: Callable[[Match, int], tuple[float, float]] | None = None
+    """A seat's place in the drawing, to be marked for its person."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +127,7 @@ class Rules:
     state: View | None = None
     """The whole match at once, observed as seat 0."""
     drawing: Drawing | None = None
+    controls: Controls | None = None
     protocol: TextProtocol | None = None
 
 

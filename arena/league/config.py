@@ -54,6 +54,7 @@ class RunConfig(Table):
     matches: int = Field(default=2048, ge=1, le=2**20)
     ticks: int = Field(default=16, ge=1, le=4096)
     checkpoint_every: Seconds = Field(default=30.0, gt=0)
+    replay_megabytes: float = Field(default=200, ge=0, le=10**6)
 
 
 class RatingConfig(Table):

@@ -108,7 +108,7 @@ class Launch:
             league = League(self.plan, run, self.devices)
             run.database.upgrade(self.plan.facts)
             write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
-            with closing(Board(run.tensorboard, settings, league.progress)) as board:
+            with closing(Board(run, settings, league.progress)) as board:
 
                 def report(status: Status) -> None:
                     board.update(status)

@@ -188,6 +188,7 @@ class League:
     def _end_round(self) -> None:
         self.progress.rounds += 1
         self._ladder = None
+        self._run.trim_replays(self._config.run.replay_megabytes)
         self._save()
 
     def _examine(self, newcomers: list[int], taken_at: float) -> None:

@@ -16,6 +16,7 @@ from arena.league.keys import flattened, look_up, put
 from arena.league.league_files import find_league, read_toml, ready_league
 from arena.league.recruits import first_policy
 from arena.league.settle import require_playable, settle, under_key
+from arena.league.stored_game import require_named_again
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.players.policy import Policy, PolicyCard, named_again
 from arena.runs.folder import Run
@@ -26,7 +27,7 @@ from arena.sim.outside.arrangement import Inherited
 from arena.sim.setup import Setup
 
 FREE_ON_RESUME = (
-    *("run.time", "run.steps", "run.stop_at", "run.device", "run.checkpoint_every"),
+    *("run.time", "run.steps", "run.stop_at", "run.device", "run.checkpoint_every", "run.replay_megabytes"),
     *("game.workers", "game.step_timeout"),
 )
 
@@ -68,11 +69,8 @@ def plan_resumption(
 ) -> Plan:
     """The command that began a run may be repeated with it, but may change only its budget and device."""
     stored = LeagueConfig.parse(read_toml(run.league_file), str(run.league_file))
-    if names_code(stored.game.id) and "game.id" not in overrides and league is None:
-        raise InputError(
-            f"{run.path} was trained on code that is not an installed game, and opening a run runs no code. "
-            f"Name it again: --game {stored.game.id}"
-        )
+    if "game.id" not in overrides and league is None:
+        require_named_again(run, stored.game.id)
     draft = Draft.read(
         find_league(league) if league else run.league_file, overrides, as_written=league is None
     )
@@ -104,7 +102,8 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
         if old != new and not (moved or key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")):
             raise InputError(
                 f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "
-                "Only the budget, stop_at, the device, the workers and checkpoint_every can change."
+                "Only the budget, stop_at, the device, the workers, checkpoint_every "
+                "and replay_megabytes can change."
             )
     if _order(stored) != _order(wanted):
         raise InputError(f"{refusal} with its learners or their opponents in another order.")

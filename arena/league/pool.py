@@ -6,8 +6,9 @@ from functools import lru_cache
 import torch
 
 from arena.players.bot import Bot
+from arena.players.frozen import PolicyPlayer
 from arena.players.player import Player
-from arena.players.policy import Policy, PolicyPlayer
+from arena.players.policy import Policy
 from arena.runs.folder import Run
 from arena.runs.ledger import Member
 from arena.sim.setup import Setup

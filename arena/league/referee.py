@@ -62,7 +62,7 @@ class Referee:
         usual = (len(self._bots()) + self._config.rivals) // (2 if self._setup.cooperative else 1)
         count = max(usual * len(newcomers) * in_full - len(pairs), len(newcomers))
         pairs += self._informative(pairs, count, range(len(members)) if in_full else newcomers)
-        filmed = (self._setup.compiled and in_full) or round_number % ROUNDS_A_FILM == 0
+        filmed = self._setup.compiled or round_number % ROUNDS_A_FILM == 0
         shown = [(own, champions[members[own].role]) for own in newcomers if filmed and self._config.rivals]
         self._umpire.play(self._pairings(pairs), self._config.matches, self._pairings(shown))
 

@@ -28,6 +28,7 @@ class DQN(Learner):
     def __init__(
         self, policy: Policy, settings: DQNSettings, setup: Setup, ticks: int, generator: torch.Generator
     ) -> None:
+        policy.network.value_scale.copy_(torch.tensor([0, 1]))
         self._target = deepcopy(policy.network).requires_grad_(False)
         super().__init__(policy, [self._target], ticks, generator)
         self._settings, self._recollection = settings, Recollection(policy.network)

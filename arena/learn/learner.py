@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from arena.errors import InputError
+from arena.players.network import VALUE_SCALE
 from arena.players.player import Player
 from arena.players.policy import Policy
 from arena.players.tensor_file import under, within
@@ -68,7 +69,9 @@ class Learner(Player):
         """Unless the `same_matches` go on, experience that awaits their next ticks is dropped."""
         self.steps, self._rollouts = int(saved["steps"]), int(saved["rollouts"])
         self.policy.take_tensors(within("network", saved))
-        self._others.load_state_dict(within("others", saved))
+        # Checkpoints before format 3 lack the networks' scales of value.
+        scales = {name: own for name, own in self._others.state_dict().items() if name.endswith(VALUE_SCALE)}
+        self._others.load_state_dict(scales | within("others", saved))
         moments = {index: within(f"optimiser/{index}", saved) for index in range(len(self._parameters))}
         state = {index: found for index, found in moments.items() if found}
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})

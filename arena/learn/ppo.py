@@ -24,6 +24,7 @@ from arena.sim.setup import Setup
 from arena.sim.simulator import Parts, Simulator
 
 SMALLEST_SPREAD = 1e-3
+GUESS_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
 
 
 class PPO(Learner):
@@ -136,6 +137,7 @@ class PPO(Learner):
         if settings.scale_returns:
             self._scale.update(targets[:, None], credit.complete.flatten())
             targets = (targets - self._scale.mean) / self._scale.spread()
+        self.policy.network.value_scale.copy_(torch.cat([self._scale.mean, self._scale.spread()]))
         spread, mean = torch.std_mean(credit.advantages[credit.complete], correction=0)
         gains = (credit.advantages.flatten() - mean) / (spread + 1e-8)
         learning_rate = scheduled(settings.learning_rate, progress)
@@ -147,9 +149,12 @@ class PPO(Learner):
                 legal, actions, old = (
                     rollout.pick(name, batch.decisions) for name in ("legal", "actions", "log_probabilities")
                 )
-                outputs, values = self._actor.replay(rollout, batch, credit.complete)
+                features = self._actor.replay(rollout, batch, credit.complete)
+                outputs, values = self._actor.network.conclude(features)
                 if self._critic is not self._actor:
-                    _, values = self._critic.replay(rollout, batch, credit.complete)
+                    _, values = self._critic.network.conclude(
+                        self._critic.replay(rollout, batch, credit.complete)
+                    )
                 given = distribution.parameters_from(outputs, legal)
                 new, entropy = distribution.log_probability(given, actions), distribution.entropy(given)
                 gain, target = gains[batch.decisions], targets[batch.decisions]
@@ -157,9 +162,14 @@ class PPO(Learner):
                 loss = (
                     losses.policy_loss + settings.value_weight * losses.value_loss - entropy_bonus * entropy
                 )
+                if self._critic is not self._actor:  # so that a replay can show what the policy expected
+                    guesses = self._actor.network.guess_values(features)
+                    loss = loss + GUESS_WEIGHT * nn.functional.mse_loss(guesses, target)
                 if self._magnet:
                     with torch.no_grad():
-                        earlier, _ = self._magnet_track.replay(rollout, batch, credit.complete)
+                        earlier, _ = self._magnet.network.conclude(
+                            self._magnet_track.replay(rollout, batch, credit.complete)
+                        )
                     pull = distribution.divergence(
                         given, self._magnet.distribution, distribution.parameters_from(earlier, legal)
                     )

@@ -59,13 +59,11 @@ class Track:
         state = self._recollection.read(sim, rows)
         return self.network.think(self.network.look(self._observe(sim, rows, wanted), state), state)
 
-    def replay(self, rollout: Rollout, batch: Batch, complete: Tensor) -> tuple[Tensor, Tensor]:
-        """Outputs and values at the batch's decisions."""
+    def replay(self, rollout: Rollout, batch: Batch, complete: Tensor) -> Tensor:
+        """What the network's `conclude` takes, at the batch's decisions."""
         network, rows = self.network, batch.rows
         if rows is None:
-            return network.conclude(
-                network.encode([rollout.pick(name, batch.decisions) for name in self.inputs])
-            )
+            return network.encode([rollout.pick(name, batch.decisions) for name in self.inputs])
         acted = rollout.acted[:, rows]
         encoded = network.encode([rollout.pick(name, rollout.places(rows)[acted]) for name in self.inputs])
         features = encoded.new_zeros(*acted.shape, encoded.shape[1])
@@ -73,4 +71,4 @@ class Track:
         recalled = network.recall(
             features, rollout.kept[self._memory][:, rows], acted, rollout.ended[:, rows]
         )
-        return network.conclude(recalled[complete[:, rows]])
+        return recalled[complete[:, rows]]

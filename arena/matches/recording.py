@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.draw.frames import Shown
+from arena.draw.frames import Opinion, Shown
 from arena.matches.replay import REPLAY_FORMAT, Footage, Header, Participant, Replay
 from arena.sim.simulator import Simulator
 
@@ -18,6 +18,7 @@ class Recording:
         self._frames: list[list[int]] = []
         self._actions: list[list[Any]] = []
         self._rewards: list[list[float]] = []
+        self._opinions: list[tuple[int, int, Opinion]] = []
         self._look()
 
     def add_tick(self) -> None:
@@ -33,11 +34,14 @@ class Recording:
                 for seat, numbers, acted, resigned in played
             ]
         )
+        for seat in range(seats := len(sim.setup.seats)):
+            if opinion := sim.opinions.pop(match * seats + seat, None):
+                self._opinions.append((len(self._rewards), seat, opinion))
         self._rewards.append(sim.rewards[match].tolist())
         self._look()
 
-    def replay(self, names: Sequence[str], ratings: Sequence[float | None] | None = None) -> Replay:
-        """The finished match, with each seat's player named and perhaps rated."""
+    def header(self, names: Sequence[str], ratings: Sequence[float | None] | None = None) -> Header:
+        """The match as it stands, with each seat's player named and perhaps rated."""
         sim, setup = self._sim, self._sim.setup
         participants = [
             Participant(
@@ -52,7 +56,7 @@ class Recording:
             )
             for index, seat in enumerate(setup.seats)
         ]
-        header = Header(
+        return Header(
             format=REPLAY_FORMAT,
             game=setup.id,
             options=setup.options,
@@ -63,21 +67,25 @@ class Recording:
             canvas=setup.canvas,
             ticks_per_second=setup.ticks_per_second,
         )
+
+    def replay(self, names: Sequence[str], ratings: Sequence[float | None] | None = None) -> Replay:
         shapes = [(kind, *shape) for kind, shape in self._shape_numbers]
         footage = {
             "actions": self._actions,
             "rewards": self._rewards,
             "shapes": shapes,
             "frames": self._frames,
+            "opinions": self._opinions,
         }
-        return Replay(header, Footage.parse(footage, f"{setup.id}'s drawing"))
+        return Replay(self.header(names, ratings), Footage.parse(footage, f"{self._sim.setup.id}'s drawing"))
 
     def _resigned(self) -> list[bool]:
         return self._sim.resigned[self._match].tolist()
 
     def _look(self) -> None:
         numbers = self._shape_numbers
-        listed = [(type(shape).__name__.lower(), shape) for shape in self._sim.shapes(self._match)]
+        self.shown = list(self._sim.shapes(self._match))
+        listed = [(type(shape).__name__.lower(), shape) for shape in self.shown]
         self._frames.append([numbers.setdefault(shape, len(numbers)) for shape in listed])
         self._acting: list[bool] = self._sim.acting[self._match].tolist()
         self.over = bool(self._sim.over[self._match])

@@ -1,4 +1,4 @@
-"""The replay file: a zip of `header.json` and `footage.json`. It opens without its game."""
+"""The replay file: a zip of `header.json`, `footage.json` and `cover.json`. It opens without its game."""
 
 import io
 import json
@@ -13,11 +13,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, NonNegativeInt, model_validator
 
-from arena.draw.frames import Frame, Printout, Shown
+from arena.draw.frames import Frame, Opinion, Printout, Shown
 from arena.errors import InputError, require_format
 from arena.files import write_whole
 from arena.game import Circle, Line, Rect, Text
-from arena.schema import Table
+from arena.schema import Stored
 
 REPLAY_FORMAT = 3
 SUFFIX = ".replay"
@@ -46,7 +46,7 @@ _KINDS: dict[str, Any] = {"rect": Rect, "circle": Circle, "line": Line, "text": 
 _KINDS |= {"frame": Frame, "printout": Printout}
 
 
-class Participant(Table):
+class Participant(Stored):
     name: str
     elo: float | None
     seat: str
@@ -57,7 +57,7 @@ class Participant(Table):
     forfeited: bool
 
 
-class Header(Table):
+class Header(Stored):
     format: int
     game: str
     options: dict[str, Any]
@@ -70,7 +70,7 @@ class Header(Table):
     ticks_per_second: float = Field(default=10, ge=0.01, le=1000)
 
 
-class Footage(Table):
+class Footage(Stored):
     actions: list[list[int | float | list[Any] | None]]
     """(ticks, seats): as the env takes them, and null where a seat did not act."""
     rewards: list[list[float]]
@@ -79,12 +79,20 @@ class Footage(Table):
     """Each distinct shape, once."""
     frames: list[list[NonNegativeInt]]
     """The start, then each tick: positions in `shapes`, from back to front."""
+    opinions: list[tuple[NonNegativeInt, NonNegativeInt, Opinion]] = Field(default_factory=list)
+    """A policy's, after the frame that it saw and its seat."""
 
     @model_validator(mode="after")
     def _frames_fit(self) -> Self:
         if any(max(frame, default=-1) >= len(self.shapes) for frame in self.frames):
             raise ValueError("a frame names a shape that is not there.")
         return self
+
+
+class Cover(Stored):
+    """One frame, so that a list of replays need not unpack their footage."""
+
+    shapes: list[StoredShape]
 
 
 @dataclass(frozen=True)
@@ -97,13 +105,20 @@ class Replay:
 
     @cached_property
     def _shapes(self) -> list[Shown]:
-        return [_KINDS[kind](*values) for kind, *values in self.footage.shapes]
+        return _shown(self.footage.shapes)
+
+    def cover(self) -> Cover:
+        """The fullest frame, and among equals the nearest to the middle."""
+        frames = self.footage.frames
+        tick = max(range(len(frames)), key=lambda tick: (len(frames[tick]), -abs(2 * tick - len(frames))))
+        return Cover.model_construct(shapes=[self.footage.shapes[number] for number in frames[tick]])
 
     def save(self, path: Path) -> None:
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("header.json", self.header.model_dump_json())
             archive.writestr("footage.json", self.footage.model_dump_json())
+            archive.writestr("cover.json", self.cover().model_dump_json())
         write_whole(path, packed.getvalue())
 
     @classmethod
@@ -114,6 +129,8 @@ class Replay:
             raise InputError(
                 f"{path} is damaged: it has {len(footage.frames)} frames for {header.ticks} ticks."
             )
+        if any(tick >= header.ticks or seat >= len(header.players) for tick, seat, _ in footage.opinions):
+            raise InputError(f"{path} is damaged: an opinion names a tick or a seat that is not there.")
         return cls(header, footage)
 
 
@@ -121,6 +138,16 @@ def read_header(path: Path) -> Header:
     values = _read_member(path, "header.json")
     require_format(values.get("format"), REPLAY_FORMAT, path)
     return Header.parse(values, f"{path} is damaged")
+
+
+def read_cover(path: Path, header: Header) -> list[Shown]:
+    if header.format < 3:
+        return _shown(Replay.load(path).cover().shapes)
+    return _shown(Cover.parse(_read_member(path, "cover.json"), f"{path} is damaged").shapes)
+
+
+def _shown(shapes: list[StoredShape]) -> list[Shown]:
+    return [_KINDS[kind](*values) for kind, *values in shapes]
 
 
 def _read_member(path: Path, name: str) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from arena.players.senses import Form, Inputs, Senses
 from arena.sim.spaces import Space
 from arena.sim.user_code import import_named
 
-MEMORY = "memory"
+MEMORY, VALUE_SCALE = "memory", "value_scale"
 
 State = Mapping[str, Tensor]
 """What a seat carries from one decision to the next, as (rows, ...). It starts as zeros."""
@@ -31,6 +31,9 @@ class Thought(NamedTuple):
 
 class Network(nn.Module):
     """A decision is `look`, then `think`. Training takes stored inputs to `encode` and `conclude`."""
+
+    value_scale: Tensor
+    """The return that a value of 0 stands for, and what each unit adds. Zeros if values mean nothing."""
 
     def __init__(
         self, observation: Space, outputs: int, architecture: Architecture, own: EncoderClass | None = None
@@ -48,6 +51,7 @@ class Network(nn.Module):
         self._activate = Tensor.tanh_ if architecture.activation == "tanh" else Tensor.relu_
         self.memory = nn.GRUCell(widths[-1], widths[-1]) if architecture.memory else None
         self.head = nn.Linear(widths[-1], outputs + 1)
+        self.register_buffer(VALUE_SCALE, torch.zeros(2), persistent=outputs > 0)  # a critic has none
 
         stacked = senses.forms if architecture.frames > 1 else []
         self._stacks = [f"frames_{number}" for number in range(len(stacked))]
@@ -132,3 +136,7 @@ class Network(nn.Module):
         """Outputs (outputs, rows) and values (rows,)."""
         outputs, values = self.head(features).T.contiguous().split([self.head.out_features - 1, 1])
         return outputs, values[0]
+
+    def guess_values(self, features: Tensor) -> Tensor:
+        """The values that `conclude` gives, with a gradient for the last layer alone."""
+        return features.detach() @ self.head.weight[-1] + self.head.bias[-1]

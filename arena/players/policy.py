@@ -1,4 +1,4 @@
-"""A trained policy: its file, and playing it in a simulator."""
+"""A trained policy: its card, its network and its file."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,19 +13,16 @@ from torch import Tensor, nn
 from arena.errors import InputError
 from arena.players.architecture import Architecture
 from arena.players.distributions import Categorical, Distribution, EpsilonGreedy, Gaussian
-from arena.players.network import Network
-from arena.players.player import Player
-from arena.players.recollection import Recollection
+from arena.players.network import VALUE_SCALE, Network
 from arena.players.stored_spaces import StoredSpace, store
 from arena.players.tensor_file import read_tensors, write_tensors
 from arena.schema import Table
 from arena.sim.catalogue import split_id
 from arena.sim.setup import Setup
-from arena.sim.simulator import Simulator
 from arena.sim.spaces import Actions, Space, leaves
 from arena.sim.user_code import import_named
 
-POLICY_FORMAT = 2
+POLICY_FORMAT = 3
 FROZEN_EPSILON = 0.01  # so that two DQN policies do not play the same match for ever
 SPREAD = "log_spread"
 
@@ -104,7 +101,7 @@ class Policy:
                 network = Network(card.observation.build(), distribution.outputs, card.network, own)
             policy = cls(card, network, distribution)
             spread = {SPREAD: tensors.pop(SPREAD)} if SPREAD in tensors else {}
-            policy.network.load_state_dict(tensors, assign=True)
+            policy.network.load_state_dict({VALUE_SCALE: torch.zeros(2)} | tensors, assign=True)
             policy.distribution.load_state_dict(spread, assign=True)
         except InputError:
             raise
@@ -122,7 +119,8 @@ class Policy:
 
     def take_tensors(self, tensors: dict[str, Tensor]) -> None:
         for name, own in self.tensors().items():
-            own.copy_(tensors[name])
+            if name != VALUE_SCALE or name in tensors:  # it came with format 3
+                own.copy_(tensors[name])
 
     def save(self, path: Path) -> None:
         write_tensors(path, "policy", POLICY_FORMAT, self.card.model_dump(mode="json"), self.tensors())
@@ -169,25 +167,3 @@ def named_again(stored: str, code: Sequence[str], where: object) -> str:
         f"{where} has an encoder of its own, and opening a file runs no code that it names. "
         f"If you trust it, name it again: --code {stored} (in Python, code='{stored}')."
     )
-
-
-class PolicyPlayer(Player):
-    """Plays a frozen policy on the generator's device."""
-
-    def __init__(self, policy: Policy, generator: torch.Generator, greedy: bool = False) -> None:
-        super().__init__()
-        policy.modules().to(generator.device)
-        self._policy, self._recollection = policy, Recollection(policy.network)
-        self._device, self._generator = generator.device, None if greedy else generator
-
-    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
-        if self.idle(wanted):
-            return
-        places = self.narrowed(wanted)
-        rows, wanted = rows[places], wanted[places]
-        network, distribution = self._policy.network, self._policy.distribution
-        state = self._recollection.read(sim, rows)
-        thought = network.think(network.look(sim.observe(self._policy.card.view, rows, wanted), state), state)
-        self._recollection.write(sim, rows, wanted, thought.state)
-        given = distribution.parameters_from(thought.outputs, sim.legal(rows).to(self._device))
-        sim.submit(rows, wanted, distribution.for_the_game(distribution.choose(given, self._generator)))

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from arena.errors import InputError
 from arena.files import file_name
-from arena.matches.replay import SUFFIX, replay_name
+from arena.matches.replay import SUFFIX, read_header, replay_name
 from arena.runs.database import Database
 
 LOCK = ".lock"
@@ -86,6 +86,17 @@ class Run:
                 rounds.setdefault(int(number), []).append(path)
         return rounds
 
+    def trim_replays(self, megabytes: float) -> None:
+        """Drop the oldest until the rest fit. Those from before there was a budget are left alone."""
+        paths = [path for _, own in sorted(self.replays_by_round().items()) for path in own]
+        excess = sum(path.stat().st_size for path in paths) - megabytes * 1e6
+        if excess > 0:
+            exempt = {path for path in paths if not _is_budgeted(path)}
+            excess -= sum(path.stat().st_size for path in exempt)
+            for path in (path for path in paths if path not in exempt and excess > 0):
+                excess -= path.stat().st_size
+                path.unlink()
+
     def keep_rounds(self, rounds: int) -> None:
         """Drop what was written after the last checkpoint: resuming plays it again."""
         later = [member for member in self.database.members() if member.round >= rounds]
@@ -95,3 +106,10 @@ class Run:
         for number, paths in self.replays_by_round().items():
             for path in paths if number >= rounds else ():
                 path.unlink()
+
+
+def _is_budgeted(replay: Path) -> bool:
+    try:
+        return read_header(replay).format >= 3
+    except InputError:
+        return False

@@ -1,5 +1,6 @@
 """A pool's ratings, fitted afresh from all its results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,12 @@ def ladder_of(ledger: Ledger) -> Ladder:
     champions = {role: names[own] for role in ledger.roles if (own := ledger.champion(role)) is not None}
     rings = [[names[number] for number in ring] for ring in ledger.table.cycles()]
     return Ladder(ledger.steps, ledger.seconds, champions, rings, _standings(ledger))
+
+
+def labels(players: Sequence[Standing]) -> list[str]:
+    """Their names, with their roles if they have several among them."""
+    several = len({player.role for player in players}) > 1
+    return [f"{player.name} as {player.role}" if several else player.name for player in players]
 
 
 def zeros(ledger: Ledger) -> dict[str, float]:

@@ -11,10 +11,11 @@ import torch
 from arena.errors import InputError, unknown
 from arena.players.agent import Agent
 from arena.players.bot import Bot
+from arena.players.frozen import PolicyPlayer
 from arena.players.function import FunctionPlayer
 from arena.players.mixture import Mixture
 from arena.players.player import Player
-from arena.players.policy import Policy, PolicyCard, PolicyPlayer, WrongRole
+from arena.players.policy import Policy, PolicyCard, WrongRole
 from arena.players.program import Program
 from arena.runs.folder import Run
 from arena.sim.outside.arrangement import Inherited

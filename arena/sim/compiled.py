@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,8 +27,15 @@ def _torch_dtype(dtype: Any) -> torch.dtype:
 class CompiledSimulator(Simulator):
     setup: CompiledSetup
 
-    def __init__(self, setup: CompiledSetup, matches: int, device: torch.device, backend: Backend) -> None:
-        super().__init__(setup, matches, device)
+    def __init__(
+        self,
+        setup: CompiledSetup,
+        matches: int,
+        device: torch.device,
+        backend: Backend,
+        filmed: Collection[int],
+    ) -> None:
+        super().__init__(setup, matches, device, filmed)
         self._backend = backend
         self._seats = len(setup.seats)
 

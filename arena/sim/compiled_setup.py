@@ -52,7 +52,7 @@ class CompiledSetup(Setup):
         self.metrics = rules.metrics
         self.max_ticks = rules.max_ticks
         self.state_space = rules.state.space if rules.state else None
-        self.protocol = rules.protocol
+        self.protocol, self.controls = rules.protocol, rules.controls
         self.plays_illegal_actions = rules.plays_illegal_actions
         self.canvas = (rules.drawing.width, rules.drawing.height) if rules.drawing else None
         self.ticks_per_second = rules.drawing.ticks_per_second if rules.drawing else Setup.ticks_per_second
@@ -84,7 +84,7 @@ class CompiledSetup(Setup):
     def simulator(self, matches: int, device: torch.device, filmed: Collection[int] = ()) -> Simulator:
         from arena.sim.compiled import CompiledSimulator  # here, so the PettingZoo view needs no torch
 
-        return CompiledSimulator(self, matches, device, self.backend(device.type))
+        return CompiledSimulator(self, matches, device, self.backend(device.type), filmed)
 
     def backend(self, kind: str) -> Backend:
         if kind not in self._backends:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.errors import unknown
-from arena.game import Seat, TextProtocol
+from arena.game import Controls, Seat, TextProtocol
 from arena.sim.spaces import Actions, Space
 
 if TYPE_CHECKING:
@@ -52,6 +52,7 @@ class Setup(ABC):
     canvas: tuple[float, float] | None
     """The width and height of the drawing, if there is one."""
     ticks_per_second: float = 10
+    controls: Controls | None = None
     protocol: TextProtocol | None
     plays_illegal_actions: bool
     most_matches = 1024
@@ -125,6 +126,11 @@ class Setup(ABC):
 
     def actions(self, role: str) -> Actions:
         return self._actions[role]
+
+    def action_name(self, seat: int, flag: int) -> str:
+        """Of a flag in the mask or, for a Box, of a number in the action."""
+        names, actions = self.seats[seat].action_names, self.actions(self.seats[seat].role)
+        return names[flag] if flag < len(names) else actions.label(flag)
 
     def plays(self, role: str) -> NDArray[np.bool_]:
         """(seats,): which have that role."""

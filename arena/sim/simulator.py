@@ -1,13 +1,13 @@
 """The interface between games and everything that plays them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from arena.draw.frames import Shown
+from arena.draw.frames import Opinion, Shown
 from arena.game import Match
 from arena.sim.setup import Setup
 
@@ -50,8 +50,10 @@ class Simulator(ABC):
     timed_out: Tensor
     """(matches,): cut short, so the seats that are not done still had a future."""
 
-    def __init__(self, setup: Setup, matches: int, device: torch.device) -> None:
-        self.setup, self.matches, self.device = setup, matches, device
+    def __init__(self, setup: Setup, matches: int, device: torch.device, filmed: Collection[int]) -> None:
+        self.setup, self.matches, self.device, self.filmed = setup, matches, device, filmed
+        self.opinions: dict[int, Opinion] = {}
+        """By row: what policies thought in the filmed matches, until a recording takes it."""
         self.notes: dict[str, Tensor] = {}
         """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
 
@@ -89,7 +91,7 @@ class Simulator(ABC):
         """(rows, numbers): what the game's bot of that name would play. Valid until the next call."""
 
     def record(self, match: int) -> Match:
-        """One match's state on the host. Only a game with a text protocol is asked."""
+        """One match's state on the host. Only a game with a text protocol or controls is asked."""
         raise NotImplementedError
 
     @abstractmethod

@@ -156,6 +156,14 @@ class Actions:
         )
         return np.asarray(np.minimum(np.maximum(values, space.low), space.high), space.dtype)
 
+    def label(self, flag: int) -> str:
+        """The value that a flag stands for, after the number of its choice if there are several."""
+        if self.continuous:
+            return f"[{flag}]"
+        choice = next(number for number, span in enumerate(self.spans) if flag < span.stop)
+        value = flag - self.spans[choice].start + self._starts[choice]
+        return f"[{choice}] = {value}" if len(self.spans) > 1 else str(value)
+
     def encode(self, action: Any) -> NDArray[Any] | None:
         """The reverse, or None for what is no action. A Box's bounds are applied later."""
         try:

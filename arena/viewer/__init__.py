@@ -1,1 +1,1 @@
-"""The window that plays replays."""
+"""The windows that show replays and let a person play, and their exports."""

@@ -1,29 +1,84 @@
-"""Finding the replays that a path stands for."""
+"""Finding the replays that a path stands for, and choosing among them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from arena.errors import InputError
-from arena.matches.replay import SUFFIX, Header, read_header
+from arena.matches.replay import SUFFIX, Header, Replay, read_header
 from arena.runs.folder import Run
+from arena.sim.catalogue import short_name, split_id
+from arena.viewer.summary import upset
 
 HIGHLIGHTS = Path("replays")
 
+ORDERS: dict[str, Callable[[Header], float | None]] = {
+    "time": lambda header: header.recorded.timestamp(),
+    "upset": upset,
+    "length": lambda header: header.ticks,
+}
+"""The greatest comes first."""
 
-@dataclass
+
+@dataclass(eq=False)
 class Entry:
     path: Path
     header: Header | None
     fault: str = ""
     """Why it does not open."""
 
+    @classmethod
+    def of(cls, path: Path) -> "Entry":
+        try:
+            return cls(path, read_header(path))
+        except InputError as error:
+            return cls(path, None, str(error))
 
-@dataclass(frozen=True)
+    def load(self) -> Replay | None:
+        try:
+            return Replay.load(self.path)
+        except InputError as error:
+            self.fault = str(error)
+            return None
+
+
+@dataclass
 class Library:
-    entries: list[Entry]
-    """Newest first, and any that are damaged last."""
+    everything: list[Entry]
     notice: str = ""
+    game: str = ""
+    player: str = ""
+    """A whole name or, if nobody has it, a part of one."""
+    order: str = "time"
+
+    def games(self) -> list[str]:
+        return sorted({entry.header.game for entry in self.everything if entry.header})
+
+    def entries(self) -> list[Entry]:
+        """Those that pass the filters, in order. Any that are damaged come last."""
+        headers = {entry: entry.header for entry in self.everything if entry.header}
+        names = {player.name for header in headers.values() for player in header.players}
+        wanted = {self.player} & names or {
+            name for name in names if self.player.casefold() in name.casefold()
+        }
+        games = {
+            game for game in self.games() if self.game in ("", game, split_id(game)[0], short_name(game))
+        }
+        ranks = {
+            entry: (rank is not None, rank or 0, header.recorded, entry.path.name)
+            for entry, header in headers.items()
+            if header.game in games and any(player.name in wanted for player in header.players)
+            for rank in [ORDERS[self.order](header)]
+        }
+        damaged = [] if self.game or self.player else [own for own in self.everything if own.header is None]
+        return [*sorted(ranks, key=ranks.__getitem__, reverse=True), *damaged]
+
+    def catch_up(self, paths: Iterable[Path]) -> list[Entry]:
+        """Hold just those files, and return the ones that are new."""
+        known = {entry.path: entry for entry in self.everything}
+        self.everything = [known.get(path) or Entry.of(path) for path in paths]
+        return [entry for entry in self.everything if entry.path not in known]
 
 
 def find_replays(path: Path) -> Library:
@@ -32,28 +87,19 @@ def find_replays(path: Path) -> Library:
         return Library([Entry(path, read_header(path))])
     if not path.exists() and path != HIGHLIGHTS:
         raise InputError(f"there is no replay, folder or run at {path}.")
-    found = [file for file in path.rglob(f"*{SUFFIX}") if not _is_sample(file, path)]
+    found = [Entry.of(file) for file in sorted(path.rglob(f"*{SUFFIX}")) if not _is_sample(file, path)]
+    if found and not any(entry.header for entry in found):
+        raise InputError(found[0].fault)
     if found:
-        return Library(_listed(found))
+        return Library(found)
     if Run(path).league_file.exists():
-        raise InputError(f"the run {path} has no replays yet. They come with its snapshots.")
-    samples = list(Path(str(files("arena_samples"))).glob(f"*{SUFFIX}"))
-    return Library(_listed(samples), f"No replays in {path} yet, so these are the samples.")
+        raise InputError(
+            f"the run {path} has no replays yet. They come with its snapshots: --live waits for them."
+        )
+    samples = Path(str(files("arena_samples"))).glob(f"*{SUFFIX}")
+    return Library(list(map(Entry.of, samples)), f"No replays in {path} yet, so these are the samples.")
 
 
 def _is_sample(file: Path, folder: Path) -> bool:
     """In a clone, the samples lie among the highlights."""
     return folder.name == HIGHLIGHTS.name and file.parent == folder / "samples"
-
-
-def _listed(paths: list[Path]) -> list[Entry]:
-    entries = []
-    for path in sorted(paths, reverse=True):
-        try:
-            entries.append(Entry(path, read_header(path)))
-        except InputError as error:
-            entries.append(Entry(path, None, str(error)))
-    entries.sort(key=lambda entry: -entry.header.recorded.timestamp() if entry.header else float("inf"))
-    if entries[0].header is None:
-        raise InputError(entries[0].fault)
-    return entries

@@ -1,40 +1,59 @@
-"""Which replay is showing, and where in it."""
+"""Which replays are showing, and where in them."""
 
-from arena.errors import InputError
-from arena.matches.replay import Replay
-from arena.viewer.library import Entry
+from arena.viewer.library import Entry, Library
+from arena.viewer.stage import MOST_ON_A_WALL, Stage
 
 SLOWEST, FASTEST = 1 / 8, 32
 SECONDS_AT_END = 2.5  # before the next match begins
 
 
+def stage_of(entries: list[Entry]) -> tuple[Stage | None, list[Entry]]:
+    """With the entries that opened."""
+    replays = {entry: replay for entry in entries if (replay := entry.load())}
+    return Stage(list(replays.values())) if replays else None, list(replays)
+
+
 class Playback:
-    def __init__(self, entries: list[Entry]) -> None:
-        self.entries = entries
-        self.speed = 1.0
-        self.paused = False
+    def __init__(self, library: Library, wall: bool = False, live: bool = False) -> None:
+        """A `live` one goes back to the top of the list after each match."""
+        self.library, self.wall, self._live = library, wall, live
+        self.speed, self.paused = 1.0, False
+        self.entries = library.entries()
         self.select(0)
 
     @property
     def tick(self) -> int:
-        return int(self._position)
+        return int(self.position)
 
     @property
     def ticks(self) -> int:
-        return self.replay.header.ticks if self.replay else 0
+        return self.stage.ticks if self.stage else 0
 
     def select(self, index: int) -> None:
-        self.selected = index % len(self.entries)
-        entry = self.entries[self.selected]
-        self.replay: Replay | None = None
-        try:
-            self.replay = Replay.load(entry.path)
-        except InputError as error:
-            entry.fault = str(error)
+        self.selected = index % max(len(self.entries), 1)
+        first = self.selected - self.selected % self._at_once()
+        self.stage, self.staged = stage_of(self.entries[first : first + self._at_once()])
         self.seek(0)
 
+    def move(self, steps: int) -> None:
+        """To another match or, on a wall, another page of them."""
+        pages = max(-(-len(self.entries) // self._at_once()), 1)
+        self.select((self.selected // self._at_once() + steps) % pages * self._at_once())
+
+    def relist(self, keep_playing: bool = False) -> None:
+        """After a change to the library."""
+        self.entries = self.library.entries()
+        if keep_playing and self.staged and self.staged[0] in self.entries:
+            self.selected = self.entries.index(self.staged[0])
+        else:
+            self.select(0)
+
+    def toggle_wall(self) -> None:
+        self.wall = not self.wall
+        self.select(self.selected)
+
     def seek(self, tick: float) -> None:
-        self._position = max(0.0, min(tick, self.ticks))
+        self.position = max(0.0, min(tick, self.ticks))
         self._waited = 0.0
 
     def step(self, ticks: int) -> None:
@@ -43,8 +62,7 @@ class Playback:
 
     def toggle_pause(self) -> None:
         self.paused = not self.paused
-        if not self.paused and self.tick == self.ticks:
-            self.seek(0)
+        self.seek(0 if not self.paused and self.tick == self.ticks else self.tick)
 
     def change_speed(self, factor: float) -> None:
         self.speed = max(SLOWEST, min(self.speed * factor, FASTEST))
@@ -52,9 +70,12 @@ class Playback:
     def advance(self, seconds: float) -> None:
         if self.paused:
             return
-        if self.replay and self.tick < self.ticks:
-            self.seek(self._position + seconds * self.replay.header.ticks_per_second * self.speed)
+        if self.stage and self.tick < self.ticks:
+            self.seek(self.position + seconds * self.stage.ticks_per_second * self.speed)
             return
         self._waited += seconds
         if self._waited >= SECONDS_AT_END:
-            self.select(self.selected + 1)
+            self.select(0) if self._live else self.move(1)
+
+    def _at_once(self) -> int:
+        return MOST_ON_A_WALL if self.wall else 1

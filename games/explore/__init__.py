@@ -7,6 +7,7 @@ from arena.game import Game, Rules, Seat
 
 from . import rules, starts
 from .bots import BOTS
+from .controls import CONTROLS
 from .drawing import drawing
 from .options import ExploreOptions
 from .views import views
@@ -18,7 +19,10 @@ def _rules(options: ExploreOptions) -> Rules:
     layout = starts.LAYOUTS[options.layout if options.map is None else "open"]
     max_steps = options.max_steps or max(2 * height * width // options.agents, height + width)
     return Rules(
-        seats=[Seat(f"agent_{seat}", Discrete(5), team="team") for seat in range(options.agents)],
+        seats=[
+            Seat(f"agent_{seat}", Discrete(5), team="team", action_names=rules.ACTIONS)
+            for seat in range(options.agents)
+        ],
         fields=rules.fields(height, width, options.agents),
         tables={
             "walls": board.walls.astype(np.int8),
@@ -33,6 +37,7 @@ def _rules(options: ExploreOptions) -> Rules:
         views=views(height, width),
         bots=BOTS,
         drawing=drawing(height, width),
+        controls=CONTROLS,
     )
 
 

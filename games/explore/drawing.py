@@ -21,22 +21,29 @@ def _tint(colour: str, share: float) -> str:
 PALETTE = [FOG, HIDDEN_WALL, STONE, *(_tint(own, share) for own in SEAT_COLOURS for share in (0.27, 0.45))]
 
 
-def drawing(height: int, width: int) -> Drawing:
-    unit = max(height, width, 10) / 20  # of the rim and the gauge, so they look alike on any map
-    rim, full_width = 0.3 * unit, width + 0.6 * unit
+def _unit(side: int) -> float:
+    """Of the rim and the gauge, so they look alike on any map."""
+    return max(side, 10) / 20
 
-    def centre(row: int, column: int) -> tuple[float, float]:
-        return rim + int(column) - MARGIN + 0.5, rim + int(row) - MARGIN + 0.5
+
+def centre(match: Match, row: int, column: int) -> tuple[float, float]:
+    rim = 0.3 * _unit(max(match.ground.shape) - 2 * MARGIN)
+    return rim + int(column) - MARGIN + 0.5, rim + int(row) - MARGIN + 0.5
+
+
+def drawing(height: int, width: int) -> Drawing:
+    unit = _unit(max(height, width))
+    rim, full_width = 0.3 * unit, width + 0.6 * unit
 
     def shapes(match: Match) -> Iterator[Shape]:
         yield Rect(0, 0, full_width, height + 2 * rim, RIM)
         yield Rect(rim, rim, width, height, FOG)
         yield from _cells(match, rim)
         if match.goal_row:
-            x, y = centre(match.goal_row, match.goal_column)
+            x, y = centre(match, match.goal_row, match.goal_column)
             yield from (Circle(x, y, *ring) for ring in ((0.46, GOAL), (0.32, LIGHT), (0.18, GOAL)))
         for seat, moved in enumerate(match.moved.tolist()):
-            x, y = centre(match.row[seat], match.column[seat])
+            x, y = centre(match, match.row[seat], match.column[seat])
             yield Circle(x, y, 0.5, FOG)
             yield Circle(x, y, 0.41, SEAT_COLOURS[seat])
             yield Circle(x + 0.16 * COLUMN_STEP[moved], y + 0.16 * ROW_STEP[moved], 0.15, LIGHT)

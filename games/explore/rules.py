@@ -16,6 +16,7 @@ import numpy as np
 from arena.game import Match
 
 STAY = 0
+ACTIONS = ("stay", "north", "east", "south", "west")
 ROW_STEP = (0, -1, 0, 1, 0)
 COLUMN_STEP = (0, 0, 1, 0, -1)
 

@@ -8,6 +8,7 @@ from arena.game import Game, Options, Rules, Seat
 
 from . import rules
 from .bots import bots
+from .controls import controls
 from .drawing import DRAWING
 from .views import VIEWS
 
@@ -22,8 +23,9 @@ class PongOptions(Options):
 def _rules(options: PongOptions) -> Rules:
     actions = Box(-1, 1, (1,), np.float32) if options.continuous else Discrete(3)
     move = rules.continuous_move if options.continuous else rules.discrete_move
+    names = ("speed",) if options.continuous else ("stay", "up", "down")
     return Rules(
-        seats=[Seat("left", actions), Seat("right", actions)],
+        seats=[Seat(side, actions, action_names=names) for side in ("left", "right")],
         fields=rules.FIELDS,
         start=rules.serve,
         step=rules.play_to(options.points, move),
@@ -32,6 +34,7 @@ def _rules(options: PongOptions) -> Rules:
         views=VIEWS,
         bots=bots(options.continuous),
         drawing=DRAWING,
+        controls=controls(options.continuous),
     )
 
 

@@ -13,6 +13,10 @@ SCORE_COLOURS = ("#2f6485", "#7f5c12")
 STREAK = ((0.0, 0.9, "#1d2638"), (0.4, 1.3, "#3d4860"), (0.75, 1.7, "#8590a6"))  # start, width, colour
 
 
+def paddle_centre(match: Match, seat: int) -> tuple[int, int]:
+    return MIDDLE_X + SIDE[seat] * (END + 2 * BALL), MIDDLE_Y + int(match.paddle[seat])
+
+
 def shapes(match: Match) -> Iterator[Shape]:
     width, height = 2 * MIDDLE_X, 2 * MIDDLE_Y
     yield Rect(0, 0, width, height, STONE)
@@ -22,7 +26,7 @@ def shapes(match: Match) -> Iterator[Shape]:
         yield Rect(MIDDLE_X - 40, WALL + dash * gap + gap // 4, 80, gap // 2, MARKING)
     for seat, side in enumerate(SIDE):
         yield Text(MIDDLE_X + side * 1900, 1700, str(match.points[seat]), 2600, SCORE_COLOURS[seat])
-        x, y = MIDDLE_X + side * (END + 2 * BALL), MIDDLE_Y + int(match.paddle[seat])
+        x, y = paddle_centre(match, seat)
         yield Line(x, y - PADDLE + BALL, x, y + PADDLE - BALL, 2 * BALL, SEAT_COLOURS[seat])
 
     x, y = MIDDLE_X + int(match.x), MIDDLE_Y + int(match.y)

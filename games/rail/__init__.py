@@ -6,6 +6,7 @@ from gymnasium.spaces import Discrete
 from arena.game import Game, Rules, Seat
 
 from . import bots, cities, deadlocks, dispatch, rules, starts, timetabling, track, traffic
+from .controls import CONTROLS
 from .drawing import drawing
 from .options import RailOptions
 from .scenarios import MAX_CELLS, pack, parse_scenarios
@@ -33,7 +34,10 @@ def _rules(options: RailOptions) -> Rules:
         targets = _rounded_up(max(len({train.target for train in own.trains}) for own in scenarios), 8)
     ask = dispatch.ask_everyone if options.ask == "always" else dispatch.ask_at_choices
     return Rules(
-        seats=[Seat(f"train_{seat}", Discrete(5), team="railway") for seat in range(seats)],
+        seats=[
+            Seat(f"train_{seat}", Discrete(5), team="railway", action_names=rules.ACTIONS)
+            for seat in range(seats)
+        ],
         fields={  # what every step touches comes first, to share cache lines
             **rules.fields(cells, seats),
             **dispatch.fields(seats),
@@ -55,6 +59,7 @@ def _rules(options: RailOptions) -> Rules:
         views=VIEWS,
         bots=bots.BOTS,
         drawing=drawing(height, width),
+        controls=CONTROLS,
     )
 
 

@@ -61,7 +61,7 @@ def _straights(grid: np.ndarray, side: int, other: int) -> Iterator[tuple[Point,
                 yield point_on(*ends[0], side, other, 0), point_on(*ends[-1], side, other, 1)
 
 
-def _centre(match: Match, cell: int) -> Point:
+def centre(match: Match, cell: int) -> Point:
     return BORDER + int(match.column_of[cell]) + 0.5, BORDER + int(match.row_of[cell]) + 0.5
 
 
@@ -70,7 +70,7 @@ def _colour(goal: int) -> str:
 
 
 def _platform(match: Match, cell: int, colour: str) -> Shape:
-    (x, y), bits = _centre(match, cell), match.grid[match.row_of[cell], match.column_of[cell]]
+    (x, y), bits = centre(match, cell), match.grid[match.row_of[cell], match.column_of[cell]]
     width, height = {link(1, 3): (2.2, 0.9), link(0, 2): (0.9, 2.2)}.get(bits, (0.9, 0.9))
     return Rect(x - width / 2, y - height / 2, width, height, colour)
 
@@ -114,7 +114,7 @@ def drawing(height: int, width: int) -> Drawing:
         for cell, count in Counter(
             cell for cell, state in zip(starts, states, strict=True) if state == READY
         ).items():
-            x, y = _centre(match, cell)
+            x, y = centre(match, cell)
             yield Circle(x, y, 0.42, LIGHT)
             yield Text(x, y + 0.03, str(count), 0.85, DARK)
         for seat, state in enumerate(states):

@@ -13,6 +13,7 @@ from arena.game import Match, random_below
 from .track import AHEAD, LEFTMOST, NOWHERE, RIGHTMOST
 
 NOTHING, LEFT, FORWARD, RIGHT, STOP = range(5)
+ACTIONS = ("nothing", "left", "forward", "right", "stop")
 WAITING, READY, BROKEN_OFF_MAP, MOVING, STOPPED, BROKEN, DONE = range(7)
 LEAD = (AHEAD, LEFTMOST, AHEAD, RIGHTMOST, AHEAD)  # by action
 DRAWS = 2**30

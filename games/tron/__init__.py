@@ -7,6 +7,7 @@ from arena.game import Drawing, Game, Rules, Seat, TextProtocol
 
 from . import drawing, protocol, rules, starts, territory, views
 from .bots import BOTS
+from .controls import CONTROLS
 from .options import TronOptions, parse_map
 
 
@@ -19,7 +20,9 @@ def _rules(options: TronOptions) -> Rules:
         walls, start = board.walls, starts.on_map(board)
     height, width = walls.shape
     return Rules(
-        seats=[Seat(f"player_{seat}", Discrete(4)) for seat in range(options.players)],
+        seats=[
+            Seat(f"player_{seat}", Discrete(4), action_names=rules.ACTIONS) for seat in range(options.players)
+        ],
         fields=rules.fields(height, width, options.players) | territory.fields(height, width),
         tables=starts.tables(walls),
         start=start,
@@ -30,6 +33,7 @@ def _rules(options: TronOptions) -> Rules:
         state=views.state(height, width),
         bots=BOTS,
         drawing=Drawing(width + 2 * drawing.BORDER, height + 2 * drawing.BORDER, drawing.shapes),
+        controls=CONTROLS,
         protocol=TextProtocol(protocol.prompt, protocol.parse),
     )
 

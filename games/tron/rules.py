@@ -16,6 +16,7 @@ import numpy as np
 from arena.game import Match
 
 STRAIGHT, RIGHT, BACK, LEFT = range(4)
+ACTIONS = ("straight", "right", "back", "left")
 # By heading: north, east, south, west.
 ROW_STEP = (-1, 0, 1, 0)
 COLUMN_STEP = (0, 1, 0, -1)

@@ -30,7 +30,7 @@ class OutsideSimulator(Simulator):
     setup: OutsideSetup
 
     def __init__(self, setup: OutsideSetup, matches: int, filmed: Collection[int]) -> None:
-        super().__init__(setup, matches, torch.device("cpu"))
+        super().__init__(setup, matches, torch.device("cpu"), filmed)
         self._workers, self._key = setup.workers, next(_keys)
         file = self._workers.folder and self._workers.folder / f"{self._key}.block"
         self._block = block = Block(setup.layout, setup.terms, matches, file)

@@ -1,0 +1,94 @@
+"""`arena play`."""
+
+import secrets
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from arena.cli import flags
+from arena.cli.terminal import command_line, console, say
+from arena.errors import InputError
+
+
+def play(
+    where: Annotated[
+        str, Argument(metavar="RUN|GAME", help="A run, for its game and its ladder, or a game.")
+    ],
+    players: Annotated[
+        list[str] | None, Argument(metavar="[PLAYER]...", help=f"For the other seats: {flags.PLAYER_HELP}")
+    ] = None,
+    people: Annotated[int, Option(metavar="N", min=1, max=2, help="How many share the keyboard.")] = 1,
+    seats: Annotated[
+        list[str] | None, Option("--seat", metavar="NAME", help="A person's seat. [default: the first]")
+    ] = None,
+    speed: Annotated[float, Option(metavar="X", min=0.05, max=20, help="Times the game's usual pace.")] = 1.0,
+    record: Annotated[Path, Option(metavar="DIR", help="Where the replays go.")] = Path("replays/played"),
+    game: Annotated[
+        str | None, Option("--game", metavar="GAME", help="A run's game, if it is your own code.")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", min=0, help="Fixes the starts. [default: at random]")
+    ] = None,
+    options: flags.GameOptions = None,
+    greedy: flags.Greedy = False,
+    move_time: flags.MoveTime = 1.0,
+    code: flags.Code = None,
+) -> None:
+    """Take a seat by keyboard, against or beside any player."""
+    from arena.draw.screen import require_display
+
+    require_display()
+    import torch
+
+    from arena.league.stored_game import open_stored_game
+    from arena.play.lobby import Lobby, ladder_choices
+    from arena.play.party import Choice, Party
+    from arena.play.window import PlayWindow
+    from arena.runs.entrants import next_number
+    from arena.runs.folder import Run
+    from arena.runs.resolve import Manner
+
+    torch.set_num_threads(1)  # one match needs no more
+    seed, named = secrets.randbits(32) if seed is None else seed, list(players or ())
+    folder = next(
+        (
+            own
+            for own in (Path(where), Path(where.rpartition(":")[0] or where))
+            if Run(own).database.path.exists()
+        ),
+        None,
+    )
+    if folder:
+        run = Run.open(folder)
+        named = [where] * (folder != Path(where)) + named
+        ladders, champions = ladder_choices(run)
+        setup = open_stored_game(run, game, flags.assignments("--option", options))
+    elif game:
+        raise InputError(f"--game names a run's game, and {where} is not a run.")
+    else:
+        setup = flags.open_named_game(where, options, named)
+        ladders, champions = (
+            {
+                role: [Choice(f"bot:{bot}", f"bot:{bot}") for bot in reversed(setup.bots)]
+                for role in setup.roles
+            },
+            {},
+        )
+
+    with closing(setup):
+        manner = Manner(torch.Generator().manual_seed(seed), greedy, move_time, code or ())
+        party = Party(setup, people, seats or (), champions, manner, seed, speed, record)
+        next_number(record)  # a folder that cannot be made is better found before a match than after it
+        lobby = None
+        if not named and not party.is_full:
+            others = [seat for seat in range(len(setup.seats)) if seat not in party.pads]
+            rivals = [seat for seat in others if setup.teams[seat] != setup.teams[next(iter(party.pads))]]
+            choices = ladders.get(setup.seats[(rivals or others)[0]].role)
+            if not choices:
+                raise InputError(f"{where} has nobody on its ladder yet.")
+            lobby = Lobby(f"Choose your {'rival' if rivals else 'partner'}", choices)
+        PlayWindow(party, lobby, [Choice(name, name) for name in named]).run()
+    if party.played:
+        say(console(), f"Your matches are kept. See them with:\n  {command_line('arena', 'watch', record)}")

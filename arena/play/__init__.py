@@ -1,0 +1,1 @@
+"""People at the keyboard, against or beside any player."""

@@ -1,0 +1,52 @@
+"""One match with people in it, played by the clock."""
+
+from collections.abc import Sequence
+
+import torch
+
+from arena.draw.frames import Shown
+from arena.draw.motion import Motion
+from arena.matches.recording import Recording
+from arena.matches.runner import Runner
+from arena.play.person import Person
+from arena.players.player import Player
+from arena.sim.devices import CPU
+from arena.sim.setup import Setup
+
+
+class Table:
+    def __init__(self, setup: Setup, players: Sequence[Player], seed: int, speed: float) -> None:
+        """There is a player for each seat. One may hold several."""
+        self.people = [player for player in players if isinstance(player, Person)]
+        self.sim = setup.simulator(1, CPU, filmed=[0])
+        seating = torch.tensor([[players.index(player) for player in players]])
+        self._runner = Runner(self.sim, players.__getitem__, seating, torch.tensor([seed]))
+        self._runner.gather_players()
+        self.recording = Recording(self.sim, 0)
+        self._pace = speed * ((setup.controls and setup.controls.ticks_per_second) or setup.ticks_per_second)
+        self._motion: Motion | None = None
+        self._along = 1.0
+        """How far the picture has come from the last tick to this one."""
+        self.awaited: list[Person] = []
+
+    def advance(self, seconds: float) -> None:
+        """At most one tick, so that a slow machine slows the match and never skips a person's turn."""
+        self._along += seconds * self._pace
+        if self._along < 1 or self.recording.over:
+            return
+        asked = [person for person in self.people if self.sim.acting[0, person.seat]]
+        self.awaited = [person for person in asked if not person.has_decided(self.sim)]
+        if self.awaited:
+            self._along = 1.0
+            return
+        before, canvas = self.recording.shown, self.sim.setup.canvas
+        self._runner.tick()
+        self.recording.add_tick()
+        self._motion = Motion(before, self.recording.shown, canvas) if canvas else None
+        self._along = min(self._along - 1, 0.99)
+
+    def shapes(self) -> list[Shown]:
+        return self._motion.at(self._along) if self._motion and self._along < 1 else self.recording.shown
+
+    def close(self) -> None:
+        self._runner.close()

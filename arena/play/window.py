@@ -1,0 +1,140 @@
+"""The window that people play in: the lobby, and then match after match."""
+
+import math
+from collections.abc import Sequence
+from contextlib import closing
+
+import pygame
+
+from arena.draw.picture import BACKGROUND
+from arena.draw.screen import Screen
+from arena.play.lobby import Lobby
+from arena.play.party import Choice, Party
+from arena.play.table import Table
+from arena.viewer.scene import Scene
+from arena.viewer.style import BRIGHT, DIM, FPS, PAD, seat_colour, write
+from arena.viewer.summary import verdict
+
+SIZE, FOOTER_HEIGHT = (900, 800), 100
+SECONDS_MARKED, SECONDS_DEAF = (
+    1.5,
+    0.5,
+)  # the first shows each person their place; the second follows an ending
+
+
+class PlayWindow:
+    def __init__(self, party: Party, lobby: Lobby | None, choices: Sequence[Choice]) -> None:
+        """With a lobby it begins there, and otherwise with the `choices`."""
+        self._party, self._lobby, self._choices = party, lobby, choices
+        self.table: Table | None = None
+        if lobby is None:
+            self._begin()
+        self.screen, self.open = Screen("Arena", SIZE, resizable=True), True
+
+    def run(self) -> None:
+        with closing(self.screen):
+            try:
+                while self.open:
+                    for event in pygame.event.get():
+                        self.handle(event)
+                    self.draw()
+                    self.advance(min(self.screen.show(None, FPS), 0.25))
+            finally:
+                self._leave()
+
+    def handle(self, event: pygame.Event) -> None:
+        table, key = self.table, event.key if event.type == pygame.KEYDOWN else None
+        if event.type == pygame.QUIT or (key == pygame.K_ESCAPE and not (table and self._lobby)):
+            self.open = False
+        elif key == pygame.K_ESCAPE:
+            self._leave()
+        elif table is None:
+            if self._lobby and (choice := self._lobby.handle(event)):
+                self._choices = [choice]
+                self._begin()
+        elif table.recording.over:
+            if key in (pygame.K_RETURN, pygame.K_SPACE) and self._seconds >= SECONDS_DEAF:
+                self._begin()
+        else:
+            if key is not None:
+                self._paused = key == pygame.K_p and not self._paused
+            for person in table.people:
+                person.handle(event)
+
+    def advance(self, seconds: float) -> None:
+        table = self.table
+        if table is None or self._paused:
+            return
+        was_over = table.recording.over
+        self._seconds += seconds
+        table.advance(seconds)
+        if table.recording.over and not was_over:
+            self._party.keep(table)
+            self._seconds = 0.0
+
+    def draw(self) -> None:
+        surface, table = self.screen.surface, self.table
+        if table is None:
+            assert self._lobby is not None
+            self._lobby.draw(surface)
+            self.screen.name("Arena: choose a player")
+            return
+        width, height = surface.get_size()
+        size = width, max(height - FOOTER_HEIGHT, 50)
+        if self._scene is None or self._scene.size != size:
+            self._scene = Scene(self._party.header(table), size, table.recording.shown)
+        state = self._state(table)
+        surface.fill(BACKGROUND)
+        surface.blit(self._scene.picture(table.shapes(), state, stressed=True), (0, 0))
+        self._mark_people(surface, table, self._scene.board)
+        for person in table.awaited[:1]:
+            person.draw(surface, pygame.Rect(0, size[1] + 2, width, 40))
+        keys = "Arrows or WASD" if len(table.people) == 1 else "WASD and Space, or arrows and Enter"
+        fire = " (fire is Enter or Space)" * ("fire" in table.people[0].help and len(table.people) == 1)
+        write(
+            surface,
+            f"{keys}: {table.people[0].help}{fire}",
+            22,
+            BRIGHT,
+            width - 2 * PAD,
+            center=(width // 2, height - 44),
+        )
+        leaving = "Esc chooses another player" if self._lobby else "Esc quits"
+        write(surface, f"P pauses    {leaving}", 20, DIM, width, center=(width // 2, height - 18))
+        self.screen.name(f"Arena: {state}")
+
+    def _state(self, table: Table) -> str:
+        if table.recording.over:
+            return f"{verdict(self._party.header(table)).replace('you wins', 'You win')}. Enter plays again"
+        if self._paused:
+            return "Press a key to go on" if table.sim.ticks[0] else "Press a key to start"
+        if table.awaited:
+            return (
+                "Your move"
+                if len(table.people) == 1
+                else f"{self._party.pads[table.awaited[0].seat][0]} to move"
+            )
+        return "Playing"
+
+    def _mark_people(self, surface: pygame.Surface, table: Table, board: pygame.Rect) -> None:
+        setup = table.sim.setup
+        if not (setup.controls and setup.controls.where and setup.canvas) or table.recording.over:
+            return
+        for person in table.people if self._paused or self._seconds < SECONDS_MARKED else table.awaited:
+            place = pygame.Vector2(setup.controls.where(table.sim.record(0), person.seat))
+            centre = board.topleft + place * (board.width / setup.canvas[0])
+            radius = 32 + 3 * math.sin(pygame.time.get_ticks() / 150)
+            pygame.draw.aacircle(surface, BRIGHT, centre, radius, 3)
+            name = self._party.pads[person.seat][0]
+            write(surface, name, 26, seat_colour(person.seat), 100, center=(centre.x, centre.y - 50))
+
+    def _begin(self) -> None:
+        self._leave()
+        self.table = self._party.sit_down(self._choices)
+        self._scene: Scene | None = None
+        self._paused, self._seconds = self._party.setup.controls is not None, 0.0
+
+    def _leave(self) -> None:
+        if self.table:
+            self.table.close()
+        self.table = None

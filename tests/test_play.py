@@ -1,0 +1,164 @@
+"""People in seats. test_desktop.py presses real keys in a real window."""
+
+import shutil
+from pathlib import Path
+
+import pygame
+import pytest
+from helpers import example, files_under, outside, toy
+
+from arena.matches.replay import Replay
+from arena.play.pad import ARROWS, Pad
+from arena.play.window import PlayWindow
+
+KEYS = {
+    name: (getattr(pygame, f"K_{name}"), getattr(pygame, f"KSCAN_{name.upper()}"))
+    for name in ("UP", "DOWN", "LEFT", "RIGHT", "RETURN", "ESCAPE", "w", "s", "p", "3")
+}
+
+
+def key(kind, name):
+    return pygame.Event(kind, key=KEYS[name][0], scancode=KEYS[name][1], unicode=name * (len(name) == 1))
+
+
+def tap(window, *names):
+    for name in names:
+        window.handle(key(pygame.KEYDOWN, name))
+        window.handle(key(pygame.KEYUP, name))
+        window.advance(0)
+        window.draw()
+
+
+def finish(window, each_tick=lambda: None):
+    while not window.table.recording.over:
+        each_tick()
+        window.advance(1)
+    window.draw()
+
+
+@pytest.fixture
+def play(cli, monkeypatch):
+    """Runs `arena play` with a function of the window in place of the person, and returns the replays."""
+
+    def run(person, *words):
+        monkeypatch.setattr(PlayWindow, "run", person)
+        done = cli("play", *words, "--seed", 0)
+        assert done.returncode == 0, done.stderr
+        return [Replay.load(path) for path in sorted(Path("replays/played").iterdir())]
+
+    return run
+
+
+def test_brief_taps_are_played_in_turn_and_then_the_key_that_is_held():
+    pad = Pad(ARROWS)
+    for kind, name in ((pygame.KEYDOWN, "UP"), (pygame.KEYDOWN, "LEFT"), (pygame.KEYUP, "LEFT")):
+        pad.handle(key(kind, name))
+    assert [pad.key() for _ in range(4)] == ["up", "left", "up", "up"]
+    pad.handle(pygame.Event(pygame.WINDOWFOCUSLOST))
+    assert pad.key() is None
+
+
+def test_a_rival_is_chosen_from_the_ladder_and_the_run_is_left_as_it_was(play, finished_run):
+    def person(window):
+        tap(window, *["UP"] * 9, "RETURN", "UP")
+        finish(window)
+        window.advance(1)
+        tap(window, "RETURN", "UP")
+        finish(window)
+        tap(window, "ESCAPE", "ESCAPE")
+        assert not window.open
+
+    before = files_under(finished_run)
+    first, second = play(person, finished_run, "--seat", "player_1")
+    assert [(own.name, own.elo is None) for own in first.header.players] == [
+        ("bot:hugger", False),
+        ("you", True),
+    ]
+    assert first.header.seed != second.header.seed
+    assert files_under(finished_run) == before
+
+
+def test_two_people_share_the_keyboard_and_can_pause(play):
+    def people(window):
+        window.advance(1)
+        assert window.table.sim.ticks == 0
+        for name in ("w", "DOWN"):
+            window.handle(key(pygame.KEYDOWN, name))
+        window.advance(1)
+        tap(window, "p")
+        paused_at = int(window.table.sim.ticks)
+        window.advance(1)
+        assert window.table.sim.ticks == paused_at
+        tap(window, "p")
+        finish(window)
+
+    (replay,) = play(people, "pong", "--people", 2)
+    assert {tuple(actions) for actions in replay.footage.actions} == {(1, 2)}
+
+
+def test_a_match_of_explore_waits_for_its_person(play):
+    def person(window):
+        tap(window, "RETURN", "RETURN")
+        for _ in range(5):
+            window.advance(1)
+        assert window.table.sim.ticks == 1
+        window.handle(key(pygame.KEYDOWN, "RETURN"))
+        finish(window)
+
+    (replay,) = play(person, "explore")
+    assert [own.name for own in replay.header.players] == ["you", *["bot:coordinated"] * 3]
+    assert {actions[0] for actions in replay.footage.actions} == {0}
+
+
+def test_a_driver_who_holds_up_takes_the_shortest_way(play):
+    def person(window):
+        window.handle(key(pygame.KEYDOWN, "UP"))
+        finish(window)
+
+    (replay,) = play(person, "rail", "bot:shortest")
+    driven = {actions[0] for actions in replay.footage.actions}
+    assert 2 in driven
+    assert 4 not in driven
+
+
+def test_the_picker_offers_only_legal_moves_by_key_by_typing_and_by_click(play):
+    def person(window):
+        (picker,), offers = window.table.people, []
+
+        def move():
+            if not picker.offered:
+                return
+            offers.append(picker.offered)
+            window.draw()
+            if len(offers) == 1:
+                tap(window, "3", "RIGHT", "RETURN")
+            else:
+                window.handle(pygame.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=picker._buttons[0].center))
+
+        finish(window, move)
+        assert [len(own) for own in offers] == [9, 7, 5, 3, 1][: len(offers)]
+
+    (replay,) = play(person, "classic/tictactoe-v3", "bot:random")
+    assert replay.footage.actions[0] == [4, None]
+    assert not any(own.forfeited for own in replay.header.players)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["gym:Pendulum-v1"], "continuous actions and declares no keys"),
+        (["tron", "--seat", "player1"], "Did you mean 'player_1'"),
+        ([outside("Wage"), "--people", 2], "seats are"),
+        ([toy("nim"), "bot:nobody"], "unknown bot"),
+    ],
+)
+def test_what_cannot_be_played_is_refused(cli, words, message):
+    done = cli("play", *words)
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("words", [["play", "run"], ["watch", "run", "--generations"]])
+def test_code_that_a_run_names_is_not_run(cli, finished_run, words):
+    league = Path(shutil.copytree(finished_run, "run"), "league.toml")
+    league.write_text(league.read_text().replace('"tron-v1"', f"'{example('snake')}'"))
+    assert "Name it again: --game" in cli(*words).stderr
