@@ -16,6 +16,16 @@ class GameError(InputError):
         return cls(f"{game}: {what} at step {tick} of the match with seed {seed}.\n{detail}".rstrip())
 
 
+class WriteFailed(InputError):
+    """The disk is full or faulty."""
+
+
+def described(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that is not among the known ones, with the nearest that is."""
     choices = list(known)

@@ -23,8 +23,8 @@ def read_text(path: Path) -> str:
     return text
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace the file in one step."""
+def write_whole(path: Path, content: bytes, keep: Path | None = None) -> None:
+    """Replace the file in one step. The old one is first renamed to `keep`, if that is given."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
@@ -32,7 +32,11 @@ def write_whole(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        if keep and path.exists():
+            path.replace(keep)
         partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None  # a failed write names no file
     finally:
         partial.unlink(missing_ok=True)
 

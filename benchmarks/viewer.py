@@ -38,9 +38,8 @@ def play_and_seek(folder: Path) -> None:
         window.screen.show(None, 0)
         seeks.append(time.perf_counter() - began)
     late = np.mean(np.array(frames) > 1 / 60)
-    print(
-        f"{1 / np.mean(frames):.0f} frames/s; 99% take under {1000 * np.quantile(frames, 0.99):.1f} ms; {late:.1%} miss 60/s"
-    )
+    slow = 1000 * np.quantile(frames, 0.99)
+    print(f"{1 / np.mean(frames):.0f} frames/s; 99% take under {slow:.1f} ms; {late:.1%} miss 60/s")
     print(f"a seek takes {1000 * np.median(seeks):.1f} ms, and at most {1000 * max(seeks):.1f}")
     window.screen.close()
 
@@ -53,9 +52,8 @@ def list_many(source: Path, folder: Path) -> None:
     began = time.perf_counter()
     window = Window(Playback(find_replays(folder)))
     window.draw()
-    print(
-        f"{len(window.playback.entries):,} replays of {source.name} are listed in {time.perf_counter() - began:.2f} s"
-    )
+    seconds = time.perf_counter() - began
+    print(f"{len(window.playback.entries):,} replays of {source.name} are listed in {seconds:.2f} s")
     window.screen.close()
 
 

@@ -1,6 +1,7 @@
 """A training run's progress: live on a terminal, and plain lines in a pipe."""
 
 from collections import deque
+from collections.abc import Mapping
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -13,6 +14,10 @@ from arena.league.progress import Status
 
 SECONDS_A_REFRESH, SECONDS_A_LINE, SECONDS_AVERAGED = 0.25, 10.0, 10.0
 SNAPSHOTS_SHOWN = 5
+
+
+def profile(phases: Mapping[str, float]) -> str:
+    return "  ".join(f"{phase} {own / (sum(phases.values()) or 1):.0%}" for phase, own in phases.items())
 
 
 class Display:
@@ -47,18 +52,21 @@ class Display:
         line = f"{done:4.0%}  {clock(left)} left  {status.steps:,} steps  {speed:,.0f} steps/s"
         if self._shows_returns:
             line += "".join(f"  {name} return {value:.4g}" for name, value in self._returns.items())
-        ladder = status.ladder
+        ladder, phases = status.ladder, profile(status.shares_since(recent[0].phases))
         if self._live:
             tables = [ladder_table(ladder, role, SNAPSHOTS_SHOWN) for role in ladder.champions]
             self._live.start()
             self._live.update(
-                Group(ProgressBar(1, done, width=60), Text(f"\n{line}\n"), *tables), refresh=True
+                Group(ProgressBar(1, done, width=60), Text(f"\n{line}"), Text(f"{phases}\n", "dim"), *tables),
+                refresh=True,
             )
         else:
             leaders = [player for player in ladder.players if player.name in ladder.champions.values()]
             say(
                 self._out,
-                "  ".join([line, *(f"{player.name} {round(player.elo)} Elo" for player in leaders)]),
+                "  ".join(
+                    [line, *(f"{player.name} {round(player.elo)} Elo" for player in leaders), f"({phases})"]
+                ),
             )
 
     def close(self) -> None:

@@ -52,8 +52,10 @@ def league(
     """Train a league. With no arguments: Tron, for two minutes."""
     changes = assignments("--option", options), assignments("--set", overrides)
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # no env needs a window to draw its frames
-    from arena.league.launch import Launch
+    from arena.league.launch import Launch, follow_if_launched
 
+    if follow_if_launched():
+        return
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         budget: dict[str, Any] = {"time": time, "steps": steps, "seed": seed, "device": device}
         with closing(Launch(league, game, out, resume, *changes, code or (), **budget)) as launch:
@@ -63,12 +65,13 @@ def league(
             "run": str(launch.folder().path),
             "reached": launch.reached,
             "rating_seconds": launch.rating_seconds,
+            "phases": launch.phases,
         }
         print_json(standings | own)
 
 
 def _train(out: Console, launch: Launch) -> tuple[Ladder, Diagnosis]:
-    from arena.cli.display import Display
+    from arena.cli.display import Display, profile
     from arena.runs.diagnosis import diagnose
 
     config, setup = launch.plan.config, launch.plan.setup
@@ -98,6 +101,8 @@ def _train(out: Console, launch: Launch) -> tuple[Ladder, Diagnosis]:
         out,
         f"\n{ladder.steps:,} steps in {clock(ladder.seconds)}, with {clock(launch.rating_seconds)} of rating",
     )
+    if display.saw_training:
+        say(out, profile(launch.phases))
     print_standings(out, ladder, diagnosis, SNAPSHOTS_AT_THE_END)
     say(out, "\nNext:")
     for words in next_steps(launch, ladder):

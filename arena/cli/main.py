@@ -23,7 +23,7 @@ from arena.cli import (
     watch,
 )
 from arena.cli.terminal import complain
-from arena.errors import InputError
+from arena.errors import InputError, described
 
 # Torch reads these as it loads.
 TORCH_ENVIRONMENT = {
@@ -66,9 +66,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         app(arguments, prog_name="arena")
-    except InputError as error:
-        complain(f"error: {error}")
-        sys.exit(2)
-    except OSError as error:
-        complain(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
+    except (InputError, OSError) as error:
+        complain(f"error: {described(error)}")
         sys.exit(2)

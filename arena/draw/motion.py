@@ -44,7 +44,7 @@ class Motion:
 
 
 def _by_looks(shapes: list[Shown], first: int) -> dict[tuple[Any, ...], list[int]]:
-    groups = defaultdict(list)
+    groups: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     for place, shape in enumerate(shapes[first:], first):
         if isinstance(shape, Line):
             groups[Line, *shape[4:]].append(place)

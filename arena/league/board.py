@@ -1,6 +1,7 @@
 """The league's curves and clips, for TensorBoard."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
@@ -29,6 +30,7 @@ class Board:
         self._writer = SummaryWriter(str(run.tensorboard), purge_step=start.steps + 1, flush_secs=10)
         self._writer.add_text("settings", indent(settings, "    "), start.steps)  # indented, so not Markdown
         self._written = start.steps, start.seconds
+        self._phases: Mapping[str, float] = {}
         self._pending: dict[str, list[float]] = defaultdict(list)
         self._ladder: Ladder | None = None
         self._run, self._clipped_at = run, -SECONDS_A_CLIP
@@ -41,12 +43,14 @@ class Board:
         steps, seconds = status.steps - self._written[0], status.seconds - self._written[1]
         if steps and (seconds >= SECONDS_A_POINT or status.share_done >= 1):
             self._pending["speed/steps_per_second"].append(steps / seconds)
+            for phase, share in status.shares_since(self._phases).items():
+                self._pending[f"time/{phase}"].append(share)
             if status.lessons_passed is not None:
                 self._pending["curriculum/lessons_passed"].append(status.lessons_passed)
             for tag, values in self._pending.items():
                 self._writer.add_scalar(tag, fmean(values), status.steps)
             self._pending.clear()
-            self._written = status.steps, status.seconds
+            self._written, self._phases = (status.steps, status.seconds), status.phases
         if status.ladder is not self._ladder:
             self._ladder = status.ladder
             self._write_ratings(status)

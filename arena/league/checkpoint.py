@@ -20,28 +20,41 @@ class Checkpoint:
     config: LeagueConfig
     progress: Progress
     records: list[Record]
-    runner: dict[str, Tensor]
-    learners: list[dict[str, Tensor]]
+    ranks: list[dict[str, Tensor]]
+    """What each saved. The first has the learners, and all have their own matches in progress."""
 
     def save(self, run: Run) -> None:
         config = self.config.model_dump(mode="json")
-        header = {"league": config, "progress": asdict(self.progress), "records": self.records}
-        tensors = under("runner", self.runner)
-        for number, learner in enumerate(self.learners):
-            tensors |= under(f"learner/{number}", learner)
-        write_tensors(run.checkpoint, "checkpoint", CHECKPOINT_FORMAT, header, tensors)
+        header: dict[str, object] = {
+            "league": config,
+            "progress": asdict(self.progress),
+            "records": self.records,
+        }
+        header["ranks"], tensors = len(self.ranks), dict(self.ranks[0])
+        for number, own in enumerate(self.ranks[1:], start=1):
+            tensors |= under(f"rank/{number}", own)
+        write_tensors(
+            run.checkpoint, "checkpoint", CHECKPOINT_FORMAT, header, tensors, run.previous_checkpoint
+        )
         run.database.set_progress(self.progress.steps, self.progress.seconds)
 
     @classmethod
     def load(cls, run: Run) -> Self | None:
         """None for a run that has yet to begin."""
-        if not run.checkpoint.exists():
+        path = run.newest_checkpoint()
+        if path is None:
             if run.database.members():
                 raise InputError(f"{run.checkpoint} is missing: the run can be played, but not resumed.")
             return None
-        header, tensors = read_tensors(run.checkpoint, "checkpoint", CHECKPOINT_FORMAT)
-        config = LeagueConfig.parse(header["league"], str(run.checkpoint))
-        learners = [within(f"learner/{number}", tensors) for number in range(len(config.learners))]
-        return cls(
-            config, Progress(**header["progress"]), header["records"], within("runner", tensors), learners
-        )
+        try:
+            header, tensors = read_tensors(path, "checkpoint", CHECKPOINT_FORMAT)
+        except InputError as error:
+            if "damaged" not in str(error) or path != run.checkpoint or not run.previous_checkpoint.exists():
+                raise
+            raise InputError(
+                f"{error}\nMove that file away, and the run resumes from the checkpoint before it."
+            ) from None
+        config = LeagueConfig.parse(header["league"], str(path))
+        first = {name: tensor for name, tensor in tensors.items() if not name.startswith("rank/")}
+        others = [within(f"rank/{number}", tensors) for number in range(1, header.get("ranks", 1))]
+        return cls(config, Progress(**header["progress"]), header["records"], [first, *others])

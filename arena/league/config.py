@@ -51,6 +51,8 @@ class RunConfig(Table):
     stop_at: Annotated[Target | None, BeforeValidator(lambda table: None if table == {} else table)] = None
     seed: int = Field(default=0, ge=0, le=2**63 - 1)
     device: str = "auto"
+    processes: int | None = Field(default=None, ge=1, le=256)
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     matches: int = Field(default=2048, ge=1, le=2**20)
     ticks: int = Field(default=16, ge=1, le=4096)
     checkpoint_every: Seconds = Field(default=30.0, gt=0)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import torch
+
 from arena.league.config import LeagueConfig, LearnerConfig
 from arena.players.architecture import USUAL_PICTURE
 from arena.players.policy import PolicyCard
@@ -15,6 +17,7 @@ Key = tuple[str, ...]
 LARGEST_UNRESIZED = 96
 DECISIONS_AN_UPDATE = 2048
 DECISIONS_A_PAIRING = 1000
+SEATS_ON_A_GPU = 32_768  # at once. Fewer leave most of its threads idle
 
 # An outside env is a thousand times slower than compiled rules, so each step is made to teach more.
 FOR_SLOW_GAMES: dict[str, dict[str, Any]] = {
@@ -33,8 +36,13 @@ FOR_SLOW_GAMES: dict[str, dict[str, Any]] = {
 def suggestions(config: LeagueConfig, setup: Setup, origins: dict[str, PolicyCard]) -> dict[Key, Any]:
     """For a settled league. `origins` has the policy that each learner starts from, if it has one."""
     found = dict(_sizes(config, setup, setup.pace)) if setup.pace else {}
+    for_a_gpu = setup.compiled and "matches" not in config.run.model_fields_set
+    for_a_gpu &= config.run.device in ("auto", "cuda") and torch.cuda.is_available()
+    larger = max(SEATS_ON_A_GPU // (config.run.matches * len(setup.seats)), 1) if for_a_gpu else 1
+    found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
     for name, learner in config.learners.items():
         own = dict(_learner(learner, setup))
+        own |= {("settings", "minibatch"): larger * learner.settings.minibatch} if larger > 1 else {}
         if name in origins:
             own |= {("network", key): value for key, value in origins[name].network.model_dump().items()}
             own[("view",)] = origins[name].view

@@ -4,16 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from arena.league.config import Target
 from arena.league.pool import Pool
+from arena.league.ranks.crew import Crew
 from arena.matches.results import Numbers, Results
 from arena.matches.seating import both_sides, on_shared_seeds
 from arena.matches.seeds import draw_seed
-from arena.matches.series import play_series
-from arena.players.bot import Bot
-from arena.players.player import Player
 from arena.sim.setup import Setup
 
 RIVAL = 2**31  # a number that no member of the pool has
@@ -34,24 +31,27 @@ class Mark(NamedTuple):
 
 
 def examine(
-    target: Target, snapshot: int, pool: Pool, setup: Setup, device: torch.device, random: np.random.Generator
+    target: Target,
+    snapshot: int,
+    pool: Pool,
+    crew: Crew,
+    lesson: int,
+    setup: Setup,
+    random: np.random.Generator,
 ) -> str | None:
     """What it achieved, in words, if that meets the target. These matches count for no rating."""
     if target.learner not in (None, pool.members[snapshot].learner):
         return None
     own = pool.line_up(snapshot)
-    players: dict[int, Player] = {number: pool.fresh_player(number, target.greedy) for number in own}
     meets_a_bot = target.against is not None and (target.score is not None or not setup.cooperative)
-    if meets_a_bot:
-        players[RIVAL] = Bot(setup, str(target.against).removeprefix("bot:"))
+    bots = {RIVAL: str(target.against).removeprefix("bot:")} if meets_a_bot else {}
     seatings = both_sides(setup, own, (RIVAL,) * len(own) if meets_a_bot else own)
 
     def play(matches: int) -> list[Mark]:
         matches *= len(seatings) if setup.cooperative else 1
         seating, seeds = on_shared_seeds(seatings, matches + -matches % len(seatings), draw_seed(random))
-        return list(
-            _marks(target, snapshot, setup, play_series(setup, device, players.__getitem__, seating, seeds))
-        )
+        results, _ = crew.play(seating, seeds, (), lesson, target.greedy, bots)
+        return list(_marks(target, snapshot, setup, results))
 
     if target.matches >= 4 * TRIAL and not all(mark.is_met(standard_errors=2) for mark in play(TRIAL)):
         return None

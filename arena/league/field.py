@@ -1,51 +1,57 @@
-"""The training matches, under one set of options: the league's own, or a lesson's."""
+"""The training matches, as the leader sees them: who is to sit where, on one set of options."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from arena.league.config import LeagueConfig
 from arena.league.matchmaking import Matchmaker, Mixtures
+from arena.league.plan import Plan
 from arena.league.pool import Pool
-from arena.learn.learner import Learner
-from arena.matches.runner import Runner
-from arena.players.bot import Bot
-from arena.players.player import Player
-from arena.sim.setup import Setup
+from arena.league.progress import Progress
+from arena.league.ranks.crew import Crew
+from arena.league.ranks.station import Station
+from arena.matches.results import Integers, Results
+from arena.matches.seeds import Purpose, draw_seed, stream
 
 
 class Field:
-    def __init__(
-        self,
-        setup: Setup,
-        device: torch.device,
-        config: LeagueConfig,
-        pool: Pool,
-        learners: Sequence[Learner],
-        mixtures: Mixtures,
-        first_seed: int,
-    ) -> None:
-        self.setup, self._pool, self._begun = setup, pool, False
-        self.matchmaker = Matchmaker(setup, config, pool, mixtures)
-        self._live = [*learners, *(Bot(setup, bot) for bot in self.matchmaker.bots)]
-        seating = torch.from_numpy(self.matchmaker.first_seating())
-        for number, learner in enumerate(learners):
-            learner.take_seats(setup, rows=int((seating == number).sum()))
-        sim = setup.simulator(config.run.matches, device)
-        self.runner = Runner(sim, self._player, seating, first_seed + torch.arange(sim.matches))
+    def __init__(self, plan: Plan, pool: Pool, crew: Crew, mixtures: Mixtures, progress: Progress) -> None:
+        """On the options of the present lesson."""
+        self.setup, self._crew, self._progress = plan.setup_of(progress.lesson), crew, progress
+        self._seed = plan.config.run.seed
+        self.matchmaker = Matchmaker(self.setup, plan.config, pool, mixtures, crew.size)
+        self._upcoming = self.matchmaker.first_seating()
+        random = stream(self._seed, Purpose.TRAINING_MATCHES, progress.lesson + progress.rollouts)
+        first_seeds = [draw_seed(random) for _ in range(crew.size)]
+        crew.each(Station.open_field, progress.lesson, self._upcoming, self.matchmaker.bots, first_seeds)
 
-    def pair(self, rollout: int, random: np.random.Generator) -> None:
-        """`rollout` counts from this field's first."""
-        if not self._begun:
-            self.runner.sim.stagger()
-            self._begun = True
-        upcoming = self.runner.upcoming.cpu()
-        self.matchmaker.pair(upcoming.numpy(), rollout, random)
-        self.runner.upcoming.copy_(upcoming)
-        if rollout == 0:
-            self.runner.seating.copy_(upcoming)
+    def restore(self, ranks: Sequence[dict[str, Tensor]]) -> None:
+        """With another number of ranks, the learners go on and the matches begin again."""
+        same_field = len(ranks) == self._crew.size
+        if same_field:
+            self._upcoming = ranks[0]["runner/upcoming"].numpy().copy()
+            self._provide(
+                torch.cat(
+                    [own[f"runner/{name}"] for own in ranks for name in ("seating", "upcoming")]
+                ).numpy()
+            )
+        else:
+            self._progress.rollouts_before_lesson = self._progress.rollouts
+        self._crew.each(Station.restore, ranks, same_field)
 
-    def _player(self, number: int) -> Player:
-        member = number - self.matchmaker.first_member
-        return self._pool.player(member) if member >= 0 else self._live[number]
+    def roll_out(self) -> Results:
+        """Pair the players, and play on all ranks."""
+        progress = self._progress
+        random = stream(self._seed, Purpose.ROLLOUT, progress.rollouts)
+        seed, rollout = draw_seed(random), progress.rollouts - progress.rollouts_before_lesson
+        self.matchmaker.pair(self._upcoming, rollout, random)
+        self._provide(self._upcoming)
+        results = Results.joined(self._crew.each(Station.roll_out, self._upcoming, rollout == 0, seed))
+        self.matchmaker.observe(results)
+        return results
+
+    def _provide(self, seating: Integers) -> None:
+        members = np.unique(seating) - self.matchmaker.first_member
+        self._crew.provide(members[members >= 0].tolist())

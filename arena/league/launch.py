@@ -3,31 +3,33 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from warnings import warn
 
 import tomli_w
-import torch
 
 from arena.check.suite import quick_check
-from arena.errors import InputError
+from arena.errors import InputError, WriteFailed, described
 from arena.files import write_whole
 from arena.league.board import Board
 from arena.league.league import League
+from arena.league.memory import require_room
 from arena.league.plan import plan_league, plan_resumption
 from arena.league.progress import Reached, Status
+from arena.league.ranks.follower import follow
+from arena.league.ranks.muster import Muster, among_launched, launched_rank, share_out
+from arena.league.ranks.station import Station
 from arena.league.signals import deferred_signals
+from arena.league.warm_up import warm_up
+from arena.learn.rank import Rank, RankLost
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, read_ladder
 from arena.runs.resolve import listed
 from arena.sim.catalogue import names_code
-from arena.sim.devices import choose_devices, trace
+from arena.sim.devices import choose_devices
 
 RUNS_FOLDER = Path("runs")
-# Parameters. On an outside env's small batches, more threads only take cores from its workers.
-SMALL_NETWORK = 300_000
 
 PathText = str | os.PathLike[str]
 
@@ -52,8 +54,13 @@ class Launch:
         league = None if league is None else os.fspath(league)
         self.reached: Reached | None = None
         self.rating_seconds = 0.0
-        self._resuming = resume is not None
+        self.phases: dict[str, float] = {}
         self.run = None if out is None else Run(Path(out).expanduser())
+        if launched_rank() and resume is None:  # after a lost rank, torchrun repeats the command
+            if out is None and int(os.environ.get("TORCHELASTIC_MAX_RESTARTS", 0)):
+                raise InputError("give --out RUN, so that a restart can find the run and resume it.")
+            resume = out if self.run and self.run.league_file.exists() else None
+        self._resuming = resume is not None
         if resume is not None:
             resumed = Run.open(Path(resume).expanduser())
             if self.run and self.run.path.resolve() != resumed.path.resolve():
@@ -65,29 +72,27 @@ class Launch:
             if self.run:
                 self.run.require_vacant()
             self.plan = plan_league(league, changes, code)
-        self.devices = choose_devices(
-            self.plan.config.run.device, self.plan.setup, self.plan.config.bots_in_play()
-        )
-        networks = [policy.network for policy in self.plan.policies.values()]
-        sizes = [sum(weights.numel() for weights in network.parameters()) for network in networks]
-        if (
-            self.plan.setup.pace
-            and max(sizes) < SMALL_NETWORK
-            and not any(net.senses.grids for net in networks)
-        ):
-            self.devices = replace(self.devices, threads=1)
+        try:
+            config = self.plan.config
+            self.devices = share_out(
+                self.plan, choose_devices(config.run.device, self.plan.setup, config.bots_in_play())
+            )
+            require_room(self.plan, self.devices)
+        except InputError:
+            self.plan.close()
+            raise
+        self._muster = Muster(self.devices)
 
     def prepare(self) -> list[str]:
         """Check the game, and compile all of it before the run's clock starts. Returns warnings."""
-        config, warnings = self.plan.config, []
-        bots = config.bots_in_play()
+        warnings = []
         for setup in (self.plan.setup, *self.plan.lessons):
-            warnings += quick_check(setup, guard_indices=names_code(config.game.id))
-            if setup.compiled:
-                trace(setup, self.devices.simulation, bots, matches=1, ticks=len(bots))
+            warnings += quick_check(setup, guard_indices=names_code(self.plan.config.game.id))
+        warm_up(self.plan, self.devices)
         return list(dict.fromkeys(warnings))
 
     def close(self) -> None:
+        self._muster.close()
         self.plan.close()
 
     def folder(self) -> Run:
@@ -95,28 +100,53 @@ class Launch:
         return self.run
 
     def train(self, show: Callable[[Status], None] = lambda status: None) -> Ladder:
-        # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
-        # minibatch's activations back to the system, and faults them in again.
-        torch.empty(30 * 2**20, dtype=torch.uint8)
-        run = self.folder()
+        run, plan, devices = self.folder(), self.plan, self.devices
+        with (
+            run.sole_writer(),
+            self._muster.assembled() as rank,
+            deferred_signals() as interrupted,
+            devices.in_use(),
+        ):
+            try:
+                rank.broadcast((plan.config, plan.code, devices.learning.type, devices.threads))
+                self._lead(run, rank, show, interrupted)
+            except (OSError, RankLost, WriteFailed) as error:
+                if not run.newest_checkpoint():
+                    raise
+                raise InputError(
+                    f"{described(error)}\n--resume {run.path} goes on from the last checkpoint."
+                ) from error
+            ladder: Ladder = rank.broadcast(read_ladder(run.database))
+        return ladder
+
+    def _lead(
+        self, run: Run, rank: Rank, show: Callable[[Status], None], interrupted: Callable[[], bool]
+    ) -> None:
         settings = tomli_w.dumps(self.plan.config.model_dump(mode="json", exclude_none=True))
-        with run.sole_writer(), deferred_signals() as interrupted, self.devices.in_use():
-            if not self._resuming:
-                run.require_vacant()
-                run.database.create(self.plan.facts)
-                write_whole(run.league_file, settings.encode())
-            league = League(self.plan, run, self.devices)
-            run.database.upgrade(self.plan.facts)
-            write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
-            with closing(Board(run, settings, league.progress)) as board:
+        if not self._resuming:
+            run.require_vacant()
+            run.database.create(self.plan.facts)
+            write_whole(run.league_file, settings.encode())
+        league = League(self.plan, run, Station(self.plan, self.devices, rank))
+        run.database.upgrade(self.plan.facts)
+        write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
+        with closing(Board(run, settings, league.progress)) as board:
 
-                def report(status: Status) -> None:
-                    board.update(status)
-                    show(status)
+            def report(status: Status) -> None:
+                board.update(status)
+                show(status)
 
-                league.train(report, interrupted)
-            self.reached, self.rating_seconds = league.progress.reached, league.progress.rating_seconds
-        return read_ladder(run.database)
+            league.train(report, interrupted)
+        self.reached, self.rating_seconds = league.progress.reached, league.progress.rating_seconds
+        self.phases = league.phases()
+
+
+def follow_if_launched() -> Ladder | None:
+    """The whole of the work of a rank that torchrun started, unless it is the leader."""
+    if not (rank := launched_rank()) or rank.number == 0:
+        return None
+    with among_launched():
+        return follow(rank)
 
 
 def train(
@@ -138,6 +168,8 @@ def train(
     `options` are the game's. `overrides` are league-file keys, dotted, as for `--set`. `code` names
     the encoders of your own that a stored run or policy needs.
     """
+    if ladder := follow_if_launched():
+        return ladder
     launch = Launch(
         league,
         game,

@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable, Sequence
+from statistics import fmean
 
 import numpy as np
-import torch
 
 from arena.errors import GameError
 from arena.league.allowance import Allowance
@@ -18,27 +18,30 @@ from arena.league.matchmaking import ROLLOUTS_A_RIVAL
 from arena.league.plan import Plan, require_same_league
 from arena.league.pool import Pool
 from arena.league.progress import Progress, Reached, Status
-from arena.league.recruits import recruit
+from arena.league.ranks.crew import Crew
+from arena.league.ranks.station import Station, Statistics
 from arena.league.referee import Referee
 from arena.league.umpire import Umpire
 from arena.learn.learner import Diverged
 from arena.matches.results import Numbers, Results
-from arena.matches.seeds import Purpose, draw_seed, stream
+from arena.matches.seeds import Purpose, stream
+from arena.players.policy import PolicyFile
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, ladder_of
-from arena.sim.devices import Devices
-from arena.sim.setup import Setup
+from arena.stopwatch import Stopwatch
 
 ROLLOUTS_A_SNAPSHOT = 48
+PHASES = ("simulate", "act", "play", "learn", "rate", "save")
 
 
 class League:
-    def __init__(self, plan: Plan, run: Run, devices: Devices) -> None:
+    def __init__(self, plan: Plan, run: Run, station: Station) -> None:
         """Take up the run where its checkpoint left it, or at its beginning."""
         config, setup = plan.config, plan.setup
-        self._plan, self._config, self._run, self._device = plan, config, run, devices.simulation
-        self._generator = torch.Generator(devices.learning)
+        self._plan, self._config, self._run, self._learners = plan, config, run, station.learners
         self._news: list[str] = []
+        self._obstacles: set[str] = set()
+        self._stopwatch = Stopwatch()
         saved = Checkpoint.load(run)
         if saved:
             require_same_league(saved.config, plan, run)
@@ -47,25 +50,19 @@ class League:
         if saved and saved.config.run.stop_at != config.run.stop_at:
             self.progress.reached = None
 
-        self._pool = Pool(setup, run, self._generator, plan.code)
-        for number in range(len(self._pool.members)):  # a damaged one is better found now than hours in
-            self._pool.player(number)
+        self._pool = Pool(setup, run)
+        self._pool.require_sound(plan.code)
+        self._crew = Crew(station, self._pool)
         allowance = Allowance(config, self.progress, self._clock)
-        self._umpire = Umpire(setup, self._device, self._pool, run, allowance)
+        self._umpire = Umpire(setup, self._crew, run, allowance)
         self._referee = Referee(setup, config, self._pool, self._umpire, allowance)
         self._ladder: Ladder | None = None
-        self._learners = {
-            name: recruit(
-                own, plan.policies[name], setup, config.run.ticks, self._generator, config.run.seed + number
-            )
-            for number, (name, own) in enumerate(config.learners.items())
-        }
         self._open_field()
         if saved:
             self._field.matchmaker.forms = [Form(record) for record in saved.records]
-            same_matches = self._field.runner.restore(saved.runner)
-            for learner, state in zip(self._learners.values(), saved.learners, strict=True):
-                learner.restore(state, same_matches)
+            self._field.restore(saved.ranks)
+        elif self._crew.size > 1:  # only the leader has read the policies that learners start from
+            self._crew.each(Station.restore, [station.save()], same_field=False)
 
     def train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
         """Until the budget is spent, the target is reached, or it is `interrupted`. All is then saved."""
@@ -80,41 +77,54 @@ class League:
             ) from None
         self._save()
 
+    def phases(self) -> dict[str, float]:
+        return {phase: self._stopwatch.seconds[phase] for phase in PHASES if phase in self._stopwatch.seconds}
+
     def _train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
-        progress, budget = self.progress, self._config.run
+        progress, budget, timing = self.progress, self._config.run, self._stopwatch.timing
         if progress.rounds == 0:
-            self._open_season()
+            with timing("rate"):
+                self._open_season()
 
         while not progress.is_finished(budget) and not interrupted():
-            random = self._random(Purpose.ROLLOUT, progress.rollouts)
-            self._field.pair(progress.rollouts - progress.rollouts_before_lesson, random)
-            statistics = self._learn(self._field.runner.roll_out(budget.ticks))
-            self._snapshot_and_rate([name for name in self._learners if self._snapshot_is_due(name)])
+            results = self._play()
+            with timing("learn"):
+                statistics = self._learn(results)
+            with timing("rate"):
+                self._snapshot_and_rate([name for name in self._learners if self._snapshot_is_due(name)])
             progress.seconds = self._clock()
             if progress.seconds - self._saved_at >= budget.checkpoint_every:
                 self._save()
-            report(self._status(statistics))
+            with timing("save"):
+                report(self._status(statistics))
 
         if progress.steps_at_final != progress.steps and not interrupted():
-            trained = [name for name in self._learners if self._steps_since_snapshot(name)]
-            self._snapshot_and_rate(trained, last=True)
-            self._referee.hold_final(progress.rounds, self._random(Purpose.RATING, progress.rounds))
-            progress.steps_at_final = progress.steps
-            self._end_round()
+            with timing("rate"):
+                self._close_season()
             report(self._status({}))
 
-    def _learn(self, results: Results) -> dict[str, dict[str, float]]:
-        self._field.matchmaker.observe(results)
+    def _play(self) -> Results:
+        """A GPU runs behind the host, so there the two phases cannot be timed apart."""
+        sim = self._crew.station.runner.sim
+        with self._stopwatch.timing("act" if sim.device.type == "cpu" else "play"):
+            results = self._field.roll_out()
+            if sim.device.type == "cpu":
+                self._stopwatch.add("simulate", sim.stopwatch.seconds.pop("simulate", 0))
+        return results
+
+    def _learn(self, results: Results) -> Statistics:
+        try:
+            ranks = self._crew.each(Station.learn, list(map(self._along_schedules, self._learners)))
+        except Diverged as error:
+            name, cause = error.args
+            raise Diverged(
+                f"{name} diverged after {self.progress.steps:,} steps: {cause}\n"
+                f"{self._run.path} keeps its snapshots, and its checkpoint from {self._saved_steps:,} steps."
+            ) from None
         statistics = {}
-        for number, (name, learner) in enumerate(self._learners.items()):
-            try:
-                statistics[name] = learner.learn(self._along_schedules(name))
-            except Diverged as cause:
-                raise Diverged(
-                    f"{name} diverged after {self.progress.steps:,} steps: {cause}\n"
-                    f"{self._run.path} keeps its snapshots, "
-                    f"and its checkpoint from {self._saved_steps:,} steps."
-                ) from None
+        for number, name in enumerate(self._learners):
+            own = [rank[name] for rank in ranks]
+            statistics[name] = {key: fmean(one[key] for one in own if key in one) for key in own[0]}
             held = results.seating == number
             if held.any():
                 statistics[name] |= {
@@ -159,7 +169,15 @@ class League:
             self._pool.add_guest(name, role, policy)
         for name in self._learners:
             self._snapshot(name)
-        self._referee.open_season(self._random(Purpose.RATING, 0))
+        self._referee.open_season(self._random(Purpose.RATING))
+        self._end_round()
+
+    def _close_season(self) -> None:
+        self._snapshot_and_rate(
+            [name for name in self._learners if self._steps_since_snapshot(name)], last=True
+        )
+        self._referee.hold_final(self.progress.rounds, self._random(Purpose.RATING))
+        self.progress.steps_at_final = self.progress.steps
         self._end_round()
 
     def _snapshot(self, name: str) -> int:
@@ -172,16 +190,13 @@ class League:
         """The `last` snapshots only mark the end of a budget, so they restart no learner."""
         if not names:
             return
-        round_number, taken_at, newcomers = (
-            self.progress.rounds,
-            self._clock(),
-            list(map(self._snapshot, names)),
-        )
+        taken_at, newcomers = self._clock(), list(map(self._snapshot, names))
         for name in names:
             if self._config.learners[name].snapshot.then == "reset" and not last:
-                self._learners[name].start_again(self._pool.policy(self._pool.snapshots(learner=name)[0]))
+                first = self._pool.members[self._pool.snapshots(learner=name)[0]]
+                self._crew.each(Station.start_again, name, PolicyFile.read(self._run.policy_file(first.name)))
                 self._form(name).record.clear()
-        self._referee.rate_newcomers(round_number, self._random(Purpose.RATING, round_number))
+        self._referee.rate_newcomers(self.progress.rounds, self._random(Purpose.RATING))
         self._examine(newcomers, taken_at)
         self._end_round()
 
@@ -193,21 +208,20 @@ class League:
 
     def _examine(self, newcomers: list[int], taken_at: float) -> None:
         progress, lessons = self.progress, self._config.lessons
-        random = self._random(Purpose.EXAMINATION, progress.rounds)
+        random = self._random(Purpose.EXAMINATION)
 
-        def reached(target: Target, setup: Setup) -> Reached | None:
+        def reached(target: Target, lesson: int) -> Reached | None:
+            setup = self._plan.setup_of(lesson)
             for number in newcomers:
-                if marks := examine(target, number, self._pool, setup, self._device, random):
+                if marks := examine(target, number, self._pool, self._crew, lesson, setup, random):
                     name = self._pool.members[number].name
                     return Reached(player=name, marks=marks, steps=progress.steps, seconds=taken_at)
             return None
 
         if self._config.run.stop_at:
-            progress.reached = reached(self._config.run.stop_at, self._plan.setup)
+            progress.reached = reached(self._config.run.stop_at, len(lessons))
         lesson = lessons[progress.lesson] if progress.lesson < len(lessons) and not progress.reached else None
-        if lesson and (passed := reached(lesson.until, self._field.setup)):
-            self._field.runner.close()
-            self._field.setup.close()
+        if lesson and (passed := reached(lesson.until, progress.lesson)):
             progress.lesson, progress.rollouts_before_lesson = progress.lesson + 1, progress.rollouts
             self._news.append(
                 f"Lesson {progress.lesson} of {len(lessons)} is passed: "
@@ -216,26 +230,26 @@ class League:
             self._open_field()
 
     def _open_field(self) -> None:
-        lesson, learners = self.progress.lesson, list(self._learners.values())
-        setup = [*self._plan.lessons, self._plan.setup][lesson]
-        first_seed = draw_seed(stream(self._config.run.seed, Purpose.TRAINING_MATCHES, lesson))
-        self._field = Field(
-            setup, self._device, self._config, self._pool, learners, self._mixture, first_seed
-        )
+        self._field = Field(self._plan, self._pool, self._crew, self._mixture, self.progress)
 
     def _save(self) -> None:
-        self._saved_at = self.progress.seconds = self._clock()
-        self._saved_steps = self.progress.steps
-        learners = [learner.save() for learner in self._learners.values()]
-        records, runner = [form.record for form in self._field.matchmaker.forms], self._field.runner.save()
-        Checkpoint(self._config, self.progress, records, runner, learners).save(self._run)
+        with self._stopwatch.timing("save"):
+            self._saved_at = self.progress.seconds = self._clock()
+            records = [form.record for form in self._field.matchmaker.forms]
+            Checkpoint(self._config, self.progress, records, self._crew.each(Station.save)).save(self._run)
+            self._saved_steps = self.progress.steps
 
-    def _status(self, statistics: dict[str, dict[str, float]]) -> Status:
+    def _status(self, statistics: Statistics) -> Status:
         progress, news, self._news = self.progress, self._news, []
+        for obstacle in set(self._crew.station.obstacles()) - self._obstacles:
+            self._obstacles.add(obstacle)
+            news.append(f"A CUDA graph could not be recorded, so that work goes on without: {obstacle}")
         share = progress.share_of(self._config.run)
         lesson = progress.lesson if self._config.lessons else None
         self._ladder = self._ladder or ladder_of(self._umpire.ledger)
-        return Status(progress.steps, progress.seconds, share, self._ladder, statistics, lesson, news)
+        return Status(
+            progress.steps, progress.seconds, share, self._ladder, statistics, self.phases(), lesson, news
+        )
 
     def _mixture(self, snapshots: Sequence[int]) -> Numbers:
         return self._umpire.ledger.mixture(snapshots)
@@ -243,8 +257,6 @@ class League:
     def _clock(self) -> float:
         return time.monotonic() - self._began
 
-    def _random(self, purpose: Purpose, counter: int) -> np.random.Generator:
-        """The stream for one piece of work. It also reseeds the generator that policies sample with."""
-        random = stream(self._config.run.seed, purpose, counter)
-        self._generator.manual_seed(draw_seed(random))
-        return random
+    def _random(self, purpose: Purpose) -> np.random.Generator:
+        """The stream for one piece of this round's work."""
+        return stream(self._config.run.seed, purpose, self.progress.rounds)

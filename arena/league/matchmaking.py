@@ -16,7 +16,7 @@ from arena.league.pool import Pool
 from arena.matches.results import Integers, Numbers, Results
 from arena.sim.setup import Setup
 
-# Each snapshot that is faced at once costs a network call a tick, so blocks are large and few.
+# Snapshots that cannot be stacked each cost a network call a tick, so blocks are large and few.
 MATCHES_A_BLOCK, MOST_BLOCKS_A_KIND = 512, 4
 SHARES_OF_A_MIXTURE = 16
 ROLLOUTS_A_RIVAL = 16  # a change of rival costs double until the old matches end, so it is not made often
@@ -41,7 +41,10 @@ class Block:
 class Matchmaker:
     """In a seating, the learners are numbered first, then `bots`, then the pool's members."""
 
-    def __init__(self, setup: Setup, config: LeagueConfig, pool: Pool, mixtures: Mixtures) -> None:
+    def __init__(
+        self, setup: Setup, config: LeagueConfig, pool: Pool, mixtures: Mixtures, ranks: int = 1
+    ) -> None:
+        """It seats one rank's share of the matches. All ranks sit alike, on seeds of their own."""
         self._setup, self._pool, self._mixtures = setup, pool, mixtures
         self._names, self._learners = list(config.learners), list(config.learners.values())
         self._roles = [str(learner.role) for learner in self._learners]
@@ -58,10 +61,10 @@ class Matchmaker:
             if weight > 0
         ]
         self._blocks, first = [], 0
-        sizes = apportion(config.run.matches, [share for _, _, share in shares])
+        sizes = apportion(-(-config.run.matches // ranks), [share for _, _, share in shares])
         for (learner, opponent, _), size in zip(shares, sizes, strict=True):
             varied = opponent.kind in ("window", "snapshots", "prioritised", "matched")
-            parts = min(max(size // MATCHES_A_BLOCK, 1), MOST_BLOCKS_A_KIND) if varied else 1
+            parts = min(max(size * ranks // MATCHES_A_BLOCK, 1), MOST_BLOCKS_A_KIND, size) if varied else 1
             for part in apportion(size, [1] * parts):
                 self._blocks.append(Block(learner, opponent, slice(first, first + part)))
                 first += part

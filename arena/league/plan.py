@@ -27,8 +27,8 @@ from arena.sim.outside.arrangement import Inherited
 from arena.sim.setup import Setup
 
 FREE_ON_RESUME = (
-    *("run.time", "run.steps", "run.stop_at", "run.device", "run.checkpoint_every", "run.replay_megabytes"),
-    *("game.workers", "game.step_timeout"),
+    *("run.time", "run.steps", "run.stop_at", "run.checkpoint_every", "run.replay_megabytes"),
+    *("run.device", "run.processes", "run.precision", "game.workers", "game.step_timeout"),
 )
 
 
@@ -52,6 +52,10 @@ class Plan:
     def facts(self) -> Facts:
         restarting = [name for name, own in self.config.learners.items() if own.snapshot.then == "reset"]
         return Facts([seat.name for seat in self.setup.seats], self.setup.has_stakes, restarting)
+
+    def setup_of(self, lesson: int) -> Setup:
+        """Where the learners train, once they have passed that many."""
+        return [*self.lessons, self.setup][lesson]
 
     def close(self) -> None:
         for setup in (self.setup, *self.lessons):
@@ -81,13 +85,18 @@ def plan_resumption(
             put(draft.values, ("learners", name, "network", "encoder"), trusted)
     # What was inferred then holds now.
     draft.values["game"] = stored.game.given() | draft.values.get("game", {})
-    plan = _plan(run.path.name, draft, stored if run.checkpoint.exists() else None, code)
+    plan = _plan(run.path.name, draft, stored if run.newest_checkpoint() else None, code)
     try:
         require_same_league(stored, plan, run)
     except InputError:
         plan.close()
         raise
     return plan
+
+
+def plan_alike(config: LeagueConfig, code: Sequence[str]) -> Plan:
+    """Another rank's, from the leader's settled league. It reads no policy file."""
+    return _plan(None, Draft(config.model_dump(mode="json", exclude_none=True), Path(), []), config, code)
 
 
 def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
@@ -102,8 +111,7 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
         if old != new and not (moved or key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")):
             raise InputError(
                 f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "
-                "Only the budget, stop_at, the device, the workers, checkpoint_every "
-                "and replay_megabytes can change."
+                f"Only these can change: {', '.join(FREE_ON_RESUME)}."
             )
     if _order(stored) != _order(wanted):
         raise InputError(f"{refusal} with its learners or their opponents in another order.")
@@ -171,6 +179,8 @@ def with_defaults(
         for name in (name for name, learner in resumed.learners.items() if learner.start_from):
             own = [("network", key) for key in stored["learners"][name]["network"]] + [("view",)]
             suggested |= {("learners", name, *key): None for key in own}
+        sized_for_a_gpu = [("learners", name, "settings", "minibatch") for name in resumed.learners]
+        suggested |= dict.fromkeys([("run", "matches"), *sized_for_a_gpu])
         suggested = {key: look_up(stored, key, value) for key, value in suggested.items()}
     missing = object()
     for key, value in suggested.items():

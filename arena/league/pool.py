@@ -1,19 +1,11 @@
 """The rated members of a league: its bots, its guests, and its learners' frozen snapshots."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
-import torch
-
-from arena.players.bot import Bot
-from arena.players.frozen import PolicyPlayer
-from arena.players.player import Player
-from arena.players.policy import Policy
+from arena.players.policy import Policy, PolicyFile
 from arena.runs.folder import Run
 from arena.runs.ledger import Member
 from arena.sim.setup import Setup
-
-SNAPSHOTS_IN_MEMORY = 64
 
 LineUp = tuple[int, ...]
 """A member of the pool for each role."""
@@ -22,10 +14,9 @@ LineUp = tuple[int, ...]
 class Pool:
     """A member's number is its place in the run's database. Each bot is a member once for each role."""
 
-    def __init__(self, setup: Setup, run: Run, generator: torch.Generator, code: Sequence[str] = ()) -> None:
-        self._setup, self._run, self._generator, self._code = setup, run, generator, code
+    def __init__(self, setup: Setup, run: Run) -> None:
+        self._setup, self._run = setup, run
         self.members = run.database.members()
-        self.player = lru_cache(SNAPSHOTS_IN_MEMORY)(self.fresh_player)
 
     def add_bots(self, bots: list[str], round_number: int) -> None:
         roles = self._setup.roles
@@ -79,14 +70,15 @@ class Pool:
         self._run.database.add_members(members)
         self.members += members
 
-    def fresh_player(self, number: int, greedy: bool = False) -> Player:
+    def source(self, number: int) -> str | PolicyFile:
+        """What any rank can make the member's player from: a bot's name, or a policy."""
         member = self.members[number]
         if member.kind == "bot":
-            return Bot(self._setup, member.name.removeprefix("bot:"))
-        return PolicyPlayer(self.policy(number), self._generator, greedy)
+            return member.name.removeprefix("bot:")
+        return PolicyFile.read(self._run.policy_file(member.name))
 
-    def policy(self, number: int) -> Policy:
-        member = self.members[number]
-        policy = Policy.load(self._run.policy_file(member.name), self._code)
-        policy.require_fit(self._setup, member.role, member.name)
-        return policy
+    def require_sound(self, code: Sequence[str]) -> None:
+        """A damaged policy is better found at the start than hours in."""
+        for member in (own for own in self.members if own.kind != "bot"):
+            policy = Policy.load(self._run.policy_file(member.name), code)
+            policy.require_fit(self._setup, member.role, member.name)

@@ -1,6 +1,6 @@
 """How far a run has come, and how far it has to go."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
@@ -65,5 +65,12 @@ class Status:
     ladder: Ladder
     learners: dict[str, dict[str, float]]
     """Each one's statistics."""
+    phases: Mapping[str, float]
+    """The leader's seconds in each, since it took up the run."""
     lessons_passed: int | None = None
     news: Sequence[str] = ()
+
+    def shares_since(self, earlier: Mapping[str, float]) -> dict[str, float]:
+        """Each phase's share of the time since those `phases`."""
+        spent = {phase: own - earlier.get(phase, 0) for phase, own in self.phases.items()}
+        return {phase: own / (sum(spent.values()) or 1) for phase, own in spent.items()}

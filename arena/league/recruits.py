@@ -5,14 +5,17 @@ from pathlib import Path
 import torch
 
 from arena.errors import InputError
-from arena.league.config import LearnerConfig
+from arena.league.config import LearnerConfig, RunConfig
 from arena.league.settle import card_of
 from arena.learn.dqn import DQN
 from arena.learn.learner import Learner
 from arena.learn.ppo import PPO
 from arena.learn.settings import DQNSettings
 from arena.players.policy import Policy
+from arena.sim.machine import has_bfloat16
 from arena.sim.setup import Setup
+
+FEWEST_SEATS_FOR_BFLOAT16 = 1024  # at once. With fewer, converting costs what the products save
 
 
 def first_policy(config: LearnerConfig, setup: Setup, seed: int, origin: Path | None) -> Policy:
@@ -37,8 +40,17 @@ def first_policy(config: LearnerConfig, setup: Setup, seed: int, origin: Path | 
 
 
 def recruit(
-    config: LearnerConfig, policy: Policy, setup: Setup, ticks: int, generator: torch.Generator, seed: int
+    config: LearnerConfig, policy: Policy, setup: Setup, run: RunConfig, generator: torch.Generator, seed: int
 ) -> Learner:
     if isinstance(config.settings, DQNSettings):
-        return DQN(policy, config.settings, setup, ticks, generator)
-    return PPO(policy, config.settings, config.critic, setup, ticks, generator, seed)
+        return DQN(policy, config.settings, setup, run.ticks, generator)
+    policy.network.precision = precision(config, setup, run, generator.device)
+    return PPO(policy, config.settings, config.critic, setup, run.ticks, generator, seed)
+
+
+def precision(config: LearnerConfig, setup: Setup, run: RunConfig, device: torch.device) -> torch.dtype:
+    """DQN keeps float32: its choices rest on small differences between large values."""
+    pays = setup.compiled and run.matches * len(setup.seats) >= FEWEST_SEATS_FOR_BFLOAT16
+    suits = pays and not config.network.code and has_bfloat16(device)
+    lowered = suits if run.precision == "auto" else run.precision == "bfloat16"
+    return torch.bfloat16 if lowered and config.algorithm == "ppo" else torch.float32

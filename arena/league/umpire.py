@@ -1,15 +1,14 @@
 """Playing rating matches and putting them on record: frozen players only, with seats swapped on each seed."""
 
 import numpy as np
-import torch
 
 from arena.league.allowance import Allowance
-from arena.league.pool import LineUp, Pool
+from arena.league.pool import LineUp
+from arena.league.ranks.crew import Crew
 from arena.matches.recording import Recording
 from arena.matches.results import Results
 from arena.matches.seating import both_sides, on_shared_seeds
 from arena.matches.seeds import draw_seed
-from arena.matches.series import play_series
 from arena.runs.folder import Run
 from arena.runs.ladder import zeros
 from arena.runs.ledger import Ledger
@@ -19,16 +18,8 @@ Pairing = tuple[LineUp, LineUp]
 
 
 class Umpire:
-    def __init__(
-        self, setup: Setup, device: torch.device, pool: Pool, run: Run, allowance: Allowance
-    ) -> None:
-        self._setup, self._device, self._pool, self._run, self._allowance = (
-            setup,
-            device,
-            pool,
-            run,
-            allowance,
-        )
+    def __init__(self, setup: Setup, crew: Crew, run: Run, allowance: Allowance) -> None:
+        self._setup, self._crew, self._run, self._allowance = setup, crew, run, allowance
         self._ledger: Ledger | None = None
 
     def begin(self, round_number: int, random: np.random.Generator) -> None:
@@ -57,18 +48,14 @@ class Umpire:
         ]
         seating, seeds = map(np.concatenate, zip(*rated, *films, strict=True))
         counted = len(seeds) - len(films)
-        recordings: dict[int, Recording] = {}
         with self._allowance.timing():
-            watch = range(counted, len(seeds))
-            results = play_series(
-                setup, self._device, self._pool.player, seating, seeds, watch, recordings.__setitem__
-            )
-            self._run.database.add_results(self._round, results.first(counted), setup)
+            results, recordings = self._crew.play(seating, seeds, range(counted, len(seeds)))
+            self._run.database.add_results(self._round, results.take(slice(counted)), setup)
             self._allowance.count(int(results.ticks.sum()))
         self._ledger = None if counted else self._ledger
         for index, recording in sorted(recordings.items()):
             self._keep(recording, seating[index].tolist())
-        return results.first(counted)
+        return results.take(slice(counted))
 
     def award_title(self, member: int) -> None:
         self._run.database.add_title(self._round, member)

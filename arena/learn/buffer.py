@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from arena.learn.returns import ENDED, WAITING
-from arena.players.senses import Form, Inputs
+from arena.players.senses import Form
 
 NOWHERE = -1
 SMALLEST_ERROR = 1e-3  # so that no decision's chance falls to nothing
@@ -43,7 +43,7 @@ class Buffer:
         """Begin on new seats."""
         self._latest = torch.full((rows,), NOWHERE, device=self.earned.device)  # counted from the first ever
 
-    def add(self, inputs: Inputs, legal: Tensor, actions: Tensor, wanted: Tensor) -> None:
+    def add(self, legal: Tensor, actions: Tensor, wanted: Tensor, *inputs: Tensor) -> None:
         rows = wanted.nonzero().flatten()
         numbers = self._added + torch.arange(len(rows), device=rows.device)
         places = numbers % self.capacity
@@ -60,7 +60,7 @@ class Buffer:
         held = self._still_held(self._latest)
         self.earned[self._latest[held] % self.capacity] += rewards[held]
 
-    def close(self, ended: Tensor, cut_short: Tensor | None) -> None:
+    def close(self, ended: Tensor, cut_short: Tensor | None = None) -> None:
         """A row that was cut short has had its final observation added, which is left to wait for ever."""
         rows = (ended if cut_short is None else ended & ~cut_short).nonzero().flatten()
         self._complete(rows, torch.full_like(rows, ENDED))
@@ -69,6 +69,8 @@ class Buffer:
     def draw(self, count: int, importance: float, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """Places in proportion to their priority, and weights that undo that bias (Schaul et al., 2016)."""
         priorities = self._priorities[: len(self)]
+        if not self.completed:  # on this rank, though others may have plenty
+            return self.sequels[:0], priorities[:0]
         cumulative = priorities.cumsum(0, dtype=torch.float64 if priorities.device.type != "mps" else None)
         draws = 1 - torch.rand(count, generator=generator, device=priorities.device)
         places = torch.searchsorted(cumulative, draws * cumulative[-1])
@@ -76,7 +78,7 @@ class Buffer:
 
     def reprioritise(self, places: Tensor, errors: Tensor, exponent: float) -> None:
         self._priorities[places] = priorities = (errors.abs() + SMALLEST_ERROR) ** exponent
-        self._greatest = torch.maximum(self._greatest, priorities.max())
+        self._greatest.clamp_(min=priorities.max())
 
     def _complete(self, rows: Tensor, sequels: Tensor) -> None:
         held = self._still_held(self._latest[rows])

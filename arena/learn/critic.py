@@ -46,6 +46,7 @@ class Outlook:
                 raise InputError(f"a critic that sees the team needs all of {role}'s teams to be made alike.")
             self._roles = make_ups.pop()
             self._views = {own: view if own == role else setup.view(own) for own in (role, *self._roles)}
+            self._role_numbers = torch.tensor(setup.role_numbers)
             blank = [0] * len(self._roles)
             self._mates = torch.tensor(
                 [team if seat.role == role else blank for team, seat in zip(teams, setup.seats, strict=True)]
@@ -63,12 +64,13 @@ class Outlook:
         if self._with_state:
             return *parts, *(part[rows // len(sim.setup.seats)] for part in sim.state())
         everyone, seen = torch.arange(sim.done.numel(), device=sim.device), {}
+        self._mates, self._role_numbers = self._mates.to(sim.device), self._role_numbers.to(sim.device)
         for role in dict.fromkeys(self._roles):
-            playing = ~sim.done & torch.from_numpy(sim.setup.plays(role)).to(sim.device)
+            playing = ~sim.done & (self._role_numbers == sim.setup.roles.index(role))
             seen[role] = [
                 part.clone() for part in sim.observe(self._views[role], everyone, playing.flatten())
             ]
-        mates = (rows - seats)[:, None] + self._mates.to(sim.device)[seats].long()
+        mates = (rows - seats)[:, None] + self._mates[seats].long()
         return *parts, *(
             part[mates[:, place]] for place, role in enumerate(self._roles) for part in seen[role]
         )

@@ -42,18 +42,26 @@ class Rollout:
         return torch.arange(slots, device=rows.device)[:, None] * width + rows
 
     def batches(
-        self, complete: Tensor, size: int, whole_rows: bool, generator: torch.Generator
-    ) -> Iterator[Batch]:
-        """The complete decisions, shuffled, in batches of about that size."""
+        self, complete: Tensor, count: int, whole_rows: bool, size: int | None, generator: torch.Generator
+    ) -> Iterator[Tensor]:
+        """The complete decisions' places, or the rows that hold any, shuffled and dealt into `count` batches.
+
+        Given a `size`, all have it: the shuffle goes round again to fill the last.
+        """
         units = (complete.any(0) if whole_rows else complete.flatten()).nonzero().flatten()
         shuffled = units[torch.randperm(len(units), generator=generator, device=units.device)]
-        for part in shuffled.tensor_split(min(-(-int(complete.sum()) // size), len(units))):
-            yield Batch(self.places(part)[complete[:, part]], part) if whole_rows else Batch(part, None)
+        if size and len(units):
+            shuffled = shuffled[torch.arange(count * size, device=units.device) % len(units)]
+        yield from shuffled.tensor_split(count)
+
+    def take_ticks(self, other: "Rollout", columns: Tensor) -> None:
+        """All but slot 0, from those rows of a wider rollout."""
+        for name, own in self._tensors().items():
+            torch.index_select(other._tensors()[name][1:], 1, columns, out=own[1:])
 
     def carried(self) -> dict[str, Tensor]:
         """Slot 0 of every tensor, in place."""
-        tensors = self.kept | {"rewards": self.rewards, "acted": self.acted}
-        return {name: tensor[0] for name, tensor in tensors.items()}
+        return {name: tensor[0] for name, tensor in self._tensors().items() if name != "ended"}
 
     def carry_over(self, credit: Credit) -> None:
         unfinished, tick = (self.acted & ~credit.complete).max(0)
@@ -62,3 +70,6 @@ class Rollout:
             tensor[0] = tensor[tick, row]
         self.rewards[0] = credit.earned[tick, row] * unfinished
         self.acted[0] = unfinished
+
+    def _tensors(self) -> dict[str, Tensor]:
+        return self.kept | {"rewards": self.rewards, "acted": self.acted, "ended": self.ended}

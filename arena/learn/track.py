@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor
 
 from arena.learn.rollout import Batch, Rollout
@@ -25,6 +24,7 @@ class Track:
         self.inputs = [prefix + name for name in ("features", *grids)]
         self._memory = prefix + MEMORY
         self.forms = dict(zip(self.inputs, network.senses.forms, strict=True))
+        self.forms[self.inputs[0]] = network.senses.forms[0]._replace(dtype=network.precision)
         if network.memory:
             self.forms[self._memory] = network.state_forms[MEMORY]
 
@@ -35,22 +35,19 @@ class Track:
         wanted: Tensor,
         rollout: Rollout,
         at: tuple[int, Places],
-        counted: bool,
+        counted: Tensor | None,
     ) -> Thought:
-        """Take part in a decision. If it is `counted`, it goes into the observation statistics."""
+        """Take part in a decision. The rows that are `counted` go into the observation statistics."""
         network, state = self.network, self._recollection.read(sim, rows)
         inputs = network.look(self._observe(sim, rows, wanted), state)
-        if counted:
-            network.normaliser.update(inputs[0], rollout.acted[at])
+        if counted is not None:
+            network.normaliser.update(inputs[0], counted)
         for name, grid in zip(self.inputs[1:], inputs[1:], strict=True):
             rollout.kept[name][at] = grid
         if network.memory:
             rollout.kept[self._memory][at] = state[MEMORY]
-        kept = rollout.kept[self.inputs[0]]
-        vector = kept[at] if isinstance(at[1], slice) else torch.empty_like(inputs[0])
-        thought = network.think(inputs, state, normalised=vector)
-        if not isinstance(at[1], slice):
-            kept[at] = vector
+        thought = network.think(inputs, state)
+        rollout.kept[self.inputs[0]][at] = thought.seen
         self._recollection.write(sim, rows, wanted, thought.state)
         return thought
 

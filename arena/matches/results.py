@@ -51,8 +51,8 @@ class Results:
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*(part._columns() for part in parts), strict=True)))
 
-    def first(self, matches: int) -> Self:
-        return type(self)(*(column[:matches] for column in self._columns()))
+    def take(self, matches: slice | Integers) -> Self:
+        return type(self)(*(column[matches] for column in self._columns()))
 
     def _columns(self) -> list[NDArray[Any]]:
         return [column for column in vars(self).values() if column is not None]

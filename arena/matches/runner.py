@@ -1,70 +1,84 @@
 """The one place where players meet a simulator. Training, rating and recording all go through it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
 
+from arena.matches.cast import Cast, Roster
 from arena.matches.results import Results
-from arena.players.player import Player
 from arena.players.tensor_file import under, within
+from arena.sim.graphs import Graphed
 from arena.sim.simulator import Simulator
-
-Roster = Callable[[int], Player]
-"""The player with a given number."""
 
 
 class Runner:
     """Seats change only between matches: a new seating waits in `upcoming` until its match restarts.
 
-    Each player is handed a fixed list of rows, covering its present and upcoming seats, with a mask for
-    those that it should play now. So shapes do not change from tick to tick.
+    Each player is handed a fixed list of rows, with a mask for those that it should play now. So shapes do
+    not change from tick to tick.
     """
 
-    def __init__(self, sim: Simulator, roster: Roster, seating: Tensor, seeds: Tensor) -> None:
+    def __init__(
+        self,
+        sim: Simulator,
+        roster: Roster,
+        seating: Tensor,
+        seeds: Tensor,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        """Given the `generator` that all its players draw from, it may replay rollouts as a graph."""
         self.sim = sim
-        self._roster = roster
         self.seating = seating.to(sim.device, copy=True)
         self.upcoming = self.seating.clone()
         self.seeds = seeds.to(sim.device, copy=True)
-        self._seated: list[tuple[int, Player, Tensor]] = []
+        self._cast = Cast(roster, self.seating)
+        self.graph = Graphed(
+            self._play_on, generator if generator and generator.device.type == sim.device.type else None
+        )
         sim.restart(torch.ones_like(sim.over), self.seeds)
 
     def gather_players(self) -> None:
         """Call after changing `upcoming`, and before the first tick."""
-        both = torch.stack([self.seating, self.upcoming]).flatten(1)
-        self._seated = [
-            (number, self._roster(number), (both == number).any(0).nonzero().flatten())
-            for number in both.unique().tolist()
-        ]
+        self._cast.gather(self.upcoming)
 
     @torch.no_grad()
     def tick(self) -> None:
-        movers = torch.where(self.sim.acting, self.seating, -1)
-        for number, player, rows in self._seated:
-            player.act(self.sim, rows, movers.take(rows) == number)
+        movers = torch.where(self.sim.acting, self._cast.holders[0], -1)
+        for place, (player, rows) in enumerate(self._cast.parts):
+            player.act(self.sim, rows, movers.take(rows) == place)
         self.sim.step()
-        for _, player, rows in self._seated:
+        for player, rows in self._cast.parts:
             player.after_tick(self.sim, rows)
 
     def roll_out(self, ticks: int) -> Results:
         """Play on, starting a new match on a new seed wherever one ends. Returns those that ended."""
         self.gather_players()
-        sim, log = self.sim, []
-        for _ in range(ticks):
+        self._ticks = ticks
+        return self._ended(self.graph((ticks, self._cast.layout)))
+
+    @torch.no_grad()
+    def _play_on(self) -> list[Tensor]:
+        sim, log, (holders, next_holders) = self.sim, [], self._cast.holders
+        for player, _ in self._cast.parts:
+            player.before_rollout()
+        for _ in range(self._ticks):
             self.tick()
             log.append(self._standing())
             self.seeds += sim.over * sim.matches
             torch.where(sim.over[:, None], self.upcoming, self.seating, out=self.seating)
+            torch.where(sim.over[:, None], next_holders, holders, out=holders)
             sim.restart(sim.over, self.seeds)
-        return self._ended([torch.cat(column) for column in zip(*log, strict=True)])
+        for player, _ in self._cast.parts:
+            player.after_rollout()
+        return [torch.cat(column) for column in zip(*log, strict=True)]
 
     def results(self) -> Results:
         """The matches that are over."""
         return self._ended(self._standing())
 
     def close(self) -> None:
-        for _, player, _ in self._seated:
+        for player, _ in self._cast.parts:
             player.close()
         self.sim.close()
 
@@ -97,7 +111,7 @@ class Runner:
         )
         return [part.clone() for part in parts]
 
-    def _ended(self, standing: list[Tensor]) -> Results:
+    def _ended(self, standing: Sequence[Tensor]) -> Results:
         ended = standing[0].nonzero().flatten()
         seeds, ticks, seating, *numbers = (part[ended].cpu() for part in standing[1:])
         by_seat = torch.stack([part.double() for part in numbers], dim=-1).numpy()

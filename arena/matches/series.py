@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from arena.matches.cast import Roster
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
-from arena.matches.runner import Roster, Runner
+from arena.matches.runner import Runner
 from arena.sim.setup import Setup
 from arena.sim.simulator import Simulator
 

@@ -16,10 +16,8 @@ from arena.viewer.style import BRIGHT, DIM, FPS, PAD, seat_colour, write
 from arena.viewer.summary import verdict
 
 SIZE, FOOTER_HEIGHT = (900, 800), 100
-SECONDS_MARKED, SECONDS_DEAF = (
-    1.5,
-    0.5,
-)  # the first shows each person their place; the second follows an ending
+SECONDS_MARKED = 1.5  # to show each person their place
+SECONDS_DEAF = 0.5  # after an ending, so that a late key starts no new match
 
 
 class PlayWindow:
@@ -27,6 +25,8 @@ class PlayWindow:
         """With a lobby it begins there, and otherwise with the `choices`."""
         self._party, self._lobby, self._choices = party, lobby, choices
         self.table: Table | None = None
+        self._scene: Scene | None = None
+        self._paused, self._seconds = False, 0.0
         if lobby is None:
             self._begin()
         self.screen, self.open = Screen("Arena", SIZE, resizable=True), True
@@ -131,7 +131,7 @@ class PlayWindow:
     def _begin(self) -> None:
         self._leave()
         self.table = self._party.sit_down(self._choices)
-        self._scene: Scene | None = None
+        self._scene = None
         self._paused, self._seconds = self._party.setup.controls is not None, 0.0
 
     def _leave(self) -> None:

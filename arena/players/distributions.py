@@ -50,10 +50,14 @@ class Categorical(Distribution):
     """An independent choice for each part of the action. Its parameters are log-probabilities."""
 
     dtype = torch.int64
+    starts: Tensor
 
     def __init__(self, actions: Actions) -> None:
         super().__init__()
         self.outputs, self._choices = actions.flags, actions.choices
+        self.register_buffer(
+            "starts", torch.from_numpy(np.cumsum([0, *self._choices[:-1]])), persistent=False
+        )
 
     def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
         logits = outputs.masked_fill(~legal.T[: self.outputs], ILLEGAL_LOGIT)
@@ -66,8 +70,7 @@ class Categorical(Distribution):
         return torch.stack([sample(own, generator) if generator else own.argmax(0) for own in choices], 1)
 
     def log_probability(self, given: Tensor, actions: Tensor) -> Tensor:
-        starts = actions.new_tensor(np.cumsum([0, *self._choices[:-1]])) if len(self._choices) > 1 else 0
-        return given.gather(0, (actions + starts).T).sum(0)
+        return given.gather(0, (actions + self.starts).T).sum(0)
 
     def entropy(self, given: Tensor) -> Tensor:
         choices = given.split(self._choices) if len(self._choices) > 1 else [given]
@@ -81,7 +84,7 @@ class Categorical(Distribution):
 class EpsilonGreedy(Categorical):
     """The legal action of highest value or, with chance epsilon, any legal one."""
 
-    def __init__(self, actions: Actions, epsilon: float) -> None:
+    def __init__(self, actions: Actions, epsilon: float | Tensor) -> None:
         super().__init__(actions)
         self.epsilon = epsilon
 

@@ -17,7 +17,7 @@ class PolicyPlayer(Player):
         super().__init__()
         policy.modules().to(generator.device)
         self.policy, self._recollection = policy, Recollection(policy.network)
-        self._device, self.generator = generator.device, None if greedy else generator
+        self.device, self.generator = generator.device, None if greedy else generator
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         if self.idle(wanted):
@@ -28,7 +28,7 @@ class PolicyPlayer(Player):
         state = self._recollection.read(sim, rows)
         thought = network.think(network.look(sim.observe(self.policy.card.view, rows, wanted), state), state)
         self._recollection.write(sim, rows, wanted, thought.state)
-        given = distribution.parameters_from(thought.outputs, sim.legal(rows).to(self._device))
+        given = distribution.parameters_from(thought.outputs, sim.legal(rows).to(self.device))
         sim.submit(rows, wanted, distribution.for_the_game(distribution.choose(given, self.generator)))
         if sim.filmed:
             disclose(self.policy, sim, rows, wanted, thought.outputs, thought.values)

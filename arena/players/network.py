@@ -27,6 +27,8 @@ class Thought(NamedTuple):
     values: Tensor
     """(rows,)"""
     state: State
+    seen: Tensor
+    """(rows, features): the vector, as the layers saw it."""
 
 
 class Network(nn.Module):
@@ -48,9 +50,11 @@ class Network(nn.Module):
         seen = self.own.features if self.own else vector.shape[0] + sum(eye.features for eye in eyes)
         widths = [seen, *architecture.hidden]
         self.body = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
-        self._activate = Tensor.tanh_ if architecture.activation == "tanh" else Tensor.relu_
+        self.activate = Tensor.tanh_ if architecture.activation == "tanh" else Tensor.relu_
         self.memory = nn.GRUCell(widths[-1], widths[-1]) if architecture.memory else None
         self.head = nn.Linear(widths[-1], outputs + 1)
+        self.precision = torch.float32
+        """Of the products before the last layer. A learner may lower it; the weights stay float32."""
         self.register_buffer(VALUE_SCALE, torch.zeros(2), persistent=outputs > 0)  # a critic has none
 
         stacked = senses.forms if architecture.frames > 1 else []
@@ -84,6 +88,11 @@ class Network(nn.Module):
             self.memory.bias_ih.zero_()
             self.memory.bias_hh.zero_().chunk(3)[1].fill_(1)  # the update gate starts out keeping most
 
+    @property
+    def is_perceptron(self) -> bool:
+        """It has nothing but linear layers, and carries nothing from one decision to the next."""
+        return not (self.own or self.eyes or self.state_forms)
+
     def blank_state(self, rows: int) -> dict[str, Tensor]:
         device = self.head.weight.device
         forms = self.state_forms.items()
@@ -95,18 +104,23 @@ class Network(nn.Module):
         narrowed = [(part.float() if part.is_floating_point() else part).to(device) for part in parts]
         return self.senses(narrowed, [state[name] for name in self._stacks])
 
-    def think(self, inputs: Inputs, state: State, normalised: Tensor | None = None) -> Thought:
-        """The vector is written, as the layers saw it, to `normalised`."""
-        features = self.encode([self.normaliser(inputs[0], out=normalised), *inputs[1:]])
+    def think(self, inputs: Inputs, state: State) -> Thought:
+        seen = self.normaliser(inputs[0]).to(self.precision)
+        features = self.encode([seen, *inputs[1:]])
         after = dict(zip(self._stacks, inputs, strict=False))
         if self.memory:
             after[MEMORY] = self.memory(features, state[MEMORY])
             features = features + after[MEMORY]
-        return Thought(*self.conclude(features), after)
+        return Thought(*self.conclude(features), after, seen)
 
     def encode(self, inputs: Inputs) -> Tensor:
         """(rows, features), from inputs whose vector is normalised."""
-        features, *grids = inputs
+        if self.precision == torch.float32:
+            return self._encode(*inputs)
+        with torch.autocast(inputs[0].device.type, self.precision, cache_enabled=False):
+            return self._encode(*inputs).float()
+
+    def _encode(self, features: Tensor, *grids: Tensor) -> Tensor:
         if self.own:
             features = self.own(*grids)
         elif grids:
@@ -114,7 +128,7 @@ class Network(nn.Module):
                 [features, *(eye(grid) for eye, grid in zip(self.eyes, grids, strict=True))], 1
             )
         for layer in self.body:
-            features = self._activate(layer(features))
+            features = self.activate(layer(features))
         return features
 
     def recall(self, features: Tensor, stored: Tensor, acted: Tensor, ended: Tensor) -> Tensor:

@@ -18,19 +18,29 @@ class Normaliser(nn.Module):
         self.register_buffer("mean", torch.zeros(features))
         self.register_buffer("variance", torch.ones(features))
 
-    def forward(self, observations: Tensor, out: Tensor | None = None) -> Tensor:
-        """(rows, ...) to (rows, features)."""
+    def forward(self, observations: Tensor) -> Tensor:
+        """(rows, features). Buffers stacked as (networks, 1, ...) take (networks, rows, features)."""
         scale = (self.variance + 1e-8).rsqrt_()
-        centred = torch.sub(observations.flatten(1), self.mean, out=out)
-        return centred.mul_(scale).clamp_(-self.LIMIT, self.LIMIT)
+        return (observations - self.mean).mul_(scale).clamp_(-self.LIMIT, self.LIMIT)
 
     def spread(self) -> Tensor:
         return (self.variance + 1e-8).sqrt_()
 
     def update(self, observations: Tensor, counted: Tensor) -> None:
         """Take in the counted rows, by the pairwise update of Chan, Golub and LeVeque."""
-        self.count += counted.sum()
-        weights, offsets = counted / self.count, observations.flatten(1) - self.mean
-        shift = weights @ offsets
+        self.count += counted.sum(-1).view_as(self.count)
+        weights, offsets = counted / self.count, observations - self.mean
+        shift, kept = weights @ offsets, 1 - weights.sum(-1, keepdim=True)
         self.mean += shift
-        self.variance.mul_(1 - weights.sum()).add_(weights @ offsets.square() - shift.square()).clamp_(min=0)
+        self.variance.mul_(kept).add_(weights @ offsets.square() - shift.square()).clamp_(min=0)
+
+    def moments(self) -> Tensor:
+        """The count, the sums and the sums of squares, on the host. Those of several add up."""
+        count, mean, variance = (own.cpu().double() for own in (self.count, self.mean, self.variance))
+        return torch.cat([count[None], count * mean, count * (variance + mean.square())])
+
+    def take_moments(self, moments: Tensor) -> None:
+        mean, square = (moments[1:] / moments[0]).view(2, len(self.mean))
+        self.count.copy_(moments[0])
+        self.mean.copy_(mean)
+        self.variance.copy_((square - mean.square()).clamp(min=0))

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 from torch import Tensor
 
+from arena.sim.graphs import on_host
 from arena.sim.simulator import Simulator
 
 MOSTLY = 0.8
@@ -28,14 +29,20 @@ class Player(ABC):
     @staticmethod
     def idle(wanted: Tensor) -> bool:
         """Nothing is wanted, and it is free to know that: asking a GPU would cost more than acting."""
-        return wanted.device.type == "cpu" and not wanted.any()
+        return on_host(wanted.device) and not wanted.any()
 
     @staticmethod
     def narrowed(wanted: Tensor) -> Places:
         """Which of the rows are worth a network's time. On a GPU all are, so that shapes stay fixed."""
-        if wanted.device.type != "cpu" or wanted.count_nonzero() > MOSTLY * len(wanted):
+        if not on_host(wanted.device) or wanted.count_nonzero() > MOSTLY * len(wanted):
             return slice(None)
         return wanted.nonzero().flatten()
+
+    def before_rollout(self) -> None:  # noqa: B027
+        """Get ready for a stretch of ticks that will be learned from."""
+
+    def after_rollout(self) -> None:  # noqa: B027
+        """That stretch is over."""
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:  # noqa: B027
         """See the rewards and endings, before finished matches are restarted."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import torch
 from gymnasium.spaces import Box
@@ -68,13 +69,25 @@ class PolicyCard(Table):
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        return cls.parse(read_tensors(path, "policy", POLICY_FORMAT)[0], str(path))
+        return cls.parse(PolicyFile.read(path).header, str(path))
 
     def distribution(self) -> Distribution:
         actions = Actions(self.actions.build())
         if self.algorithm == "dqn":
             return EpsilonGreedy(actions, FROZEN_EPSILON)
         return Gaussian(actions) if actions.continuous else Categorical(actions)
+
+
+class PolicyFile(NamedTuple):
+    """Its content, which can be sent to another process."""
+
+    path: Path
+    header: Any
+    tensors: dict[str, Tensor]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(path, *read_tensors(path, "policy", POLICY_FORMAT))
 
 
 @dataclass(frozen=True)
@@ -91,9 +104,13 @@ class Policy:
 
     @classmethod
     def load(cls, path: Path, code: Sequence[str] = ()) -> Self:
+        return cls.assemble(PolicyFile.read(path), code)
+
+    @classmethod
+    def assemble(cls, file: PolicyFile, code: Sequence[str] = ()) -> Self:
         """An encoder of the user's own is taken from `code`, by its class's name, and never from the file."""
-        header, tensors = read_tensors(path, "policy", POLICY_FORMAT)
-        card = PolicyCard.parse(header, str(path))
+        path, tensors = file.path, dict(file.tensors)
+        card = PolicyCard.parse(file.header, str(path))
         own = import_named(named_again(card.network.code, code, path)) if card.network.code else None
         try:
             with torch.random.fork_rng([]), torch.device("meta"):  # nothing is allocated on the header's word
@@ -110,6 +127,12 @@ class Policy:
             raise InputError(f"{path} {fault}: its weights do not fit its architecture.") from None
         policy.modules().requires_grad_(False)
         return policy
+
+    @cached_property
+    def build(self) -> str | None:
+        """Equal for policies that can be stacked, and None for one that cannot."""
+        alike = {"view", "observation", "actions", "algorithm", "network"}
+        return self.card.model_dump_json(include=alike) if self.network.is_perceptron else None
 
     def modules(self) -> nn.Module:
         return nn.ModuleList([self.network, self.distribution])

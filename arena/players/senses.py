@@ -109,7 +109,14 @@ def _features(leaf: Leaf, part: Tensor) -> Tensor:
 
 
 def _averaging(before: int, after: int, device: torch.device) -> Tensor:
-    return torch.from_numpy(_overlaps(int(before), int(after))).to(device)
+    sides = int(before), int(after)
+    # An export's tensors must not be kept, and a GPU must not be sent them on every tick.
+    return torch.from_numpy(_overlaps(*sides)) if torch.compiler.is_exporting() else _kept_on(device, *sides)
+
+
+@cache
+def _kept_on(device: torch.device, before: int, after: int) -> Tensor:
+    return torch.from_numpy(_overlaps(before, after)).to(device)
 
 
 @cache

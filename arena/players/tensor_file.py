@@ -14,10 +14,12 @@ from arena.errors import InputError, require_format
 from arena.files import write_whole
 
 
-def write_tensors(path: Path, kind: str, version: int, header: Any, tensors: Mapping[str, Tensor]) -> None:
+def write_tensors(
+    path: Path, kind: str, version: int, header: Any, tensors: Mapping[str, Tensor], keep: Path | None = None
+) -> None:
     stored = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     label = {"kind": kind, "format": version, "header": header, "crc32": _checksum(header, stored)}
-    write_whole(path, safetensors.torch.save(stored, {"arena": json.dumps(label)}))
+    write_whole(path, safetensors.torch.save(stored, {"arena": json.dumps(label)}), keep)
 
 
 def read_tensors(path: Path, kind: str, newest: int) -> tuple[Any, dict[str, Tensor]]:

@@ -37,9 +37,9 @@ def _most_even(payoffs: Numbers, mixture: Numbers, reply: Numbers) -> Numbers:
     table, weights = payoffs[usable], np.full(len(usable), 1 / len(usable))
     if (weights @ table).min() < value - TOLERANCE and len(usable) <= MOST_EVENED:
         weights = minimize(
-            lambda own: float(xlogy(own, own).sum()),
+            _negative_entropy,
             mixture[usable],
-            jac=lambda own: np.log(own.clip(1e-12)) + 1,
+            jac=True,
             method="SLSQP",
             bounds=[(0, 1)] * len(usable),
             constraints=[
@@ -51,3 +51,8 @@ def _most_even(payoffs: Numbers, mixture: Numbers, reply: Numbers) -> Numbers:
     best[usable] = weights if (weights @ table).min() >= value - 10 * TOLERANCE else mixture[usable]
     best[best < 100 * TOLERANCE] = 0
     return np.asarray(best / best.sum())
+
+
+def _negative_entropy(weights: Numbers) -> tuple[float, Numbers]:
+    """With its gradient."""
+    return float(xlogy(weights, weights).sum()), np.log(weights.clip(1e-12)) + 1

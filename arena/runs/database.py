@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.errors import InputError, require_format
+from arena.errors import InputError, WriteFailed, require_format
 from arena.matches.results import Results
 from arena.rating.evidence import Evidence
 from arena.runs.ledger import Facts, Ledger, Member
@@ -59,8 +59,11 @@ class Database:
 
     def create(self, facts: Facts) -> None:
         self.path.unlink(missing_ok=True)
-        with closing(sqlite3.connect(self.path)) as connection:
-            connection.executescript(_SCHEMA)
+        try:
+            with closing(sqlite3.connect(self.path)) as connection:
+                connection.executescript(_SCHEMA)
+        except sqlite3.Error as error:
+            raise WriteFailed(f"{self.path}: {error}.") from None
         self.upgrade(facts)
 
     def upgrade(self, facts: Facts) -> None:
@@ -156,6 +159,8 @@ class Database:
                 require_format(_format(connection), RUN_FORMAT, self.path)
                 yield connection
         except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise WriteFailed(f"{self.path}: {error}.") from None
             raise InputError(f"{self.path} is missing, damaged or cannot be written: {error}.") from None
 
 

@@ -59,7 +59,6 @@ class Entrants:
 
     def play(self, seating: Integers, seeds: Integers, record: Path | None = None) -> Results:
         roles = self.setup.roles
-        first_number = next_number(record) if record else 0
 
         def roster(number: int) -> Player:
             return self.player(number // len(roles), roles[number % len(roles)])
@@ -70,6 +69,9 @@ class Entrants:
             recording.replay(seated).save(record / replay_name(first_number + index, seated))
 
         by_role = seating * len(roles) + np.array(self.setup.role_numbers, np.int64)
+        for number in np.unique(by_role).tolist():  # a bad name is refused before a folder is made
+            roster(number)
+        first_number = next_number(record) if record else 0
         played = play_series(
             self.setup, CPU, roster, by_role, seeds, range(len(seeds) if record else 0), keep
         )

@@ -23,6 +23,7 @@ class Run:
         self.path = path
         self.league_file = path / "league.toml"
         self.checkpoint = path / "checkpoint.safetensors"
+        self.previous_checkpoint = path / "checkpoint-previous.safetensors"
         self.replays = path / "replays"
         self.tensorboard = path / "tensorboard"
         self.database = Database(path / "results.sqlite")
@@ -72,6 +73,9 @@ class Run:
             yield
         finally:
             lock.release()
+
+    def newest_checkpoint(self) -> Path | None:
+        return next((path for path in (self.checkpoint, self.previous_checkpoint) if path.exists()), None)
 
     def policy_file(self, name: str) -> Path:
         return self.path / "policies" / f"{file_name(name)}.safetensors"

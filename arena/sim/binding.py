@@ -4,6 +4,7 @@ Each copy is named after a digest of everything that its machine code depends on
 constants it reads and the digests of its callees. A cache keyed on that name cannot be stale.
 """
 
+import builtins
 import dis
 import hashlib
 import sys
@@ -69,7 +70,8 @@ class Binder:
         digest = hashlib.sha256(repr(ingredients).encode()).hexdigest()[:24]
         copy = FunctionType(
             code,
-            {"__name__": __name__} | {name: bound.value for name, bound in read.items()},
+            {"__name__": __name__, "__builtins__": builtins}
+            | {name: bound.value for name, bound in read.items()},
             function.__name__,
             function.__defaults__,
             tuple(CellType(bound.value) for bound in cells),

@@ -67,7 +67,7 @@ class CompiledSimulator(Simulator):
         self._slots = self._zeros(matches, self._seats, dtype=torch.int32)
         self._counting = torch.arange(matches * self._seats, dtype=torch.int32, device=device)
         self._restart = self._launcher(setup.restart, self._words, self._which, self._seeds)
-        self._step = self._launcher(setup.step)
+        self._advance = self._launcher(setup.step)
         self._queries: dict[Body, tuple[Launch, Tensor]] = {}
 
     def _begin(self, which: Tensor, seeds: Tensor) -> None:
@@ -75,8 +75,8 @@ class CompiledSimulator(Simulator):
         self._seeds.copy_(seeds)
         self._restart()
 
-    def step(self) -> None:
-        self._step()
+    def _step(self) -> None:
+        self._advance()
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
         space = self.setup.rules.views[view].space
@@ -128,8 +128,9 @@ class CompiledSimulator(Simulator):
             self._queries[body] = self._launcher(body, self._slots, out), out
         launch, out = self._queries[body]
         self._slots.fill_(-1).put_(rows, torch.where(wanted, self._counting[: len(rows)], -1))
-        answers = out[: len(rows)].zero_()
-        launch()
+        with self.stopwatch.timing("simulate"):
+            answers = out[: len(rows)].zero_()
+            launch()
         return answers
 
     def _launcher(self, body: Body, *tensors: Tensor) -> Launch:

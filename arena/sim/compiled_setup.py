@@ -63,6 +63,7 @@ class CompiledSetup(Setup):
         bounds = self._bounds()
         self.dtype = match_dtype(rules, self.most_flags, None if bounds is None else bounds.shape[2])
         self.rota = rules.rota
+        self.bytes_a_match = self.dtype.itemsize
         self.most_matches = max(min(Setup.most_matches, MOST_BYTES // self.dtype.itemsize), 1)
         self.tables = pack_tables(rules)
         self.restart = driver.restart(rules, tuple(self.actions(seat.role).flags for seat in self.seats))

@@ -1,5 +1,6 @@
 """Choosing where matches are simulated and where networks learn."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ from importlib.util import find_spec
 import torch
 
 from arena.errors import InputError, unknown
+from arena.sim.graphs import summary
+from arena.sim.machine import cores
 from arena.sim.setup import Setup
 
 CPU = torch.device("cpu")
@@ -19,10 +22,13 @@ class Devices:
     simulation: torch.device = CPU
     learning: torch.device = CPU
     why_apart: str = ""
-    threads: int = field(default_factory=torch.get_num_threads)
+    threads: int = field(default_factory=cores)
+    """Of each process."""
+    processes: int = 1
 
     def describe(self) -> str:
         name = _name(self.learning, self.threads)
+        name += f" in each of {self.processes} processes" if self.processes > 1 else ""
         if self.simulation == self.learning:
             return f"Simulating and learning on {name}."
         return f"Simulating on the CPU ({self.why_apart}), learning on {name}."
@@ -40,7 +46,9 @@ class Devices:
 def choose_devices(wanted: str, setup: Setup, bots: list[str]) -> Devices:
     if wanted not in DEVICES:
         raise unknown("device", wanted, DEVICES)
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    local_rank = os.environ.get("LOCAL_RANK")  # from torchrun, whose exchanges Apple GPUs cannot join
+    apple = torch.backends.mps.is_available() and local_rank is None
+    present = {"cuda": torch.cuda.is_available(), "mps": apple, "cpu": True}
     if wanted == "auto":
         wanted = next(kind for kind, found in present.items() if found)
     if not present[wanted]:
@@ -50,6 +58,12 @@ def choose_devices(wanted: str, setup: Setup, bots: list[str]) -> Devices:
     device = torch.device(wanted)
     if wanted == "cpu":
         return Devices()
+    if wanted == "cuda" and local_rank is not None:
+        if int(local_rank) >= torch.cuda.device_count():
+            raise InputError(
+                "there are more processes than GPUs. Lower --nproc-per-node, or use --device cpu."
+            )
+        torch.cuda.set_device(int(local_rank))
     if not setup.compiled:
         obstacle = "the game is an outside env"
     elif wanted == "mps":
@@ -87,7 +101,7 @@ def _cuda_obstacle(setup: Setup, device: torch.device, bots: list[str]) -> str:
     try:
         torch.testing.assert_close(trace(setup, device, bots, matches=8, ticks=8 + len(bots)), expected)
     except Exception as error:  # drivers, compilers and linkers each raise their own kinds
-        return f"the CUDA rules failed a trial: {type(error).__name__}: {' '.join(str(error).split())[:200]}"
+        return f"the CUDA rules failed a trial: {summary(error)}"
     return ""
 
 

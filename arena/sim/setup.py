@@ -57,6 +57,8 @@ class Setup(ABC):
     plays_illegal_actions: bool
     most_matches = 1024
     """How many a series plays at once."""
+    bytes_a_match = 0
+    """Of its state, where that is known."""
     rota = 1
     """Consecutive seeds, from a multiple of this, play the game's set starts in order."""
     pace: Pace | None = None

@@ -10,6 +10,7 @@ from torch import Tensor
 from arena.draw.frames import Opinion, Shown
 from arena.game import Match
 from arena.sim.setup import Setup
+from arena.stopwatch import Stopwatch
 
 Parts = tuple[Tensor, ...]
 """A batch of observations: a tensor for each leaf of their space."""
@@ -56,19 +57,25 @@ class Simulator(ABC):
         """By row: what policies thought in the filmed matches, until a recording takes it."""
         self.notes: dict[str, Tensor] = {}
         """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
+        self.stopwatch = Stopwatch()
 
     def restart(self, which: Tensor, seeds: Tensor) -> None:
         """Begin a new match wherever `which` (matches,) is set, from its seed."""
         for note in self.notes.values():
             note.view(self.matches, -1).masked_fill_(which[:, None].to(note.device), 0)
-        self._begin(which, seeds)
+        with self.stopwatch.timing("simulate"):
+            self._begin(which, seeds)
+
+    def step(self) -> None:
+        """Play one tick of every match that is not over."""
+        with self.stopwatch.timing("simulate"):
+            self._step()
 
     @abstractmethod
     def _begin(self, which: Tensor, seeds: Tensor) -> None: ...
 
     @abstractmethod
-    def step(self) -> None:
-        """Play one tick of every match that is not over."""
+    def _step(self) -> None: ...
 
     @abstractmethod
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:

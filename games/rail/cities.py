@@ -108,9 +108,9 @@ def lay_route(match: Match, tables: Any, state: int, onward: int) -> bool:
         match.grid[row, column] |= link((heading + 2) & 3, onward)
         sound &= tables.valid[match.grid[row, column]] != 0
         if match.route_cost[state] == 0:
-            return sound
+            return bool(sound)
         earlier = (row - ROW_STEP[heading]) * width + column - COLUMN_STEP[heading]
-        state, onward = 4 * earlier + ((heading - match.route_turn[state]) & 3), heading
+        state, onward = 4 * earlier + ((heading - int(match.route_turn[state])) & 3), heading
 
 
 def build_line(match: Match, tables: Any, source: tuple[int, int, int], end: tuple[int, int, int]) -> bool:

@@ -77,7 +77,7 @@ class OutsideSimulator(Simulator):
             self._block.arrays["seeds"][begins] = seeds.numpy()[begins] % 2**31
             self._ask_those_with(begins, "restart")
 
-    def step(self) -> None:
+    def _step(self) -> None:
         self._block.arrays["rewards"].fill(0)
         self._ask_those_with(~self._block.arrays["over"], "step")
 

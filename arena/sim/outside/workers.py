@@ -36,7 +36,8 @@ Request = tuple[Any, ...]
 
 def usual_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_BY_DEFAULT)
+    ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # those that torchrun started on this machine
+    return min((cores or 1) // ranks or 1, MOST_BY_DEFAULT)
 
 
 class Workers:

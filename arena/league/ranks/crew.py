@@ -1,0 +1,84 @@
+"""The leader's orders to every rank's station, its own included."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from arena.errors import InputError
+from arena.league.pool import Pool
+from arena.league.ranks.station import Station
+from arena.learn.rank import RankLost
+from arena.matches.recording import Recording
+from arena.matches.results import Integers, Results
+
+MEMBERS_IN_MEMORY = 64
+
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
+
+
+class Crew:
+    """Only the leader reads or writes the run, so the ranks need no disk in common."""
+
+    def __init__(self, station: Station, pool: Pool) -> None:
+        self.station, self.size, self._pool = station, station.rank.of, pool
+        self._admitted: dict[int, None] = {}  # the least recently used first
+
+    def each(
+        self,
+        method: Callable[Concatenate[Station, Arguments], Answer],
+        *arguments: Arguments.args,
+        **named: Arguments.kwargs,
+    ) -> list[Answer]:
+        """Every rank's answer. Bad input on any is raised here."""
+        answers = obey(self.station, self.station.rank.broadcast((method, arguments, named)))
+        for answer in answers:
+            if isinstance(answer, InputError):
+                raise answer
+        return answers
+
+    def provide(self, members: Iterable[int]) -> None:
+        """See that every station holds these."""
+        wanted = dict.fromkeys(members)
+        sources = {number: self._pool.source(number) for number in wanted if number not in self._admitted}
+        idle = [number for number in self._admitted if number not in wanted]
+        excess = max(len(idle) + len(wanted) - MEMBERS_IN_MEMORY, 0)
+        self._admitted = dict.fromkeys(idle[excess:]) | wanted
+        if sources or idle[:excess]:
+            self.each(Station.admit, sources, idle[:excess])
+
+    def play(
+        self,
+        seating: Integers,
+        seeds: Integers,
+        watch: Collection[int] = (),
+        lesson: int = -1,
+        greedy: bool = False,
+        bots: Mapping[int, str] = MappingProxyType({}),
+    ) -> tuple[Results, dict[int, Recording]]:
+        """A series among the pool's members and any other `bots`, dealt out to the ranks.
+
+        It is on the league's own options, or a lesson's. The matches to `watch` are recorded.
+        """
+        self.provide(number for number in np.unique(seating).tolist() if number not in bots)
+        owners = np.arange(len(seeds)) % self.size
+        owners[list(watch)] = 0
+        dealt = [np.flatnonzero(owners == rank) for rank in range(self.size)]
+        filmed = np.flatnonzero(np.isin(dealt[0], list(watch))).tolist()
+        shares = [(seating[own], seeds[own]) for own in dealt]
+        parts = self.each(Station.play, shares, filmed, lesson, greedy, dict(bots))
+        results = Results.joined([part for part in parts if part]).take(np.concatenate(dealt).argsort())
+        return results, {int(dealt[0][index]): own for index, own in self.station.recordings.items()}
+
+
+def obey(station: Station, order: Any) -> list[Any]:
+    method, arguments, named = order
+    try:
+        answer = method(station, *arguments, **named)
+    except RankLost:
+        raise
+    except InputError as error:  # the others are waiting for an answer
+        answer = error
+    return station.rank.gather(answer)

@@ -1,0 +1,81 @@
+"""Frozen policies of one build, as one player."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from arena.players.frozen import PolicyPlayer
+from arena.players.opinions import disclose
+from arena.players.player import Player
+from arena.players.policy import Policy
+from arena.players.stack import Stack
+from arena.sim.graphs import on_host
+from arena.sim.simulator import Simulator
+
+SHELF_COST = 16  # rows' worth of time that it takes to read one more shelf's weights
+
+
+def kinship(player: Player) -> Hashable | None:
+    """Equal for players that can form an ensemble."""
+    if not isinstance(player, PolicyPlayer) or player.policy.build is None:
+        return None
+    return player.policy.build, player.generator
+
+
+class Ensemble(Player):
+    def __init__(self, like: PolicyPlayer, seating: Tensor) -> None:
+        """`seating` is the runner's, which says who holds each row from tick to tick."""
+        super().__init__()
+        self._like, self._seating = like, seating
+        self._stack: Stack | None = None
+        self._table = torch.empty(3, 0, dtype=torch.int64)
+        self.layout = 0
+        """Counts the times that its tensors were replaced, which outdates a graph."""
+
+    def seat(self, players: Mapping[int, PolicyPlayer], numbers: NDArray[np.int64]) -> None:
+        """`numbers` is (2, rows): who holds each row now, and who will in its next match."""
+        device, self._players = self._like.device, players
+        held = [np.flatnonzero((numbers == number).any(0)) for number in players]
+        sizes = np.array([len(rows) for rows in held])
+        stack = self._stack
+        if stack is None or on_host(device) or (-(-sizes // stack.width)).sum() > stack.shelves:
+            width = int(min(sizes, key=lambda own: (-(-sizes // own)).sum() * (own + SHELF_COST)))
+            room = 1 if on_host(device) else 2  # to spare, so that new rivals need no new graph
+            stack = self._stack = Stack(self._like.policy, room * int((-(-sizes // width)).sum()), width)
+            self.layout += 1
+
+        shelves = np.zeros_like(numbers)
+        policies: list[Policy] = []
+        for (number, player), rows in zip(players.items(), held, strict=True):
+            own = len(policies) + np.arange(len(rows)) // stack.width
+            shelves[:, rows] = np.where(numbers[:, rows] == number, own, shelves[:, rows])
+            policies += [player.policy] * (own[-1] + 1 - len(policies))
+        stack.load(policies)
+        table = torch.from_numpy(np.concatenate([numbers[:1], shelves])).to(self._seating.device)
+        self._table = self._table.copy_(table) if table.shape == self._table.shape else table
+
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        if self.idle(wanted):
+            return
+        assert self._stack is not None
+        places, device = self.narrowed(wanted), self._like.device
+        rows, wanted, (first_holders, present, upcoming) = (
+            rows[places],
+            wanted[places],
+            self._table[:, places],
+        )
+        holders = self._seating.take(rows)
+        shelves = torch.where(holders == first_holders, present, upcoming).to(device)
+        thought, distribution = (
+            self._stack.think(sim, rows, wanted, shelves),
+            self._stack.distribution(shelves),
+        )
+        given = distribution.parameters_from(thought.outputs, sim.legal(rows).to(device))
+        sim.submit(rows, wanted, distribution.for_the_game(distribution.choose(given, self._like.generator)))
+        for number in self._seating[list(sim.filmed)].unique().tolist() if sim.filmed else ():
+            if number in self._players:
+                own = wanted & (holders == number)
+                disclose(self._players[number].policy, sim, rows, own, thought.outputs, thought.values)

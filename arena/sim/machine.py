@@ -1,0 +1,34 @@
+"""What this process may use of the machine."""
+
+import math
+from pathlib import Path
+
+import psutil
+import torch
+from llvmlite.binding import get_host_cpu_features
+
+CONTAINER = Path("/sys/fs/cgroup")
+
+
+def cores() -> int:
+    """Torch's count follows the process's affinity and OMP_NUM_THREADS, but not a container's quota."""
+    quota, period = _limit("cpu.max") or (math.inf, 1)
+    return math.ceil(min(torch.get_num_threads(), quota / period))
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info()[0]
+    return min([psutil.virtual_memory().available, *_limit("memory.max")])
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """In its own instructions. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))
+
+
+def _limit(name: str) -> list[int]:
+    words = (CONTAINER / name).read_text().split() if (CONTAINER / name).exists() else []
+    return [] if "max" in words else list(map(int, words))
