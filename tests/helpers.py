@@ -57,16 +57,20 @@ def example(name):
 
 def train_toy(game, steps, out="run", options=None, **overrides):
     """A small league, in this process. Keys are given with __ for their dots, and `main` is learners.main."""
-    small = {"run.matches": 64, "run.ticks": 8, "rating.matches": 2, "rating.finalists": 1}
+    small = {
+        "run.device": "cpu",
+        "run.matches": 64,
+        "run.ticks": 8,
+        "rating.matches": 2,
+        "rating.finalists": 1,
+    }
     small |= (
         {} if game.startswith((str(TOYS), str(EXAMPLES), "tron", "pong", "explore")) else {"game.workers": 0}
     )
     given = {
         re.sub("^main", "learners.main", key.replace("__", ".")): value for key, value in overrides.items()
     }
-    return arena.train(
-        game=game, out=out, steps=steps, device="cpu", options=options, overrides=small | given
-    )
+    return arena.train(game=game, out=out, steps=steps, options=options, overrides=small | given)
 
 
 def newest(run="run", learner="main"):

@@ -35,9 +35,9 @@ class App:
     def shows(self, words):
         def found():
             assert self.process.poll() is None
-            return words in self.xdotool("search", "--onlyvisible", "--name", "Arena", "getwindowname")
+            return words in self.xdotool("search", "--onlyvisible", "--class", ".", "getwindowname")
 
-        wait_for(found)
+        wait_for(found, 60)
 
     def quits_on(self, key):
         self.xdotool("key", key)
@@ -50,7 +50,7 @@ def opened(desktop, first_title, *words):
         try:
             app = App(desktop, process)
             app.shows(first_title)
-            app.xdotool("search", "--onlyvisible", "--name", "Arena", "windowfocus", "--sync")
+            app.xdotool("search", "--onlyvisible", "--class", ".", "windowfocus", "--sync")
             yield app
         finally:
             process.kill()

@@ -88,7 +88,7 @@ def test_rating_keeps_to_its_share_of_the_ticks():
 
 
 @pytest.mark.parametrize(
-    ("spent", "in_rounds", "in_the_final"), [(5, True, True), (7, False, True), (9, False, False)]
+    ("spent", "in_rounds", "in_the_final"), [(4, True, True), (7, False, True), (9, False, False)]
 )
 def test_with_a_time_budget_the_share_is_of_the_clock(spent, in_rounds, in_the_final):
     allowance = Allowance(LeagueConfig(), Progress(None, 600, rating_seconds=spent), lambda: 100)

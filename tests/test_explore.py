@@ -100,7 +100,7 @@ def test_rules_and_views_agree_with_the_reference_and_no_cell_is_shared(world, s
     ninety += [reference.tick] * (reference.coverage >= 0.9) + [match.setup.max_ticks]
     metrics = [match.fields[name] for name in ("coverage", "overlap", "steps_to_90", "success")]
     assert metrics == pytest.approx(
-        [reference.coverage, reference.overlap, ninety[0], done and world == "house"]
+        [reference.coverage, reference.overlap, ninety[0], float(done and world == "house")]
     )
 
 

@@ -19,6 +19,7 @@ from arena.learn.losses import double_q_targets, q_loss
 from arena.learn.ppo import PPO
 from arena.learn.returns import ENDED, WAITING, n_step_returns
 from arena.learn.settings import PPOSettings
+from arena.learn.together import learn_together
 from arena.matches.runner import Runner
 from arena.players.architecture import Architecture
 from arena.players.distributions import Gaussian
@@ -123,7 +124,8 @@ def test_training_replays_exactly_what_a_seat_remembered(critic):
     runner = Runner(setup.simulator(8, CPU), lambda _: learner, torch.zeros(8, 2).long(), torch.arange(8))
     for _ in range(6):
         runner.roll_out(5)
-        assert learner.learn(0)["kl"] < 1e-7
+        learn_together([learner], [0])
+        assert learner.conclude()["kl"] < 1e-7
     assert not any(note.any() for note in runner.sim.notes.values())  # 30 ticks end the fifth matches
 
 
@@ -165,7 +167,7 @@ def test_the_buffer_is_bounded_and_draws_by_priority_only_what_is_complete():
     buffer, everyone = Buffer(8, [Form((1,), torch.float32)], 1, CPU), torch.ones(2, dtype=torch.bool)
     buffer.follow(2)
     for tick in range(7):
-        buffer.add([torch.full((2, 1), float(tick))], everyone[:, None], torch.zeros(2).long(), everyone)
+        buffer.add(everyone[:, None], torch.zeros(2).long(), everyone, torch.full((2, 1), float(tick)))
         buffer.pay(torch.tensor([1.0, 2]))
         buffer.close(~everyone, None)
     assert (len(buffer), buffer.completed) == (8, 12)

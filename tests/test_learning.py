@@ -11,6 +11,7 @@ from arena.learn.losses import ppo_losses
 from arena.learn.ppo import PPO
 from arena.learn.returns import advantages
 from arena.learn.settings import PPOSettings, scheduled
+from arena.learn.together import learn_together
 from arena.matches.runner import Runner
 from arena.players.architecture import Architecture
 from arena.players.distributions import Categorical, sample
@@ -90,7 +91,7 @@ def test_every_decision_is_trained_on_once_wherever_rollouts_end(ticks):
     runner = Runner(sim, lambda _: learner, torch.zeros(3, 2, dtype=torch.int64), torch.arange(3))
     for _ in range(30 // ticks):
         runner.roll_out(ticks)
-        learner.learn(0)
+        learn_together([learner], [0])
     assert learner.steps == 3 * 5 * (3 + 4)  # matches at once · matches in 30 ticks · decisions in each
 
 

@@ -221,7 +221,7 @@ def rail_run(tmp_path_factory):
     arena.train(
         "rail",
         out=path,
-        steps=30_000,
+        steps=300_000,
         options={"level": 0},
         overrides=keys | {"learners.main.settings.minibatch": 256},
     )

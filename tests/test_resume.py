@@ -121,8 +121,8 @@ def test_a_larger_budget_extends_a_run_while_its_schedules_hold(finished_run, mo
     arena.train(resume="run")
     assert ending("run") == ending(finished_run)
 
-    rates, learn = [], PPO.learn
-    monkeypatch.setattr(PPO, "learn", lambda *given: rates.append(learn(*given)) or rates[-1])
+    rates, conclude = [], PPO.conclude
+    monkeypatch.setattr(PPO, "conclude", lambda own: rates.append(conclude(own)) or rates[-1])
     assert arena.train("tron", resume="run", steps=16_000, overrides=SMALL).steps >= 16_000
     assert [rate["learning_rate"] for rate in rates] == pytest.approx(
         [PPOSettings().learning_rate[1]] * len(rates)
@@ -152,7 +152,7 @@ def test_a_run_is_never_overwritten_or_changed(cli, finished_run, flags, complai
     ("harm", "complaint"),
     [
         (lambda run: run.checkpoint.write_bytes(run.checkpoint.read_bytes()[:-9]), "damaged"),
-        (lambda run: run.checkpoint.unlink(), "is missing"),
+        (lambda run: (run.checkpoint.unlink(), run.previous_checkpoint.unlink()), "is missing"),
         (lambda run: run.database.path.write_text("not a database" * 20), "damaged"),
         (lambda run: run.policy_file("main-1").unlink(), "main-1"),
         (lambda run: run.league_file.write_text(run.league_file.read_text().replace("16,", "32,")), "hidden"),

@@ -131,7 +131,7 @@ def test_divergence_names_its_cause_and_keeps_the_last_good_checkpoint(spoilt, c
             train_toy(toy("relay"), 5000, main__snapshot__every=2000, **QUICK)
     saved = Checkpoint.load(Run(Path("run")))
     assert 2000 <= saved.progress.steps < 3000
-    assert all(tensor.isfinite().all() for tensor in saved.learners[0].values())
+    assert all(tensor.isfinite().all() for tensor in saved.ranks[0].values())
     assert arena.train(resume="run", game=toy("relay")).steps >= 5000
 
 
@@ -140,7 +140,7 @@ def test_duplicate_duels_worked_by_hand():
     returns = np.array([[1, 3], [4, 1], [2, 2], [9, 9], [0, 0], [1, 1]], float)
     outcomes = np.array([[0, 0]] * 4 + [[1, 1], [0, 0]], float)
     duels = Results(seeds, seeds, seating, outcomes, returns, None).duels([0, 0])
-    found = [row for row in zip(seeds[duels.match], *duels[1:], strict=True) if row[1] < row[2]]
+    found = [row for row in zip(seeds[duels.match], *duels[1:4], strict=True) if row[1] < row[2]]
     assert (found, len(duels.score)) == ([(5, 0, 1, 0), (5, 0, 2, 0.5), (5, 1, 2, 1), (6, 0, 1, 0)], 8)
 
 

@@ -170,7 +170,7 @@ def recursive(match):
     [
         ({"fields": {"size": np.int32}}, "cannot be named 'size'"),
         ({"fields": {"tick": np.int32}}, "already has a field named 'tick'"),
-        ({"seats": [Seat("a", Box(0, 1))]}, "actions must be Discrete"),
+        ({"seats": [Seat("a", Box(0, np.inf))]}, "actions must be Discrete"),
         ({"views": {"v": View(toys.floats(1), toys.doors_blank, role="other")}}, "no view"),
         ({"metrics": ["nothing"]}, "not one of the game's fields"),
         ({"step": allocating}, "do not compile"),

@@ -270,12 +270,14 @@ def test_keys_pause_step_seek_and_change_speed(window):
     assert playback.tick == 15
     press(window, pygame.K_SPACE)
     playback.advance(1)
-    paused = pixels(window.screen.surface)
+    stage = window.screen.surface.subsurface(window.stage())
+    window.draw()
+    paused = pixels(stage)
     press(window, pygame.K_LEFT)
     assert playback.tick == 14
-    assert (pixels(window.screen.surface) != paused).any()
+    assert (pixels(stage) != paused).any()
     press(window, pygame.K_RIGHT)
-    assert (pixels(window.screen.surface) == paused).all()
+    assert (pixels(stage) == paused).all()
     press(window, pygame.K_5, "5")
     assert playback.tick == playback.ticks // 2
     press(window, pygame.K_END)
@@ -298,10 +300,10 @@ def test_the_mouse_picks_a_match_and_drags_the_timeline(window):
 def test_a_damaged_replay_is_marked_and_play_moves_on(window):
     playback = window.playback
     press(window, pygame.K_UP)
-    assert playback.replay is None
+    assert playback.stage is None
     assert "junk.replay is damaged" in playback.entries[playback.selected].fault
     playback.advance(3)
-    assert (playback.selected, playback.replay is None) == (0, False)
+    assert (playback.selected, playback.stage is None) == (0, False)
 
 
 def test_q_ends_the_loop(window):

@@ -23,7 +23,7 @@ class Mixture(Player):
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         teams = torch.tensor(sim.setup.teams, dtype=torch.float64, device=sim.device)
-        draws = ((sim.seeds % SEEDS)[:, None] * GOLDEN * (teams + 1).sqrt()).frac().take(rows)
+        draws = ((sim.seeds % SEEDS).double()[:, None] * GOLDEN * (teams + 1).sqrt()).frac().take(rows)
         drawn = torch.bucketize(draws, self._edges.to(sim.device), right=True)
         for number, player in enumerate(self._players):
             player.act(sim, rows, wanted & (drawn == number))
