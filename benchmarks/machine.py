@@ -4,10 +4,13 @@ import json
 import platform
 import subprocess
 import sys
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 import torch
 
 from arena.sim.catalogue import open_game
@@ -26,15 +29,20 @@ def describe() -> str:
     return f"{processor}, {threads} threads, Python {platform.python_version()}, torch {torch.__version__}"
 
 
-def matrix_rate() -> float:
-    """Float32 operations a second on all cores: the best of three sizes, each timed for a second."""
+def matrix_rate(kind: str = "float32") -> float:
+    """Operations a second on all cores: the best of three sizes, each timed for a second.
+
+    "float32" is `torch.mm`. "oneDNN" is the same product by another library, faster on some processors.
+    """
     rates = []
     for side in (512, 1024, 2048):
-        factor, product = torch.randn(side, side), torch.empty(side, side)
-        torch.mm(factor, factor, out=product)
+        factor = torch.randn(side, side, dtype=torch.bfloat16 if kind == "bfloat16" else torch.float32)
+        factor = factor.to_mkldnn() if kind == "oneDNN" else factor
+        multiply = torch.nn.functional.linear if kind == "oneDNN" else torch.mm
+        multiply(factor, factor)
         began, count = time.perf_counter(), 0
         while (elapsed := time.perf_counter() - began) < 1:
-            torch.mm(factor, factor, out=product)
+            multiply(factor, factor)
             count += 1
         rates.append(2 * side**3 * count / elapsed)
     return max(rates)
@@ -63,9 +71,40 @@ def simulation_rate(game: str, view: str, bot: str, matches: int = 1024) -> floa
     return steps / elapsed
 
 
+class Footprint(threading.Thread):
+    """The memory of this process's descendants together, sampled once a second."""
+
+    def __init__(self) -> None:
+        super().__init__(daemon=True)
+        self.samples: list[int] = []
+        self._over = threading.Event()
+
+    def __enter__(self) -> "Footprint":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+        self.join()
+
+    def run(self) -> None:
+        while not self._over.wait(1):
+            with suppress(psutil.NoSuchProcess):
+                family = psutil.Process().children(recursive=True)
+                self.samples.append(sum(own.memory_info().rss for own in family))
+
+
 def arena_json(*words: object, folder: Path) -> Any:
     command = [sys.executable, "-m", "arena", *map(str, words), "--json"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
     return json.loads(done.stdout)
+
+
+def league_rate(ladder: Any) -> float:
+    return ladder["steps"] / ladder["seconds"]
+
+
+def profile(ladder: Any) -> str:
+    return ", ".join(f"{phase} {own / ladder['seconds']:.0%}" for phase, own in ladder["phases"].items())

@@ -1,4 +1,4 @@
-"""Stable-Baselines3 with SuperSuit on Tron's PettingZoo view: one shared policy in mirror self-play."""
+"""Stable-Baselines3 with SuperSuit on a game's PettingZoo view: one shared policy in mirror self-play."""
 
 import time
 from typing import Any
@@ -58,9 +58,9 @@ class Stopwatch(BaseCallback):
         return (last - first) / (ended - began)
 
 
-def peer_rate(envs: int, workers: int, minibatch: int, seconds: float) -> tuple[float, int]:
+def peer_rate(game: str, envs: int, workers: int, minibatch: int, seconds: float) -> tuple[float, int]:
     """Steps a second, and the network's parameters. With no workers, the envs step in this process."""
-    single = supersuit.pettingzoo_env_to_vec_env_v1(WithoutMask(arena.make("tron")))
+    single = supersuit.pettingzoo_env_to_vec_env_v1(WithoutMask(arena.make(game)))
     batch = supersuit.concat_vec_envs_v1(single, envs, num_cpus=workers, base_class="stable_baselines3")
     model = PPO(
         "MlpPolicy",

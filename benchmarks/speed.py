@@ -1,10 +1,9 @@
-"""Tron's speed, all in one run: simulation, the PettingZoo view, the default league, and a peer.
+"""Speed, all in one run: Tron's simulation, and the Tron and Pong leagues beside the floor and a peer.
 
-pip install -e ".[bench]" && python benchmarks/speed.py    # about 5 minutes; needs the machine to itself
+pip install -e ".[bench]" && python benchmarks/speed.py    # about 6 minutes; needs the machine to itself
 """
 
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -12,17 +11,16 @@ import time
 from pathlib import Path
 
 import torch
-from machine import arena_json, describe, matrix_rate, simulation_rate
+from machine import Footprint, arena_json, describe, league_rate, matrix_rate, profile, simulation_rate
 from peer import peer_rate
 
 import arena
 from arena.cli.main import TORCH_ENVIRONMENT
 from arena.league.plan import plan_league
-from arena.players.policy import Policy
 
-SECONDS = 5
-PEER_SECONDS = 12
-PEER_SHAPES = [(64, 0), (256, 0), (1024, 0), (256, 2)]  # envs, worker processes
+SECONDS, PEER_SECONDS, LEAGUE_SECONDS = 5, 6, 60
+PEER_SHAPES = [(256, 0), (64, 2), (256, 2)]  # envs, worker processes
+RIVALS = {"tron": ["hugger", "flood", "voronoi", "search"], "pong": ["tracker", "predictor"]}
 
 
 def pettingzoo_rate() -> float:
@@ -36,6 +34,37 @@ def pettingzoo_rate() -> float:
     return steps / elapsed
 
 
+def league_beside_others(game: str, folder: Path) -> None:
+    plan = plan_league(game, {"run.device": "cpu"})
+    settings = plan.config.learners["main"].settings
+    parameters = sum(own.numel() for own in plan.policies["main"].network.parameters())
+    operations = 2 * parameters * (1 + 3 * settings.epochs)
+    before, rates = matrix_rate(), {}
+    for precision, seconds in (("auto", LEAGUE_SECONDS), ("float32", LEAGUE_SECONDS // 2)):
+        words = [game, "--device", "cpu", "--time", seconds, "--set", f"run.precision={precision}"]
+        with Footprint() as memory:
+            ladder = arena_json("league", *words, "--out", f"{game}-{precision}", folder=folder)
+        rates[precision] = league_rate(ladder)
+        print(f"{game}, {precision}: {rates[precision]:,.0f} steps/s in {max(memory.samples) / 1e9:.2f} GB")
+        print(f"  {ladder['seconds']:.1f} s: {profile(ladder)}", flush=True)
+
+    floors = {"float32": (before + matrix_rate()) / 2} | {
+        own: matrix_rate(own) for own in ("oneDNN", "bfloat16")
+    }
+    for kind, rate in floors.items():
+        shares = ", ".join(f"{name} {own * operations / rate:.0%}" for name, own in rates.items())
+        print(f"  floor by {kind}, {rate / 1e9:.0f} GFLOP/s: {rate / operations:,.0f} steps/s; {shares}")
+    for bot in RIVALS[game]:
+        own = arena_json("match", game, f"{game}-auto", f"bot:{bot}", "--matches", 1000, folder=folder)[
+            "players"
+        ][0]
+        print(f"  against {bot}: {own['score']:.3f} ({own['low']:.3f} to {own['high']:.3f})", flush=True)
+    for envs, workers in PEER_SHAPES:
+        rate, size = peer_rate(game, envs, workers, settings.minibatch, PEER_SECONDS)
+        print(f"  Stable-Baselines3, {envs} envs, {workers} workers, {size:,} of {parameters:,} parameters:")
+        print(f"    {rate:,.0f} steps/s; the league is {rates['auto'] / rate:.1f} times as fast", flush=True)
+
+
 def main() -> None:
     print(describe())
     threads = torch.get_num_threads()
@@ -44,28 +73,9 @@ def main() -> None:
         print(f"simulation, one core, {view}: {simulation_rate('tron', view, 'hugger'):,.0f} agent-steps/s")
     torch.set_num_threads(threads)
     print(f"PettingZoo view, one core: {pettingzoo_rate():,.0f} agent-steps/s")
-
-    settings = plan_league("tron", {}).config.learners["main"].settings
     with tempfile.TemporaryDirectory() as folder:
-        before = matrix_rate()
-        ladder = arena_json("league", "--device", "cpu", "--out", "run", folder=Path(folder))
-        operations = (before + matrix_rate()) / 2
-        network = Policy.load(Path(folder, "run/policies/main-0.safetensors")).network
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    floor, ours = (
-        operations / (2 * parameters * (1 + 3 * settings.epochs)),
-        ladder["steps"] / ladder["seconds"],
-    )
-    print(f"floor: {floor:,.0f} steps/s, from {operations / 1e9:.0f} GFLOP/s and {parameters:,} parameters")
-    print(f"league: {ours:,.0f} steps/s, {ours / floor:.1%} of the floor, peak memory {peak / 1e9:.2f} GB")
-
-    best = 0.0
-    for envs, workers in PEER_SHAPES:
-        rate, size = peer_rate(envs, workers, settings.minibatch, PEER_SECONDS)
-        print(f"Stable-Baselines3, {envs} envs, {workers} workers, {size:,} parameters: {rate:,.0f} steps/s")
-        best = max(best, rate)
-    print(f"league over the peer's best: {ours / best:.1f} times")
+        for game in RIVALS:
+            league_beside_others(game, Path(folder))
 
 
 if __name__ == "__main__":

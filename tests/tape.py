@@ -11,7 +11,7 @@ from unittest.mock import patch
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from arena.sim import backends, graphs
 
@@ -48,8 +48,9 @@ class Tape(TorchDispatchMode):
         if waits or (operation is aten.lift_fresh.default and arguments[0].dim()):
             raise HostRead(str(operation))
         outputs = operation(*arguments, **named)
-        if not operation.is_view:
-            self.steps.append(partial(again, operation, arguments, named, outputs))
+        if not (operation.is_view or torch.Tag.inplace_view in operation.tags):
+            shaped_as_now = tree_map_only(torch.Tensor, torch.Tensor.detach, (arguments, named, outputs))
+            self.steps.append(partial(again, operation, *shaped_as_now))
         return outputs
 
     @staticmethod
