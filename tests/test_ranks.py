@@ -65,7 +65,7 @@ def test_torchrun_ranks_hold_the_same_ppo_and_dqn_on_an_outside_env_and_one_repo
     (weights, seeds), (its_weights, its_seeds) = (
         zip(*map(str.split, Path(f"rank-{rank}").read_text().splitlines()), strict=True) for rank in (0, 1)
     )
-    assert weights == its_weights
+    assert weights[1:] == its_weights  # the leader first saves alone, to hand out its weights
     assert len(set(weights)) >= 3
     assert not set(seeds) & set(its_seeds)
 
