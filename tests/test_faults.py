@@ -43,7 +43,7 @@ def test_a_full_disk_is_named_and_the_run_resumes_to_the_same_end(
 
 def test_a_database_that_cannot_grow_leaves_the_run_resumable(finished_run):
     shutil.copytree(finished_run, "run")
-    limit = max(path.stat().st_size for path in Path("run").rglob("*")) + 20_000
+    limit = max(path.stat().st_size for path in Path("run").rglob("*")) + 2000
 
     def small_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -15,6 +15,7 @@ from helpers import SMALL, SMALL_FLAGS, newest, outside, policy_digests, toy, tr
 
 import arena
 from arena.league.plan import plan_league
+from arena.league.ranks import muster
 from arena.league.ranks.muster import share_out
 from arena.players.normaliser import Normaliser
 from arena.runs.folder import Run
@@ -24,10 +25,11 @@ TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "
 TORCHRUN += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
 ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(Path(__file__).parent)}
 
-# Each rank says what it holds and what it has played, whenever the league saves.
+# Each rank says what it holds and what it has played, whenever the second of two leagues saves.
 WITNESS = """
 import os, sys, zlib
 from pathlib import Path
+import arena
 from arena.cli.main import main
 from arena.league.ranks.station import Station
 
@@ -41,6 +43,9 @@ def save(station):
     return usual(station)
 
 Station.save = save
+small = {"game.workers": 0, "run.matches": 4, "rating.matches": 1}
+arena.train(game="outside_toys:Nim", out="first", steps=1, overrides=small)
+Path(f"rank-{os.environ['RANK']}").unlink()
 main(["league", *sys.argv[1:]])
 """
 
@@ -167,6 +172,13 @@ def test_restarts_need_a_named_run(monkeypatch):
 def test_cores_go_to_processes_while_each_has_enough_to_do(cores, matches, shares):
     devices = share_out(plan_league("tron", {"run.matches": matches}), Devices(threads=cores))
     assert (devices.processes, devices.threads) == shares
+
+
+def test_processes_are_fewer_where_memory_is_short_and_as_many_as_before_on_resuming(monkeypatch):
+    plan = plan_league("tron", {"run.device": "cpu"})
+    assert [share_out(plan, Devices(threads=4), before).processes for before in (1, 3, 9)] == [1, 3, 4]
+    monkeypatch.setattr(muster, "free_bytes", lambda device: 10**9)
+    assert share_out(plan, Devices(threads=64)).processes == 3
 
 
 def test_pooled_statistics_are_those_of_all_the_rows():

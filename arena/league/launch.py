@@ -13,6 +13,7 @@ from arena.check.suite import quick_check
 from arena.errors import InputError, WriteFailed, described
 from arena.files import write_whole
 from arena.league.board import Board
+from arena.league.checkpoint import Checkpoint
 from arena.league.league import League
 from arena.league.memory import require_room
 from arena.league.plan import plan_league, plan_resumption
@@ -74,9 +75,9 @@ class Launch:
             self.plan = plan_league(league, changes, code)
         try:
             config = self.plan.config
-            self.devices = share_out(
-                self.plan, choose_devices(config.run.device, self.plan.setup, config.bots_in_play())
-            )
+            saved = Checkpoint.load(self.folder()) if self._resuming else None
+            devices = choose_devices(config.run.device, self.plan.setup, config.bots_in_play())
+            self.devices = share_out(self.plan, devices, len(saved.ranks) if saved else None)
             require_room(self.plan, self.devices)
         except InputError:
             self.plan.close()

@@ -14,22 +14,32 @@ from arena.players.senses import Form
 from arena.sim.devices import Devices
 from arena.sim.machine import free_bytes
 
+BYTES_A_PROCESS = 400_000_000  # with torch and Numba loaded
 BYTES_BESIDE_INPUTS = 64  # of a decision: its action, value, reward and advantage, and its match's result
 COPIES_OF_WEIGHTS = 6  # with the gradient, Adam's two moments, a checkpoint and a snapshot
 COPIES_OF_A_TICK = 3  # the observation, as numbers, and normalised
 
 
 def require_room(plan: Plan, devices: Devices) -> None:
-    needs, free = bytes_by_setting(plan, devices), free_bytes(devices.learning)
-    here = (
+    needed, free = bytes_needed(plan, devices), free_bytes(devices.learning)
+    if needed > free:
+        where = " on the GPU" * (devices.learning.type == "cuda")
+        fewer = ", or the number of processes" * (_sharing(devices) > 1)
+        raise InputError(
+            f"this league needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
+            f"free{where}. Lower {bytes_by_setting(plan, devices).most_common(1)[0][0]}{fewer}."
+        )
+
+
+def bytes_needed(plan: Plan, devices: Devices) -> int:
+    """By all the ranks that share this one's memory."""
+    return _sharing(devices) * (bytes_by_setting(plan, devices).total() + BYTES_A_PROCESS) - BYTES_A_PROCESS
+
+
+def _sharing(devices: Devices) -> int:
+    return (
         1 if devices.learning.type == "cuda" else int(os.environ.get("LOCAL_WORLD_SIZE", devices.processes))
     )
-    if (total := here * needs.total()) > free:
-        where = " on the GPU" * (devices.learning.type == "cuda")
-        raise InputError(
-            f"this league needs about {total / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
-            f"free{where}. Lower {needs.most_common(1)[0][0]}."
-        )
 
 
 def bytes_by_setting(plan: Plan, devices: Devices) -> Counter[str]:

@@ -85,6 +85,8 @@ def plan_resumption(
             put(draft.values, ("learners", name, "network", "encoder"), trusted)
     # What was inferred then holds now.
     draft.values["game"] = stored.game.given() | draft.values.get("game", {})
+    if "precision" not in stored.run.model_fields_set:  # it began before there was a choice
+        draft.values.setdefault("run", {}).setdefault("precision", "float32")
     plan = _plan(run.path.name, draft, stored if run.newest_checkpoint() else None, code)
     try:
         require_same_league(stored, plan, run)

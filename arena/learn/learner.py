@@ -1,6 +1,7 @@
 """What a league asks of a player that improves."""
 
 import math
+import warnings
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -8,7 +9,7 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from arena.errors import InputError
+from arena.errors import GameError, InputError
 from arena.players.network import VALUE_SCALE
 from arena.players.normaliser import Normaliser
 from arena.players.player import Player
@@ -21,6 +22,10 @@ from arena.sim.simulator import Simulator
 
 class Diverged(InputError):
     """Learning has produced NaN or infinity. The message names the cause."""
+
+
+class Poisoned(Diverged, GameError):
+    """The game is the cause."""
 
 
 class Learner(Player):
@@ -64,6 +69,7 @@ class Learner(Player):
             fused=True,
             capturable=self._device.type == "cuda",
         )
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")  # to rehearse
         self._max_gradient_norm = max_gradient_norm
         in_one_shape = not policy.card.network.memory
         self.graphs = (
@@ -97,7 +103,7 @@ class Learner(Player):
             own.detach().flatten() for own in (*self._parameters, *self.policy.network.normaliser.buffers())
         ]
         if not (torch.cat(numbers).isfinite().all() and all(map(math.isfinite, self._statistics.values()))):
-            raise Diverged(self._why_diverged())
+            raise self._divergence()
         self._begin_rollout(self._rollouts + 1)
         return self._statistics
 
@@ -177,18 +183,19 @@ class Learner(Player):
         counting = self.counting[self._tick]
         return None if self.idle(counting) else wanted.to(self._device) & counting
 
-    def _why_diverged(self) -> str:
+    def _divergence(self) -> Diverged:
         inputs, rewards = self._experience()
+        hint = "is NaN or infinite. `arena check` looks for the step."
         if not all(part.isfinite().all() for part in inputs):
-            return (
-                "the game gave it an observation that is NaN or infinite. `arena check` looks for the step."
-            )
+            return Poisoned(f"the game gave it an observation that {hint}")
         if not rewards.isfinite().all():
-            return "the game paid it a reward that is NaN or infinite. `arena check` looks for the step."
+            return Poisoned(f"the game paid it a reward that {hint}")
         if rewards.abs().max() > 1e9:
-            return f"rewards as large as {rewards.abs().max():.3g} overflow its loss. Scale them down."
+            return Poisoned(
+                f"rewards as large as {rewards.abs().max():.3g} overflow its loss. Scale them down."
+            )
         own = "Check its encoder, or lower" if self.policy.card.network.code else "Lower"
-        return (
+        return Diverged(
             f"its loss became NaN or infinite, from finite observations and rewards. {own} its learning_rate."
         )
 

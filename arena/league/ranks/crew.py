@@ -6,7 +6,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from arena.errors import InputError
+from arena.errors import GameError, InputError
 from arena.league.pool import Pool
 from arena.league.ranks.station import Station
 from arena.learn.rank import RankLost
@@ -34,9 +34,9 @@ class Crew:
     ) -> list[Answer]:
         """Every rank's answer. Bad input on any is raised here."""
         answers = obey(self.station, self.station.rank.broadcast((method, arguments, named)))
-        for answer in answers:
-            if isinstance(answer, InputError):
-                raise answer
+        if errors := [answer for answer in answers if isinstance(answer, InputError)]:
+            # A NaN that one rank's game gave spreads to all, and only that one knows where it came from.
+            raise max(errors, key=lambda error: isinstance(error, GameError))
         return answers
 
     def provide(self, members: Iterable[int]) -> None:

@@ -5,19 +5,23 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
+from uuid import uuid4
 
 import torch
 from torch import distributed
 
 from arena.errors import InputError
+from arena.league.memory import bytes_needed
 from arena.league.plan import Plan
 from arena.learn.rank import ALONE, Rank, RankLost
 from arena.sim.devices import CPU, Devices
+from arena.sim.machine import free_bytes
 
 FEWEST_SEATS_A_PROCESS = 512  # with fewer, a tick is mostly Python's overhead, which sharing does not shrink
 # Parameters. On an outside env's small batches, more threads only take cores from its workers.
@@ -31,8 +35,11 @@ def launched_rank() -> Rank | None:
     return Rank(int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])) if launched else None
 
 
-def share_out(plan: Plan, devices: Devices) -> Devices:
-    """Among processes and threads. Single-threaded processes scale better than torch's threads."""
+def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Devices:
+    """Among processes and threads. Single-threaded processes scale better than torch's threads.
+
+    A run that resumes keeps the number that it had `before` if it can, and so its matches in progress.
+    """
     config, launched = plan.config, launched_rank()
     most = config.run.matches // config.pairings()
     if launched:
@@ -41,7 +48,10 @@ def share_out(plan: Plan, devices: Devices) -> Devices:
         worthwhile = (
             config.run.matches * len(plan.setup.seats) // FEWEST_SEATS_A_PROCESS * plan.setup.compiled
         )
-        processes = config.run.processes or max(min(devices.threads, worthwhile, most), 1)
+        usual = max(min(devices.threads, before or worthwhile, most), 1)
+        while usual > 1 and bytes_needed(plan, replace(devices, processes=usual)) > free_bytes(CPU):
+            usual -= 1
+        processes = config.run.processes or usual
         devices = replace(devices, processes=processes, threads=max(devices.threads // processes, 1))
     if devices.processes > most:
         raise InputError(
@@ -66,7 +76,10 @@ class Muster:
 
     def __init__(self, devices: Devices) -> None:
         self._loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-        settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": str(devices.threads)}
+        settings = {
+            "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
+            "OMP_NUM_THREADS": str(devices.threads),
+        }
         self._followers = [
             subprocess.Popen(
                 [sys.executable, "-P", "-m", "arena.league.ranks.follower"],
@@ -110,11 +123,28 @@ def among_launched() -> Iterator[Rank]:
         yield rank or ALONE
         return
     store, _, _ = next(distributed.rendezvous("env://"))
-    # Torchrun's store can outlive a restart, with the addresses of the ranks that are gone.
-    fresh = distributed.PrefixStore(f"arena/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
+    fresh = distributed.PrefixStore(_fresh_prefix(store, rank), store)
     on_gpus = torch.cuda.is_available() and distributed.is_nccl_available()
     with in_group(rank, fresh, "cpu:gloo,cuda:nccl" if on_gpus else "gloo"):
         yield rank
+
+
+def _fresh_prefix(store: distributed.Store, rank: Rank) -> str:
+    """One that all agree on. Torchrun's store outlives a restart, with the addresses of dead ranks."""
+    own = uuid4().hex
+    if rank.number:
+        store.set(f"arena/asks/{rank.number}", own)
+        prefix = store.get(f"arena/answers/{own}").decode()
+        store.add(f"{prefix}/joined", 1)
+        return str(prefix)
+    deadline = time.monotonic() + store.timeout.total_seconds()
+    while store.add(f"{own}/joined", 0) < rank.of - 1:
+        if time.monotonic() > deadline:
+            raise RankLost("not all of the ranks have come.")
+        for number in range(1, rank.of):
+            store.set(f"arena/answers/{store.get(f'arena/asks/{number}').decode()}", own)
+        time.sleep(0.05)
+    return own
 
 
 @contextmanager

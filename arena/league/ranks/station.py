@@ -91,7 +91,7 @@ class Station:
             try:
                 statistics[name] = learner.conclude()
             except Diverged as cause:
-                raise Diverged(name, str(cause)) from None
+                raise type(cause)(name, str(cause)) from None
         return statistics
 
     def start_again(self, learner: str, origin: PolicyFile) -> None:
