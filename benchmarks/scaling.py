@@ -1,6 +1,6 @@
 """How the Tron league's speed holds up: with more cores, beside other work, with more players and matches.
 
-python benchmarks/scaling.py [cores] [opponents] [learners] [matches] [ranks]    # about 9 minutes, on Linux
+python benchmarks/scaling.py [cores] [opponents] [learners] [matches] [ranks]    # about 12 minutes, on Linux
 """
 
 import itertools
@@ -9,16 +9,18 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from machine import Footprint, arena_json, describe, league_rate, profile
 
 from arena.league.plan import plan_league
 
-SECONDS = 30
+SECONDS, TURNS = 20, 2  # the cases take turns, as the machine's speed drifts
 NUMBERS = itertools.count()
 
 
@@ -40,42 +42,51 @@ def on_cores(count: int) -> Iterator[None]:
     os.sched_setaffinity(0, usual)
 
 
+def in_turns(*cases: Callable[[], tuple[float, int]]) -> Any:
+    """Each case's mean rate, and then each one's mean peak."""
+    found = np.array([[case() for case in cases] for _ in range(TURNS)]).mean(0).T
+    print(f"  means: {', '.join(f'{rate:,.0f}' for rate in found[0])}")
+    return found
+
+
 def cores(folder: Path) -> None:
-    with on_cores(1):
-        one, _ = run("one core", folder)
-    with on_cores(2):
-        two, _ = run("two cores", folder)
-        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
-            try:
-                beside, _ = run("two cores, beside a busy process", folder)
-            finally:
-                busy.kill()
+    def on(count: int, busy: int = 0) -> tuple[float, int]:
+        with on_cores(count), ExitStack() as stack:
+            for _ in range(busy):
+                rival = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
+                stack.callback(rival.kill)
+            return run(f"{count} cores, {busy} busy", folder)
+
+    (one, two, beside), _ = in_turns(partial(on, 1), partial(on, 2), partial(on, 2, busy=1))
     print(f"  two give {two / one:.2f} times one, and keep {beside / two:.0%} beside the busy process")
 
 
 def opponents(folder: Path) -> None:
     """Every match is against a frozen policy. Rating is cut to the least, as it grows with the pool."""
-    rates = []
-    for seed in range(32):
-        plan_league("tron", {"run.seed": seed}).policies["main"].save(folder / f"rival-{seed}.safetensors")
-    for count in (1, 32):
+
+    def against(count: int) -> tuple[float, int]:
         rivals = ", ".join(f'"policy:rival-{seed}.safetensors" = 1' for seed in range(count))
         keys = [f"learners.main.opponents={{{rivals}}}", "rating={matches=1, bots=[], finalists=0}"]
-        rates.append(run(f"{count} frozen opponents", folder, *keys)[0])
-    print(f"  32 cost {rates[0] / rates[1] - 1:.0%} more than one")
+        return run(f"{count} frozen opponents", folder, *keys)
+
+    for seed in range(32):
+        plan_league("tron", {"run.seed": seed}).policies["main"].save(folder / f"rival-{seed}.safetensors")
+    (one, many), _ = in_turns(partial(against, 1), partial(against, 32))
+    print(f"  32 cost {one / many - 1:.0%} more than one")
 
 
 def learners(folder: Path) -> None:
-    one, _ = run("one learner", folder)
-    eight, _ = run("eight learners", folder, league="tron-population")
-    print(f"  eight run at {eight / one:.0%} of one's rate")
+    (one, eight), _ = in_turns(
+        *(partial(run, own, folder, league=own) for own in ("tron", "tron-population"))
+    )
+    print(f"  eight learners run at {eight / one:.0%} of one's rate")
 
 
 def matches(folder: Path) -> None:
-    (rate, peak), (its_rate, its_peak) = (
-        run(f"{count:,} matches", folder, f"run.matches={count}") for count in (2048, 20_480)
+    rates, peaks = in_turns(
+        *(partial(run, f"{own:,} matches", folder, f"run.matches={own}") for own in (2048, 20_480))
     )
-    print(f"  {its_peak / peak:.1f} times the memory, and {its_rate / rate - 1:+.0%} steps a second")
+    print(f"  {peaks[1] / peaks[0]:.1f} times the memory, and {rates[1] / rates[0] - 1:+.0%} steps a second")
 
 
 def ranks(folder: Path) -> None:

@@ -138,7 +138,8 @@ def test_a_head_on_meeting_ends_early_with_the_score_worked_by_hand():
     results = bots_play(small(), ["shortest"] * 2, 1)
     # They meet in cells 4 and 5. Each would be 20 + 6 steps late: six cells are left, both ends counted.
     assert results.metrics[0, 0] == pytest.approx([0, 1 - 26 / 40, 1])
-    assert (results.ticks[0], results.returns.tolist()) == (5, [[-1, -1]])
+    assert results.ticks[0] == 5
+    assert results.returns[0] == pytest.approx([-2 - 3 / 40] * 2)  # a deadlock, after three steps on the map
     assert bots_play(small(), ["planner"] * 2, 1).metrics[0, 0].tolist() == [1, 1, 0]
 
 
@@ -218,6 +219,7 @@ def test_a_bad_scenario_is_refused_with_its_line_and_cell(cli, change, complaint
 def rail_run(tmp_path_factory):
     path = tmp_path_factory.mktemp("rail")
     keys = {"run.matches": 64, "rating.matches": 4, "rating.finalists": 0, "lessons": []}
+    keys["learners.main.network.hidden"] = [64]
     arena.train(
         "rail",
         out=path,

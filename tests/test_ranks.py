@@ -1,4 +1,4 @@
-"""Several processes, over gloo on loopback."""
+"""Several processes, over pipes of their own and over gloo on loopback."""
 
 import json
 import os

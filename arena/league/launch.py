@@ -19,8 +19,9 @@ from arena.league.memory import require_room
 from arena.league.plan import plan_league, plan_resumption
 from arena.league.progress import Reached, Status
 from arena.league.ranks.follower import follow
-from arena.league.ranks.muster import Muster, among_launched, launched_rank, share_out
+from arena.league.ranks.muster import Muster, share_out
 from arena.league.ranks.station import Station
+from arena.league.ranks.torchrun import joined, launched_rank
 from arena.league.signals import deferred_signals
 from arena.league.warm_up import warm_up
 from arena.learn.rank import Rank, RankLost
@@ -146,7 +147,7 @@ def follow_if_launched() -> Ladder | None:
     """The whole of the work of a rank that torchrun started, unless it is the leader."""
     if not (rank := launched_rank()) or rank.number == 0:
         return None
-    with among_launched():
+    with joined(rank):
         return follow(rank)
 
 

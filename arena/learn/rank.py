@@ -1,8 +1,10 @@
 """One of the processes that train a league together, and all that passes between them."""
 
+import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from typing import Any
 
 import torch
@@ -17,7 +19,7 @@ class RankLost(InputError):
 
 @dataclass(frozen=True)
 class Rank:
-    """Its place in torch's default group. Rank 0 leads. All ranks make the same calls, in the same order."""
+    """Rank 0 leads. All ranks make the same calls, in the same order. This class is for one that is alone."""
 
     number: int = 0
     of: int = 1
@@ -26,34 +28,86 @@ class Rank:
         """In place, and in one exchange. Every rank ends with the same bits."""
         if self.of > 1:
             joined = torch.cat(list(tensors))
-            with _connection():
-                distributed.all_reduce(joined)
+            self._add_up(joined)
             for own, total in zip(tensors, joined.split([len(own) for own in tensors]), strict=True):
                 torch.div(total, self.of, out=own)
 
     def broadcast(self, message: Any = None) -> Any:
         """The leader's."""
-        box = [message]
-        if self.of > 1:
-            with _connection():
-                distributed.broadcast_object_list(box, 0)
-        return box[0]
+        return message
 
     def gather(self, answer: Any) -> list[Any]:
         """Every rank's, for the leader."""
-        answers = [answer] * self.of
-        if self.of > 1:
-            with _connection():
-                distributed.gather_object(answer, None if self.number else answers, 0)
-        return answers
+        return [answer]
+
+    def _add_up(self, tensor: Tensor) -> None:
+        """Replace it with the sum of every rank's."""
 
 
 ALONE = Rank()
 
 
+class GroupRank(Rank):
+    """In torch's default group."""
+
+    def broadcast(self, message: Any = None) -> Any:
+        box = [message]
+        with _lost_on(RuntimeError):
+            distributed.broadcast_object_list(box, 0)
+        return box[0]
+
+    def gather(self, answer: Any) -> list[Any]:
+        answers = [answer] * self.of
+        with _lost_on(RuntimeError):
+            distributed.gather_object(answer, None if self.number else answers, 0)
+        return answers
+
+    def _add_up(self, tensor: Tensor) -> None:
+        with _lost_on(RuntimeError):
+            distributed.all_reduce(tensor)
+
+
+@dataclass(frozen=True)
+class PipedRank(Rank):
+    """On the CPU of one machine. With every core busy, gloo's threads take milliseconds for each exchange."""
+
+    pipes: Sequence[Connection] = ()
+    """The leader's to each follower, or a follower's to the leader."""
+
+    def broadcast(self, message: Any = None) -> Any:
+        if self.number:
+            return pickle.loads(self._receive()[0])
+        self._send(pickle.dumps(message))
+        return message
+
+    def gather(self, answer: Any) -> list[Any]:
+        if self.number:
+            self._send(pickle.dumps(answer))
+        return [answer] if self.number else [answer, *map(pickle.loads, self._receive())]
+
+    def _add_up(self, tensor: Tensor) -> None:
+        numbers = tensor.numpy()
+        if self.number:
+            self._send(numbers.data)
+            numbers[:] = 0
+        for part in self._receive():
+            tensor += torch.frombuffer(bytearray(part), dtype=tensor.dtype)
+        if not self.number:
+            self._send(numbers.data)
+
+    def _send(self, content: bytes | memoryview) -> None:
+        with _lost_on(OSError):
+            for pipe in self.pipes:
+                pipe.send_bytes(content)
+
+    def _receive(self) -> list[bytes]:
+        with _lost_on(OSError, EOFError):
+            return [pipe.recv_bytes() for pipe in self.pipes]
+
+
 @contextmanager
-def _connection() -> Iterator[None]:
+def _lost_on(*errors: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except RuntimeError as error:
+    except errors as error:
         raise RankLost("one of the league's processes has ended, or cannot be reached.") from error

@@ -12,7 +12,10 @@ from .rules import DONE, FORWARD, LEFT, NOTHING, READY, RIGHT, STOP, on_map, run
 from .track import AHEAD, FAR, LEFTMOST, RIGHTMOST, is_fork
 
 PAUSE = 3  # steps until a train that chose to stop is asked again
-ARRIVAL, DEADLOCK = 1.0, -1.0
+ARRIVAL, DEADLOCK = 1.0, -2.0
+# Without these a train loses nothing by being in the way, and pairs of them wait for one another for ever.
+STRANDED = -1.0  # for being under way at the end
+TOLL = -1.0  # for a whole match on the map
 
 
 def fields(seats: int) -> dict[str, Any]:
@@ -72,7 +75,8 @@ def settle_accounts(match: Match, shaped: bool) -> None:
         if match.state[seat] != DONE:
             late = min(match.latest[seat] - match.last_step - travel_time(match, seat), 0)
             match.penalty[seat] = late if on_map(match, seat) else -travel_time(match, seat)
-            match.reward[seat] += 0 if shaped else match.penalty[seat]
+            stranded = on_map(match, seat) and not match.stuck[seat]
+            match.reward[seat] += (STRANDED if stranded else 0) if shaped else match.penalty[seat]
         arrived += 1 if match.state[seat] == DONE else 0
         stuck += 1 if match.stuck[seat] else 0
         total += max(match.penalty[seat], -match.last_step)
@@ -97,6 +101,8 @@ def play(ask: Callable[[Match, int, int], None], shaped: bool, end_early: bool) 
                     match.moved_at[seat] = now
                 if shaped and match.stuck[seat] and not match.settled[seat]:
                     match.reward[seat], match.settled[seat] = DEADLOCK, True
+                if shaped and on_map(match, seat) and not match.stuck[seat]:
+                    match.reward[seat] = TOLL / match.last_step
                 hope, travelling = hope or not is_hopeless(match, seat), True
                 ask(match, seat, now)
             elif not match.done[seat]:

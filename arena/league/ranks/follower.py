@@ -1,19 +1,16 @@
 """The life of a rank that does not lead."""
 
-import os
 import sys
 from contextlib import closing, suppress
 from dataclasses import replace
-
-from torch import distributed
+from multiprocessing.connection import Connection
 
 from arena.league.plan import plan_alike
 from arena.league.ranks.crew import obey
-from arena.league.ranks.muster import READY, in_group
 from arena.league.ranks.station import Station
 from arena.league.signals import deferred_signals
 from arena.league.warm_up import warm_up
-from arena.learn.rank import Rank, RankLost
+from arena.learn.rank import PipedRank, Rank, RankLost
 from arena.runs.ladder import Ladder
 from arena.sim.devices import choose_devices
 
@@ -31,16 +28,7 @@ def follow(rank: Rank) -> Ladder:
     return order
 
 
-def main() -> None:
-    """As a process that the leader started. It ends with the leader, at whatever moment."""
-    print(READY, flush=True)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads that pipe again
-    if line := sys.stdin.readline():
-        number, size, path = line.rstrip("\n").split(" ", 2)
-        store = distributed.FileStore(path, int(size))
-        with suppress(RankLost), in_group(Rank(int(number), int(size)), store, "gloo") as rank:
-            follow(rank)
-
-
-if __name__ == "__main__":
-    main()
+if __name__ == "__main__":  # the leader started it, and it ends with the leader at whatever moment
+    number, size, descriptor = map(int, sys.argv[1:])
+    with suppress(RankLost):
+        follow(PipedRank(number, size, [Connection(descriptor)]))
