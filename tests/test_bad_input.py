@@ -75,7 +75,7 @@ FILES = {
         ("match tron bot:\x1b[2J", "'\\x1b[2J'"),
         ("watch nowhere", "there is no replay"),
         ("watch junk.replay --export a.png", "damaged"),
-        ("watch replays --export a.bmp", ".png or .gif"),
+        ("watch replays --export a.bmp", ".png, .gif or .mp4"),
         pytest.param(
             "league --device cuda",
             "Use --device cpu",

@@ -1,11 +1,12 @@
 """The manual's examples run, and its league file states the true defaults."""
 
 import re
+import shlex
 import tomllib
 from pathlib import Path
 
 import pytest
-from helpers import SMALL
+from helpers import SMALL, SMALL_FLAGS
 
 from arena.league.config import LeagueConfig, LearnerConfig
 
@@ -36,6 +37,19 @@ def test_the_walk_through_quotes_the_example_as_it_is():
     assert (len(quoted), [excerpt for excerpt in quoted if excerpt not in source]) == (6, [])
 
 
+def test_the_first_league_runs_as_the_readme_gives_it(cli):
+    """Only smaller, and with its minutes as fifths of a second."""
+    lines = examples("../README.md", "sh")[2].splitlines()
+    for number, line in enumerate(lines):
+        arena, *words = shlex.split(
+            re.sub(r"--time (\d)m", lambda found: f"--time {int(found[1]) / 5}s", line), comments=True
+        )
+        done = cli(*words, *SMALL_FLAGS * (number == 0))
+        assert (arena, done.returncode) == ("arena", 0), done.stderr
+    assert len(lines) == 6
+    assert Path("match.gif").exists() and Path("runs/first/report.html").exists()
+
+
 def test_the_python_example_runs(capsys):
     exec(examples("commands.md", "python")[0].replace("1_000_000", f"1000, overrides={SMALL}"), {})
     assert "main-" in capsys.readouterr().out
@@ -45,5 +59,5 @@ def test_the_python_example_runs(capsys):
     "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    targets = re.findall(r'(?:\]\(|src=")([^)#:"]+)[)#"]', page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

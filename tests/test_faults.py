@@ -42,20 +42,18 @@ def test_a_full_disk_is_named_and_the_run_resumes_to_the_same_end(
 
 
 def test_a_database_that_cannot_grow_leaves_the_run_resumable(finished_run):
-    shutil.copytree(finished_run, "run")
-    limit = max(path.stat().st_size for path in Path("run").rglob("*")) + 2000
+    """The other run has filled the compiler's cache, whose files are larger than this limit."""
 
     def small_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
-    command = [sys.executable, "-B", "-m", "arena.league", "--resume", "run", "--steps", "10M"]
+    league = ["--out", "run", "--steps", "1000", *SMALL_FLAGS, "--set", "rating.matches=800"]
+    command = [sys.executable, "-B", "-m", "arena.league", *league]
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=small_files, timeout=200)
-    assert (done.returncode, "--resume run" in done.stderr, "Traceback" in done.stderr) == (2, True, False), (
-        done.stderr
-    )
-    steps = Run(Path("run")).database.progress()[0] + 2000
-    assert arena.train(resume="run", steps=steps).steps >= steps
+    assert done.returncode == 2, done.stderr
+    assert all(words in done.stderr for words in ("results.sqlite", "--resume run")), done.stderr
+    assert arena.train(resume="run").steps >= 1000
 
 
 def test_a_half_written_checkpoint_gives_way_to_the_one_before(cli, finished_run):

@@ -23,6 +23,7 @@ POLICY = RUN / "policies/main-1.safetensors"
 REPLAY = DATA / "replay-format-1.replay"
 EXPECTED = json.loads((DATA / "expected.json").read_text())
 EXPECTED_2 = json.loads((DATA / "expected-2.json").read_text())
+EXPECTED_3 = json.loads((DATA / "expected-3.json").read_text())
 
 
 def test_a_format_1_run_has_its_ladder_and_resumes(cli):
@@ -65,6 +66,27 @@ def test_a_format_2_policy_decides_the_same(name):
 @pytest.mark.parametrize("name", ["replay-format-2.replay", "run-format-2"])
 def test_a_format_2_replay_opens(cli, name):
     assert cli("watch", DATA / name, "--export", "match.gif").returncode == 0
+
+
+def test_a_format_3_run_of_two_ranks_has_its_ladder_and_resumes_with_one(cli):
+    shutil.copytree(DATA / "run-format-3", "run")
+    ladder = json.loads(cli("ladder", "run", "--json").stdout)
+    assert {player["name"]: player["elo"] for player in ladder["players"]} == pytest.approx(EXPECTED_3["elo"])
+    assert ladder["champions"] == EXPECTED_3["champions"]
+    steps = ladder["steps"] + 100
+    assert arena.train(resume="run", steps=steps, overrides={"run.processes": 1}).steps >= steps
+    assert policy_digests(DATA / "run-format-3").items() < policy_digests(Path("run")).items()
+
+
+def test_a_format_3_policy_and_replay_hold_the_same_thoughts():
+    stored, seen = (
+        Replay.load(DATA / "replay-format-3.replay"),
+        arena.make("tron").reset(seed=7)[0]["player_0"],
+    )
+    chances = arena.load(DATA / "run-format-3/policies/main-1.safetensors").probabilities(seen)
+    assert chances == pytest.approx(EXPECTED_3["probabilities"], abs=1e-5)
+    assert json.loads(json.dumps(stored.footage.opinions[0])) == EXPECTED_3["opinion"]
+    assert replay.read_cover(DATA / "replay-format-3.replay", stored.header)
 
 
 def test_a_frame_that_is_no_picture_is_damage():

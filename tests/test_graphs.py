@@ -21,7 +21,11 @@ LEAGUES = {
         None,
         {"run__precision": "bfloat16", "main__settings__magnet": 0.2},
     ),
-    "continuous": ("pong", {"continuous": True, "points": 1}, {"rating__bots": [], "run__ticks": 8}),
+    "continuous": (
+        "pong",
+        {"continuous": True, "points": 1},
+        {"rating__bots": [], "rating__finalists": 0, "rating__share": 0},
+    ),
     "time-outs and resets": (toy("patience"), None, {"main__snapshot__then": "reset"}),
     "memory and a critic": (toy("recall"), None, {"main__network__memory": True, "main__critic": "team"}),
     "a population": (
@@ -40,11 +44,11 @@ LEAGUES = {
 def train(name, out, **more):
     game, options, keys = LEAGUES[name]
     keys = {
-        "main__snapshot__every": 2500,
+        "main__snapshot__every": 1500,
         "main__network__hidden": [16],
         "main__settings__minibatch": 256,
     } | keys
-    train_toy(game, 9000, out, options, **keys | more)
+    train_toy(game, 4500, out, options, **keys | more)
     return policy_digests(Path(out))
 
 

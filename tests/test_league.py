@@ -39,9 +39,9 @@ def test_a_first_run_says_where_it_runs_and_what_to_type_next(cli):
     suggested = [
         line.split()[1:] for line in done.stdout.partition("Next:")[2].splitlines() if "arena " in line
     ]
-    assert [words[0] for words in suggested] == ["watch", "ladder", "match", "league"]
+    assert [words[0] for words in suggested] == ["watch", "play", "report", "ladder", "match", "league"]
     assert "samples" not in cli(*suggested[0], "--export", "end.png").stdout
-    assert [cli(*words).returncode for words in suggested[1:]] == [0, 0, 0]
+    assert [cli(*words).returncode for words in suggested[2:]] == [0, 0, 0, 0]
 
     second = json.loads(cli("league", "--steps", "1", "--json", *SMALL_FLAGS).stdout)
     assert Path(second["run"]) == Path("runs/tron-2")
@@ -145,9 +145,12 @@ def test_the_display_shows_progress_time_left_speed_and_the_leader(finished_run,
     )
     display = Display(out, shows_returns=False)
     for seconds in (0, 15):
-        display.update(Status(2000 * seconds, seconds, seconds / 60, ladder, {}))
+        display.update(
+            Status(2000 * seconds, seconds, seconds / 60, ladder, {}, {"act": seconds / 3, "learn": seconds})
+        )
     display.close()
     shown = out.file.getvalue()
     assert "25%  0:45 left  30,000 steps  2,000 steps/s" in shown
     assert ladder.champions["player"] in shown
+    assert "act 25%  learn 75%" in shown
     assert ("\x1b" in shown) == terminal

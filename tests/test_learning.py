@@ -8,6 +8,7 @@ from helpers import toy
 
 import arena
 from arena.learn.losses import ppo_losses
+from arena.learn.optimiser import Optimiser
 from arena.learn.ppo import PPO
 from arena.learn.returns import advantages
 from arena.learn.settings import PPOSettings, scheduled
@@ -79,6 +80,20 @@ def test_observation_statistics_count_only_the_rows_that_acted():
         normaliser.update(batch, mask)
     spread, mean = torch.std_mean(normaliser(seen[counted]), 0)
     assert [*mean, *spread] == pytest.approx([0, 0, 1, 1], abs=0.002)
+
+
+def test_the_optimiser_steps_as_torchs_own_does_with_clipping():
+    ours, theirs = (torch.nn.Parameter(torch.tensor([[1.0, -2], [3, 0.5]])) for _ in range(2))
+    optimiser, adam = Optimiser([ours], 0.5), torch.optim.Adam([theirs], 0.1, eps=1e-5)
+    optimiser.learning_rate.fill_(0.1)
+    for scale in (1, 0.001, 5):
+        optimiser.gradient.zero_()
+        adam.zero_grad()
+        (scale * (ours**3 + theirs**3)).sum().backward()
+        torch.nn.utils.clip_grad_norm_([theirs], 0.5)
+        optimiser.step()
+        adam.step()
+    torch.testing.assert_close(ours, theirs)
 
 
 @pytest.mark.parametrize("ticks", [1, 2, 5])

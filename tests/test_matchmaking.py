@@ -21,6 +21,7 @@ from arena.league.opponents import matched, prioritised
 from arena.league.plan import plan_league
 from arena.league.pool import Pool
 from arena.matches.results import Results
+from arena.players.policy import Policy
 from arena.runs.ledger import Member
 
 
@@ -154,7 +155,7 @@ def test_an_exploiter_is_snapshotted_on_passing_its_mark_and_starts_again(monkey
     def watching(league, names, last=False):
         rate(league, names, last)
         if "hunter" in names and not last:
-            first = league._pool.policy(league._pool.snapshots(learner="hunter")[0]).tensors()
+            first = Policy.load(Path("run/policies/hunter-0.safetensors")).tensors()
             now = league._learners["hunter"].policy.tensors()
             restarts.append(all(torch.equal(now[name], first[name]) for name in first))
 

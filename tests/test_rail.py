@@ -143,6 +143,15 @@ def test_a_head_on_meeting_ends_early_with_the_score_worked_by_hand():
     assert bots_play(small(), ["planner"] * 2, 1).metrics[0, 0].tolist() == [1, 1, 0]
 
 
+def test_a_train_that_stands_on_the_line_pays_for_its_time_and_for_being_stranded():
+    match = SingleMatch(small(), ["branches-v1"] * 2)
+    match.restart(1)
+    while not match.fields["over"]:
+        match.fields["action"][:] = STOP if match.fields["state"][0] >= MOVING else FORWARD
+        match.step()
+    assert match.fields["total"][0] == pytest.approx(-29 / 30 - 1)  # it enters on the second of 30 steps
+
+
 def test_a_train_is_asked_only_at_choices_and_sees_the_other_coming():
     match, asked = SingleMatch(small(), ["branches-v1"] * 2), []
     match.restart(0)

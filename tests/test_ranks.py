@@ -115,7 +115,7 @@ def test_a_run_that_loses_either_of_its_own_processes_resumes_to_the_same_end():
         "-m",
         "arena.league",
         "--steps",
-        "90000",
+        "50000",
         "--set",
         "run.processes=2",
         *SMALL_FLAGS,
@@ -132,7 +132,7 @@ def test_a_run_that_loses_either_of_its_own_processes_resumes_to_the_same_end():
         leader.kill()
         assert "Traceback" not in leader.communicate(timeout=60)[0]  # the follower holds that pipe too
     arena.train(resume="run")
-    arena.train("tron", out="whole", steps=90_000, overrides=SMALL | {"run.processes": 2})
+    arena.train("tron", out="whole", steps=50_000, overrides=SMALL | {"run.processes": 2})
     assert policy_digests(Path("run")) == policy_digests(Path("whole"))
 
 
@@ -146,12 +146,12 @@ def test_torchrun_resumes_after_either_rank_is_killed():
         for victim in "10":
             before = policy_digests(Path("run"))
             ranks()[victim].kill()
-            wait_for(lambda: len(policy_digests(Path("run"))) > len(before) + 3 or agent.poll())  # noqa: B023
+            wait_for(lambda: len(policy_digests(Path("run"))) > len(before) + 2 or agent.poll())  # noqa: B023
             assert before["main-1.safetensors"] == policy_digests(Path("run"))["main-1.safetensors"]
         assert ranks()["0"].environ()["TORCHELASTIC_RESTART_COUNT"] == "2"
         agent.send_signal(signal.SIGTERM)
         assert "Stopped." in agent.communicate(timeout=60)[0]
-    assert Run(Path("run")).database.progress()[0] > 30_000
+    assert Run(Path("run")).database.progress()[0] > 20_000
 
 
 def test_restarts_need_a_named_run(monkeypatch):

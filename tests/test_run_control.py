@@ -113,20 +113,20 @@ def test_a_learner_starts_from_a_policy_file_and_outlives_it():
     [("rewards", "paid it a reward"), ("features", "an observation"), ("loss", "learning_rate")],
 )
 def test_divergence_names_its_cause_and_keeps_the_last_good_checkpoint(spoilt, cause, monkeypatch):
-    train = ppo.PPO._train
+    review = ppo.PPO.review
 
-    def spoiling(learner, progress):
+    def spoiling(learner):
         if learner.steps > 2500:
-            rollout = learner._rollout
+            rollout = learner.rollout
             {
                 "rewards": rollout.rewards,
                 "features": rollout.kept["features"],
                 "loss": rollout.log_probabilities,
             }[spoilt].fill_(np.nan)
-        return train(learner, progress)
+        return review(learner)
 
     with monkeypatch.context() as patch:
-        patch.setattr(ppo.PPO, "_train", spoiling)
+        patch.setattr(ppo.PPO, "review", spoiling)
         with pytest.raises(arena.InputError, match=f"main diverged after .*{cause}"):
             train_toy(toy("relay"), 5000, main__snapshot__every=2000, **QUICK)
     saved = Checkpoint.load(Run(Path("run")))

@@ -1,7 +1,6 @@
 """What a league asks of a player that improves."""
 
 import math
-import warnings
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -10,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from arena.errors import GameError, InputError
+from arena.learn.optimiser import Optimiser
 from arena.players.network import VALUE_SCALE
 from arena.players.normaliser import Normaliser
 from arena.players.player import Player
@@ -57,24 +57,12 @@ class Learner(Player):
         self._statistics: dict[str, float] = {}
         self._begin_rollout(0)
 
-        trained = [own for own in self._parameters if own.requires_grad]
-        self.gradient = torch.zeros(sum(own.numel() for own in trained), device=self._device)
-        """Every weight's, in one piece, so that ranks exchange it in one."""
-        for own, part in zip(trained, self.gradient.split([own.numel() for own in trained]), strict=True):
-            own.grad = part.view_as(own)
-        self._optimiser = torch.optim.Adam(
-            self._parameters,
-            torch.zeros((), device=self._device),  # a tensor, so that a graph follows the schedule
-            eps=1e-5,
-            fused=True,
-            capturable=self._device.type == "cuda",
-        )
-        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")  # to rehearse
-        self._max_gradient_norm = max_gradient_norm
+        self._optimiser = Optimiser(self._parameters, max_gradient_norm)
+        self.gradient = self._optimiser.gradient
         in_one_shape = not policy.card.network.memory
         self.graphs = (
             Graphed(self._differentiate, generator if in_one_shape else None),
-            Graphed(self._step, generator),
+            Graphed(self._optimiser.step, generator),
         )
 
     @abstractmethod
@@ -94,7 +82,7 @@ class Learner(Player):
         """
 
     def descend(self, learning_rate: float) -> None:
-        self._optimiser.param_groups[0]["lr"].fill_(learning_rate)
+        self._optimiser.learning_rate.fill_(learning_rate)
         self.graphs[1](None)
 
     def conclude(self) -> dict[str, float]:
@@ -114,9 +102,7 @@ class Learner(Player):
         """Become that policy, with all that was learned since forgotten. Only the count of steps goes on."""
         self.policy.take_tensors(origin.tensors())
         self._others.load_state_dict(self._first_others)
-        for moments in self._optimiser.state.values():
-            for moment in moments.values():
-                moment.zero_()
+        self._optimiser.take_state({})
         self._begin_rollout(0)
         self._forget()
 
@@ -124,9 +110,7 @@ class Learner(Player):
         """What is alike on all ranks."""
         saved = {"steps": torch.tensor(self.steps), "rollouts": torch.tensor(self._rollouts)}
         saved |= under("network", self.policy.tensors()) | under("others", self._others.state_dict())
-        for index, moments in self._optimiser.state_dict()["state"].items():
-            saved |= under(f"optimiser/{index}", moments)
-        return saved
+        return saved | under("optimiser", self._optimiser.state())
 
     def carried(self) -> dict[str, Tensor]:
         """Experience that awaits the next ticks of this rank's matches, in place."""
@@ -139,9 +123,7 @@ class Learner(Player):
         # Checkpoints before format 3 lack the networks' scales of value.
         scales = {name: own for name, own in self._others.state_dict().items() if name.endswith(VALUE_SCALE)}
         self._others.load_state_dict(scales | within("others", saved))
-        moments = {index: within(f"optimiser/{index}", saved) for index in range(len(self._parameters))}
-        state = {index: found for index, found in moments.items() if found}
-        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": state})
+        self._optimiser.take_state(within("optimiser", saved))
 
     @abstractmethod
     def _forget(self) -> None:
@@ -167,11 +149,6 @@ class Learner(Player):
         loss, figures = self._loss(*batch)
         loss.backward()
         return [figures.detach()]
-
-    def _step(self) -> list[Tensor]:
-        self.gradient.mul_((self._max_gradient_norm / (self.gradient.norm() + 1e-6)).clamp_(max=1))
-        self._optimiser.step()
-        return []
 
     def _begin_rollout(self, number: int) -> None:
         """One tick's statistics are enough. It moves on, as matches of fixed length run in lockstep."""
