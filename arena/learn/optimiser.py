@@ -8,7 +8,7 @@ from torch.optim.adam import adam
 
 
 class Optimiser:
-    """Torch's own class replaces its tensors on loading, which a graph cannot follow, and is slow to import."""
+    """Torch's own class is slow to import, and on loading replaces tensors that a graph may hold."""
 
     def __init__(self, parameters: Sequence[Tensor], max_gradient_norm: float) -> None:
         self._trained = {index: own for index, own in enumerate(parameters) if own.requires_grad}
