@@ -2,6 +2,7 @@ import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in two processes, and their networks are tiny
 
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,7 @@ from arena.cli.main import main
 from arena.sim.catalogue import open_game
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 

@@ -76,15 +76,15 @@ def test_open_the_list_play_pause_seek_and_quit(desktop):
 
 
 def test_steer_a_tron_cycle_through_a_match(desktop):
-    rows = ["#########", "# #######", "# #######", "#  1#####", "#########", "#2      #", "#########"]
+    rows = ["#########", "## ######", "## ######", "## 1#####", "#########", "#2      #", "#########"]
     Path("bend.txt").write_text("\n".join(["9 7", *rows]))
     words = ["play", "tron", "bot:hugger", "--option", "map=bend.txt", "--speed", 0.25]
     with opened(desktop, "Press a key", *words) as app:
-        app.xdotool("key", "Left", "Left", "keydown", "Up")  # a tap a tick, and then the key that is held
+        app.xdotool("key", "Left", "keydown", "Up")  # a tap a tick, and then the key that is held
         app.shows("bot:hugger wins")
         app.xdotool("keyup", "Up")
         app.quits_on("Escape")
-    assert [actions[0] for actions in played().footage.actions][1:] == [0, 1, 0, 0]
+    assert [actions[0] for actions in played().footage.actions][1:] == [1, 0, 0]
 
 
 def test_steer_a_pong_paddle_through_a_match(desktop):
