@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable
 from enum import Enum
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -31,10 +31,12 @@ class Bound(NamedTuple):
 class Binder:
     """Binds with one decorator. `salt` stands for all else that shapes the code, such as compiler flags."""
 
+    _decorated: ClassVar[dict[str, Any]] = {}
+    """By digest. All binders share it, so other options recompile only the functions that they change."""
+
     def __init__(self, decorate: Decorator, salt: str) -> None:
         self._decorate = decorate
         self._salt = salt
-        self._decorated: dict[str, Any] = {}
 
     def bind(self, function: FunctionType, callers: tuple[FunctionType, ...] = ()) -> Bound:
         """The decorated copy. Equal functions share one, so a helper is compiled once."""
