@@ -259,6 +259,13 @@ def press(window, key, typed=""):
     send(window, pygame.KEYDOWN, key=key, unicode=typed)
 
 
+def test_a_key_that_was_let_go_during_a_slow_frame_counts_once(window):
+    for kind in [pygame.KEYDOWN] * 3 + [pygame.KEYUP, pygame.KEYDOWN, pygame.KEYUP]:
+        pygame.event.post(pygame.Event(kind, key=pygame.K_DOWN, unicode=""))
+    window.frame(0)
+    assert window.playback.selected == 2
+
+
 def test_keys_pause_step_seek_and_change_speed(window):
     playback = window.playback
     playback.library.game = "tron"

@@ -12,10 +12,11 @@ from arena.play.lobby import Lobby
 from arena.play.party import Choice, Party
 from arena.play.table import Table
 from arena.viewer.scene import Scene
-from arena.viewer.style import BRIGHT, DIM, FPS, PAD, seat_colour, write
+from arena.viewer.style import BRIGHT, DIM, FPS, PAD, notice, seat_colour, write
 from arena.viewer.summary import verdict
 
 SIZE, FOOTER_HEIGHT = (900, 800), 100
+GETTING_READY = "Getting ready. A game's very first match takes a while, to compile its rules."
 SECONDS_MARKED = 1.5  # to show each person their place
 SECONDS_DEAF = 0.5  # after an ending, so that a late key starts no new match
 
@@ -51,6 +52,7 @@ class PlayWindow:
         elif table is None:
             if self._lobby and (choice := self._lobby.handle(event)):
                 self._choices = [choice]
+                self.screen.show(notice(self.screen.surface.get_size(), GETTING_READY, DIM), 0)
                 self._begin()
         elif table.recording.over:
             if key in (pygame.K_RETURN, pygame.K_SPACE) and self._seconds >= SECONDS_DEAF:

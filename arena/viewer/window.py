@@ -44,6 +44,7 @@ class Window:
             not playback.wall,
         )
         self._dragging = False
+        self._held: int | None = None
         self._keys: dict[int, Callable[[], object]] = {
             pygame.K_SPACE: playback.toggle_pause,
             pygame.K_RIGHT: lambda: playback.step(1),
@@ -75,7 +76,8 @@ class Window:
 
     def frame(self, fps: float) -> None:
         for event in pygame.event.get():
-            self.handle(event)
+            if not self._is_stale_repeat(event):
+                self.handle(event)
         if self._live:
             self._live.follow(self.playback)
         self.draw()
@@ -102,6 +104,13 @@ class Window:
         if self._dragging and event.type in (pygame.MOUSEBUTTONDOWN, pygame.MOUSEMOTION):
             bar = self.timeline()
             playback.seek(round((event.pos[0] - bar.left) / bar.width * playback.ticks))
+
+    def _is_stale_repeat(self, event: pygame.Event) -> bool:
+        """While a long replay opens, pygame repeats the key that chose it, though that has been let go."""
+        if event.type not in (pygame.KEYDOWN, pygame.KEYUP):
+            return False
+        before, self._held = self._held, event.key if event.type == pygame.KEYDOWN else None
+        return self._held is not None and self._held == before and not pygame.key.get_pressed()[before]
 
     def stage(self) -> pygame.Rect:
         width, height = self.screen.surface.get_size()
