@@ -26,6 +26,9 @@ def require_display() -> None:
 class Screen:
     def __init__(self, title: str, size: tuple[int, int], resizable: bool = False) -> None:
         require_display()
+        if pygame.display.get_driver() == "x11":
+            # SDL would send each picture through OpenGL, which takes a whole frame where there is no GPU.
+            os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         pygame.display.set_caption(title)
         pygame.display.set_mode(size, pygame.RESIZABLE if resizable else 0)
         self._clock = pygame.time.Clock()

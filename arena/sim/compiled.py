@@ -55,6 +55,13 @@ class CompiledSimulator(Simulator):
             name: self._field(name).view(matches, -1).expand(-1, self._seats) for name in setup.metrics
         }
         self._legal = self._field("legal")
+        self._cells = self._words.view(self.actions.dtype).view(-1)
+        numbers = torch.arange(matches, device=device)[:, None] * self.actions.stride(0)
+        numbers = (
+            numbers + self.actions.storage_offset() + torch.arange(self.actions[0].numel(), device=device)
+        )
+        self._action_cells = numbers.view(matches * self._seats, -1).T.contiguous()
+        """(numbers, rows): where each row's action lies in `_cells`."""
         self.over.fill_(True)
 
         tables = torch.from_numpy(setup.tables.view(np.int64)).to(device)
@@ -77,6 +84,13 @@ class CompiledSimulator(Simulator):
 
     def _step(self) -> None:
         self._advance()
+
+    def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
+        """Through one flat tensor: `take` and `put_` are several times slower on a record's field."""
+        for cells, chosen in zip(self._action_cells, actions.to(self.device).T, strict=False):
+            places = cells.index_select(0, rows)
+            kept = self._cells.index_select(0, places)
+            self._cells.scatter_(0, places, torch.where(wanted, chosen.to(kept.dtype), kept))
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
         space = self.setup.rules.views[view].space

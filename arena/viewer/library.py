@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
 
 from arena.errors import InputError
-from arena.matches.replay import SUFFIX, Header, Replay, read_header
+from arena.matches.replay import SUFFIX, Gist, Header, Replay, read_gist, read_header
 from arena.runs.folder import Run
 from arena.sim.catalogue import short_name, split_id
 from arena.viewer.summary import upset
 
 HIGHLIGHTS = Path("replays")
 
-ORDERS: dict[str, Callable[[Header], float | None]] = {
-    "time": lambda header: header.recorded.timestamp(),
+ORDERS: dict[str, Callable[[Gist], float | None]] = {
+    "time": lambda gist: gist.recorded.timestamp(),
     "upset": upset,
-    "length": lambda header: header.ticks,
+    "length": lambda gist: gist.ticks,
 }
 """The greatest comes first."""
 
@@ -24,16 +25,24 @@ ORDERS: dict[str, Callable[[Header], float | None]] = {
 @dataclass(eq=False)
 class Entry:
     path: Path
-    header: Header | None
+    gist: Gist | None
     fault: str = ""
     """Why it does not open."""
 
     @classmethod
     def of(cls, path: Path) -> "Entry":
         try:
-            return cls(path, read_header(path))
+            return cls(path, read_gist(path))
         except InputError as error:
             return cls(path, None, str(error))
+
+    @cached_property
+    def header(self) -> Header | None:
+        try:
+            return read_header(self.path)
+        except InputError as error:
+            self.fault = str(error)
+            return None
 
     def load(self) -> Replay | None:
         try:
@@ -53,12 +62,12 @@ class Library:
     order: str = "time"
 
     def games(self) -> list[str]:
-        return sorted({entry.header.game for entry in self.everything if entry.header})
+        return sorted({entry.gist.game for entry in self.everything if entry.gist})
 
     def entries(self) -> list[Entry]:
         """Those that pass the filters, in order. Any that are damaged come last."""
-        headers = {entry: entry.header for entry in self.everything if entry.header}
-        names = {player.name for header in headers.values() for player in header.players}
+        gists = {entry: entry.gist for entry in self.everything if entry.gist}
+        names = {player.name for gist in gists.values() for player in gist.players}
         wanted = {self.player} & names or {
             name for name in names if self.player.casefold() in name.casefold()
         }
@@ -66,12 +75,12 @@ class Library:
             game for game in self.games() if self.game in ("", game, split_id(game)[0], short_name(game))
         }
         ranks = {
-            entry: (rank is not None, rank or 0, header.recorded, entry.path.name)
-            for entry, header in headers.items()
-            if header.game in games and any(player.name in wanted for player in header.players)
-            for rank in [ORDERS[self.order](header)]
+            entry: (rank is not None, rank or 0, gist.recorded, entry.path.name)
+            for entry, gist in gists.items()
+            if gist.game in games and any(player.name in wanted for player in gist.players)
+            for rank in [ORDERS[self.order](gist)]
         }
-        damaged = [] if self.game or self.player else [own for own in self.everything if own.header is None]
+        damaged = [] if self.game or self.player else [own for own in self.everything if own.gist is None]
         return [*sorted(ranks, key=ranks.__getitem__, reverse=True), *damaged]
 
     def catch_up(self, paths: Iterable[Path]) -> list[Entry]:
@@ -84,11 +93,11 @@ class Library:
 def find_replays(path: Path) -> Library:
     """A replay, a run, or a folder with its subfolders. An empty folder stands for the samples."""
     if path.is_file():
-        return Library([Entry(path, read_header(path))])
+        return Library([Entry(path, read_gist(path))])
     if not path.exists() and path != HIGHLIGHTS:
         raise InputError(f"there is no replay, folder or run at {path}.")
     found = [Entry.of(file) for file in sorted(path.rglob(f"*{SUFFIX}")) if not _is_sample(file, path)]
-    if found and not any(entry.header for entry in found):
+    if found and not any(entry.gist for entry in found):
         raise InputError(found[0].fault)
     if found:
         return Library(found)

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from arena.matches.replay import Header
+from arena.matches.replay import Gist, Header
 
 
 def sides(header: Header) -> str:
@@ -26,7 +26,7 @@ def verdict(header: Header) -> str:
     return f"{winner.name}{f' ({winner.seat})' if namesakes else ''} wins{how}"
 
 
-def upset(header: Header) -> float | None:
+def upset(header: Header | Gist) -> float | None:
     """The most Elo that a player stood below a rival that it beat. None for a draw, or with no ratings."""
     rated = {(own.team, own.outcome, own.elo) for own in header.players if own.elo is not None}
     gaps = (
