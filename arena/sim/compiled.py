@@ -56,11 +56,9 @@ class CompiledSimulator(Simulator):
         }
         self._legal = self._field("legal")
         self._cells = self._words.view(self.actions.dtype).view(-1)
-        numbers = torch.arange(matches, device=device)[:, None] * self.actions.stride(0)
-        numbers = (
-            numbers + self.actions.storage_offset() + torch.arange(self.actions[0].numel(), device=device)
-        )
-        self._action_cells = numbers.view(matches * self._seats, -1).T.contiguous()
+        starts = torch.arange(matches, device=device)[:, None] * self.actions.stride(0)
+        within = torch.arange(self.actions[0].numel(), device=device) + int(self.actions.storage_offset())
+        self._action_cells = (starts + within).view(matches * self._seats, -1).T.contiguous()
         """(numbers, rows): where each row's action lies in `_cells`."""
         self.over.fill_(True)
 

@@ -110,7 +110,7 @@ class Window:
         if event.type not in (pygame.KEYDOWN, pygame.KEYUP):
             return False
         before, self._held = self._held, event.key if event.type == pygame.KEYDOWN else None
-        return self._held is not None and self._held == before and not pygame.key.get_pressed()[before]
+        return before is not None and self._held == before and not pygame.key.get_pressed()[before]
 
     def stage(self) -> pygame.Rect:
         width, height = self.screen.surface.get_size()

@@ -51,7 +51,7 @@ def _fresh_prefix(store: distributed.Store, rank: Rank) -> str:
         prefix = store.get(f"arena/answers/{own}").decode()
         store.add(f"{prefix}/joined", 1)
         return str(prefix)
-    deadline = time.monotonic() + store.timeout.total_seconds()
+    deadline = time.monotonic() + store.timeout.total_seconds()  # type: ignore[attr-defined]
     while store.add(f"{own}/joined", 0) < rank.of - 1:
         if time.monotonic() > deadline:
             raise RankLost("not all of the ranks have come.")
