@@ -17,7 +17,8 @@ pytestmark = needs_programs("Xvfb", "xdotool")
 
 @pytest.fixture(scope="module")
 def desktop():
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "1400x900x24"]
+    # By default a server resets whenever its last client leaves, and turns away any that comes meanwhile.
+    command = ["Xvfb", "-displayfd", "1", "-noreset", "-nolisten", "tcp", "-screen", "0", "1400x900x24"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         yield os.environ | {"DISPLAY": f":{server.stdout.readline().strip()}", "SDL_VIDEODRIVER": "x11"}
         server.terminate()
