@@ -7,13 +7,11 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, Field, NonNegativeInt, ValidationError, model_validator
-from typing_extensions import TypedDict  # pydantic takes no other before Python 3.12
+from pydantic import AfterValidator, AwareDatetime, Field, NonNegativeInt, model_validator
 
 from arena.draw.frames import Frame, Opinion, Printout, Shown
 from arena.errors import InputError, require_format
@@ -70,37 +68,6 @@ class Header(Stored):
     """One for each seat."""
     canvas: tuple[Length, Length] | None
     ticks_per_second: float = Field(default=10, ge=0.01, le=1000)
-
-
-class Standing(NamedTuple):
-    name: str
-    team: int
-    outcome: float
-    elo: float | None
-
-
-class Gist(NamedTuple):
-    """What a list is filtered and sorted by. A whole header with many seats takes far longer to read."""
-
-    game: str
-    recorded: datetime
-    ticks: int
-    players: frozenset[Standing]
-
-
-class _SkimmedSeat(TypedDict):
-    name: str
-    team: int
-    outcome: float
-    elo: float | None
-
-
-class _SkimmedHeader(Stored):
-    format: int = Field(ge=1, le=REPLAY_FORMAT)
-    game: str
-    recorded: AwareDatetime
-    ticks: NonNegativeInt
-    players: list[_SkimmedSeat] = Field(min_length=1)
 
 
 class Footage(Stored):
@@ -173,16 +140,6 @@ def read_header(path: Path) -> Header:
     return Header.parse(values, f"{path} is damaged")
 
 
-def read_gist(path: Path) -> Gist:
-    try:
-        skimmed = _SkimmedHeader.model_validate_json(_unpack(path, "header.json"))
-    except ValidationError:
-        read_header(path)  # it names the cause
-        raise InputError(f"{path} is damaged: its header.json is not plain JSON.") from None
-    distinct = {(own["name"], own["team"], own["outcome"], own["elo"]) for own in skimmed.players}
-    return Gist(skimmed.game, skimmed.recorded, skimmed.ticks, frozenset(map(Standing._make, distinct)))
-
-
 def read_cover(path: Path, header: Header) -> list[Shown]:
     if header.format < 3:
         return _shown(Replay.load(path).cover().shapes)
@@ -194,7 +151,7 @@ def _shown(shapes: list[StoredShape]) -> list[Shown]:
 
 
 def _read_member(path: Path, name: str) -> dict[str, Any]:
-    content = _unpack(path, name)
+    content = unpack(path, name)
     try:
         values = json.loads(content)
     except (ValueError, RuntimeError) as error:
@@ -204,7 +161,7 @@ def _read_member(path: Path, name: str) -> dict[str, Any]:
     return values
 
 
-def _unpack(path: Path, name: str) -> bytes:
+def unpack(path: Path, name: str) -> bytes:
     try:
         with zipfile.ZipFile(path) as archive, archive.open(name) as member:
             size = archive.getinfo(name).file_size

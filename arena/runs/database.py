@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from arena.errors import InputError, WriteFailed, require_format
 from arena.matches.results import Results
-from arena.rating.evidence import Evidence
 from arena.runs.ledger import Facts, Ledger, Member
+from arena.runs.tally import duplicates, matches_played, rivalries
 from arena.sim.setup import Setup
 
 RUN_FORMAT = 3
@@ -42,13 +41,8 @@ PRAGMA user_version = 2;
 COMMIT;
 """
 
-_DUELS = """
-SELECT one.player, other.player, (1 + (one.outcome > other.outcome) - (one.outcome < other.outcome)) / 2.0,
-    seed, abs(one.total_reward - other.total_reward) / 2, one.seat, other.seat
-FROM matches JOIN seats AS one ON one.match = id JOIN seats AS other ON other.match = id
-WHERE one.seat < other.seat AND one.team != other.team AND one.player != other.player
-"""
-_FIRST_MATCH = "SELECT team, player FROM seats WHERE match = (SELECT min(match) FROM seats) ORDER BY seat"
+_MATCHES = "SELECT seed, ticks FROM matches WHERE id > ? ORDER BY id"
+_SEATS = "SELECT player, outcome, total_reward FROM seats WHERE match > ? ORDER BY match, seat"
 
 
 class Database:
@@ -56,9 +50,11 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._known: Results | None = None  # a league refits often, and reads each result only once
 
     def create(self, facts: Facts) -> None:
         self.path.unlink(missing_ok=True)
+        self._known = None
         try:
             with closing(sqlite3.connect(self.path)) as connection:
                 connection.executescript(_SCHEMA)
@@ -96,16 +92,14 @@ class Database:
                 titles = [
                     player for (player,) in connection.execute("SELECT player FROM titles ORDER BY rowid")
                 ]
-            seats = connection.execute(_FIRST_MATCH).fetchall()
-            roles = [members[player].role for _, player in seats] if any(team for team, _ in seats) else []
-            evidence = (
-                _rivalries(connection, roles, facts) if roles else _duplicates(connection, len(seats) or 1)
-            )
-            played = dict(
-                connection.execute("SELECT player, count(DISTINCT match) FROM seats GROUP BY player")
-            )
+            teams = [
+                team for (team,) in connection.execute("SELECT team FROM seats WHERE match = 1 ORDER BY seat")
+            ]
+            results = self._results(connection, len(teams))
             steps, seconds = connection.execute("SELECT steps, seconds FROM progress").fetchone()
-        return Ledger(members, evidence, played, titles, facts, roles, steps, seconds)
+        roles = [members[player].role for player in results.seating[0]] if any(teams) else []
+        evidence = rivalries(results, teams, roles, facts.has_stakes) if roles else duplicates(results)
+        return Ledger(members, evidence, matches_played(results), titles, facts, roles, steps, seconds)
 
     def add_title(self, round_number: int, member: int) -> None:
         with self._open() as connection:
@@ -141,6 +135,7 @@ class Database:
 
     def keep_rounds(self, rounds: int) -> None:
         """Forget all but the first rounds."""
+        self._known = None
         with self._open() as connection:
             connection.execute(
                 "DELETE FROM seats WHERE match IN (SELECT id FROM matches WHERE round >= ?)", (rounds,)
@@ -149,6 +144,21 @@ class Database:
             connection.execute("DELETE FROM players WHERE round >= ?", (rounds,))
             if _format(connection) >= 3:
                 connection.execute("DELETE FROM titles WHERE round >= ?", (rounds,))
+
+    def _results(self, connection: sqlite3.Connection, seats: int) -> Results:
+        """Without their metrics. Matches are numbered from 1, with no gaps."""
+        known = [self._known] if self._known and len(self._known.seeds) else []
+        last = [sum(len(own.seeds) for own in known)]
+        matches = np.fromiter(connection.execute(_MATCHES, last), np.dtype((np.int64, 2)))
+        table = np.fromiter(connection.execute(_SEATS, last), np.dtype((np.float64, 3)))
+        if len(table) != len(matches) * seats:
+            raise sqlite3.DatabaseError("some matches lack a seat")
+        table = table.reshape(len(matches), seats or 1, 3)
+        seating, outcomes, returns = table[..., 0].astype(np.int64), table[..., 1], table[..., 2]
+        self._known = Results.joined(
+            [*known, Results(*matches.T, seating, outcomes, returns, table[..., :0])]
+        )
+        return self._known
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -166,38 +176,6 @@ class Database:
 
 def _format(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _numbers(connection: sqlite3.Connection, query: str, columns: int) -> Any:
-    """(rows, columns), without a list of them all in between."""
-    return np.fromiter(connection.execute(query), np.dtype((np.float64, columns)))
-
-
-def _rivalries(connection: sqlite3.Connection, roles: list[str], facts: Facts) -> Evidence:
-    first, second, score, seeds, stake, *seats = _numbers(connection, _DUELS, 7).T
-    places = np.array([seat if role in roles[:seat] else 0 for seat, role in enumerate(roles)])
-    return Evidence(
-        first.astype(np.int64),
-        second.astype(np.int64),
-        score.copy(),
-        np.unique(seeds, return_inverse=True)[1],
-        stake.copy() if facts.has_stakes else None,
-        *(places[own.astype(np.int64)] for own in seats),
-    )
-
-
-def _duplicates(connection: sqlite3.Connection, seats: int) -> Evidence:
-    query = (
-        "SELECT seed, player, outcome, total_reward FROM matches JOIN seats ON match = id ORDER BY id, seat"
-    )
-    table = _numbers(connection, query, 4).reshape(-1, seats, 4)
-    seeds, seating = table[:, 0, 0].astype(np.int64), table[..., 1].astype(np.int64)
-    duels = Results(seeds, np.zeros_like(seeds), seating, table[..., 2], table[..., 3], table[..., :0]).duels(
-        [0]
-    )
-    once = duels.player < duels.rival
-    clusters = np.unique(seeds[duels.match[once]], return_inverse=True)[1]
-    return Evidence(duels.player[once], duels.rival[once], duels.score[once], clusters)
 
 
 def _members(connection: sqlite3.Connection) -> list[Member]:

@@ -7,9 +7,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from arena.errors import InputError
-from arena.matches.replay import SUFFIX, Gist, Header, Replay, read_gist, read_header
+from arena.matches.replay import SUFFIX, Header, Replay, read_header
 from arena.runs.folder import Run
 from arena.sim.catalogue import short_name, split_id
+from arena.viewer.gist import Gist, read_gist
 from arena.viewer.summary import upset
 
 HIGHLIGHTS = Path("replays")

@@ -2,7 +2,8 @@
 
 from statistics import fmean
 
-from arena.matches.replay import Gist, Header
+from arena.matches.replay import Header
+from arena.viewer.gist import Gist
 
 
 def sides(header: Header) -> str:
