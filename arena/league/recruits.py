@@ -11,11 +11,14 @@ from arena.learn.dqn import DQN
 from arena.learn.learner import Learner
 from arena.learn.ppo import PPO
 from arena.learn.settings import DQNSettings
+from arena.players.distributions import Categorical
 from arena.players.policy import Policy
+from arena.sim.graphs import on_host
 from arena.sim.machine import has_bfloat16
 from arena.sim.setup import Setup
 
 FEWEST_SEATS_FOR_BFLOAT16 = 1024  # at once. With fewer, converting costs what the products save
+MOST_THREADS_FOR_KERNELS = 4  # they use one, so with more torch catches up
 
 
 def first_policy(config: LearnerConfig, setup: Setup, seed: int, origin: Path | None) -> Policy:
@@ -42,10 +45,31 @@ def first_policy(config: LearnerConfig, setup: Setup, seed: int, origin: Path | 
 def recruit(
     config: LearnerConfig, policy: Policy, setup: Setup, run: RunConfig, generator: torch.Generator, seed: int
 ) -> Learner:
+    policy, kind = quickest(policy, setup, run, generator.device), PPO
     if isinstance(config.settings, DQNSettings):
         return DQN(policy, config.settings, setup, run.ticks, generator)
-    policy.network.precision = precision(config, setup, run, generator.device)
-    return PPO(policy, config.settings, config.critic, setup, run.ticks, generator, seed)
+    if not policy.network.compiled:
+        policy.network.precision = precision(config, setup, run, generator.device)
+    elif (
+        isinstance(policy.distribution, Categorical)
+        and config.critic == "shared"
+        and not config.settings.magnet
+    ):
+        from arena.learn.compiled import CompiledPPO
+
+        kind = CompiledPPO
+    return kind(policy, config.settings, config.critic, setup, run.ticks, generator, seed)
+
+
+def quickest(policy: Policy, setup: Setup, run: RunConfig, device: torch.device) -> Policy:
+    """On the CPU's kernels, if they can run it and pay. An outside env's time goes on the env."""
+    pays = setup.compiled and on_host(device) and torch.get_num_threads() <= MOST_THREADS_FOR_KERNELS
+    fits = policy.network.is_perceptron and policy.card.network.activation == "relu"
+    if not (pays and fits) or run.precision == "bfloat16":
+        return policy
+    from arena.players.compiled import on_kernels
+
+    return on_kernels(policy)
 
 
 def precision(config: LearnerConfig, setup: Setup, run: RunConfig, device: torch.device) -> torch.dtype:

@@ -59,9 +59,8 @@ class Collector(Player):
         at = slot, places if isinstance(places, slice) else places.to(device)
         rollout.kept["legal"][at] = legal = sim.legal(rows)[:, : rollout.kept["legal"].shape[2]].to(device)
         distribution, outputs, rollout.values[at] = self._judge(sim, rows, wanted, at)
-        given = distribution.parameters_from(outputs, legal)
-        rollout.kept["actions"][at] = actions = distribution.choose(given, self._generator)
-        rollout.log_probabilities[at] = distribution.log_probability(given, actions)
+        actions, rollout.log_probabilities[at] = distribution.draw(outputs, legal, self._generator)
+        rollout.kept["actions"][at] = actions
         sim.submit(rows, wanted, distribution.for_the_game(actions))
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:

@@ -179,7 +179,7 @@ class Learner(Player):
 
 def endings(sim: Simulator, rows: Tensor) -> tuple[Tensor, Tensor | None]:
     """Which rows' matches are over, and which were cut short with a future, if any may have been."""
-    ended = sim.over.repeat_interleave(len(sim.setup.seats)).take(rows)
+    ended = sim.over.index_select(0, rows // len(sim.setup.seats))
     if sim.setup.compiled and sim.setup.max_ticks is None:
         return ended, None
     # Asking a GPU whether any match timed out would cost more than valuing them all.

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+DECAYS, EPSILON = (0.9, 0.999), 1e-5
+
 
 class Optimiser:
     """Torch's own class is slow to import, and on loading replaces tensors that a graph may hold."""
@@ -16,13 +18,17 @@ class Optimiser:
         self.gradient = parameters[0].new_zeros(sum(sizes))
         """Every weight's, in one piece, so that ranks exchange it in one."""
         self.learning_rate = self.gradient.new_zeros(())
-        self._gradients: list[Tensor] = []
-        self._state: dict[str, list[Tensor]] = {"exp_avg": [], "exp_avg_sq": [], "step": []}
-        for own, part in zip(self._trained.values(), self.gradient.split(sizes), strict=True):
-            own.grad = gradient = part.view_as(own)
-            self._gradients.append(gradient)
-            for name, tensors in self._state.items():
-                tensors.append(own.new_zeros(() if name == "step" else own.shape))
+        self.moments = *map(torch.zeros_like, [self.gradient] * 2), self.gradient.new_zeros(len(sizes))
+        """The gradient's running mean and mean square, and each tensor's count of steps."""
+
+        def parts(whole: Tensor) -> list[Tensor]:
+            pairs = zip(whole.split(sizes), self._trained.values(), strict=True)
+            return [part.view_as(own) for part, own in pairs]
+
+        self._gradients, (means, squares, steps) = parts(self.gradient), self.moments
+        self._state = {"exp_avg": parts(means), "exp_avg_sq": parts(squares), "step": list(steps)}
+        for own, gradient in zip(self._trained.values(), self._gradients, strict=True):
+            own.grad = gradient
 
     @torch.no_grad()
     def step(self) -> list[Tensor]:
@@ -30,7 +36,7 @@ class Optimiser:
         means, squares, steps = self._state.values()
         adam(
             list(self._trained.values()), self._gradients, means, squares, [], steps,
-            fused=True, lr=self.learning_rate, beta1=0.9, beta2=0.999, eps=1e-5,
+            fused=True, lr=self.learning_rate, beta1=DECAYS[0], beta2=DECAYS[1], eps=EPSILON,
             amsgrad=False, weight_decay=0, maximize=False,
         )  # fmt: skip
         return []

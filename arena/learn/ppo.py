@@ -11,7 +11,7 @@ from arena.learn.collector import Collector, Judgement
 from arena.learn.critic import Critic, Outlook
 from arena.learn.learner import Learner
 from arena.learn.losses import Losses, ppo_losses
-from arena.learn.returns import advantages
+from arena.learn.returns import Credit, advantages
 from arena.learn.rollout import Batch
 from arena.learn.settings import PPOSettings, scheduled
 from arena.learn.track import Track
@@ -79,9 +79,7 @@ class PPO(Collector, Learner):
 
     def review(self) -> int:
         settings, rollout = self._settings, self.rollout
-        self._credit = credit = advantages(
-            rollout.values, rollout.rewards, rollout.acted, rollout.ended, self.discount, settings.gae_lambda
-        )
+        self._credit = credit = self._give_credit()
         self._targets = (credit.advantages + rollout.values).flatten()
         if settings.scale_returns:
             self._scale.update(self._targets[:, None], credit.complete.flatten())
@@ -112,6 +110,12 @@ class PPO(Collector, Learner):
         if history:
             means = dict(zip(Losses._fields, torch.stack(history).mean(0).tolist(), strict=True))
             self._statistics |= means | {"learning_rate": learning_rate}
+
+    def _give_credit(self) -> Credit:
+        rollout, gae_lambda = self.rollout, self._settings.gae_lambda
+        return advantages(
+            rollout.values, rollout.rewards, rollout.acted, rollout.ended, self.discount, gae_lambda
+        )
 
     def _loss(self, *batch_and_aims: Tensor) -> tuple[Tensor, Tensor]:
         units, gains, targets, entropy_bonus = batch_and_aims

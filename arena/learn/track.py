@@ -46,8 +46,11 @@ class Track:
             rollout.kept[name][at] = grid
         if network.memory:
             rollout.kept[self._memory][at] = state[MEMORY]
-        thought = network.think(inputs, state)
-        rollout.kept[self.inputs[0]][at] = thought.seen
+        features = rollout.kept[self.inputs[0]]
+        in_place = features[at[0]] if isinstance(at[1], slice) else None
+        thought = network.think(inputs, state, in_place)
+        if thought.seen is not in_place:
+            features[at] = thought.seen
         self._recollection.write(sim, rows, wanted, thought.state)
         return thought
 

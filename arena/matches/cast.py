@@ -12,7 +12,7 @@ from arena.players.ensemble import Ensemble, kinship
 from arena.players.player import Player
 from arena.sim.graphs import on_host
 
-FEWEST_IN_AN_ENSEMBLE = 3  # on the host. On a GPU even one joins, so that its successor can take its shelves
+FEWEST_IN_AN_ENSEMBLE = 2  # on the host. On a GPU even one joins, so that its successor can take its shelves
 
 Roster = Callable[[int], Player]
 """The player with a given number."""

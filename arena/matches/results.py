@@ -45,7 +45,7 @@ class Results:
     metrics: Numbers
     """(matches, seats, metrics)"""
     plays: Numbers | None = None
-    """(matches,), for a series: equal where the same actions were played."""
+    """(matches,), for an imprinted series: equal where the same actions were played."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -25,8 +25,12 @@ def play_series(
     seeds: Integers,
     watch: Collection[int] = (),
     recorded: Callable[[int, Recording], None] = lambda index, recording: None,
+    imprinted: bool = False,
 ) -> Results:
-    """Every match counts, so short ones are not favoured. Those in `watch` are handed to `recorded`."""
+    """Every match counts, so short ones are not favoured. Those in `watch` are handed to `recorded`.
+
+    Only if they are `imprinted` do the results tell their `plays` apart.
+    """
     at_once = min(
         setup.most_matches, *(roster(number).most_matches for number in np.unique(seating).tolist())
     )
@@ -45,13 +49,14 @@ def play_series(
                     recorded(index, recordings.pop(index))
                 if sim.over.all():
                     break
-                moving = sim.acting.clone()
+                moving = sim.acting.clone() if imprinted else None
                 runner.tick()
-                plays[-1] += _imprint(sim, moving)
+                if moving is not None:
+                    plays[-1] += _imprint(sim, moving)
                 for recording in recordings.values():
                     recording.add_tick()
         parts.append(runner.results())
-    return replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy())
+    return replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy() if imprinted else None)
 
 
 def _imprint(sim: Simulator, moved: Tensor) -> Tensor:

@@ -42,6 +42,15 @@ class Distribution(nn.Module, ABC):
     def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
         """KL(this ‖ other): the mean over the rows."""
 
+    def pick(self, outputs: Tensor, legal: Tensor, generator: torch.Generator | None) -> Tensor:
+        return self.choose(self.parameters_from(outputs, legal), generator)
+
+    def draw(self, outputs: Tensor, legal: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Actions, and their log-probabilities."""
+        given = self.parameters_from(outputs, legal)
+        actions = self.choose(given, generator)
+        return actions, self.log_probability(given, actions)
+
     def for_the_game(self, actions: Tensor) -> Tensor:
         return actions
 

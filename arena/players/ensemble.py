@@ -62,20 +62,13 @@ class Ensemble(Player):
             return
         assert self._stack is not None
         places, device = self.narrowed(wanted), self._like.device
-        rows, wanted, (first_holders, present, upcoming) = (
-            rows[places],
-            wanted[places],
-            self._table[:, places],
-        )
-        holders = self._seating.take(rows)
+        rows, wanted, table = rows[places], wanted[places], self._table[:, places]
+        holders, (first_holders, present, upcoming) = self._seating.take(rows), table.unbind()
         shelves = torch.where(holders == first_holders, present, upcoming).to(device)
-        thought, distribution = (
-            self._stack.think(sim, rows, wanted, shelves),
-            self._stack.distribution(shelves),
-        )
-        given = distribution.parameters_from(thought.outputs, sim.legal(rows).to(device))
-        sim.submit(rows, wanted, distribution.for_the_game(distribution.choose(given, self._like.generator)))
-        for number in self._seating[list(sim.filmed)].unique().tolist() if sim.filmed else ():
-            if number in self._players:
-                own = wanted & (holders == number)
-                disclose(self._players[number].policy, sim, rows, own, thought.outputs, thought.values)
+        thought, legal = self._stack.think(sim, rows, wanted, shelves), sim.legal(rows).to(device)
+        distribution = self._stack.distribution(shelves)
+        actions = distribution.pick(thought.outputs, legal, self._like.generator)
+        sim.submit(rows, wanted, distribution.for_the_game(actions))
+        if sim.filmed:
+            numbers = holders.tolist()
+            disclose(sim, rows, wanted, legal, thought, lambda place: self._players[numbers[place]].policy)

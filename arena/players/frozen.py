@@ -28,7 +28,9 @@ class PolicyPlayer(Player):
         state = self._recollection.read(sim, rows)
         thought = network.think(network.look(sim.observe(self.policy.card.view, rows, wanted), state), state)
         self._recollection.write(sim, rows, wanted, thought.state)
-        given = distribution.parameters_from(thought.outputs, sim.legal(rows).to(self.device))
-        sim.submit(rows, wanted, distribution.for_the_game(distribution.choose(given, self.generator)))
+        legal = sim.legal(rows).to(self.device)
+        sim.submit(
+            rows, wanted, distribution.for_the_game(distribution.pick(thought.outputs, legal, self.generator))
+        )
         if sim.filmed:
-            disclose(self.policy, sim, rows, wanted, thought.outputs, thought.values)
+            disclose(sim, rows, wanted, legal, thought, lambda place: self.policy)

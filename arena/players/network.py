@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,9 @@ from arena.players.normaliser import Normaliser
 from arena.players.senses import Form, Inputs, Senses
 from arena.sim.spaces import Space
 from arena.sim.user_code import import_named
+
+if TYPE_CHECKING:
+    from arena.players.compiled import CompiledLayers
 
 MEMORY, VALUE_SCALE = "memory", "value_scale"
 
@@ -55,6 +58,8 @@ class Network(nn.Module):
         self.head = nn.Linear(widths[-1], outputs + 1)
         self.precision = torch.float32
         """Of the products before the last layer. A learner may lower it; the weights stay float32."""
+        self.compiled: CompiledLayers | None = None
+        """If it is set, the CPU's kernels do the thinking."""
         self.register_buffer(VALUE_SCALE, torch.zeros(2), persistent=outputs > 0)  # a critic has none
 
         stacked = senses.forms if architecture.frames > 1 else []
@@ -104,7 +109,11 @@ class Network(nn.Module):
         narrowed = [(part.float() if part.is_floating_point() else part).to(device) for part in parts]
         return self.senses(narrowed, [state[name] for name in self._stacks])
 
-    def think(self, inputs: Inputs, state: State) -> Thought:
+    def think(self, inputs: Inputs, state: State, into: Tensor | None = None) -> Thought:
+        """What was seen may be written straight `into` a tensor."""
+        if self.compiled:
+            outputs, values, seen = self.compiled.think(inputs[0], into=into)
+            return Thought(outputs, values, {}, seen)
         seen = self.normaliser(inputs[0]).to(self.precision)
         features = self.encode([seen, *inputs[1:]])
         after = dict(zip(self._stacks, inputs, strict=False))

@@ -1,9 +1,12 @@
 """Telling a recording what a policy thought."""
 
-import numpy as np
+from collections.abc import Callable
+
+import torch
 from torch import Tensor
 
 from arena.draw.frames import Opinion
+from arena.players.network import Thought
 from arena.players.policy import Policy
 from arena.sim.simulator import Simulator
 
@@ -11,31 +14,32 @@ MOST_ACTIONS = 8
 
 
 def disclose(
-    policy: Policy, sim: Simulator, rows: Tensor, wanted: Tensor, outputs: Tensor, values: Tensor
+    sim: Simulator,
+    rows: Tensor,
+    wanted: Tensor,
+    legal: Tensor,
+    thought: Thought,
+    policy_at: Callable[[int], Policy],
 ) -> None:
-    """For the wanted rows of the filmed matches. The network's `outputs` and `values` are for all `rows`."""
-    setup, seats = sim.setup, len(sim.setup.seats)
-    places = np.flatnonzero(np.isin(rows.cpu().numpy() // seats, list(sim.filmed)) & wanted.cpu().numpy())
+    """For the wanted rows of the filmed matches. The policies, by place in `rows`, are of one build."""
+    setup, seats, numbered = sim.setup, len(sim.setup.seats), rows.cpu().numpy()
+    (places,) = (sim.on_film[numbered // seats] & wanted.cpu().numpy()).nonzero()
     if not len(places):
         return
-    rows, outputs, values = rows[places], outputs[:, places], values[places]
-    legal = sim.legal(rows).to(outputs.device)
-    given, continuous = (
-        policy.distribution.parameters_from(outputs, legal),
-        setup.actions(setup.seats[int(rows[0]) % seats].role).continuous,
-    )
-    if policy.card.algorithm == "dqn":  # the value of its best action
+    picked, like = torch.from_numpy(places).to(legal.device), policy_at(places[0])
+    outputs, legal = thought.outputs.index_select(1, picked), legal.index_select(0, picked)
+    given, values = like.distribution.parameters_from(outputs, legal), thought.values.index_select(0, picked)
+    if like.card.algorithm == "dqn":  # the value of its best action
         values = values + outputs.gather(0, given.argmax(0)[None])[0] - outputs.mean(0)
-    zero, unit = policy.network.value_scale.tolist()
-    numbers = (given.clamp(-1, 1) if continuous else given.exp()).T.cpu().numpy()
-    for row, value, own, allowed in zip(
-        rows.tolist(), values.tolist(), numbers, legal.cpu().numpy(), strict=True
-    ):
-        flags = np.arange(len(own)) if continuous else np.flatnonzero(allowed[: len(own)])
-        flags = flags if continuous else flags[np.argsort(-own[flags], kind="stable")]
+    continuous = setup.actions(setup.seats[numbered[places[0]] % seats].role).continuous
+    numbers = (given.clamp(-1, 1) if continuous else given.exp()).T.tolist()
+    for place, value, own, allowed in zip(places, values.tolist(), numbers, legal.tolist(), strict=True):
+        row, (zero, unit) = int(numbered[place]), policy_at(place).network.value_scale.tolist()
+        flags = [flag for flag in range(len(own)) if continuous or allowed[flag]]
+        flags = flags if continuous else sorted(flags, key=own.__getitem__, reverse=True)
         named = [
-            (setup.action_name(row % seats, flag), round(float(own[flag]), 3))
-            for flag in sorted(flags[:MOST_ACTIONS].tolist())
+            (setup.action_name(row % seats, flag), round(own[flag], 3))
+            for flag in sorted(flags[:MOST_ACTIONS])
         ]
         expected = float(f"{zero + unit * value:.4g}") if unit else None
         sim.opinions[row] = Opinion(expected, [], named) if continuous else Opinion(expected, named, [])

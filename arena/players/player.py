@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+import torch
 from torch import Tensor
 
 from arena.sim.graphs import on_host
@@ -29,14 +30,16 @@ class Player(ABC):
     @staticmethod
     def idle(wanted: Tensor) -> bool:
         """Nothing is wanted, and it is free to know that: asking a GPU would cost more than acting."""
-        return on_host(wanted.device) and not wanted.any()
+        return on_host(wanted.device) and not wanted.numpy().any()
 
     @staticmethod
     def narrowed(wanted: Tensor) -> Places:
         """Which of the rows are worth a network's time. On a GPU all are, so that shapes stay fixed."""
-        if not on_host(wanted.device) or wanted.count_nonzero() > MOSTLY * len(wanted):
+        if not on_host(wanted.device):
             return slice(None)
-        return wanted.nonzero().flatten()
+        flags = wanted.numpy()
+        (places,) = flags.nonzero()
+        return slice(None) if len(places) > MOSTLY * len(flags) else torch.from_numpy(places)
 
     def before_rollout(self) -> None:  # noqa: B027
         """Get ready for a stretch of ticks that will be learned from."""

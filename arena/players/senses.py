@@ -53,8 +53,8 @@ class Senses:
                 grids.append(self._grid(leaf, part))
             else:
                 flat.append(_features(leaf, part))
-        nothing = torch.zeros(parts[0].shape[0], 0, device=parts[0].device)
-        inputs = [flat[0] if len(flat) == 1 else torch.cat(flat, 1) if flat else nothing, *grids]
+        flat = flat or [torch.zeros(parts[0].shape[0], 0, device=parts[0].device)]
+        inputs = [flat[0] if len(flat) == 1 else torch.cat(flat, 1), *grids]
         if not earlier:
             return inputs
         return [torch.cat([old[:, new.shape[1] :], new], 1) for old, new in zip(earlier, inputs, strict=True)]

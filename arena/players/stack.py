@@ -31,6 +31,11 @@ class Stack:
         tensors = [policy.tensors() for policy in policies]
         for name, stacked in self._tensors.items():
             torch.stack([own[name] for own in tensors], out=stacked[: len(policies)])
+        if compiled := self._like.network.compiled:
+            layers = [
+                own.flatten(1) for name, own in self._tensors.items() if name.startswith(("body.", "head."))
+            ]
+            self._compiled = type(compiled)(torch.cat(layers, 1), compiled.widths.tolist(), self._normaliser)
 
     def return_statistics(self, policies: Sequence[Policy]) -> None:
         """Give the policies what their shelves have counted."""
@@ -45,6 +50,10 @@ class Stack:
         network = self._like.network
         (features,) = network.look(sim.observe(self._like.card.view, rows, wanted), {})
         wanted = wanted.to(features.device)
+        if network.compiled and counting is None:
+            outputs, values, seen = self._compiled.think(features, torch.where(wanted, shelves, -1))
+            return Thought(outputs, values, {}, seen)
+
         queues = ((shelves == self._numbers[:, None]) & wanted).cumsum(1)
         # On the host, the shelves are only as wide as this tick needs.
         width = max(int(queues[:, -1].max()), 1) if on_host(features.device) else self.width

@@ -73,7 +73,7 @@ class Entrants:
             roster(number)
         first_number = next_number(record) if record else 0
         played = play_series(
-            self.setup, CPU, roster, by_role, seeds, range(len(seeds) if record else 0), keep
+            self.setup, CPU, roster, by_role, seeds, range(len(seeds) if record else 0), keep, imprinted=True
         )
         return replace(played, seating=seating)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.game import Match, Shape
@@ -55,11 +56,6 @@ class CompiledSimulator(Simulator):
             name: self._field(name).view(matches, -1).expand(-1, self._seats) for name in setup.metrics
         }
         self._legal = self._field("legal")
-        self._cells = self._words.view(self.actions.dtype).view(-1)
-        starts = torch.arange(matches, device=device)[:, None] * self.actions.stride(0)
-        within = torch.arange(self.actions[0].numel(), device=device) + int(self.actions.storage_offset())
-        self._action_cells = (starts + within).view(matches * self._seats, -1).T.contiguous()
-        """(numbers, rows): where each row's action lies in `_cells`."""
         self.over.fill_(True)
 
         tables = torch.from_numpy(setup.tables.view(np.int64)).to(device)
@@ -82,13 +78,6 @@ class CompiledSimulator(Simulator):
 
     def _step(self) -> None:
         self._advance()
-
-    def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
-        """Through one flat tensor: `take` and `put_` are several times slower on a record's field."""
-        for cells, chosen in zip(self._action_cells, actions.to(self.device).T, strict=False):
-            places = cells.index_select(0, rows)
-            kept = self._cells.index_select(0, places)
-            self._cells.scatter_(0, places, torch.where(wanted, chosen.to(kept.dtype), kept))
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
         space = self.setup.rules.views[view].space
@@ -117,7 +106,7 @@ class CompiledSimulator(Simulator):
         return self._query(self.setup.consult[bot], self.actions.shape[2:], kind, rows, wanted)
 
     def record(self, match: int) -> Match:
-        return self._words[match].cpu().numpy().view(self.setup.dtype).view(np.recarray)[0]
+        return self._words[match].cpu().numpy().view((np.record, self.setup.dtype))[0]
 
     def shapes(self, match: int) -> list[Shape]:
         return self.setup.shapes(self.record(match))
@@ -139,11 +128,14 @@ class CompiledSimulator(Simulator):
             out = self._zeros(self.matches * self._seats, *shape, dtype=_torch_dtype(dtype))
             self._queries[body] = self._launcher(body, self._slots, out), out
         launch, out = self._queries[body]
-        self._slots.fill_(-1).put_(rows, torch.where(wanted, self._counting[: len(rows)], -1))
+        self._deal_slots(rows, wanted)
         with self.stopwatch.timing("simulate"):
             answers = out[: len(rows)].zero_()
             launch()
         return answers
+
+    def _deal_slots(self, rows: Tensor, wanted: Tensor) -> None:
+        self._slots.fill_(-1).put_(rows, torch.where(wanted, self._counting[: len(rows)], -1))
 
     def _launcher(self, body: Body, *tensors: Tensor) -> Launch:
         return self._backend.launcher(body, *self._shared, *map(self._backend.share, tensors))
@@ -156,3 +148,31 @@ class CompiledSimulator(Simulator):
 
     def _zeros(self, *shape: int, dtype: torch.dtype) -> Tensor:
         return torch.zeros(shape, dtype=dtype, device=self.device)
+
+
+class HostSimulator(CompiledSimulator):
+    """On the CPU, NumPy picks rows out of the records several times as fast as torch."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._actions, self._masks = map(self._by_row, (self.actions, self._legal.view(torch.bool)))
+
+    def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
+        (cells, places), own = self._actions, wanted.numpy()
+        for numbers, chosen in zip(places.T, actions.cpu().numpy().T, strict=False):
+            cells[numbers[rows.numpy()[own]]] = chosen[own]
+
+    def legal(self, rows: Tensor) -> Tensor:
+        cells, places = self._masks
+        return torch.from_numpy(cells.take(places.take(rows.numpy(), 0)))
+
+    def _deal_slots(self, rows: Tensor, wanted: Tensor) -> None:
+        slots, (places,) = self._slots.numpy().ravel(), wanted.numpy().nonzero()
+        slots.fill(-1)
+        slots[rows.numpy()[places]] = places
+
+    def _by_row(self, field: Tensor) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """The records as one list of the field's type, and (rows, numbers): where the field lies in it."""
+        starts = np.arange(self.matches)[:, None] * field.stride(0) + int(field.storage_offset())
+        places = (starts + np.arange(field[0].numel())).reshape(-1, field.shape[2])
+        return self._words.view(field.dtype).view(-1).numpy(), places

@@ -73,6 +73,8 @@ class CompiledSetup(Setup):
             self.observe_state = driver.observe(rules.state)
         self.consult = driver.bots(rules, bounds)
         self.bots = list(self.consult)
+        self._draw = driver.with_tables(rules.drawing.shapes) if rules.drawing else None
+        self._drawn_tables = self.tables.view(np.recarray)[0]
         self._backends: dict[str, Backend] = {}
 
     def views(self, role: str) -> Mapping[str, Box]:
@@ -83,9 +85,12 @@ class CompiledSetup(Setup):
         return self._parents.get(role, role)
 
     def simulator(self, matches: int, device: torch.device, filmed: Collection[int] = ()) -> Simulator:
-        from arena.sim.compiled import CompiledSimulator  # here, so the PettingZoo view needs no torch
+        # Here, so that the PettingZoo view needs no torch.
+        from arena.sim.compiled import CompiledSimulator, HostSimulator
+        from arena.sim.graphs import on_host
 
-        return CompiledSimulator(self, matches, device, self.backend(device.type), filmed)
+        kind = HostSimulator if on_host(device) else CompiledSimulator
+        return kind(self, matches, device, self.backend(device.type), filmed)
 
     def backend(self, kind: str) -> Backend:
         if kind not in self._backends:
@@ -104,9 +109,7 @@ class CompiledSetup(Setup):
             self._backends["cpu"] = usual
 
     def shapes(self, match: Match) -> list[Shape]:
-        if self.rules.drawing is None:
-            return []
-        return list(driver.with_tables(self.rules.drawing.shapes)(match, self.tables.view(np.recarray)[0]))
+        return list(self._draw(match, self._drawn_tables)) if self._draw else []
 
     def _arrange(self, wanted: Arrangement) -> None:
         """A league may split the game's roles, so that teammates learn apart."""

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -53,6 +54,7 @@ class Simulator(ABC):
 
     def __init__(self, setup: Setup, matches: int, device: torch.device, filmed: Collection[int]) -> None:
         self.setup, self.matches, self.device, self.filmed = setup, matches, device, filmed
+        self.on_film = np.isin(np.arange(matches), list(filmed))
         self.opinions: dict[int, Opinion] = {}
         """By row: what policies thought in the filmed matches, until a recording takes it."""
         self.notes: dict[str, Tensor] = {}

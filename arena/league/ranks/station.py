@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from arena.league.plan import Plan
-from arena.league.recruits import recruit
+from arena.league.recruits import quickest, recruit
 from arena.learn.learner import Diverged
 from arena.learn.rank import Rank
 from arena.learn.together import learn_together
@@ -46,14 +46,16 @@ class Station:
 
     def admit(self, sources: Mapping[int, str | PolicyFile], dropped: Collection[int]) -> None:
         """Members of the pool, by number."""
+        plan = self._plan
         for number in dropped:
             del self._members[number]
         for number, source in sources.items():
-            self._members[number] = (
-                Bot(self._plan.setup, source)
-                if isinstance(source, str)
-                else PolicyPlayer(Policy.assemble(source, self._plan.code), self._generator)
-            )
+            if isinstance(source, str):
+                self._members[number] = Bot(plan.setup, source)
+            else:
+                policy = Policy.assemble(source, plan.code)
+                policy = quickest(policy, plan.setup, plan.config.run, self._generator.device)
+                self._members[number] = PolicyPlayer(policy, self._generator)
 
     def open_field(
         self, lesson: int, seating: Integers, bots: Sequence[str], first_seeds: Sequence[int]

@@ -1,0 +1,1 @@
+"""The CPU's hottest loops, compiled, over plain arrays. Each has an equal in torch, which a GPU runs."""
