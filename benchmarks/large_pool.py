@@ -57,14 +57,16 @@ def main() -> None:
             peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (
                 1 if sys.platform == "darwin" else 1024
             )
-            began = time.perf_counter()
-            ledger = run.database.ledger()
-            ladder, fitted = ladder_of(ledger), time.perf_counter()
+            opened, clock = Run(run.path), [time.perf_counter()]
+            for _ in range(2):  # a league reads each result once, so its refits are as the second
+                ladder = ladder_of(ledger := opened.database.ledger())
+                clock.append(time.perf_counter())
             diagnose(ledger, ladder)
+            first, refit, diagnosis = np.diff([*clock, time.perf_counter()])
             print(
                 f"{len(ledger.snapshots('player'))} snapshots, {len(ledger.evidence.score):,} results: "
-                f"peak {peak / 1e9:.3f} GB; reading and refitting {fitted - began:.2f} s; "
-                f"diagnosis {time.perf_counter() - fitted:.2f} s",
+                f"peak {peak / 1e9:.3f} GB; reading and fitting {first:.2f} s; refit {refit:.2f} s; "
+                f"diagnosis {diagnosis:.2f} s",
                 flush=True,
             )
 

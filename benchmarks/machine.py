@@ -29,20 +29,15 @@ def describe() -> str:
     return f"{processor}, {threads} threads, Python {platform.python_version()}, torch {torch.__version__}"
 
 
-def matrix_rate(kind: str = "float32") -> float:
-    """Operations a second on all cores: the best of three sizes, each timed for a second.
-
-    "float32" is `torch.mm`. "oneDNN" is the same product by another library, faster on some processors.
-    """
+def matrix_rate() -> float:
+    """Operations a second of `torch.mm` on all cores: the best of three sizes, each timed for a second."""
     rates = []
     for side in (512, 1024, 2048):
-        factor = torch.randn(side, side, dtype=torch.bfloat16 if kind == "bfloat16" else torch.float32)
-        factor = factor.to_mkldnn() if kind == "oneDNN" else factor
-        multiply = torch.nn.functional.linear if kind == "oneDNN" else torch.mm
-        multiply(factor, factor)
+        factor = torch.randn(side, side)
+        torch.mm(factor, factor)
         began, count = time.perf_counter(), 0
         while (elapsed := time.perf_counter() - began) < 1:
-            multiply(factor, factor)
+            torch.mm(factor, factor)
             count += 1
         rates.append(2 * side**3 * count / elapsed)
     return max(rates)

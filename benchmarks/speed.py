@@ -1,6 +1,6 @@
 """Speed, all in one run: Tron's simulation, and the Tron and Pong leagues beside the floor and a peer.
 
-pip install -e ".[bench]" && python benchmarks/speed.py    # about 6 minutes; needs the machine to itself
+pip install -e ".[bench]" && python benchmarks/speed.py    # about 7 minutes; needs the machine to itself
 """
 
 import os
@@ -18,7 +18,8 @@ import arena
 from arena.cli.main import TORCH_ENVIRONMENT
 from arena.league.plan import plan_league
 
-SECONDS, PEER_SECONDS, LEAGUE_SECONDS = 5, 6, 60
+SECONDS, PEER_SECONDS = 5, 6
+LEAGUE_SECONDS = {"tron": 60, "pong": 180}  # as long as each has for its target of strength
 PEER_SHAPES = [(256, 0), (64, 2), (256, 2)]  # envs, worker processes
 RIVALS = {"tron": ["hugger", "flood", "voronoi", "search"], "pong": ["tracker", "predictor"]}
 
@@ -39,30 +40,25 @@ def league_beside_others(game: str, folder: Path) -> None:
     settings = plan.config.learners["main"].settings
     parameters = sum(own.numel() for own in plan.policies["main"].network.parameters())
     operations = 2 * parameters * (1 + 3 * settings.epochs)
-    before, rates = matrix_rate(), {}
-    for precision, seconds in (("auto", LEAGUE_SECONDS), ("float32", LEAGUE_SECONDS // 2)):
-        words = [game, "--device", "cpu", "--time", seconds, "--set", f"run.precision={precision}"]
-        with Footprint() as memory:
-            ladder = arena_json("league", *words, "--out", f"{game}-{precision}", folder=folder)
-        rates[precision] = league_rate(ladder)
-        print(f"{game}, {precision}: {rates[precision]:,.0f} steps/s in {max(memory.samples) / 1e9:.2f} GB")
-        print(f"  {ladder['seconds']:.1f} s: {profile(ladder)}", flush=True)
-
-    floors = {"float32": (before + matrix_rate()) / 2} | {
-        own: matrix_rate(own) for own in ("oneDNN", "bfloat16")
-    }
-    for kind, rate in floors.items():
-        shares = ", ".join(f"{name} {own * operations / rate:.0%}" for name, own in rates.items())
-        print(f"  floor by {kind}, {rate / 1e9:.0f} GFLOP/s: {rate / operations:,.0f} steps/s; {shares}")
+    before = matrix_rate()
+    with Footprint() as memory:
+        ladder = arena_json(
+            "league", game, "--device", "cpu", "--time", LEAGUE_SECONDS[game], "--out", game, folder=folder
+        )
+    league, products = league_rate(ladder), (before + matrix_rate()) / 2
+    print(f"{game}: {league:,.0f} steps/s in {max(memory.samples) / 1e9:.2f} GB")
+    print(f"  {ladder['seconds']:.1f} s: {profile(ladder)}; rating {ladder['rating_seconds']:.1f} s")
+    floor = products / operations
+    print(
+        f"  floor, from {products / 1e9:.0f} GFLOP/s: {floor:,.0f} steps/s; the league has {league / floor:.1%}"
+    )
     for bot in RIVALS[game]:
-        own = arena_json("match", game, f"{game}-auto", f"bot:{bot}", "--matches", 1000, folder=folder)[
-            "players"
-        ][0]
+        own = arena_json("match", game, game, f"bot:{bot}", "--matches", 1000, folder=folder)["players"][0]
         print(f"  against {bot}: {own['score']:.3f} ({own['low']:.3f} to {own['high']:.3f})", flush=True)
     for envs, workers in PEER_SHAPES:
         rate, size = peer_rate(game, envs, workers, settings.minibatch, PEER_SECONDS)
         print(f"  Stable-Baselines3, {envs} envs, {workers} workers, {size:,} of {parameters:,} parameters:")
-        print(f"    {rate:,.0f} steps/s; the league is {rates['auto'] / rate:.1f} times as fast", flush=True)
+        print(f"    {rate:,.0f} steps/s; the league is {league / rate:.1f} times as fast", flush=True)
 
 
 def main() -> None:

@@ -155,9 +155,8 @@ class Database:
             raise sqlite3.DatabaseError("some matches lack a seat")
         table = table.reshape(len(matches), seats or 1, 3)
         seating, outcomes, returns = table[..., 0].astype(np.int64), table[..., 1], table[..., 2]
-        self._known = Results.joined(
-            [*known, Results(*matches.T, seating, outcomes, returns, table[..., :0])]
-        )
+        fresh = Results(matches[:, 0], matches[:, 1], seating, outcomes, returns, table[..., :0])
+        self._known = Results.joined([*known, fresh])
         return self._known
 
     @contextmanager
