@@ -49,9 +49,7 @@ def league_beside_others(game: str, folder: Path) -> None:
     print(f"{game}: {league:,.0f} steps/s in {max(memory.samples) / 1e9:.2f} GB")
     print(f"  {ladder['seconds']:.1f} s: {profile(ladder)}; rating {ladder['rating_seconds']:.1f} s")
     floor = products / operations
-    print(
-        f"  floor, from {products / 1e9:.0f} GFLOP/s: {floor:,.0f} steps/s; the league has {league / floor:.1%}"
-    )
+    print(f"  floor, from {products / 1e9:.0f} GFLOP/s: {floor:,.0f} steps/s; league {league / floor:.1%}")
     for bot in RIVALS[game]:
         own = arena_json("match", game, game, f"bot:{bot}", "--matches", 1000, folder=folder)["players"][0]
         print(f"  against {bot}: {own['score']:.3f} ({own['low']:.3f} to {own['high']:.3f})", flush=True)
