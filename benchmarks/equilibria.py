@@ -35,7 +35,7 @@ def rock_paper_scissors(folder: Path) -> None:
 
     game = f"{EXAMPLES}/rock_paper_scissors.py:rock_paper_scissors"
     for name, own in RECIPES.items():
-        keys = ["run.ticks=2", "rating.matches=2000", "rating.bots=[]"]
+        keys = ["run.matches=2048", "run.ticks=2", "rating.matches=2000", "rating.bots=[]"]
         keys += [
             f"learners.main.{key}"
             for key in ("network.hidden=[8]", "settings.entropy=0", 'snapshot.every="200k"', *own)

@@ -84,7 +84,7 @@ def learners(folder: Path) -> None:
 
 def matches(folder: Path) -> None:
     rates, peaks = in_turns(
-        *(partial(run, f"{own:,} matches", folder, f"run.matches={own}") for own in (2048, 20_480))
+        *(partial(run, f"{own:,} matches", folder, f"run.matches={own}") for own in (4096, 40_960))
     )
     print(f"  {peaks[1] / peaks[0]:.1f} times the memory, and {rates[1] / rates[0] - 1:+.0%} steps a second")
 

@@ -95,8 +95,8 @@ def test_a_gpu_gets_larger_batches_unless_they_are_given(monkeypatch):
         return config.run.matches, config.learners["main"].settings.minibatch
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert sizes() == (16_384, 65_536)
-    assert sizes(**{"run.device": "cpu"}) == (2048, 8192)
+    assert sizes() == (16_384, 32_768)
+    assert sizes(**{"run.device": "cpu"}) == (4096, 8192)
     assert sizes(**{"run.matches": 100}) == (100, 8192)
 
 

@@ -53,8 +53,8 @@ class RunConfig(Table):
     device: str = "auto"
     processes: int | None = Field(default=None, ge=1, le=256)
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    matches: int = Field(default=2048, ge=1, le=2**20)
-    ticks: int = Field(default=16, ge=1, le=4096)
+    matches: int = Field(default=4096, ge=1, le=2**20)
+    ticks: int = Field(default=8, ge=1, le=4096)
     checkpoint_every: Seconds = Field(default=30.0, gt=0)
     replay_megabytes: float = Field(default=200, ge=0, le=10**6)
 

@@ -63,9 +63,7 @@ class Referee:
         count = max(usual * len(newcomers) * in_full - len(pairs), len(newcomers))
         pairs += self._informative(pairs, count, range(len(members)) if in_full else newcomers)
         filmed = self._setup.compiled or round_number % ROUNDS_A_FILM == 0
-        newest = {
-            members[own].learner: own for own in newcomers if filmed and in_full and self._config.rivals
-        }
+        newest = {members[own].learner: own for own in newcomers if filmed and self._config.rivals}
         shown = [(own, champions[members[own].role]) for own in newest.values()]
         self._umpire.play(self._pairings(pairs), self._config.matches, self._pairings(shown))
 
