@@ -54,7 +54,7 @@ def ladder_table(
             str(place),
             player.name,
             str(round(player.elo)),
-            f"{round(player.low)} to {round(player.high)}",
+            f"{round(player.low)} to {round(player.high)}" if player.matches else "not rated yet",
             player.clearly_above or "",
             *(
                 [f"{nash[player][0]:.0%}" if nash[player][0] else "", _number(nash[player][1])]

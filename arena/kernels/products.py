@@ -1,6 +1,7 @@
 """Matrix products on the host's vector registers, each with the step that follows it in a layer.
 
 A library's product would pack both factors, and leave the bias and the rectifier to further passes.
+Numba has no vector type, so the innermost loops are written as LLVM's instructions.
 """
 
 from collections.abc import Callable

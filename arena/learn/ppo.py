@@ -118,6 +118,7 @@ class PPO(Collector, Learner):
         )
 
     def _loss(self, *batch_and_aims: Tensor) -> tuple[Tensor, Tensor]:
+        """`kernels/learning.py` has its gradient for the usual case, worked by hand."""
         units, gains, targets, entropy_bonus = batch_and_aims
         settings, rollout, distribution = self._settings, self.rollout, self.policy.distribution
         complete, batch = self._credit.complete, Batch(units, None)

@@ -110,7 +110,7 @@ class Network(nn.Module):
         return self.senses(narrowed, [state[name] for name in self._stacks])
 
     def think(self, inputs: Inputs, state: State, into: Tensor | None = None) -> Thought:
-        """What was seen may be written straight `into` a tensor."""
+        """The kernels write what was seen straight `into` a tensor, if one is given."""
         if self.compiled:
             outputs, values, seen = self.compiled.think(inputs[0], into=into)
             return Thought(outputs, values, {}, seen)
