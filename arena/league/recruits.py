@@ -18,7 +18,8 @@ from arena.sim.machine import has_bfloat16
 from arena.sim.setup import Setup
 
 FEWEST_SEATS_FOR_BFLOAT16 = 1024  # at once. With fewer, converting costs what the products save
-MOST_THREADS_FOR_KERNELS = 4  # they use one, so with more torch catches up
+# The kernels use one thread. Torch overtakes them with more than a few, or with several on a large network.
+FEW_THREADS, FEW_PARAMETERS = 4, 300_000
 
 
 def first_policy(config: LearnerConfig, setup: Setup, seed: int, origin: Path | None) -> Policy:
@@ -63,7 +64,8 @@ def recruit(
 
 def quickest(policy: Policy, setup: Setup, run: RunConfig, device: torch.device) -> Policy:
     """On the CPU's kernels, if they can run it and pay. An outside env's time goes on the env."""
-    pays = setup.compiled and on_host(device) and torch.get_num_threads() <= MOST_THREADS_FOR_KERNELS
+    small = sum(own.numel() for own in policy.network.parameters()) < FEW_PARAMETERS
+    pays = setup.compiled and on_host(device) and torch.get_num_threads() <= (FEW_THREADS if small else 1)
     fits = policy.network.is_perceptron and policy.card.network.activation == "relu"
     if not (pays and fits) or run.precision == "bfloat16":
         return policy
