@@ -1,8 +1,6 @@
 """One of the processes that train a league together, and all that passes between them."""
 
-import os
 import pickle
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,10 +11,6 @@ import torch
 from torch import Tensor, distributed
 
 from arena.errors import InputError
-
-SPIN_SECONDS = float(
-    os.environ.get("SPIN", 0.002)
-)  # before a rank sleeps on a pipe. A sleeping core is slow to wake
 
 
 class RankLost(InputError):
@@ -108,10 +102,6 @@ class PipedRank(Rank):
 
     def _receive(self) -> list[bytes]:
         with _lost_on(OSError, EOFError):
-            patience = time.monotonic() + SPIN_SECONDS
-            for pipe in self.pipes:
-                while not pipe.poll() and time.monotonic() < patience:
-                    os.sched_yield()
             return [pipe.recv_bytes() for pipe in self.pipes]
 
 
