@@ -16,8 +16,7 @@ from numba.core.codegen import get_host_cpu_features
 from arena.kernels.jit import helper
 
 # A block of sums fills most of the registers of AVX-512, AVX2 or NEON.
-ROWS = 6
-LANES = 32 if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else 16
+ROWS, LANES = (8, 32) if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else (6, 16)
 
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 ZEROS = ir.Constant(VECTOR, None)

@@ -45,6 +45,7 @@ def fields(height: int, width: int, agents: int) -> dict[str, Any]:
         "overlap": np.float64,
         "steps_to_90": np.int32,
         "success": np.int32,
+        "counted_rows": np.int32,  # of `unseen_before`, that are up to date
         "ground": (np.int8, padded),  # OPEN or WALL: the truth, which no view reads
         "known": (np.int8, padded),  # the team's map
         "seen_by": (np.int16, padded),  # a bit for each agent
@@ -73,12 +74,20 @@ def move(match: Match, seat: int) -> None:
         match.row[seat], match.column[seat], match.moved[seat] = row, column, action
 
 
+def fresh(place: int, step: int, sight: int, side: int) -> tuple[int, int]:
+    """The lines in sight or, after a step across them, the one that came into sight."""
+    first, last = place + (sight if step > 0 else -sight), place + (-sight if step < 0 else sight)
+    return max(first, MARGIN), min(last + 1, side - MARGIN)
+
+
 def look(match: Match, seat: int, sight: int) -> int:
     """Reveal the agent's square, and return how many open cells in it are new to the team."""
     height, width = match.known.shape
     own_row, own_column, own, found = match.row[seat], match.column[seat], 1 << int(seat), 0
-    for row in range(max(own_row - sight, MARGIN), min(own_row + sight + 1, height - MARGIN)):
-        for column in range(max(own_column - sight, MARGIN), min(own_column + sight + 1, width - MARGIN)):
+    top, bottom = fresh(own_row, ROW_STEP[match.moved[seat]], sight, height)
+    left, right = fresh(own_column, COLUMN_STEP[match.moved[seat]], sight, width)
+    for row in range(top, bottom):
+        for column in range(left, right):
             others = match.seen_by[row, column]
             if others & own:
                 continue
@@ -86,6 +95,7 @@ def look(match: Match, seat: int, sight: int) -> int:
             is_open = match.ground[row, column] == OPEN
             if others == 0:
                 match.known[row, column], match.finder[row, column] = match.ground[row, column], seat
+                match.counted_rows = min(match.counted_rows, row - MARGIN)
                 found += 1 if is_open else 0
             elif is_open and others & (others - 1) == 0:
                 match.shared_cells += 1
@@ -104,16 +114,12 @@ def take_stock(match: Match, ticks: int) -> None:
     if 10 * match.seen_cells >= 9 * match.open_cells:
         match.steps_to_90 = min(match.steps_to_90, ticks)
     counts = match.unseen_before
-    for row in range(counts.shape[0] - 1):
-        cells, above, below, in_row = (
-            match.known[row + MARGIN, MARGIN:],
-            counts[row, 1:],
-            counts[row + 1, 1:],
-            0,
-        )
-        for column in range(len(below)):
-            in_row += cells[column] // UNSEEN
-            below[column] = above[column] + in_row
+    for row in range(match.counted_rows, counts.shape[0] - 1):
+        in_row = 0
+        for column in range(counts.shape[1] - 1):
+            in_row += match.known[row + MARGIN, column + MARGIN] == UNSEEN
+            counts[row + 1, column + 1] = counts[row, column + 1] + in_row
+    match.counted_rows = counts.shape[0] - 1
 
 
 def neighbours(match: Match, seat: int) -> int:

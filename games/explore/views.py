@@ -66,11 +66,11 @@ def teammates(match: Match, seat: int, out: Any) -> None:
 
 def local(match: Match, seat: int, out: Any) -> None:
     own_row, own_column = match.row[seat], match.column[seat]
+    top, left = max(own_row - MARGIN, 0), max(own_column - MARGIN, 0)  # spares checks for negative indices
     for row in range(SIDE):
-        cells = match.known[own_row - MARGIN + row, own_column - MARGIN :]
-        walls, fog = out[WALLS + row * SIDE :], out[FOG + row * SIDE :]
         for column in range(SIDE):
-            walls[column], fog[column] = cells[column] == WALL, cells[column] == UNSEEN
+            cell, place = match.known[top + row, left + column], row * SIDE + column
+            out[WALLS + place], out[FOG + place] = cell & 1, cell >> 1  # WALL, UNSEEN
     far_field(match, seat, out)
     teammates(match, seat, out)
     if match.goal_row:
