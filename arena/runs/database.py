@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from arena.errors import InputError, WriteFailed, require_format
 from arena.matches.results import Results
@@ -149,8 +151,8 @@ class Database:
         """Without their metrics. Matches are numbered from 1, with no gaps."""
         known = [self._known] if self._known and len(self._known.seeds) else []
         last = [sum(len(own.seeds) for own in known)]
-        matches = np.fromiter(connection.execute(_MATCHES, last), np.dtype((np.int64, 2)))
-        table = np.fromiter(connection.execute(_SEATS, last), np.dtype((np.float64, 3)))
+        matches: NDArray[Any] = np.fromiter(connection.execute(_MATCHES, last), np.dtype((np.int64, 2)))
+        table: NDArray[Any] = np.fromiter(connection.execute(_SEATS, last), np.dtype((np.float64, 3)))
         if len(table) != len(matches) * seats:
             raise sqlite3.DatabaseError("some matches lack a seat")
         table = table.reshape(len(matches), seats or 1, 3)

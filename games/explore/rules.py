@@ -20,7 +20,7 @@ ACTIONS = ("stay", "north", "east", "south", "west")
 ROW_STEP = (0, -1, 0, 1, 0)
 COLUMN_STEP = (0, 0, 1, 0, -1)
 
-OPEN, WALL, UNSEEN = range(3)
+OPEN, WALL, UNSEEN = range(3)  # the local view reads the last two as bits
 MARGIN = 4  # known walls this thick surround the map, so views need no bounds checks
 
 NEW_CELL = 10  # for each open cell that the agent is first to see, unless there is a goal

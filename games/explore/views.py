@@ -7,7 +7,7 @@ from gymnasium.spaces import Box
 
 from arena.game import Match, View
 
-from .rules import COLUMN_STEP, MARGIN, OPEN, ROW_STEP, UNSEEN, WALL
+from .rules import COLUMN_STEP, MARGIN, OPEN, ROW_STEP, WALL
 
 SIDE = 2 * MARGIN + 1
 BANDS = (-64, -7, -2, 3, 8, 65)  # where the far field's blocks begin and end, from the agent
@@ -70,7 +70,7 @@ def local(match: Match, seat: int, out: Any) -> None:
     for row in range(SIDE):
         for column in range(SIDE):
             cell, place = match.known[top + row, left + column], row * SIDE + column
-            out[WALLS + place], out[FOG + place] = cell & 1, cell >> 1  # WALL, UNSEEN
+            out[WALLS + place], out[FOG + place] = cell & 1, cell >> 1
     far_field(match, seat, out)
     teammates(match, seat, out)
     if match.goal_row:

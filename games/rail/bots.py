@@ -11,7 +11,7 @@ from .rules import LEFT, RIGHT, STOP, on_map
 from .timetabling import NONE, clear_plans, plan_train
 from .track import FAR, LEFTMOST, is_fork, nearer
 
-ORDERS = 40  # of priority, that the planner tries
+ORDERS = 160  # of priority, that the planner tries
 RESERVE = 120  # steps before the end. An arrival later than this may not survive a few breakdowns.
 LEFT_OUT = 2 * RESERVE**2
 
