@@ -95,7 +95,7 @@ def play(files: list[Path], players: list[str], seeds: int, greedy: bool, python
                 seating = [[number] * len(setup.seats)]
                 results = entrants.play(*on_shared_seeds(seating, seeds * setup.rota, entrants.first_seed))
                 scenario, (arrived, score, _) = results.seeds % setup.rota, results.metrics[:, 0].T
-            low, high = mean_interval(100 * arrived, scenario)
+            low, high = np.clip(mean_interval(100 * arrived, scenario), 0, 100)
             print(
                 f"{file.name}, {player}: {arrived.mean():.1%} arrive "
                 f"({low:.1f} to {high:.1f}), score {score.mean():.3f}",
