@@ -1,7 +1,7 @@
 """Whether a long run stays flat, and whether one that is killed at random always resumes.
 
 python benchmarks/endurance.py flat [--league tron] [--out RUN]    # 30 minutes
-python benchmarks/endurance.py kills                               # about 6 minutes
+python benchmarks/endurance.py kills                               # 6 to 12 minutes
 """
 
 import argparse
