@@ -1,12 +1,15 @@
 """Reading what users type, and writing so that a crash leaves the old file or the new."""
 
 import os
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from arena.errors import InputError
 
 MAX_TEXT_BYTES = 1_000_000
+TOO_MUCH = "it has brackets nested too deeply, or a number of thousands of digits."
 
 
 def read_text(path: Path) -> str:
@@ -26,7 +29,9 @@ def read_text(path: Path) -> str:
 def write_whole(path: Path, content: bytes, keep: Path | None = None) -> None:
     """Replace the file in one step. The old one is first renamed to `keep`, if that is given."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(
+        f".{zlib.crc32(os.fsencode(path.name)):08x}.partial"
+    )  # the name may be at the limit
     try:
         with partial.open("wb") as file:
             file.write(content)
@@ -38,7 +43,8 @@ def write_whole(path: Path, content: bytes, keep: Path | None = None) -> None:
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None  # a failed write names no file
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def file_name(name: str) -> str:

@@ -27,6 +27,15 @@ _PERIOD = r"(\d+(?:\.\d+)?) *(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
+def plain(value: Any) -> Any:
+    """With Python's own numbers and lists in place of NumPy's, however deep they lie."""
+    if isinstance(value, Mapping):
+        return {plain(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def limits(field: FieldInfo) -> str:
     """A field's range in words, such as 'at least 5 and at most 64'."""
     return " and ".join(
@@ -35,6 +44,13 @@ def limits(field: FieldInfo) -> str:
         for rule in field.metadata
         if hasattr(rule, bound)
     )
+
+
+def shown(value: Any) -> str:
+    try:
+        return f"{value!r:.60}"
+    except (ValueError, RecursionError):
+        return "a value too large to show"
 
 
 def explain(error: ValidationError) -> str:
@@ -46,9 +62,9 @@ def explain(error: ValidationError) -> str:
     elif fault["type"] == "missing":
         message = "is missing."
     elif fault["type"] in ("model_type", "dict_type"):
-        message = f"should be a table of keys, not {fault['input']!r:.60}."
+        message = f"should be a table of keys, not {shown(fault['input'])}."
     else:
-        message = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}."
+        message = f"{fault['msg'].removeprefix('Input ')}, not {shown(fault['input'])}."
     return f"{key}: {message}" if key else message
 
 
@@ -86,7 +102,7 @@ class Table(Stored):
             fault = error.errors()[0]
             allowed = limits(cls.model_fields[str(info.field_name)])
             if allowed and fault["type"] in _RANGE_ERRORS and not fault["loc"]:
-                raise ValueError(f"must be {allowed}, not {value}.") from None
+                raise ValueError(f"must be {allowed}, not {shown(value).strip(chr(39))}.") from None
             raise
 
 

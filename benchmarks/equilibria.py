@@ -29,8 +29,8 @@ def rock_paper_scissors(folder: Path) -> None:
     """Each recipe's greatest error in a move's probability: at the end, and over its later snapshots."""
 
     def error(player: str) -> float:
-        mixture = find_policies(str(folder / player)).items()
-        moves = sum(weight * arena.load(path).probabilities(np.ones(1)) for path, weight in mixture)
+        mixture = find_policies(str(folder / player))
+        moves = sum(weight * arena.load(file.path).probabilities(np.ones(1)) for file, weight in mixture)
         return float(abs(moves - EQUILIBRIUM).max())
 
     game = f"{EXAMPLES}/rock_paper_scissors.py:rock_paper_scissors"

@@ -2,6 +2,7 @@ import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run in two processes, and their networks are tiny
 
+import json
 import signal
 import subprocess
 import sys
@@ -56,6 +57,18 @@ def cli(capsys):
         return subprocess.CompletedProcess(words, ending.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def match(cli):
+    """Runs `arena match`, and returns its players."""
+
+    def play(*words):
+        done = cli("match", *words, "--json")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)["players"]
+
+    return play
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ def start(match):
 
 def step(match):
     match.cells[match.tick % 3] += 1
+    match.reward[0] = match.cells[0]
     match.over = match.tick == 5
 
 
@@ -27,7 +28,7 @@ def step_off_the_end(match):
 
 
 def step_for_ever(match):
-    pass
+    match.reward[0] = 1
 
 
 def step_into_a_corner(match):
@@ -49,10 +50,40 @@ def see_nan(match, seat, out):
     out[0] = math.nan if seat == 1 and match.tick == 3 else match.tick
 
 
-def faulty(step=step, see=see):
+def step_with_a_new_array(match):
+    step(match)
+    match.cells[0] = np.zeros(3)[1]  # the planted array
+
+
+def step_with_a_whole_array(match):
+    step(match)
+    match.cells[0] = (match.cells + 1).sum()  # the planted sum
+
+
+def step_for_nothing(match):
+    match.over = match.tick == 5
+
+
+def see_and_touch(match, seat, out):
+    see(match, seat, out)
+    match.cells[0] += 1
+
+
+def meddle(match, seat):
+    match.cells[0] += 1
+    return 0
+
+
+def use_scratch(match, seat):
+    match.scratch += 1
+    return 0
+
+
+def faulty(step=step, see=see, bot=use_scratch):
     rules = Rules(
         seats=[Seat("first", Discrete(2)), Seat("second", Discrete(2))],
-        fields={"cells": (np.int32, 3)},
+        fields={"cells": (np.int32, 3), "scratch": np.int32},
+        bots={"mine": bot},
         start=start,
         step=step,
         views={"clock-v1": View(Box(0, 8, (3,), np.float32), see)},
@@ -66,3 +97,8 @@ nan = faulty(see=see_nan)
 mask = faulty(step=step_into_a_corner)
 endless = faulty(step=step_for_ever)
 cpu_only = faulty(step=step_on_the_cpu_only)
+allocating = faulty(step=step_with_a_new_array)
+whole_array = faulty(step=step_with_a_whole_array)
+unpaid = faulty(step=step_for_nothing)
+meddling_bot = faulty(bot=meddle)
+meddling_view = faulty(see=see_and_touch)

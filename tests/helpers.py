@@ -4,17 +4,21 @@ import os
 import re
 import shutil
 import time
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tomli_w
 import torch
 
 import arena
 from arena.matches.series import play_series
 from arena.players.bot import Bot
+from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
+from arena.sim.outside.arrangement import Arrangement
 
 DATA = Path(__file__).parent / "data"
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -49,6 +53,20 @@ def toy(name):
 
 def outside(name):
     return f"{TOYS.with_name('outside_toys.py')}:{name}"
+
+
+def styled(name):
+    return f"{TOYS.with_name('env_styles.py')}:{name}"
+
+
+def opened(game, options=None, **arrangement):
+    return closing(open_game(game, options, arrangement=Arrangement(workers=0, **arrangement)))
+
+
+def league_file(game, **keys):
+    """Its name, for a command that takes a GAME. The envs stay in this process."""
+    Path("game.toml").write_text(tomli_w.dumps({"game": {"id": game, "workers": 0, **keys}}))
+    return "game.toml"
 
 
 def example(name):

@@ -122,6 +122,7 @@ class Monologue(Nim):
         if self.terminations[self.agent_selection]:
             return self._was_dead_step(action)
         self.stones -= 1
+        self._cumulative_rewards["first"] = 0
         self.rewards = {"first": float(action == 2), "second": -float(action == 2)}
         self.terminations = dict.fromkeys(self.agents, self.stones == 2)
         return self._accumulate_rewards()
@@ -190,7 +191,6 @@ ACTIONS = {
     "box": Box(np.float32([0, -10]), np.float32([4, -2])),
     "many": Discrete(3000),
     "text": Text(4),
-    "tuple": Tuple([Discrete(2), Discrete(2)]),
 }
 ANSWERS = {
     "multi_discrete": [[-1, 13], [1, 10]],

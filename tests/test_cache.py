@@ -1,5 +1,7 @@
 """Compiled code is reused, and never after anything that it depends on has changed."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -73,3 +75,10 @@ def test_every_ingredient_is_in_the_digest(template, before, after):
     assert digest(template.format(before)) == digest(template.format(before))
     assert digest(template.format(before)) != digest(template.format(after))
     assert digest(template.format(before)) != digest(template.format(before), salt="other flags")
+
+
+def test_with_nowhere_to_keep_a_cache_it_compiles_all_the_same(python):
+    program = "import arena, arena.kernels.acting; print(len(arena.make('pong').reset(seed=0)[0]))"
+    Path("a file").touch()
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "a file/cache"}
+    assert python(program, **nowhere).split()[-1] == "2"

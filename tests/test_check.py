@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import example, needs_cuda_extra, outside, train_toy
+from helpers import example, league_file, needs_cuda_extra, outside, styled, train_toy
 
 import arena
 from arena.check import suite
@@ -82,11 +82,22 @@ def test_an_envs_fault_is_named(cli, fault, message):
         ("nan", ["second observes NaN at step 3"]),
         ("mask", ["second must act, but its action mask is empty at step 3"]),
         ("endless", ["never to end"]),
+        ("allocating", ["allocate memory", "in `fields`", "# the planted array"]),
+        ("whole_array", ["allocate memory", "# the planted sum"]),
+        ("unpaid", ["no reward was ever seen", "1 fault."]),
+        ("meddling_bot", ["bot:mine changes the match"]),
+        ("meddling_view", ["a view changes the match"]),
     ],
 )
 def test_a_fault_in_compiled_rules_is_named(cli, game, messages):
     done = cli("check", f"{RULES}:{game}", "--no-cuda")
     assert (done.returncode, [message for message in messages if message not in done.stdout]) == (1, [])
+    assert "numba" not in done.stdout.lower()
+
+
+def test_an_env_that_never_pays_is_a_fault(cli):
+    done = cli("check", league_file(styled("Unpaid")))
+    assert (done.returncode, "no reward was ever seen" in done.stdout) == (1, True)
 
 
 @needs_cuda_extra
@@ -101,6 +112,8 @@ def test_code_that_cuda_refuses_is_named():
 def test_a_league_refuses_a_fatal_fault_before_it_writes_and_warns_of_the_rest():
     with pytest.raises(arena.InputError, match="a bad index"):
         arena.train(game=f"{RULES}:index", out="run", steps=100)
+    with pytest.raises(arena.InputError, match="bot:mine changes the match"):
+        arena.train(game=f"{RULES}:meddling_bot", out="run", steps=100)
     assert not Path("run").exists()
     with pytest.warns(UserWarning, match="outside its space"):
         assert train_toy(outside("Faulty"), 100, options={"fault": "outside"}).champions

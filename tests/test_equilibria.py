@@ -18,8 +18,8 @@ import arena
 from arena.league.compare import Recipe, Spread, winner
 from arena.players.distributions import Categorical, Gaussian
 from arena.runs.resolve import find_policies
+from arena.sim.actions import Actions
 from arena.sim.catalogue import open_game
-from arena.sim.spaces import Actions
 
 RPS, KUHN = example("rock_paper_scissors"), f"{EXAMPLES}/poker.py:kuhn"
 EQUILIBRIUM = np.array([0.25, 0.5, 0.25])
@@ -81,7 +81,7 @@ def test_compiled_leduc_pays_what_the_tree_says():
 
 def moves(player):
     return sum(
-        weight * arena.load(path).probabilities(np.ones(1)) for path, weight in find_policies(player).items()
+        weight * arena.load(file.path).probabilities(np.ones(1)) for file, weight in find_policies(player)
     )
 
 

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import zipfile
 from contextlib import closing, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 from helpers import DATA, decisions, policy_digests
@@ -17,6 +17,7 @@ from arena.matches import replay
 from arena.matches.replay import Replay
 from arena.players.policy import Policy
 from arena.players.tensor_file import read_tensors, write_tensors
+from arena.runs.database import uri_of
 
 RUN = DATA / "run-format-1"
 POLICY = RUN / "policies/main-1.safetensors"
@@ -159,3 +160,15 @@ def test_a_flipped_byte_or_a_cut_is_harmless_or_refused(original, content, data)
     Path("damaged").write_bytes(damaged[: data.draw(st.sampled_from([None, None, place]))])
     with suppress(arena.InputError):
         assert content(Path("damaged")) == content(original)
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PureWindowsPath("//server/share/a run/r.sqlite"), "file:////server/share/a%20run/r.sqlite"),
+        (PureWindowsPath("C:/runs/r.sqlite"), "file:///C:/runs/r.sqlite"),
+        (PurePosixPath("/runs/50%?#/r.sqlite"), "file:///runs/50%25%3F%23/r.sqlite"),
+    ],
+)
+def test_a_databases_address_names_no_host(path, uri):
+    assert uri_of(path) == uri

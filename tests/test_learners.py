@@ -25,9 +25,9 @@ from arena.players.architecture import Architecture
 from arena.players.distributions import Gaussian
 from arena.players.policy import Policy, PolicyCard, named_again
 from arena.players.senses import Form, Senses
+from arena.sim.actions import Actions
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
-from arena.sim.spaces import Actions
 
 QUICK = {"main__settings": {"minibatch": 256, "learning_rate": 5e-3}, "main__network__hidden": [32]}
 DQN = {
@@ -295,3 +295,16 @@ def test_onnxruntime_equals_the_policy(cli, game, options, own):
         if not actions.continuous:
             assert got["probabilities"][2] == pytest.approx(agent.probabilities(seen, info), abs=1e-4)
         assert got["action"][2] == pytest.approx(agent.act(seen, greedy=True, info=info), abs=1e-4)
+
+
+def test_a_prioritised_draw_never_lands_past_the_end(monkeypatch):
+    """In float32 this total rounds up, and the greatest draw then passes it."""
+    buffer = Buffer(2, [], 1, CPU)
+    buffer.follow(2)
+    buffer.add(
+        torch.ones(2, 1, dtype=torch.bool), torch.zeros(2, dtype=torch.int64), torch.tensor([True, True])
+    )
+    buffer.close(torch.tensor([True, True]))
+    buffer.reprioritise(torch.arange(2), torch.tensor([2.0**24, 3.0]), exponent=1)
+    monkeypatch.setattr(torch, "rand", lambda count, dtype=None, **_: torch.zeros(count, dtype=dtype))
+    assert buffer.draw(1, 0.5, torch.Generator())[0].tolist() == [1]

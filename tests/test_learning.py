@@ -18,9 +18,9 @@ from arena.players.architecture import Architecture
 from arena.players.distributions import Categorical, sample
 from arena.players.normaliser import Normaliser
 from arena.players.policy import Policy, PolicyCard
+from arena.sim.actions import Actions
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
-from arena.sim.spaces import Actions
 
 
 def credit(values, rewards, acted, ended):

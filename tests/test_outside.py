@@ -11,7 +11,7 @@ import numpy as np
 import outside_toys
 import pytest
 import torch
-from helpers import newest, outside, policy_digests, train_toy
+from helpers import newest, opened, outside, policy_digests, train_toy
 
 import arena
 from arena.draw.frames import Frame, Printout
@@ -19,14 +19,9 @@ from arena.matches.replay import Replay
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
 from arena.sim.outside.arrangement import Arrangement
-from arena.sim.outside.sides import infer_teams
 from arena.sim.random_play import RandomPlay, first_difference
 
 QUICK = {"main__settings__learning_rate": 5e-3, "main__network__hidden": [32]}
-
-
-def opened(game, options=None, **arrangement):
-    return closing(open_game(game, options, arrangement=Arrangement(workers=0, **arrangement)))
 
 
 def play_out(setup, *actions):
@@ -106,9 +101,8 @@ def test_every_kind_of_space_is_learned(actions, shown_in):
 @pytest.mark.parametrize(
     ("game", "options", "message"),
     [
-        ("Echo", {"actions": "text"}, "only: a Text space cannot be acted in"),
-        ("Echo", {"actions": "tuple"}, "only: a Tuple space cannot be acted in"),
-        ("Faulty", {"fault": "text"}, "first: a Text space cannot be observed"),
+        ("Echo", {"actions": "text"}, "only: a Text space does not fit"),
+        ("Faulty", {"fault": "text"}, "first: a Text space does not fit"),
         ("Faulty", {"colour": 1}, "unexpected keyword argument 'colour'"),
         ("Faulty", {"render_mode": "human"}, "leave out render_mode"),
         ("Faulty", {"fault": None}, "must be finite numbers, text"),
@@ -132,22 +126,6 @@ def test_roles_and_teams_are_inferred_said_aloud_and_stored(cli):
     assert stored["game"]["teams"] == {"hunter": ["hunter_0", "hunter_1"], "hare": ["hare_0"]}
     assert list(stored["learners"]) == ["hunter", "hare"]
     assert json.loads(cli("ladder", "run", "--json").stdout)["champions"].keys() == {"hunter", "hare"}
-
-
-def test_teams_are_seats_whose_rewards_go_together():
-    noise = np.random.default_rng(0).normal(size=(500, 3))
-    shared, nothing = noise[:, 0], np.zeros(500)
-    seats = ["a_0", "a_1", "b_0", "c_0", "d_0", "d_1"]
-    rewards = np.c_[shared, shared + noise[:, 1] / 10, -shared, noise[:, 2], nothing, nothing]
-    assert infer_teams(seats, rewards, saw_an_ending=True) == {
-        "a": seats[:2],
-        "b": ["b_0"],
-        "c": ["c_0"],
-        "d": seats[4:],
-    }
-    # A cost for each step tells nothing, until a match has ended with no prize for either.
-    costs = np.full((9, 2), -0.01)
-    assert [len(infer_teams(["player_0", "player_1"], costs, ended)) for ended in (False, True)] == [2, 1]
 
 
 @pytest.mark.parametrize(
@@ -218,7 +196,7 @@ def test_knights_archers_zombies_is_such_an_env():
 def test_training_matches_of_one_length_do_not_stay_in_lockstep():
     with opened("gym:Pendulum-v1") as setup:
         play, ends = RandomPlay(setup.simulator(4, CPU)), []
-        play.sim.stagger()
+        play.sim.begin_training()
         for tick in range(1, 252):
             play.step()
             ends += [tick] * int(play.sim.timed_out.sum())
@@ -308,7 +286,7 @@ def test_an_env_registered_in_a_script_reaches_the_workers():
         ("classic/rps_v2", "classic/rps-v2", [0, 1], 1, {"max_cycles": 3}),
         ("classic/hanabi-v5", None, [0, 0], 1, {}),
         ("mpe/simple_tag-v4", None, [0, 0, 0, 1], 2, {"max_cycles": 8, "continuous_actions": True}),
-        ("butterfly/knights_archers_zombies-v11", None, None, 1, {"max_cycles": 12}),
+        ("butterfly/knights_archers_zombies-v11", None, [0] * 4, 1, {"max_cycles": 120}),
         ("butterfly/cooperative_pong-v6", None, None, 1, {"max_cycles": 6}),
         ("gym:FrozenLake", "gym:FrozenLake-v1", [0], 1, {}),
     ],

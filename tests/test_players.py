@@ -14,16 +14,6 @@ from arena.players import program
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
-@pytest.fixture
-def match(cli):
-    def play(*words):
-        done = cli("match", *words, "--json")
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)["players"]
-
-    return play
-
-
 def test_scores_add_up_and_come_in_the_order_given(match):
     weak, strong = match("tron", "bot:hugger", "bot:flood", "--matches", 101)
     assert (weak["name"], strong["name"]) == ("bot:hugger", "bot:flood")

@@ -1,16 +1,30 @@
 """Nothing is lost: a run that is stopped, however rudely, goes on to the same end."""
 
+import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from textwrap import dedent
 
+import numpy as np
 import pytest
-from helpers import SMALL, SMALL_FLAGS, TOYS, files_under, policy_digests, toy, wait_for
+from helpers import (
+    SMALL,
+    SMALL_FLAGS,
+    TOYS,
+    files_under,
+    newest,
+    policy_digests,
+    styled,
+    toy,
+    train_toy,
+    wait_for,
+)
 
 import arena
 from arena.league import checkpoint, league
@@ -21,6 +35,7 @@ from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
 
 STEPS = 60_000
+OUTSIDE_TOYS = TOYS.with_name("outside_toys.py")
 
 
 def ending(run):
@@ -176,3 +191,104 @@ def test_a_run_resumes_after_its_game_gains_an_option(tmp_path):
     with pytest.raises(arena.InputError, match="novelty = 4"):
         arena.train(game="game.py:quiz", resume="run", steps=1500, options={"novelty": 4})
     assert arena.train(game="game.py:quiz", resume="run", steps=1500).steps >= 1500
+
+
+def test_a_stopped_run_plays_as_its_last_checkpoint(cli, monkeypatch):
+    learn = league.League._learn
+
+    def crashing(self, results):
+        if self.progress.rollouts == 12:
+            raise Crash
+        return learn(self, results)
+
+    monkeypatch.setattr(league.League, "_learn", crashing)
+    with pytest.raises(Crash):
+        train_toy(toy("relay"), 10**6, run__checkpoint_every=1e-6, main__settings__learning_rate=0.01)
+    chances = {
+        name: arena.load(f"run{name}").probabilities(np.eye(7)[2])[1]
+        for name in ("", ":latest", ":main", ":main-0")
+    }
+    assert chances.pop(":main-0") < 0.6 < 0.8 < min(chances.values()) == max(chances.values())
+    assert "its last checkpoint" in cli("ladder", "run").stdout
+
+
+def test_a_run_does_not_end_on_an_early_champion_for_want_of_matches():
+    ladder = train_toy(toy("nim"), 6000, main__snapshot__every=1000, rating__matches=1, rating__finalists=0)
+    assert f"run:{ladder.champions['player']}" == newest()
+
+
+@pytest.mark.parametrize(
+    ("game", "source", "old", "new", "complaint"),
+    [
+        ("nim", TOYS, "# Turns and masks.", "# Turns.\n\n#", None),
+        ("nim", TOYS, "mover = 0 if match.acting[0] else 1", "mover = 1 - match.acting[0]", None),
+        ("nim", TOYS, "match.reward[1 - mover] = 1, -1", "match.reward[1 - mover] = 1, 0", "the rewards"),
+        ("nim", TOYS, "match.outcome[mover] = 1", "match.outcome[mover] = -1", "the outcomes"),
+        ("nim", TOYS, "out[match.stones] = 1", "out[11 - match.stones] = 1", "sees in stones-v1"),
+        ("nim", TOYS, "max(match.stones % 4, 1) - 1", "0", "bot:perfect"),
+        ("Cliff", OUTSIDE_TOYS, "Jumping pays", "A jump pays", None),
+        ("Cliff", OUTSIDE_TOYS, "1.0 if action else 0.5", "1.0 if action else 0.4", "the rewards"),
+    ],
+)
+def test_a_run_resumes_only_on_rules_that_behave_alike(game, source, old, new, complaint):
+    Path("game.py").write_text(source.read_text())
+    keys = {"run.matches": 16, "rating.matches": 2} | ({"game.workers": 0} if game == "Cliff" else {})
+    arena.train(game=f"game.py:{game}", out="run", steps=100, overrides=keys)
+    assert old in source.read_text()
+    Path("game.py").write_text(source.read_text().replace(old, new))
+    before = files_under("run")
+    with (
+        pytest.raises(arena.InputError, match=f"{complaint}.*start_from=run:main")
+        if complaint
+        else nullcontext()
+    ):
+        arena.train(game=f"game.py:{game}", resume="run", steps=5000)
+    assert (files_under("run") == before) == bool(complaint)
+
+
+def test_a_change_that_only_good_play_reaches_is_noticed_too():
+    styles = Path(styled("Guess").rpartition(":")[0])
+    source = f"from {styles.stem} import Guess\n" + dedent("""
+        class Streak(Guess):
+            length = 24
+            def pay(self, hits):
+                self.hits = sum(hits.values()) + (self.clock > 1 and self.hits)
+                return dict.fromkeys(hits, sum(hits.values()) + 5 * (self.hits > 42))
+    """)
+    Path("game.py").write_text(source)
+    train_toy("game.py:Streak", 20_000, main__settings__learning_rate=0.01, main__settings__discount=0)
+    Path("game.py").write_text(source.replace("5 *", "50 *"))
+    with pytest.raises(arena.InputError, match="the match in run/replays"):
+        arena.train(game="game.py:Streak", resume="run", steps=30_000)
+
+
+def test_a_run_deletes_only_the_replays_that_it_wrote(cli, finished_run):
+    shutil.copytree(finished_run, "run")
+    own = set(Path("run/replays").iterdir())
+    cli("match", "tron", "run", "bot:random", "--matches", 3, "--record", "run/replays")
+    cli(
+        "exploit",
+        "tron",
+        "bot:random",
+        "--steps",
+        1,
+        "--matches",
+        2,
+        "--set",
+        "run.matches=8",
+        "--out",
+        "run/exploit",
+    )
+    shutil.copy(max(own), "run/replays/0099-my-favourite.replay")
+    theirs = {path: content for path, content in files_under("run/replays").items() if path not in own}
+    assert Path(json.loads(cli("watch", "run", "--export", "end.png", "--json").stdout)["replay"]) in own
+    arena.train(resume="run", steps=14_000, overrides={"run.replay_megabytes": 0})
+    assert (len(theirs), files_under("run/replays")) == (4, theirs)
+
+
+def test_runs_of_one_name_keep_their_highlights_apart(cli, finished_run):
+    for folder in ("one/run", "two/run"):
+        shutil.copytree(finished_run, folder)
+    for folder in ("one/run", "two/run", "one/run"):
+        assert cli("league", "--resume", folder).returncode == 0
+    assert sorted(path.name for path in Path("replays").iterdir()) == ["run", "run (2)"]

@@ -1,18 +1,23 @@
 """Lessons, targets, starting from a policy, divergence, and rating a game with one side."""
 
 import json
+import time
+import tomllib
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import newest, outside, toy, train_toy
+from helpers import newest, outside, styled, toy, train_toy
 
 import arena
 from arena.league.checkpoint import Checkpoint
+from arena.league.launch import Launch
 from arena.learn import ppo
 from arena.matches.replay import read_header
 from arena.matches.results import Results
 from arena.runs.folder import Run
+from arena.sim.outside.slot import Slot
 
 QUICK = {"main__settings": {"minibatch": 128, "learning_rate": 5e-3}, "main__network__hidden": [16]}
 LOCK = f"""
@@ -150,3 +155,30 @@ def test_a_game_with_one_side_has_a_ladder_and_matches(cli):
     done = cli("match", outside("Cliff"), newest(), "bot:random", "--matches", 30, "--greedy", "--json")
     ours, theirs = json.loads(done.stdout)["players"]
     assert (ours["wins"] + ours["draws"], theirs["losses"], ours["mean_return"]) == (30, ours["wins"], 2.5)
+
+
+def test_a_time_budget_cuts_rollouts_and_rating_short(monkeypatch):
+    """On a clock that only the env moves: a tick takes a twentieth of a second, and a match 75."""
+    now, step = [0.0], Slot.step
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    keys = {"game.workers": 0, "game.teams": {"both": ["*"]}, "run.matches": 2, "run.ticks": 512}
+    with closing(Launch(None, styled("Long"), "run", None, {}, keys, time=5)) as launch:
+        launch.prepare()
+        monkeypatch.setattr(Slot, "step", lambda *given: now.insert(0, now.pop() + 0.05) or step(*given))
+        ladder = launch.train()
+    assert (ladder.steps > 0, 5 < now[0] < 5 * 1.2 + 10) == (True, True)
+    assert not any(player.matches for player in ladder.players)
+
+
+def test_numpy_numbers_are_numbers():
+    overrides = {
+        "learners.main.settings": {"learning_rate": np.float32(0.5), "entropy": np.array([0.25, 0])},
+        "learners.main.network.hidden": np.array([4]),
+        "run.matches": np.int64(8),
+        "rating.matches": np.int32(1),
+    }
+    arena.train(
+        game=toy("quiz"), out="run", steps=np.int64(9), options={"pages": np.int16(3)}, overrides=overrides
+    )
+    main = tomllib.loads(Path("run/league.toml").read_text())["learners"]["main"]
+    assert (main["settings"]["learning_rate"], main["network"]["hidden"]) == (0.5, [4])

@@ -13,10 +13,12 @@ from arena.players.bot import Bot
 from arena.rating.head_to_head import score_interval
 from arena.sim.audit import blame
 from arena.sim.devices import CPU
+from arena.sim.random_play import RandomPlay
 from arena.sim.setup import ENDLESS_TICKS, Setup
 from arena.sim.simulator import Simulator
 
 PATIENCE = 30.0  # seconds for the first matches to end
+MATCHES_UNPAID, TICKS_A_BOT = 2000, 200
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class SeatFigures:
     role: str
     team: int
     score: float | None
-    """The share of rivals beaten. None in a game with one side."""
+    """The share of rivals beaten. None in a game with one side, or a general-sum one."""
     low: float | None
     high: float | None
     mean_return: float
@@ -77,6 +79,28 @@ def endless(setup: Setup, matches: int) -> str | None:
         )
 
 
+def unpaid(setup: Setup, matches: int) -> str | None:
+    """The fault, if neither random play nor any bot ever meets a reward."""
+    with closing(setup.simulator(matches, CPU)) as sim:
+        play, deadline, finished = RandomPlay(sim), time.monotonic() + PATIENCE, 0
+        for tick in range(ENDLESS_TICKS):
+            play.step(setup.bots[tick // TICKS_A_BOT % len(setup.bots)])
+            if sim.rewards.any():
+                return None
+            finished += int(sim.over.sum())
+            play.restart_finished()
+            enough = finished >= MATCHES_UNPAID and tick >= TICKS_A_BOT * (len(setup.bots) - 1) * 2
+            if enough or time.monotonic() > deadline:
+                break
+    source = (
+        "`match.reward`" if setup.compiled else "what `step` returns or, in an AEC env, what `last()` gives"
+    )
+    return (
+        f"{setup.id}: no reward was ever seen, in {finished:,} matches played at random or by bots. "
+        f"Learners have nothing to learn from until they meet one. They are paid {source}."
+    )
+
+
 def measure(setup: Setup, matches: int, seconds: float) -> Figures:
     runner, players = _runner(setup, matches)
     with closing(runner):
@@ -89,7 +113,7 @@ def measure(setup: Setup, matches: int, seconds: float) -> Figures:
     if not len(results.seeds):
         return Figures(speed, 0, None, [])
     results.seating[:] = range(len(setup.seats))
-    duels, seats = results.duels(setup.teams), []
+    duels, seats = results.duels(*setup.scoring), []
     for number, seat in enumerate(setup.seats):
         own = duels.player == number
         score = float(duels.score[own].mean()) if own.any() else None

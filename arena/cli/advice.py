@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 import shutil
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arena.cli.flags import as_typed
 from arena.cli.terminal import complain
 
 if TYPE_CHECKING:
@@ -29,12 +31,6 @@ def next_steps(launch: Launch, ladder: Ladder) -> list[list[object]]:
     config, setup, run = launch.plan.config, launch.plan.setup, launch.folder()
     game = config.game.id if names_code(config.game.id) or not setup.compiled else split_id(setup.id)[0]
     rival = next((player.name for player in ladder.players if player.kind == "bot"), "bot:random")
-    options = [
-        word
-        for key, value in setup.changed_options.items()
-        if "\n" not in str(value)
-        for word in ("--option", f"{key}={as_typed(value)}")
-    ]
     longer = (
         ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", f"{round(2 * ladder.seconds)}s"]
     )
@@ -45,7 +41,7 @@ def next_steps(launch: Launch, ladder: Ladder) -> list[list[object]]:
         *([play] if playable else []),
         ["arena", "report", run.path],
         ["arena", "ladder", run.path],
-        ["arena", "match", game, run.path, rival, *_code(launch), *options],
+        ["arena", "match", game, run.path, rival, *_code(launch)],
         [*resumption(launch), *longer],
         ["tensorboard", "--logdir", run.tensorboard],
     ]
@@ -59,12 +55,28 @@ def _copy_highlights(run: Run) -> Path:
     """Copy the final's replays to `replays/`, and say where to watch them."""
     from arena.viewer.library import HIGHLIGHTS
 
-    rounds, folder = run.replays_by_round(), HIGHLIGHTS / run.path.resolve().name
+    rounds = run.replays_by_round()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder = _own_folder(run, HIGHLIGHTS)
         for path in rounds[max(rounds)] if rounds else ():
-            shutil.copy(path, folder)
+            if not (folder / path.name).exists():
+                shutil.copy(path, folder)
     except OSError as error:
-        complain(f"The highlights stay in the run: cannot write {folder}: {error.strerror}.")
+        complain(f"The highlights stay in the run: cannot write in {HIGHLIGHTS}: {error.strerror}.")
         return run.path
     return HIGHLIGHTS
+
+
+def _own_folder(run: Run, parent: Path) -> Path:
+    """The first of `NAME`, `NAME (2)` and so on that is new, or that has this run's mark."""
+    name, place = run.path.resolve().name, zlib.crc32(bytes(run.path.resolve()))
+    mark = f".run-{run.database.facts().id}-{place:08x}"  # a copy of a run has the same id
+    parent.mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        folder = parent / (name if number == 1 else f"{name} ({number})")
+        with suppress(FileExistsError):
+            folder.mkdir()
+            (folder / mark).touch()
+        if (folder / mark).exists():
+            break
+    return folder

@@ -12,6 +12,9 @@ from arena.cli.terminal import console, print_json, say, table
 def export(
     player: Annotated[str, Argument(metavar="PLAYER", help="RUN, RUN:NAME or a policy file.")],
     onnx: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
+    agent: Annotated[
+        str | None, Option(metavar="NAME", help="The seat to play, for a policy that several share.")
+    ] = None,
     code: Code = None,
     as_json: AsJson = False,
 ) -> None:
@@ -20,7 +23,7 @@ def export(
     from arena.players.policy import Policy
     from arena.runs.resolve import find_policy
 
-    inputs, outputs = write_onnx(Policy.load(find_policy(player), code or ()), onnx)
+    inputs, outputs = write_onnx(Policy.assemble(find_policy(player), code or ()), onnx, agent)
     if as_json:
         print_json({"onnx": str(onnx), "inputs": inputs, "outputs": outputs})
         return

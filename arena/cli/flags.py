@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from arena.errors import InputError
+from arena.files import TOO_MUCH
 
 if TYPE_CHECKING:
     from arena.sim.setup import Setup
@@ -16,10 +17,15 @@ if TYPE_CHECKING:
 GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, FILE.py:NAME, or a league file for its game."
 PLAYER_HELP = "bot:NAME, RUN, RUN:NAME, a policy file, FILE.py:FUNCTION or cmd:COMMAND."
 
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Fixes the starts and the sampling.")]
+Seed = Annotated[
+    int, typer.Option(metavar="N", min=0, max=2**63 - 1, help="Fixes the starts and the sampling.")
+]
 Greedy = Annotated[bool, typer.Option("--greedy", help="Policies play their likeliest action.")]
 MoveTime = Annotated[
     float, typer.Option(metavar="SECONDS", min=0.001, max=3600, help="A program's limit for a move.")
+]
+Opening = Annotated[
+    int | None, typer.Option(metavar="TICKS", min=0, max=10_000, help="Begin each match with random moves.")
 ]
 Record = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep every match's replay here.")]
 Device = Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps", help="[default: auto]")]
@@ -56,6 +62,8 @@ def assignments(flag: str, texts: list[str] | None) -> dict[str, Any]:
             values[key] = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:
             values[key] = value
+        except (ValueError, RecursionError):
+            raise InputError(f"{flag} {key}: {TOO_MUCH}") from None
     return values
 
 
@@ -73,7 +81,7 @@ def as_typed(value: Any) -> str:
 
 
 def open_named_game(game: str, options: list[str] | None, players: Sequence[str] = ()) -> "Setup":
-    """An outside env gets the wrappers, roles and teams of its league file, or of the first policy."""
+    """Under the options, wrappers, roles and teams of its league file, or else of the first policy."""
     given = assignments("--option", options)
     if game.endswith(".toml"):
         from arena.league.draft import Draft
@@ -82,7 +90,25 @@ def open_named_game(game: str, options: list[str] | None, players: Sequence[str]
         return Draft.read(
             find_league(game), {f"game.options.{key}": value for key, value in given.items()}
         ).open_game()
-    from arena.runs.resolve import arrangement_of
+    from arena.runs.resolve import first_card
     from arena.sim.catalogue import open_game
 
-    return open_game(game, given, arrangement=arrangement_of(players))
+    card = first_card(players)
+    return open_game(game, given, like=(card.game, card.options, card.arrangement) if card else None)
+
+
+def options_in_words(setup: "Setup") -> str:
+    """Those that differ from their defaults, to follow the game's name."""
+    listed = (
+        f"{key}=({value.count(chr(10))} lines of a file)"
+        if "\n" in str(value)
+        else f"{key}={as_typed(value)}"
+        for key, value in setup.changed_options.items()
+    )
+    return f" with {', '.join(listed)}" if setup.changed_options else ""
+
+
+def manner_in_words(greedy: bool, opening: int | None) -> str:
+    return ", greedy" * greedy + (
+        f", from {opening} random opening tick{'s' * (opening > 1)}" if opening else ""
+    )

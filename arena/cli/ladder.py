@@ -19,8 +19,10 @@ def ladder(
     from arena.runs.diagnosis import diagnose
     from arena.runs.folder import Run
     from arena.runs.ladder import ladder_of
+    from arena.runs.unfinished import is_unfinished
 
-    ledger = Run.open(run).database.ledger()
+    opened = Run.open(run)
+    ledger = opened.database.ledger()
     ratings = ladder_of(ledger)
     diagnosis = diagnose(ledger, ratings)
     if csv:
@@ -31,3 +33,8 @@ def ladder(
         out = console()
         say(out, f"{ratings.steps:,} steps in {clock(ratings.seconds)}")
         print_standings(out, ratings, diagnosis)
+        if is_unfinished(opened):
+            say(
+                out,
+                f"\nIt has held no final, so the player {run} is its last checkpoint, which is unrated.",
+            )

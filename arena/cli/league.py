@@ -77,6 +77,11 @@ def _train(out: Console, launch: Launch) -> tuple[Ladder, Diagnosis]:
     config, setup = launch.plan.config, launch.plan.setup
     for line in [launch.devices.describe(), *setup.describe()]:
         say(out, line)
+    if ticks := config.rating.opening:
+        say(
+            out,
+            f"Rated matches open with {ticks} random tick{'s' * (ticks > 1)}, from both sides.",
+        )
     with out.status("Checking the game." + " It compiles once, and is cached." * setup.compiled):
         faults = launch.prepare()
     for fault in faults:
@@ -86,7 +91,7 @@ def _train(out: Console, launch: Launch) -> tuple[Ladder, Diagnosis]:
     learners, folder = ", ".join(config.learners), launch.folder().path
     say(out, f"Training {learners} on {config.game.id} up to {' or '.join(budget)}, in {folder}")
     try:
-        with closing(Display(out, setup.cooperative)) as display:
+        with closing(Display(out, not setup.head_to_head)) as display:
             ladder = launch.train(display.update)
     except (KeyboardInterrupt, SystemExit):
         say(out, f"Stopped. Go on from the last checkpoint with:\n  {command_line(*resumption(launch))}")

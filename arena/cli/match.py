@@ -22,6 +22,7 @@ def match(
     options: flags.GameOptions = None,
     greedy: flags.Greedy = False,
     move_time: flags.MoveTime = 1.0,
+    opening: flags.Opening = 0,
     record: flags.Record = None,
     with_strangers: Annotated[
         bool, Option("--cross-play", help="In a cooperative game, also put each two on one team.")
@@ -43,19 +44,26 @@ def match(
             say(console(), line)
         if with_strangers:
             require_partners(setup)
-        entrants = Entrants(setup, players, seed, greedy, move_time, code or ())
+        entrants = Entrants(setup, players, seed, greedy, move_time, code or (), opening or 0)
         played = contest(entrants, matches, record)
         partnerships = cross_play(entrants, matches) if with_strangers else []
     tallies = played.tallies
     if played.repetitive:
-        mend = "Leave out --greedy, or vary" if greedy else "Vary"
-        complain(f"Every seed gave the same match, so the intervals count it once. {mend} the game's starts.")
+        mend = "Leave out --greedy, or add" if greedy else "Add"
+        complain(f"Every seed gave the same match, so the intervals count it once. {mend} --opening 4.")
     for tally in tallies:
         for reason, count in tally.forfeits.items():
             complain(f"{tally.name} forfeited {count} of {matches} matches: it {reason}.")
     if as_json:
         strangers = {"cross_play": [asdict(own) for own in partnerships]} if partnerships else {}
-        print_json({"matches": matches, "players": [asdict(tally) for tally in tallies], **strangers})
+        print_json(
+            {
+                "matches": matches,
+                "options": setup.options,
+                "players": [asdict(tally) for tally in tallies],
+                **strangers,
+            }
+        )
         return
 
     rows = [
@@ -73,7 +81,13 @@ def match(
         for tally in tallies
     ]
     out = console()
-    say(out, f"{matches:,} match{'es' * (matches > 1)} of {setup.id}, seed {seed}{', greedy' * greedy}\n")
+    terms = f"{setup.id}{flags.options_in_words(setup)}, seed {seed}{flags.manner_in_words(greedy, opening)}"
+    say(out, f"{matches:,} match{'es' * (matches > 1)} of {terms}\n")
+    if setup.general_sum:
+        say(
+            out,
+            "Each side plays for its own return: a win is to earn more than the other would in that seat.\n",
+        )
     out.print(
         table(["player", "won", "drawn", "lost", "score", "95% interval", "return", *setup.metrics], rows)
     )

@@ -26,6 +26,11 @@ def print_standings(
     out: Console, ladder: Ladder, diagnosis: Diagnosis, most_snapshots: int | None = None
 ) -> None:
     """With `most_snapshots` it is a summary, and leaves out the head-to-head table."""
+    from arena.runs.no_progress import NO_PROGRESS
+
+    findings = [line for line in diagnosis.findings if not line.startswith(NO_PROGRESS)]
+    for line in (line for line in diagnosis.findings if line not in findings):
+        say(out, f"\n{line}")
     for role in dict.fromkeys(player.role for player in ladder.players):
         say(out)
         out.print(ladder_table(ladder, role, most_snapshots, diagnosis))
@@ -37,7 +42,7 @@ def print_standings(
         say(out, "The game is played for its return, so a match counts as much as it was won by.")
     if most_snapshots is None and diagnosis.head_to_head:
         _print_head_to_head(out, ladder, diagnosis)
-    for line in ["", *diagnosis.findings] if diagnosis.findings else []:
+    for line in ["", *findings] if findings else []:
         say(out, line)
 
 

@@ -22,6 +22,7 @@ def tournament(
     options: flags.GameOptions = None,
     greedy: flags.Greedy = False,
     move_time: flags.MoveTime = 1.0,
+    opening: flags.Opening = None,
     record: flags.Record = None,
     code: flags.Code = None,
     csv: flags.AsCsv = None,
@@ -33,6 +34,7 @@ def tournament(
     from arena.runs.entrants import Entrants
     from arena.runs.ladder import ladder_of
     from arena.runs.tournament import round_robin
+    from arena.sim.random_play import usual_opening
 
     with (
         redirect_stdout(sys.stderr if as_json else sys.stdout),
@@ -40,7 +42,8 @@ def tournament(
     ):
         for line in setup.describe():
             say(console(), line)
-        entrants = Entrants(setup, players, seed, greedy, move_time, code or ())
+        opening = usual_opening(setup) if opening is None else opening
+        entrants = Entrants(setup, players, seed, greedy, move_time, code or (), opening)
         ledger, repetitive = round_robin(entrants, matches, record)
         partnerships = cross_play(entrants, matches) if has_partners(setup) else []
     if repetitive:
@@ -58,11 +61,13 @@ def tournament(
     if as_json:
         of_a_run = ("steps", "seconds", "champions", "forgetting")
         fields = {key: own for key, own in standings_json(ladder, diagnosis).items() if key not in of_a_run}
+        fields |= {"options": setup.options, "opening": opening}
         print_json(fields | ({"cross_play": [asdict(own) for own in partnerships]} if partnerships else {}))
         return
 
     out = console()
-    say(out, f"{setup.id}, {matches:,} matches for each two, seed {seed}{', greedy' * greedy}")
+    terms = f"{matches:,} matches for each two, seed {seed}{flags.manner_in_words(greedy, opening)}"
+    say(out, f"{setup.id}{flags.options_in_words(setup)}, {terms}")
     print_standings(out, ladder, diagnosis)
     if partnerships:
         print_cross_play(out, players, partnerships)

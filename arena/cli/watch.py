@@ -57,7 +57,7 @@ def watch(
             source, wall = Path(stack.enter_context(TemporaryDirectory())), True
             _film_generations(path, game, seed, code or [], source)
         following = Live(Run.open(path)) if live else None
-        library = Library([]) if live else find_replays(source)
+        library = Library([]) if live else find_replays(source, only_a_runs_own=bool(export))
         library.game, library.player, library.order = "" if generations else game or "", player, sort
         if library.notice:
             say(console(), library.notice)

@@ -2,10 +2,13 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numba
+
+from arena.sim.backends import cached_if_possible
 
 # Numba's cache would miss a change to a helper in another file.
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -21,6 +24,6 @@ def kernel(signature: str) -> Callable[[Callable[..., None]], Callable[..., None
 
     def compiled(function: Callable[..., None]) -> Any:
         function.__qualname__ += f"_{DIGEST}"
-        return numba.njit(signature, cache=True, **OPTIONS)(function)
+        return cached_if_possible(partial(numba.njit, signature), function, **OPTIONS)
 
     return compiled

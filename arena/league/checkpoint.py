@@ -10,9 +10,7 @@ from arena.league.config import LeagueConfig
 from arena.league.form import Record
 from arena.league.progress import Progress
 from arena.players.tensor_file import read_tensors, under, within, write_tensors
-from arena.runs.folder import Run
-
-CHECKPOINT_FORMAT = 3
+from arena.runs.folder import CHECKPOINT_FORMAT, Run
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from arena.runs.folder import Run
 from arena.runs.resolve import NASH
 from arena.runs.tournament import round_robin
 from arena.sim.devices import choose_devices
+from arena.sim.random_play import usual_opening
 
 RESPONSE_SHARE = 0.25  # of the budget, for each best response
 
@@ -47,7 +48,7 @@ class Recipe:
     cross_play: Spread
     """Its mean payoff against the other recipes' runs."""
     best_response: Spread | None
-    """What a fresh learner gets against it, so lower is better. None in a game with one side."""
+    """What a fresh learner gets against it, so lower is better. None unless the sides are rivals."""
     seconds: float
 
 
@@ -127,7 +128,9 @@ class Compare:
     def _cross_play(self, trials: list[Trial], seeds: int, matches: int) -> list[float]:
         code, players = [own for trial in trials for own in trial.code], [trial.player for trial in trials]
         with closing(Draft.read(find_league(self._leagues[0]), self._overrides).open_game()) as setup:
-            ledger, _ = round_robin(Entrants(setup, players, code=code), matches)
+            ledger, _ = round_robin(
+                Entrants(setup, players, code=code, opening=usual_opening(setup)), matches
+            )
         runs = np.array([players.index(member.name) for member in ledger.members])
         strangers = ledger.table.met & ((runs // seeds)[:, None] != runs // seeds)
         means = [ledger.table.payoff[strangers & (runs == run)[:, None]].mean() for run in range(len(trials))]
@@ -170,7 +173,7 @@ def _train_and_exploit(trial: Trial) -> tuple[float, float | None]:
         seconds = launch.train().seconds
     draft = Draft.read(find_league(trial.judge), trial.response_keys)
     with closing(draft.open_game()) as setup:
-        if setup.cooperative:
+        if not setup.head_to_head:
             return seconds, None
         config = responders(draft, setup, {})
         devices = choose_devices(config.run.device, setup, ["random"])

@@ -5,12 +5,16 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from arena.files import file_name
 from arena.league.opponents import GUEST, Opponent
 from arena.learn.critic import Critic
 from arena.learn.settings import DQNSettings, PPOSettings
 from arena.players.architecture import Architecture
 from arena.schema import Count, Seconds, Table
 from arena.sim.outside.arrangement import Arrangement
+
+MOST_LEARNERS = 256
+LONGEST_NAME = 200  # in bytes, as a file's name. Disks take 255
 
 
 class GameConfig(Arrangement):
@@ -67,6 +71,8 @@ class RatingConfig(Table):
     share: float = Field(default=0.1, ge=0, le=1)
     champion: Literal["tested", "newest"] = "tested"
     margin: float = Field(default=0.05, ge=0.03, le=0.4)
+    opening: int | None = Field(default=None, ge=0, le=10_000)
+    """Random ticks that rated matches begin with."""
 
 
 class SnapshotConfig(Table):
@@ -120,12 +126,27 @@ class LeagueConfig(Table):
     learners: dict[str, LearnerConfig] = Field(default_factory=dict)
     lessons: list[Lesson] = Field(default_factory=list, max_length=32)
 
+    @field_validator("learners", mode="before")
+    @classmethod
+    def _not_too_many(cls, tables: Any) -> Any:
+        if isinstance(tables, dict) and len(tables) > MOST_LEARNERS:
+            raise ValueError(f"a league has at most {MOST_LEARNERS} learners, not {len(tables):,}.")
+        return tables
+
     @model_validator(mode="after")
     def _usable_names(self) -> Self:
+        if (count := sum(learner.copies for learner in self.learners.values())) > MOST_LEARNERS:
+            raise ValueError(
+                f"learners: a league has at most {MOST_LEARNERS}, copies included, not {count:,}."
+            )
         for name in self.learners:
             if not (0 < len(name) <= 40 and name.isprintable()) or ":" in name:
                 raise ValueError(
                     f"learners: a name has 1 to 40 printable characters and no colon, unlike {name!r}."
+                )
+            if len(file_name(name).encode()) > LONGEST_NAME:
+                raise ValueError(
+                    f"learners: the name {name!r} is too long for its policies' files. Shorten it."
                 )
         if len({name.casefold() for name in self.learners}) < len(self.learners):
             raise ValueError("learners: two names differ only in case, which some disks cannot tell apart.")

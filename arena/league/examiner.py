@@ -1,6 +1,6 @@
 """Whether a new snapshot has reached a target: a lesson's, or the one that ends the run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ def examine(
     lesson: int,
     setup: Setup,
     random: np.random.Generator,
+    seconds_left: Callable[[], float],
 ) -> str | None:
     """What it achieved, in words, if that meets the target. These matches count for no rating."""
     if target.learner not in (None, pool.members[snapshot].learner):
@@ -50,7 +51,7 @@ def examine(
     def play(matches: int) -> list[Mark]:
         matches *= len(seatings) if setup.cooperative else 1
         seating, seeds = on_shared_seeds(seatings, matches + -matches % len(seatings), draw_seed(random))
-        results, _ = crew.play(seating, seeds, (), lesson, target.greedy, bots)
+        results, _ = crew.play(seating, seeds, (), lesson, target.greedy, bots, seconds=seconds_left())
         return list(_marks(target, snapshot, setup, results))
 
     if target.matches >= 4 * TRIAL and not all(mark.is_met(standard_errors=2) for mark in play(TRIAL)):
@@ -63,8 +64,10 @@ def examine(
 
 def _marks(target: Target, snapshot: int, setup: Setup, results: Results) -> Iterator[Mark]:
     held = results.seating == snapshot
+    if setup.general_sum and target.against:  # the matches among its own kind serve only the score
+        held &= (results.seating == RIVAL).any(1, keepdims=True)
     if target.score is not None:
-        duels = results.duels(setup.teams)
+        duels = results.duels(*setup.scoring)
         yield Mark(f"score against {target.against}", duels.score[duels.player == snapshot], target.score)
     if target.mean_return is not None:
         yield Mark("mean return", results.returns[held], target.mean_return)

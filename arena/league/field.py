@@ -41,16 +41,24 @@ class Field:
             self._progress.rollouts_before_lesson = self._progress.rollouts
         self._crew.each(Station.restore, ranks, same_field)
 
-    def roll_out(self) -> Results:
+    def roll_out(self, seconds: float) -> Results:
         """Pair the players, and play on all ranks."""
         progress = self._progress
         random = stream(self._seed, Purpose.ROLLOUT, progress.rollouts)
         seed, rollout = draw_seed(random), progress.rollouts - progress.rollouts_before_lesson
         self.matchmaker.pair(self._upcoming, rollout, random)
         self._provide(self._upcoming)
-        results = Results.joined(self._crew.each(Station.roll_out, self._upcoming, rollout == 0, seed))
+        results = Results.joined(
+            self._crew.each(Station.roll_out, self._upcoming, rollout == 0, seed, seconds)
+        )
         self.matchmaker.observe(results)
         return results
+
+    def contradiction(self) -> str | None:
+        """What play has shown to be wrong with the inferred teams, on any rank."""
+        if not self.setup.arrangement.get("inferred"):
+            return None
+        return next(filter(None, self._crew.each(Station.contradiction)), None)
 
     def _provide(self, seating: Integers) -> None:
         members = np.unique(seating) - self.matchmaker.first_member

@@ -18,7 +18,7 @@ def load_guests(config: LeagueConfig, setup: Setup, code: Sequence[str]) -> dict
         with under_key(f"the opponent policy:{text}"):
             for role in setup.roles:
                 with suppress(WrongRole):
-                    policy = Policy.load(find_policy(text, [role, setup.parent_role(role)]), code)
+                    policy = Policy.assemble(find_policy(text, [role, setup.parent_role(role)]), code)
                     policy.require_fit(setup, role, text)
                     guests[name, role] = policy
             if not any(own == name for own, _ in guests):

@@ -22,12 +22,15 @@ from arena.league.ranks.follower import follow
 from arena.league.ranks.muster import Muster, share_out
 from arena.league.ranks.station import Station
 from arena.league.ranks.torchrun import joined, launched_rank
+from arena.league.same_rules import require_same_rules
 from arena.league.signals import deferred_signals
 from arena.league.warm_up import warm_up
 from arena.learn.rank import Rank, RankLost
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, read_ladder
+from arena.runs.no_progress import failures_to_learn
 from arena.runs.resolve import listed
+from arena.schema import plain
 from arena.sim.catalogue import names_code
 from arena.sim.devices import choose_devices
 
@@ -50,6 +53,7 @@ class Launch:
         code: Sequence[str] = (),
         **run_keys: Any,
     ) -> None:
+        options, overrides, run_keys = map(plain, (options, overrides, run_keys))
         named = {"game.id": game} | {f"run.{key}": value for key, value in run_keys.items()}
         changes = dict(overrides) | {key: value for key, value in named.items() if value is not None}
         changes |= {f"game.options.{key}": value for key, value in options.items()}
@@ -89,8 +93,13 @@ class Launch:
         """Check the game, and compile all of it before the run's clock starts. Returns warnings."""
         warnings = []
         for setup in (self.plan.setup, *self.plan.lessons):
-            warnings += quick_check(setup, guard_indices=names_code(self.plan.config.game.id))
+            warnings += quick_check(
+                setup, names_code(self.plan.config.game.id), self.plan.config.bots_in_play()
+            )
         warm_up(self.plan, self.devices)
+        self._facts = self.plan.new_facts()
+        if self._resuming:
+            require_same_rules(self.folder(), self.plan.setup, self._facts.behaviour)
         return list(dict.fromkeys(warnings))
 
     def close(self) -> None:
@@ -127,10 +136,10 @@ class Launch:
         settings = tomli_w.dumps(self.plan.config.model_dump(mode="json", exclude_none=True))
         if not self._resuming:
             run.require_vacant()
-            run.database.create(self.plan.facts)
+            run.database.create(self._facts)
             write_whole(run.league_file, settings.encode())
         league = League(self.plan, run, Station(self.plan, self.devices, rank))
-        run.database.upgrade(self.plan.facts)
+        run.database.upgrade(self._facts)
         write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
         with closing(Board(run, settings, league.progress)) as board:
 
@@ -188,4 +197,7 @@ def train(
     with closing(launch):
         for fault in launch.prepare():
             warn(fault, stacklevel=2)
-        return launch.train()
+        ladder = launch.train()
+        for finding in failures_to_learn(launch.folder().database.ledger()):
+            warn(finding, stacklevel=2)
+        return ladder

@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from statistics import fmean
 
 import numpy as np
 
-from arena.errors import GameError
-from arena.league.allowance import Allowance
+from arena.errors import GameError, InputError
+from arena.league.allowance import A_ROUND, Allowance
 from arena.league.checkpoint import Checkpoint
 from arena.league.config import Target
 from arena.league.examiner import examine
@@ -25,6 +27,7 @@ from arena.league.umpire import Umpire
 from arena.learn.learner import Diverged
 from arena.matches.results import Numbers, Results
 from arena.matches.seeds import Purpose, stream
+from arena.matches.series import OutOfTime
 from arena.players.policy import PolicyFile
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, ladder_of
@@ -53,8 +56,8 @@ class League:
         self._pool = Pool(setup, run)
         self._pool.require_sound(plan.code)
         self._crew = Crew(station, self._pool)
-        allowance = Allowance(config, self.progress, self._clock)
-        self._umpire = Umpire(setup, self._crew, run, allowance)
+        self._allowance = allowance = Allowance(config, self.progress, self._clock)
+        self._umpire = Umpire(setup, self._crew, run, allowance, config.rating.opening or 0)
         self._referee = Referee(setup, config, self._pool, self._umpire, allowance)
         self._ladder: Ladder | None = None
         self._open_field()
@@ -90,6 +93,9 @@ class League:
             results = self._play()
             with timing("learn"):
                 statistics = self._learn(results)
+            if contradiction := self._field.contradiction():
+                self._save()
+                raise InputError(f"{contradiction}\nThe run is saved in {self._run.path}.")
             with timing("rate"):
                 self._snapshot_and_rate([name for name in self._learners if self._snapshot_is_due(name)])
             progress.seconds = self._clock()
@@ -107,7 +113,7 @@ class League:
         """A GPU runs behind the host, so there the two phases cannot be timed apart."""
         sim = self._crew.station.runner.sim
         with self._stopwatch.timing("act" if sim.device.type == "cpu" else "play"):
-            results = self._field.roll_out()
+            results = self._field.roll_out(self._allowance.seconds_for_a_rollout())
             if sim.device.type == "cpu":
                 self._stopwatch.add("simulate", sim.stopwatch.seconds.pop("simulate", 0))
         return results
@@ -197,7 +203,8 @@ class League:
                 self._crew.each(Station.start_again, name, PolicyFile.read(self._run.policy_file(first.name)))
                 self._form(name).record.clear()
         self._referee.rate_newcomers(self.progress.rounds, self._random(Purpose.RATING))
-        self._examine(newcomers, taken_at)
+        with suppress(OutOfTime):
+            self._examine(newcomers, taken_at)
         self._end_round()
 
     def _end_round(self) -> None:
@@ -208,12 +215,17 @@ class League:
 
     def _examine(self, newcomers: list[int], taken_at: float) -> None:
         progress, lessons = self.progress, self._config.lessons
-        random = self._random(Purpose.EXAMINATION)
+        random, seconds_left = (
+            self._random(Purpose.EXAMINATION),
+            partial(self._allowance.seconds_until, A_ROUND),
+        )
 
         def reached(target: Target, lesson: int) -> Reached | None:
             setup = self._plan.setup_of(lesson)
             for number in newcomers:
-                if marks := examine(target, number, self._pool, self._crew, lesson, setup, random):
+                if marks := examine(
+                    target, number, self._pool, self._crew, lesson, setup, random, seconds_left
+                ):
                     name = self._pool.members[number].name
                     return Reached(player=name, marks=marks, steps=progress.steps, seconds=taken_at)
             return None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from arena.errors import InputError, unknown
-from arena.files import read_text
+from arena.files import TOO_MUCH, read_text
 from arena.runs.folder import Run
 from arena.sim.catalogue import installed_games, split_id
 
@@ -50,3 +50,5 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         place = str(error).replace("end of document", f"line {len(text.splitlines())}, the end")
         raise InputError(f"{path} is not valid TOML: {place}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"cannot read {path}: {TOO_MUCH}") from None

@@ -94,7 +94,7 @@ class Matchmaker:
                     own[:] = np.where(frozen, drawn[:, None], own)
 
     def observe(self, results: Results) -> None:
-        duels = results.duels(self._setup.teams, self._setup.has_stakes)
+        duels = results.duels(*self._setup.scoring)
         for learner, form in enumerate(self.forms):
             own = duels.player == learner
             form.add(duels.score[own], duels.stake[own])

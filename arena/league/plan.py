@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
+from uuid import uuid4
 
 from arena.errors import InputError
 from arena.league.config import LeagueConfig
@@ -18,17 +19,18 @@ from arena.league.recruits import first_policy
 from arena.league.settle import require_playable, settle, under_key
 from arena.league.stored_game import require_named_again
 from arena.matches.seeds import Purpose, draw_seed, stream
-from arena.players.policy import Policy, PolicyCard, named_again
+from arena.players.policy import Policy, PolicyFile, named_again
 from arena.runs.folder import Run
 from arena.runs.ledger import Facts
 from arena.runs.resolve import find_policy
+from arena.sim.behaviour import behaviour
 from arena.sim.catalogue import names_code, open_game, short_name
 from arena.sim.outside.arrangement import Inherited
 from arena.sim.setup import Setup
 
 FREE_ON_RESUME = (
     *("run.time", "run.steps", "run.stop_at", "run.checkpoint_every", "run.replay_megabytes"),
-    *("run.device", "run.processes", "run.precision", "game.workers", "game.step_timeout"),
+    *("run.device", "run.processes", "run.precision", "game.workers", "game.step_timeout", "game.inferred"),
 )
 
 
@@ -48,10 +50,15 @@ class Plan:
         own = [learner.network.code for learner in self.config.learners.values() if learner.network.code]
         return list(dict.fromkeys([*own, *(self.named_code if self.config.guests() else ())]))
 
-    @property
-    def facts(self) -> Facts:
+    def new_facts(self) -> Facts:
         restarting = [name for name, own in self.config.learners.items() if own.snapshot.then == "reset"]
-        return Facts([seat.name for seat in self.setup.seats], self.setup.has_stakes, restarting)
+        views = {str(own.view) for own in self.config.learners.values()}
+        return replace(
+            Facts.of(self.setup),
+            restarting=restarting,
+            id=uuid4().hex,
+            behaviour=behaviour(self.setup, views, self.config.rating.bots or []),
+        )
 
     def setup_of(self, lesson: int) -> Setup:
         """Where the learners train, once they have passed that many."""
@@ -85,6 +92,9 @@ def plan_resumption(
             put(draft.values, ("learners", name, "network", "encoder"), trusted)
     # What was inferred then holds now.
     draft.values["game"] = stored.game.given() | draft.values.get("game", {})
+    draft.values.setdefault("rating", {}).setdefault("opening", stored.rating.opening or 0)
+    if run.database.facts().has_stakes:
+        draft.values["game"].setdefault("outcome", "return")
     if "precision" not in stored.run.model_fields_set:  # it began before there was a choice
         draft.values.setdefault("run", {}).setdefault("precision", "float32")
     plan = _plan(run.path.name, draft, stored if run.newest_checkpoint() else None, code)
@@ -110,7 +120,13 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
     for key in before | after:
         old, new = before.get(key), after.get(key)
         moved = key.endswith(("game.id", ".encoder")) and names_code(str(old)) and names_code(str(new))
-        if old != new and not (moved or key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")):
+        unsaid = old is None and (key, new) in (
+            ("rating.opening", 0),
+            ("game.outcome", "return"),
+        )  # by format 3
+        if old != new and not (
+            unsaid or moved or key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")
+        ):
             raise InputError(
                 f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "
                 f"Only these can change: {', '.join(FREE_ON_RESUME)}."
@@ -155,7 +171,7 @@ def _plan(name: str | None, draft: Draft, resumed: LeagueConfig | None, code: Se
     return plan
 
 
-def _origins(config: LeagueConfig, setup: Setup) -> dict[str, Path]:
+def _origins(config: LeagueConfig, setup: Setup) -> dict[str, PolicyFile]:
     origins = {}
     for name, learner in config.learners.items():
         if learner.start_from:
@@ -169,12 +185,12 @@ def with_defaults(
     config: LeagueConfig,
     draft: Draft,
     setup: Setup,
-    origins: Mapping[str, Path] = MappingProxyType({}),
+    origins: Mapping[str, PolicyFile] = MappingProxyType({}),
     resumed: LeagueConfig | None = None,
     code: Sequence[str] = (),
 ) -> LeagueConfig:
     """A run that resumes keeps the defaults that it began with, whatever they would be today."""
-    cards = {name: PolicyCard.read(path) for name, path in origins.items()}
+    cards = {name: file.card() for name, file in origins.items()}
     values, suggested = config.model_dump(), suggestions(config, setup, cards)
     if resumed:
         stored = resumed.model_dump()
@@ -188,6 +204,6 @@ def with_defaults(
     for key, value in suggested.items():
         if look_up(draft.values, key, missing) is missing and look_up(values, key, missing) is not missing:
             if key[-1] == "encoder" and names_code(value):  # it comes from a stored file, not from the user
-                value = named_again(value, code, origins.get(key[1], "the run"))
+                value = named_again(value, code, origins[key[1]].path if key[1] in origins else "the run")
             put(values, key, value)
     return LeagueConfig.parse(values, "the settings given")

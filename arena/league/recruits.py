@@ -1,7 +1,5 @@
 """From a learner's table in the league file to a learner."""
 
-from pathlib import Path
-
 import torch
 
 from arena.errors import InputError
@@ -12,7 +10,7 @@ from arena.learn.learner import Learner
 from arena.learn.ppo import PPO
 from arena.learn.settings import DQNSettings
 from arena.players.distributions import Categorical
-from arena.players.policy import Policy
+from arena.players.policy import Policy, PolicyFile
 from arena.sim.graphs import on_host
 from arena.sim.machine import has_bfloat16
 from arena.sim.setup import Setup
@@ -22,11 +20,11 @@ FEWEST_SEATS_FOR_BFLOAT16 = 1024  # at once. With fewer, converting costs what t
 FEW_THREADS, FEW_PARAMETERS = 4, 300_000
 
 
-def first_policy(config: LearnerConfig, setup: Setup, seed: int, origin: Path | None) -> Policy:
+def first_policy(config: LearnerConfig, setup: Setup, seed: int, origin: PolicyFile | None) -> Policy:
     """New weights, or those in the file that it starts from."""
     policy = Policy.untrained(card_of(config, setup), seed)
     if origin:
-        earlier = Policy.load(origin, [config.network.encoder])
+        earlier = Policy.assemble(origin, [config.network.encoder])
         earlier.require_fit(setup, policy.card.role, str(config.start_from))
         shapes = [{name: own.shape for name, own in one.tensors().items()} for one in (policy, earlier)]
         if (earlier.card.algorithm, earlier.card.view, shapes[1]) != (

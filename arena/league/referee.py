@@ -1,19 +1,21 @@
 """Which rating matches are played, and who is champion."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import combinations
 
 import numpy as np
 
-from arena.league.allowance import Allowance
+from arena.league.allowance import A_ROUND, THE_FINAL, THE_HIGHLIGHTS, Allowance
 from arena.league.config import LeagueConfig
 from arena.league.pool import LineUp, Pool
 from arena.league.umpire import Pairing, Umpire
 from arena.matches.results import Numbers, Results
 from arena.matches.seating import both_sides
+from arena.matches.series import OutOfTime
 from arena.rating.head_to_head import cluster_means
 from arena.rating.pairing import Pair, most_informative
-from arena.rating.promotion import sequential_test
+from arena.rating.promotion import is_clearly_behind, sequential_test
 from arena.runs.ladder import ANCHOR
 from arena.sim.setup import Setup
 
@@ -32,28 +34,32 @@ class Referee:
 
     def open_season(self, random: np.random.Generator) -> None:
         """The bots and the guests meet one another, and the first snapshots meet them all."""
-        self._umpire.begin(0, random)
+        self._umpire.begin(0, random, self._allowance.seconds_for_the_opening())
         members = self._pool.members
         settled = [number for number, member in enumerate(members) if member.kind != "snapshot"]
         pairs = [
             *combinations(settled, 2),
             *((own, other) for own in self._pool.snapshots() for other in settled),
         ]
-        self._umpire.play(self._pairings(pairs), self._config.matches)
+        with suppress(OutOfTime):
+            self._umpire.play(self._pairings(pairs), self._config.matches)
 
     def rate_newcomers(self, round_number: int, random: np.random.Generator) -> None:
         """A compiled game's series costs as much for one as for several, so they may wait for others."""
-        self._umpire.begin(round_number, random)
+        self._umpire.begin(round_number, random, self._allowance.seconds_until(A_ROUND))
         newcomers = self._unrated()
         learners = {self._pool.members[number].learner for number in newcomers}
         can_wait = (
             self._setup.compiled and not self._fills_table and len(newcomers) < MOST_WAITING * len(learners)
         )
         if self._allowance.remains() or round_number == 1 or not can_wait:
-            self._place(newcomers, round_number, random)
+            with suppress(OutOfTime):
+                self._place(newcomers, round_number, random)
 
     def _unrated(self) -> list[int]:
-        return [number for number in self._pool.snapshots() if number not in self._umpire.ledger.played]
+        """Of the trained snapshots."""
+        played = self._umpire.ledger.played
+        return [number for number in self._pool.snapshots() if number not in played and self._older(number)]
 
     def _place(self, newcomers: list[int], round_number: int, random: np.random.Generator) -> None:
         members, in_full = self._pool.members, self._allowance.remains()
@@ -74,26 +80,43 @@ class Referee:
 
     def hold_final(self, round_number: int, random: np.random.Generator) -> None:
         """The leaders play on, and the best and the newest challenge for the title. Then the highlights."""
-        umpire, config, roles = self._umpire, self._config, self._setup.roles
-        umpire.begin(round_number, random)
+        umpire, roles = self._umpire, self._setup.roles
+        umpire.begin(round_number, random, self._allowance.seconds_until(THE_FINAL))
+        with suppress(OutOfTime):
+            self._play_off(round_number, random)
+            for role in roles:
+                self._challenge(umpire.ledger.contenders(role)[0], self._champion(role), in_the_final=True)
+                if (newest := max(umpire.ledger.contenders(role))) != self._champion(role):
+                    self._challenge(newest, self._champion(role), in_the_final=True)
+        for role in roles:
+            self._prefer_the_newest(role)
+
+        umpire.allow(self._allowance.seconds_until(THE_HIGHLIGHTS))
+        champion, bots = tuple(map(self._champion, roles)), self._bots()
+        others = (number for number in umpire.ledger.contenders(roles[0]) if number not in champion)
+        rivals = [*(bots[1:] or bots), *map(self._pool.line_up, [*others][:1])]
+        with suppress(OutOfTime):
+            umpire.play(
+                [], 0, [(champion, rival) for rival in rivals[: 1 if self._setup.cooperative else None]]
+            )
+
+    def _play_off(self, round_number: int, random: np.random.Generator) -> None:
+        umpire, config = self._umpire, self._config
         if waiting := self._unrated():
             self._place(waiting, round_number, random)
-        ranked = [umpire.ledger.contenders(role) for role in roles]
+        ranked = [umpire.ledger.contenders(role) for role in self._setup.roles]
         leaders = sorted({number for own in ranked for number in (*own[: config.finalists], max(own))})
         pairs = [(own[0], bot[0]) for own in ranked for bot in self._bots()]
         pairs += self._informative(pairs, len(leaders) * bool(config.finalists), leaders)
         length = FINAL_LENGTH if self._allowance.remains() else 1
         umpire.play(self._pairings(pairs), length * config.matches)
-        for role in roles:
-            contenders = umpire.ledger.contenders(role)
-            self._challenge(contenders[0], self._champion(role), in_the_final=True)
-            if max(contenders) != contenders[0] and self._allowance.remains(in_the_final=True):
-                self._challenge(max(contenders), self._champion(role), in_the_final=True)
 
-        champion, bots = tuple(map(self._champion, roles)), self._bots()
-        others = (number for number in umpire.ledger.contenders(roles[0]) if number not in champion)
-        rivals = [*(bots[1:] or bots), *map(self._pool.line_up, [*others][:1])]
-        umpire.play([], 0, [(champion, rival) for rival in rivals[: 1 if self._setup.cooperative else None]])
+    def _prefer_the_newest(self, role: str) -> None:
+        """A run must not end on an early champion merely because its matches were too few to unseat it."""
+        ledger, holder, members = self._umpire.ledger, self._champion(role), self._pool.members
+        newest = self._pool.snapshots(learner=members[holder].learner)[-1]
+        if newest != holder and not is_clearly_behind(ledger.fit, ledger.table, newest, holder):
+            self._umpire.award_title(newest)
 
     def _placement(
         self, newcomer: int, champions: dict[str, int], in_full: bool, random: np.random.Generator
@@ -103,6 +126,9 @@ class Referee:
         older = self._older(newcomer)
         rivals = list(dict.fromkeys([champions[member.role], older[-1], int(random.choice(older))]))
         rivals = rivals[: min(self._config.rivals, 3 if in_full else 1)]
+        anchor = pool.number(ANCHOR, member.role)
+        if anchor not in self._umpire.ledger.played:  # the opening round ran out of time
+            rivals.append(anchor)
         if self._fills_table:  # PSRO trains against the table's equilibrium, so it cannot do with guesses
             rivals += [number for number in pool.snapshots() if number < newcomer][-PSRO_RIVALS:]
         return [(newcomer, rival) for rival in dict.fromkeys(rivals)]
@@ -175,7 +201,7 @@ class Referee:
 
 def leads(setup: Setup, results: Results, challenger: int, holder: int) -> Numbers:
     """For each seed, half of what the challenger scored less what the holder did, by their stakes."""
-    duels = results.duels(setup.teams, setup.has_stakes)
+    duels = results.duels(*setup.scoring)
     payoffs, seeds = duels.payoffs() / (duels.stake.mean() or 1), results.seeds[duels.match]
     own, holders = (
         cluster_means(payoffs[duels.player == who], seeds[duels.player == who])

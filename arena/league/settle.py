@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import torch
 from gymnasium.spaces import Discrete
 
 from arena.errors import InputError, unknown
@@ -10,11 +11,13 @@ from arena.league.config import GameConfig, LeagueConfig, LearnerConfig, Target
 from arena.league.opponents import FROM_THE_POOL, GUEST, Opponent
 from arena.learn.critic import Outlook
 from arena.learn.settings import PPOSettings
+from arena.players.architecture import Architecture
+from arena.players.network import Network
 from arena.players.policy import PolicyCard, outline
-from arena.players.senses import Senses
 from arena.sim.setup import Setup
 
 DEFAULT_SECONDS = 120.0
+MOST_PARAMETERS = 100_000_000
 
 
 @contextmanager
@@ -26,6 +29,7 @@ def under_key(key: str) -> Iterator[None]:
 
 
 def settle(config: LeagueConfig, setup: Setup, game_id: str) -> LeagueConfig:
+    setup.require_known_teams()
     usual = {
         role.replace(":", " ")[:40] if len(setup.roles) > 1 else "main": LearnerConfig()
         for role in setup.roles
@@ -75,7 +79,7 @@ def require_playable(config: LeagueConfig, setup: Setup, lessons: list[Setup]) -
         )
     for name, learner in config.learners.items():
         with under_key(f"learners.{name}"):
-            Senses(setup.views(str(learner.role))[str(learner.view)], learner.network)
+            _require_modest_size(learner, setup)
             needs = _needs(learner, setup)
         for number, lesson in enumerate(lessons):
             fits = set(lesson.roles) == set(setup.roles) and learner.view in lesson.views(str(learner.role))
@@ -84,6 +88,22 @@ def require_playable(config: LeagueConfig, setup: Setup, lessons: list[Setup]) -
                     f"lessons.{number}: its options change the roles, or what {name} observes or does. "
                     "One network plays every lesson, so its view, and its critic's, must keep their shape."
                 )
+
+
+def _require_modest_size(learner: LearnerConfig, setup: Setup) -> None:
+    """Counted before any weight is made."""
+    card = card_of(learner, setup)
+    with torch.device("meta"):
+        shape = Architecture(hidden=card.network.hidden) if card.network.code else card.network
+        seen = (
+            Discrete(1) if card.network.code else card.observation.build()
+        )  # an encoder's size is its author's
+        network = Network(seen, card.distribution().outputs, shape)
+    if (count := sum(own.numel() for own in network.parameters())) > MOST_PARAMETERS:
+        raise InputError(
+            f"its network would have {count:,} parameters, and the limit is {MOST_PARAMETERS:,}. "
+            "Make network.hidden smaller."
+        )
 
 
 def _needs(learner: LearnerConfig, setup: Setup) -> list[str]:
@@ -103,7 +123,7 @@ def _learner(
     for opponent in learner.opponents:
         _check_opponent(opponent, setup, learners)
     rivals = [text for text, weight in learner.opponents.items() if weight and text != "self"]
-    if learner.snapshot.at_score is not None and (setup.cooperative or not rivals):
+    if learner.snapshot.at_score is not None and not (setup.head_to_head and rivals):
         raise InputError("snapshot.at_score needs a rival in training, other than the learner itself.")
     actions = setup.actions(role)
     if learner.algorithm == "dqn" and not isinstance(actions.space, Discrete):

@@ -1,5 +1,7 @@
 """Playing rating matches and putting them on record: frozen players only, with seats swapped on each seed."""
 
+import time
+
 import numpy as np
 
 from arena.league.allowance import Allowance
@@ -18,12 +20,18 @@ Pairing = tuple[LineUp, LineUp]
 
 
 class Umpire:
-    def __init__(self, setup: Setup, crew: Crew, run: Run, allowance: Allowance) -> None:
+    def __init__(self, setup: Setup, crew: Crew, run: Run, allowance: Allowance, opening: int) -> None:
         self._setup, self._crew, self._run, self._allowance = setup, crew, run, allowance
+        self._opening = opening
         self._ledger: Ledger | None = None
 
-    def begin(self, round_number: int, random: np.random.Generator) -> None:
+    def begin(self, round_number: int, random: np.random.Generator, seconds: float) -> None:
         self._round, self._random, self._ledger = round_number, random, None
+        self.allow(seconds)
+
+    def allow(self, seconds: float) -> None:
+        """After that long from now, `play` raises `OutOfTime`."""
+        self._deadline = time.monotonic() + seconds
 
     @property
     def ledger(self) -> Ledger:
@@ -49,7 +57,13 @@ class Umpire:
         seating, seeds = map(np.concatenate, zip(*rated, *films, strict=True))
         counted = len(seeds) - len(films)
         with self._allowance.timing():
-            results, recordings = self._crew.play(seating, seeds, range(counted, len(seeds)))
+            results, recordings = self._crew.play(
+                seating,
+                seeds,
+                range(counted, len(seeds)),
+                opening=self._opening,
+                seconds=self._deadline - time.monotonic(),
+            )
             self._run.database.add_results(self._round, results.take(slice(counted)), setup)
             self._allowance.count(int(results.ticks.sum()))
         self._ledger = None if counted else self._ledger
@@ -66,4 +80,4 @@ class Umpire:
         names = [ledger.members[number].name for number in seated]
         ratings = [float(ledger.fit.elo[number]) - zero[ledger.members[number].role] for number in seated]
         with self._allowance.timing():
-            recording.replay(names, ratings).save(self._run.replay_file(self._round, names))
+            self._run.add_replay(self._round, recording.replay(names, ratings, ledger.facts.id))

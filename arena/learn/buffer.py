@@ -72,7 +72,7 @@ class Buffer:
         if not self.completed:  # on this rank, though others may have plenty
             return self.sequels[:0], priorities[:0]
         cumulative = priorities.cumsum(0, dtype=torch.float64 if priorities.device.type != "mps" else None)
-        draws = 1 - torch.rand(count, generator=generator, device=priorities.device)
+        draws = 1 - torch.rand(count, generator=generator, dtype=cumulative.dtype, device=priorities.device)
         places = torch.searchsorted(cumulative, draws * cumulative[-1])
         return places, priorities[places] ** -importance
 

@@ -49,7 +49,9 @@ class PPO(Collector, Learner):
         others: list[nn.Module] = []
         if critic != "shared":
             self._outlook = outlook = Outlook(critic, policy.card, setup)
-            network = Network.untrained(outlook.space, 0, outlook.architecture, seed)
+            activation = settings.critic_activation or policy.card.network.activation
+            shape = outlook.architecture.model_copy(update={"activation": activation})
+            network = Network.untrained(outlook.space, 0, shape, seed)
             network.precision = policy.network.precision
             self._critic = Track(network, outlook, "critic_")
             others.append(network)

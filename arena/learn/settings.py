@@ -1,6 +1,6 @@
 """The algorithms' settings, as a league file gives them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
 
@@ -36,6 +36,8 @@ class PPOSettings(Table):
     value_weight: float = Field(default=0.5, ge=0, le=100)
     max_gradient_norm: float = Field(default=0.5, gt=0, le=1e6)
     scale_returns: bool = False
+    critic_activation: Literal["relu", "tanh"] | None = None
+    """Of a critic with a network of its own. With none, the policy's."""
     spread: Schedule | None = None
     """Of continuous actions. With none, it is learned."""
     magnet: float = Field(default=0, ge=0, le=100)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
-
 from arena.draw.frames import Opinion, Shown
 from arena.matches.replay import REPLAY_FORMAT, Footage, Header, Participant, Replay
+from arena.schema import plain
 from arena.sim.simulator import Simulator
 
 
@@ -21,16 +20,15 @@ class Recording:
         self._opinions: list[tuple[int, int, Opinion]] = []
         self._look()
 
-    def add_tick(self) -> None:
+    def add_tick(self, drawn: bool = True) -> None:
+        """One that is not `drawn` shows the picture before it."""
         sim, match = self._sim, self._match
         played = zip(
             sim.setup.seats, sim.actions[match].tolist(), self._acting, self._resigned(), strict=True
         )
         self._actions.append(
             [
-                np.asarray(sim.setup.actions(seat.role).decode(numbers)).tolist()
-                if acted and not resigned
-                else None
+                plain(sim.setup.actions(seat.role).decode(numbers)) if acted and not resigned else None
                 for seat, numbers, acted, resigned in played
             ]
         )
@@ -38,7 +36,7 @@ class Recording:
             if opinion := sim.opinions.pop(match * seats + seat, None):
                 self._opinions.append((len(self._rewards), seat, opinion))
         self._rewards.append(sim.rewards[match].tolist())
-        self._look()
+        self._look(drawn)
 
     def header(self, names: Sequence[str], ratings: Sequence[float | None] | None = None) -> Header:
         """The match as it stands, with each seat's player named and perhaps rated."""
@@ -50,7 +48,7 @@ class Recording:
                 seat=seat.name,
                 role=seat.role,
                 team=setup.teams[index],
-                outcome=float(sim.outcomes[self._match, index]),
+                outcome=0 if setup.general_sum else float(sim.outcomes[self._match, index]),
                 total_reward=float(sim.returns[self._match, index]),
                 forfeited=self._resigned()[index],
             )
@@ -65,10 +63,13 @@ class Recording:
             ticks=len(self._actions),
             players=participants,
             canvas=setup.canvas,
+            general_sum=setup.general_sum,
             ticks_per_second=setup.ticks_per_second,
         )
 
-    def replay(self, names: Sequence[str], ratings: Sequence[float | None] | None = None) -> Replay:
+    def replay(
+        self, names: Sequence[str], ratings: Sequence[float | None] | None = None, run: str | None = None
+    ) -> Replay:
         shapes = [(kind, *shape) for kind, shape in self._shape_numbers]
         footage = {
             "actions": self._actions,
@@ -77,15 +78,16 @@ class Recording:
             "frames": self._frames,
             "opinions": self._opinions,
         }
-        return Replay(self.header(names, ratings), Footage.parse(footage, f"{self._sim.setup.id}'s drawing"))
+        header = self.header(names, ratings).model_copy(update={"run": run})
+        return Replay(header, Footage.parse(footage, f"{self._sim.setup.id}'s drawing"))
 
     def _resigned(self) -> list[bool]:
         return self._sim.resigned[self._match].tolist()
 
-    def _look(self) -> None:
-        numbers = self._shape_numbers
-        self.shown = list(self._sim.shapes(self._match))
+    def _look(self, drawn: bool = True) -> None:
+        numbers, self.over = self._shape_numbers, bool(self._sim.over[self._match])
+        if drawn or self.over:
+            self.shown = list(self._sim.shapes(self._match))
         listed = [(type(shape).__name__.lower(), shape) for shape in self.shown]
         self._frames.append([numbers.setdefault(shape, len(numbers)) for shape in listed])
         self._acting: list[bool] = self._sim.acting[self._match].tolist()
-        self.over = bool(self._sim.over[self._match])

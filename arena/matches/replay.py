@@ -19,7 +19,7 @@ from arena.files import write_whole
 from arena.game import Circle, Line, Rect, Text
 from arena.schema import Stored
 
-REPLAY_FORMAT = 3
+REPLAY_FORMAT = 4
 SUFFIX = ".replay"
 MAX_UNPACKED_BYTES = 128 * 2**20
 
@@ -68,10 +68,14 @@ class Header(Stored):
     """One for each seat."""
     canvas: tuple[Length, Length] | None
     ticks_per_second: float = Field(default=10, ge=0.01, le=1000)
+    general_sum: bool = False
+    """Each side played for its own return, so nobody won."""
+    run: str | None = None
+    """The id of the run that recorded it for itself."""
 
 
 class Footage(Stored):
-    actions: list[list[int | float | list[Any] | None]]
+    actions: list[list[int | float | list[Any] | dict[Any, Any] | None]]
     """(ticks, seats): as the env takes them, and null where a seat did not act."""
     rewards: list[list[float]]
     """(ticks, seats)"""
@@ -175,4 +179,5 @@ def unpack(path: Path, name: str) -> bytes:
 def replay_name(number: int, players: Sequence[str]) -> str:
     """Such as '0007-main-6-vs-bot-flood.replay'."""
     words = re.sub(r"[\W_]+", "-", " vs ".join(dict.fromkeys(players)))
-    return f"{number:04}-{words[:60].strip('-')}{SUFFIX}"
+    short = words[:60].encode()[:180].decode(errors="ignore")  # disks count a name's bytes
+    return f"{number:04}-{short.strip('-')}{SUFFIX}"

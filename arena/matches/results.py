@@ -15,7 +15,8 @@ Numbers = NDArray[np.float64]
 class Duels(NamedTuple):
     """One entry for each ordered pair of rival seats, held by different players.
 
-    Rivals are in different teams or, in a game with one side, in the same seat of two matches on one seed.
+    Rivals are in different teams of one match. In a game with one side, or a general-sum one, they are in the
+    same seat of two matches that have the same seed and the same players in every other team.
     """
 
     match: Integers
@@ -57,9 +58,9 @@ class Results:
     def _columns(self) -> list[NDArray[Any]]:
         return [column for column in vars(self).values() if column is not None]
 
-    def duels(self, teams: Sequence[int], has_stakes: bool = False) -> Duels:
-        if max(teams) == 0:
-            return self._duplicate_duels()
+    def duels(self, teams: Sequence[int], has_stakes: bool = False, general_sum: bool = False) -> Duels:
+        if general_sum or max(teams) == 0:
+            return self._duplicate_duels(np.array(teams))
         opposed = np.not_equal.outer(teams, teams)
         match, seat, other = np.nonzero(opposed & (self.seating[:, :, None] != self.seating[:, None, :]))
         score = (np.sign(self.outcomes[match, seat] - self.outcomes[match, other]) + 1) / 2
@@ -70,18 +71,22 @@ class Results:
         )
         return Duels(match, self.seating[match, seat], self.seating[match, other], score, stake)
 
-    def _duplicate_duels(self) -> Duels:
+    def _duplicate_duels(self, teams: Integers) -> Duels:
         """As in duplicate bridge: the better team outcome wins, and then the better team return."""
         order = np.argsort(self.seeds, kind="stable")
         tables = np.split(order, np.flatnonzero(np.diff(self.seeds[order])) + 1)
         pairs = [pair for table in tables if len(table) > 1 for pair in permutations(table.tolist(), 2)]
         one, other = np.array(pairs, np.int64).reshape(-1, 2).T
+        differs, mates = self.seating[one] != self.seating[other], np.equal.outer(teams, teams)
+        team = mates[differs.argmax(1)]
+        differs &= ~(differs & ~team).any(1, keepdims=True)
         by_outcome, by_return = (
-            np.sign(team[one] - team[other]) for team in (self.outcomes.mean(1), self.returns.mean(1))
+            np.sign((own[one] * team).sum(1) - (own[other] * team).sum(1))
+            for own in (self.outcomes, self.returns)
         )
         # A player in several seats has one result, not one for each.
-        first_seat = ~np.triu(self.seating[:, :, None] == self.seating[:, None, :], 1).any(1)
-        pair, seat = np.nonzero(first_seat[one] & (self.seating[one] != self.seating[other]))
+        first_seat = ~np.triu((self.seating[:, :, None] == self.seating[:, None, :]) & mates, 1).any(1)
+        pair, seat = np.nonzero(first_seat[one] & differs)
         score = (np.where(by_outcome, by_outcome, by_return)[pair] + 1) / 2
         return Duels(
             one[pair],

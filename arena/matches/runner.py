@@ -1,5 +1,7 @@
 """The one place where players meet a simulator. Training, rating and recording all go through it."""
 
+import math
+import time
 from collections.abc import Mapping, Sequence
 
 import torch
@@ -51,18 +53,24 @@ class Runner:
         for player, rows in self._cast.parts:
             player.after_tick(self.sim, rows)
 
-    def roll_out(self, ticks: int) -> Results:
-        """Play on, starting a new match on a new seed wherever one ends. Returns those that ended."""
+    def roll_out(self, ticks: int, deadline: float = math.inf) -> Results:
+        """Play on, starting a new match on a new seed wherever one ends. Returns those that ended.
+
+        In an outside env, nobody moves on the ticks that are left at the `deadline`.
+        """
         self.gather_players()
-        self._ticks = ticks
+        self._ticks, self._deadline = ticks, deadline if self.sim.setup.pace else math.inf
         return self._ended(self.graph((ticks, self._cast.layout)))
 
     @torch.no_grad()
     def _play_on(self) -> list[Tensor]:
-        sim, log, (holders, next_holders) = self.sim, [], self._cast.holders
+        sim, log, (holders, next_holders) = self.sim, list[list[Tensor]](), self._cast.holders
         for player, _ in self._cast.parts:
             player.before_rollout()
         for _ in range(self._ticks):
+            if log and time.monotonic() > self._deadline:
+                self._stand_still()
+                continue
             self.tick()
             log.append(self._standing())
             self.seeds += sim.over * sim.matches
@@ -72,6 +80,12 @@ class Runner:
         for player, _ in self._cast.parts:
             player.after_rollout()
         return [torch.cat(column) for column in zip(*log, strict=True)]
+
+    def _stand_still(self) -> None:
+        self.sim.rewards.zero_()
+        for player, rows in self._cast.parts:
+            player.act(self.sim, rows, torch.zeros_like(rows, dtype=torch.bool))
+            player.after_tick(self.sim, rows)
 
     def results(self) -> Results:
         """The matches that are over."""
@@ -101,7 +115,7 @@ class Runner:
     def _standing(self) -> list[Tensor]:
         sim = self.sim
         parts = (
-            sim.over,
+            sim.whole(),
             sim.seeds,
             sim.ticks,
             self.seating,

@@ -8,6 +8,8 @@ from arena.errors import InputError
 from arena.matches.results import Integers
 from arena.sim.setup import Setup
 
+MOST_ALIKE_TEAMS = 4  # in which players are substituted: each costs matches of its own
+
 
 def rotations(setup: Setup, players: int) -> Integers:
     """(rotations, seats): which of the players, by position, takes each seat.
@@ -20,10 +22,7 @@ def rotations(setup: Setup, players: int) -> Integers:
     teams = max(setup.teams) + 1
     if players > teams:
         raise InputError(f"{setup.id} has room for {teams} sides with these options, not {players} players.")
-    roles = [
-        sorted(seat.role for seat, own in zip(setup.seats, setup.teams, strict=True) if own == team)
-        for team in range(teams)
-    ]
+    roles = _make_ups(setup)
     circles = [sorted({other % players for other in range(teams) if roles[other] == own}) for own in roles]
     turns = int(np.lcm.reduce([len(circle) for circle in circles]))
     by_team = [
@@ -36,8 +35,24 @@ def rotations(setup: Setup, players: int) -> Integers:
 def both_sides(setup: Setup, one: Sequence[int], other: Sequence[int]) -> list[tuple[int, ...]]:
     """The distinct seatings in which two line-ups, with a player for each role, take each side."""
     sides = rotations(setup, 2)
-    seatings = np.array([one, other])[np.r_[sides, 1 - sides], setup.role_numbers]
+    sides = np.r_[sides, 1 - sides]
+    seatings = np.array([one, other])[np.r_[sides, substitutions(setup, sides, 2)], setup.role_numbers]
     return list(dict.fromkeys(map(tuple, seatings.tolist())))
+
+
+def substitutions(setup: Setup, seatings: Integers, players: int) -> Integers:
+    """What a general-sum game needs beside those seatings: each with another player in one team's place."""
+    make_ups, teams = _make_ups(setup), np.array(setup.teams)
+    tried = [team for team, own in enumerate(make_ups) if make_ups[:team].count(own) < MOST_ALIKE_TEAMS]
+    changed = (
+        tuple(np.where(teams == team, player, seating).tolist())
+        for seating in (seatings if setup.general_sum else ())
+        for team in tried
+        for player in range(players)
+    )
+    known = set(map(tuple, seatings.tolist()))
+    new = [seating for seating in dict.fromkeys(changed) if seating not in known]
+    return np.array(new, np.int64).reshape(-1, len(teams))
 
 
 def on_shared_seeds(
@@ -46,3 +61,11 @@ def on_shared_seeds(
     """The seating and seed of each match. Every seating plays each seed, so luck of the start cancels."""
     repeat, turn = np.divmod(np.arange(matches), len(seatings))
     return np.asarray(seatings, np.int64)[turn], first_seed + repeat
+
+
+def _make_ups(setup: Setup) -> list[list[str]]:
+    """Each team's roles."""
+    return [
+        sorted(seat.role for seat, own in zip(setup.seats, setup.teams, strict=True) if own == team)
+        for team in range(max(setup.teams) + 1)
+    ]

@@ -1,6 +1,8 @@
 """Playing a fixed list of matches to their ends."""
 
+import itertools
 import math
+import time
 from collections.abc import Callable, Collection
 from contextlib import closing
 from dataclasses import replace
@@ -16,6 +18,12 @@ from arena.matches.runner import Runner
 from arena.sim.setup import Setup
 from arena.sim.simulator import Simulator
 
+SHARES_OF_DRAWING = 12  # each such share of the time that goes on drawing halves the frames that follow
+
+
+class OutOfTime(Exception):
+    """A series met its deadline. None of it counts, since that would favour short matches."""
+
 
 def play_series(
     setup: Setup,
@@ -26,16 +34,21 @@ def play_series(
     watch: Collection[int] = (),
     recorded: Callable[[int, Recording], None] = lambda index, recording: None,
     imprinted: bool = False,
+    opening: int = 0,
+    seconds: float = math.inf,
 ) -> Results:
     """Every match counts, so short ones are not favoured. Those in `watch` are handed to `recorded`.
 
-    Only if they are `imprinted` do the results tell their `plays` apart.
+    Only if they are `imprinted` do the results tell their `plays` apart. The first `opening` ticks are
+    played at random, alike on each seed whoever is seated.
     """
     at_once = min(
         setup.most_matches, *(roster(number).most_matches for number in np.unique(seating).tolist())
     )
-    parts, plays = [], []
+    parts, plays, deadline, drawing = [], [], time.monotonic() + seconds, 0.0
     for first in range(0, len(seeds), at_once):
+        if time.monotonic() >= deadline:
+            raise OutOfTime
         batch = slice(first, first + at_once)
         filmed = [match for match in range(len(seeds[batch])) if first + match in watch]
         sim = setup.simulator(len(seeds[batch]), device, filmed)
@@ -44,19 +57,33 @@ def play_series(
         plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
         with closing(runner):
             recordings = {first + match: Recording(sim, match) for match in filmed}
-            while True:
+            for tick in itertools.count():
                 for index in [index for index, recording in recordings.items() if recording.over]:
                     recorded(index, recordings.pop(index))
                 if sim.over.all():
                     break
+                if time.monotonic() >= deadline:
+                    raise OutOfTime
                 moving = sim.acting.clone() if imprinted else None
-                runner.tick()
+                if tick < opening:
+                    _move_at_random(sim)
+                else:
+                    runner.tick()
                 if moving is not None:
                     plays[-1] += _imprint(sim, moving)
+                began = time.monotonic()
                 for recording in recordings.values():
-                    recording.add_tick()
+                    recording.add_tick(drawn=tick % 2 ** int(SHARES_OF_DRAWING * drawing / seconds) == 0)
+                drawing += time.monotonic() - began
         parts.append(runner.results())
     return replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy() if imprinted else None)
+
+
+def _move_at_random(sim: Simulator) -> None:
+    rows = torch.arange(sim.acting.numel(), device=sim.device)
+    acting = sim.acting.take(rows)
+    sim.submit(rows, acting, sim.bot_actions("random", rows, acting))
+    sim.step()
 
 
 def _imprint(sim: Simulator, moved: Tensor) -> Tensor:

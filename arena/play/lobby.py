@@ -8,6 +8,7 @@ from arena.draw.picture import BACKGROUND
 from arena.play.party import Choice
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
+from arena.runs.unfinished import is_unfinished
 from arena.viewer.style import ACCENT, BRIGHT, DIM, PAD, PANEL, RAISED, write
 
 TOP, ROW_HEIGHT, WIDTH = 110, 40, 620
@@ -23,6 +24,10 @@ def ladder_choices(run: Run) -> tuple[dict[str, list[Choice]], dict[str, Choice]
         everyone.setdefault(own.role, []).append(choice)
         if is_champion:
             champions[own.role] = choice
+    for own in ladder.players if is_unfinished(run) else ():
+        if ladder.champions.get(own.role) == own.name:
+            champions[own.role] = Choice(str(own.learner), f"{run.path}:{own.learner}", None, "latest")
+            everyone[own.role].insert(0, champions[own.role])
     return everyone, champions
 
 

@@ -1,6 +1,7 @@
 """A policy for one seat of a PettingZoo or Gymnasium env: what `arena.load` returns."""
 
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import torch
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.errors import InputError
-from arena.players.network import State
+from arena.players.network import SEAT, State
 from arena.players.policy import Policy
-from arena.sim.spaces import Actions, find_mask, without_mask
+from arena.sim.actions import Actions
+from arena.sim.spaces import find_mask, without_mask
 
 
 class Agent:
@@ -31,8 +33,9 @@ class Agent:
         """Call before each match. A policy with memory or stacked frames can play only one seat at a time."""
         self._state: State = self._policy.network.blank_state(1)
 
-    def act(self, observation: Any, greedy: bool = False, info: Any = None) -> Any:
-        given, self._state = self._consider(observation, info)
+    def act(self, observation: Any, greedy: bool = False, info: Any = None, agent: Any = None) -> Any:
+        """`agent` names the seat. Without it, a shared policy plays what suits all its seats together."""
+        given, self._state = self._consider(observation, info, agent)
         distribution = self._policy.distribution
         if greedy or self._actions.continuous:
             generator = None if greedy else torch.Generator().manual_seed(int(self._random.integers(2**62)))
@@ -41,18 +44,18 @@ class Agent:
             )
         return self._actions.decode([self._random.choice(len(own), p=own) for own in self._chances(given)])
 
-    def probabilities(self, observation: Any, info: Any = None) -> NDArray[np.float64]:
+    def probabilities(self, observation: Any, info: Any = None, agent: Any = None) -> NDArray[np.float64]:
         """One for each flag of the mask, and 0 where it forbids. The policy's memory does not move on."""
-        if self._actions.continuous:
+        if not self._actions.flags:
             raise InputError(
                 "continuous actions have no list of probabilities. act(greedy=True) gives the mean."
             )
-        return np.concatenate(self._chances(self._consider(observation, info)[0]))
+        return np.concatenate(self._chances(self._consider(observation, info, agent)[0]))
 
     def _chances(self, given: Tensor) -> list[NDArray[np.float64]]:
         return [given[span, 0].double().softmax(0).numpy() for span in self._actions.spans]
 
-    def _consider(self, observation: Any, info: Any) -> tuple[Tensor, State]:
+    def _consider(self, observation: Any, info: Any, agent: Any) -> tuple[Tensor, State]:
         network, view, seen = self._policy.network, self.view, without_mask(observation)
         try:
             # A network that flattens takes floats, whatever type its space has.
@@ -68,7 +71,13 @@ class Agent:
             ) from None
         if self._actions.stuck(legal[None])[0]:
             raise InputError("the mask must allow an action. Is it this agent's turn?")
-        thought = network.think(network.look(parts, self._state), self._state)
+        if agent is None and network.tells_seats_apart:
+            warn(
+                f"this policy plays best when told its seat, as in agent='{self._policy.card.agents[0]}'.",
+                stacklevel=3,
+            )
+        state = {**self._state, SEAT: torch.tensor([self._policy.card.place_of(agent)])}
+        thought = network.think(network.look(parts, state), state)
         return self._policy.distribution.parameters_from(
             thought.outputs, torch.from_numpy(legal)[None]
         ), thought.state

@@ -19,6 +19,8 @@ class Architecture(Table):
     encoder: str = "flat"
     memory: bool = False
     frames: int = Field(default=1, ge=1, le=64)
+    seats: int = Field(default=0, ge=0, le=4096)
+    """How many of its role's seats it tells apart, by an input for each."""
     grey: bool = False
     resize: tuple[Side, Side] | None = None
 

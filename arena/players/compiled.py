@@ -11,7 +11,7 @@ from arena.kernels import acting
 from arena.players.distributions import Categorical
 from arena.players.normaliser import Normaliser
 from arena.players.policy import Policy
-from arena.sim.spaces import Actions
+from arena.sim.actions import Actions
 
 
 def on_kernels(policy: Policy) -> Policy:

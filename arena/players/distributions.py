@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from arena.sim.spaces import Actions
+from arena.sim.actions import Actions
 
 ILLEGAL_LOGIT = -1e9  # finite, so that 0 · log 0 is 0 in the entropy
 FIRST_SPREAD = 0.6
@@ -116,9 +116,9 @@ class Gaussian(Distribution):
 
     def __init__(self, actions: Actions) -> None:
         super().__init__()
-        self.outputs = actions.width
-        self.log_spread = nn.Parameter(torch.full((actions.width,), math.log(FIRST_SPREAD)))
-        low, high = (bound.ravel().astype(np.float64) for bound in (actions.space.low, actions.space.high))
+        self.outputs = actions.continuous
+        self.log_spread = nn.Parameter(torch.full((self.outputs,), math.log(FIRST_SPREAD)))
+        low, high = actions.low, actions.high
         bounded = np.isfinite(low) & np.isfinite(high)
         near, far = np.where(bounded, low, -1), np.where(bounded, high, 1)
         limits = {
@@ -154,6 +154,46 @@ class Gaussian(Distribution):
     def for_the_game(self, actions: Tensor) -> Tensor:
         centre, reach, low, high = map(self.get_buffer, ("centre", "reach", "low", "high"))
         return (centre + reach * actions).clamp(low, high)
+
+
+class Hybrid(Gaussian):
+    """Choices and continuous numbers in one action, independent of one another. The choices come first."""
+
+    def __init__(self, actions: Actions) -> None:
+        super().__init__(actions)
+        self.categorical = Categorical(actions)
+        self.outputs += actions.flags
+        self._flags, self._choices = actions.flags, len(actions.choices)
+
+    def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
+        logits, means = self._halves(outputs)
+        return torch.cat([self.categorical.parameters_from(logits, legal), means])
+
+    def choose(self, given: Tensor, generator: torch.Generator | None) -> Tensor:
+        chances, means = self._halves(given)
+        choices = self.categorical.choose(chances, generator).float()
+        return torch.cat([choices, super().choose(means, generator)], 1)
+
+    def log_probability(self, given: Tensor, actions: Tensor) -> Tensor:
+        chances, means = self._halves(given)
+        of_choices = self.categorical.log_probability(chances, actions[:, : self._choices].long())
+        return of_choices + super().log_probability(means, actions[:, self._choices :])
+
+    def entropy(self, given: Tensor) -> Tensor:
+        chances, means = self._halves(given)
+        return self.categorical.entropy(chances) + super().entropy(means)
+
+    def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
+        (chances, means), (others_chances, others_means) = map(self._halves, (given, others_given))
+        of_choices = self.categorical.divergence(chances, other.categorical, others_chances)
+        return of_choices + super().divergence(means, other, others_means)
+
+    def for_the_game(self, actions: Tensor) -> Tensor:
+        values = super().for_the_game(actions[:, self._choices :])
+        return torch.cat([actions[:, : self._choices], values], 1)
+
+    def _halves(self, given: Tensor) -> tuple[Tensor, Tensor]:
+        return given[: self._flags], given[self._flags :]
 
 
 def sample(log_probabilities: Tensor, generator: torch.Generator) -> Tensor:

@@ -18,10 +18,13 @@ from arena.sim.user_code import import_named
 if TYPE_CHECKING:
     from arena.players.compiled import CompiledLayers
 
-MEMORY, VALUE_SCALE = "memory", "value_scale"
+MEMORY, SEAT, VALUE_SCALE = "memory", "seat", "value_scale"
 
 State = Mapping[str, Tensor]
-"""What a seat carries from one decision to the next, as (rows, ...). It starts as zeros."""
+"""What a seat carries from one decision to the next, as (rows, ...). It starts as zeros.
+
+A network that tells seats apart also finds its `SEAT` here.
+"""
 
 
 class Thought(NamedTuple):
@@ -50,7 +53,8 @@ class Network(nn.Module):
         self.own = UsersEncoder(own, observation, grids) if own else None
         eyes = [] if own else [Convolutions(*pair) for pair in zip(senses.grids, grids, strict=True)]
         self.eyes = nn.ModuleList(eyes)
-        seen = self.own.features if self.own else vector.shape[0] + sum(eye.features for eye in eyes)
+        seen = vector.shape[0] + (self.own.features if self.own else sum(eye.features for eye in eyes))
+        self.tells_seats_apart = architecture.seats > 0
         widths = [seen, *architecture.hidden]
         self.body = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
         self.activate = Tensor.tanh_ if architecture.activation == "tanh" else Tensor.relu_
@@ -107,7 +111,8 @@ class Network(nn.Module):
         device = self.head.weight.device
         # Apple GPUs have no float64.
         narrowed = [(part.float() if part.is_floating_point() else part).to(device) for part in parts]
-        return self.senses(narrowed, [state[name] for name in self._stacks])
+        seats = state[SEAT].to(device) if self.tells_seats_apart else None
+        return self.senses(narrowed, [state[name] for name in self._stacks], seats)
 
     def think(self, inputs: Inputs, state: State, into: Tensor | None = None) -> Thought:
         """The kernels write what was seen straight `into` a tensor, if one is given."""
@@ -131,7 +136,7 @@ class Network(nn.Module):
 
     def _encode(self, features: Tensor, *grids: Tensor) -> Tensor:
         if self.own:
-            features = self.own(*grids)
+            features = torch.cat([features, self.own(*grids)], 1)
         elif grids:
             features = torch.cat(
                 [features, *(eye(grid) for eye, grid in zip(self.eyes, grids, strict=True))], 1

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Box
 from torch import Tensor, nn
 
 from arena.errors import InputError
 from arena.files import write_whole
+from arena.players.network import SEAT
 from arena.players.policy import Policy
-from arena.sim.spaces import MASK, Actions, counts_and_starts
+from arena.sim.actions import Actions
+from arena.sim.spaces import MASK
 
 Ports = dict[str, dict[str, Any]]
 """Each input or output's dtype and shape, by name."""
@@ -23,44 +25,49 @@ Ports = dict[str, dict[str, Any]]
 class Decision(nn.Module):
     """Takes the observation's parts, the mask and the state, and gives what `outputs` lists."""
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, agent: str | None) -> None:
         super().__init__()
         self.network, self.distribution = policy.network, policy.distribution
         self._actions = actions = Actions(policy.card.actions.build())
+        self._place = policy.card.place_of(agent)
         self.examples = {
             leaf.name: torch.from_numpy(
                 np.zeros((2, *leaf.shape), np.float32 if leaf.dtype.kind == "f" else leaf.dtype)
             )
             for leaf in self.network.senses.leaves
         }
-        if not actions.continuous:
+        if actions.flags:
             self.examples[MASK] = torch.ones(2, actions.flags, dtype=torch.bool)
         self.examples |= self.network.blank_state(2)
-        self.outputs = ["action", *([] if actions.continuous else ["probabilities"])]
+        self.outputs = [".".join(map(str, ("action", *leaf.path))) for leaf, _ in actions.parts]
+        self.outputs += ["probabilities"] * bool(actions.flags)
         self.outputs += [f"next_{name}" for name in self.network.state_forms]
 
     def forward(self, inputs: list[Tensor]) -> list[Tensor]:
         named, actions = dict(zip(self.examples, inputs, strict=True)), self._actions
+        named[SEAT] = torch.full((inputs[0].shape[0],), self._place)
         parts = inputs[: len(self.network.senses.leaves)]
         thought = self.network.think(self.network.look(parts, named), named)
         given = self.distribution.parameters_from(thought.outputs, named.get(MASK, inputs[0]))
-        likeliest = self.distribution.for_the_game(self.distribution.choose(given, None))
-        chances = []
-        if not actions.continuous:
-            likeliest = likeliest + torch.from_numpy(counts_and_starts(actions.space)[1])
-            chances = [torch.cat([given[span].softmax(0) for span in actions.spans]).T]
-        shape = () if isinstance(actions.space, Discrete) else actions.space.shape
+        row = self.distribution.for_the_game(self.distribution.choose(given, None))
+        likeliest = [
+            row[:, place]
+            if isinstance(leaf.space, Box)
+            else row[:, place].long() + torch.from_numpy(actions.starts[place])
+            for leaf, place in actions.parts
+        ]
+        chances = [given[span].softmax(0) for span in actions.spans]
         return [
-            likeliest.reshape(-1, *shape),
-            *chances,
+            *(own.reshape(-1, *leaf.shape) for own, (leaf, _) in zip(likeliest, actions.parts, strict=True)),
+            *([torch.cat(chances).T] if chances else []),
             *(thought.state[name] for name in self.network.state_forms),
         ]
 
 
-def write_onnx(policy: Policy, path: Path) -> tuple[Ports, Ports]:
+def write_onnx(policy: Policy, path: Path, agent: str | None = None) -> tuple[Ports, Ports]:
     if find_spec("onnxscript") is None:
         raise InputError('exporting needs the `onnx` extra: pip install ".[onnx]" in Arena\'s folder.')
-    decision = Decision(policy).eval()
+    decision = Decision(policy, agent).eval()
     examples = list(decision.examples.values())
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():

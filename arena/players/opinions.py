@@ -31,15 +31,15 @@ def disclose(
     given, values = like.distribution.parameters_from(outputs, legal), thought.values.index_select(0, picked)
     if like.card.algorithm == "dqn":  # the value of its best action
         values = values + outputs.gather(0, given.argmax(0)[None])[0] - outputs.mean(0)
-    continuous = setup.actions(setup.seats[numbered[places[0]] % seats].role).continuous
-    numbers = (given.clamp(-1, 1) if continuous else given.exp()).T.tolist()
+    flags = setup.actions(setup.seats[numbered[places[0]] % seats].role).flags
+    numbers = torch.cat([given[:flags].exp(), given[flags:].clamp(-1, 1)]).T.tolist()
     for place, value, own, allowed in zip(places, values.tolist(), numbers, legal.tolist(), strict=True):
         row, (zero, unit) = int(numbered[place]), policy_at(place).network.value_scale.tolist()
-        flags = [flag for flag in range(len(own)) if continuous or allowed[flag]]
-        flags = flags if continuous else sorted(flags, key=own.__getitem__, reverse=True)
-        named = [
-            (setup.action_name(row % seats, flag), round(own[flag], 3))
-            for flag in sorted(flags[:MOST_ACTIONS])
-        ]
-        expected = float(f"{zero + unit * value:.4g}") if unit else None
-        sim.opinions[row] = Opinion(expected, [], named) if continuous else Opinion(expected, named, [])
+        likeliest = sorted(
+            (flag for flag in range(flags) if allowed[flag]), key=own.__getitem__, reverse=True
+        )
+        chances, means = (
+            [(setup.action_name(row % seats, output), round(own[output], 3)) for output in sorted(outputs)]
+            for outputs in (likeliest[:MOST_ACTIONS], range(flags, len(own))[:MOST_ACTIONS])
+        )
+        sim.opinions[row] = Opinion(float(f"{zero + unit * value:.4g}") if unit else None, chances, means)

@@ -11,19 +11,21 @@ from gymnasium.spaces import Box
 from pydantic import Field
 from torch import Tensor, nn
 
-from arena.errors import InputError
+from arena.errors import InputError, unknown
 from arena.players.architecture import Architecture
-from arena.players.distributions import Categorical, Distribution, EpsilonGreedy, Gaussian
+from arena.players.distributions import Categorical, Distribution, EpsilonGreedy, Gaussian, Hybrid
 from arena.players.network import VALUE_SCALE, Network
 from arena.players.stored_spaces import StoredSpace, store
 from arena.players.tensor_file import read_tensors, write_tensors
 from arena.schema import Table
+from arena.sim.actions import Actions
 from arena.sim.catalogue import split_id
 from arena.sim.setup import Setup
-from arena.sim.spaces import Actions, Space, leaves
+from arena.sim.simulator import NO_SEAT
+from arena.sim.spaces import Space, leaves
 from arena.sim.user_code import import_named
 
-POLICY_FORMAT = 3
+POLICY_FORMAT = 4
 FROZEN_EPSILON = 0.01  # so that two DQN policies do not play the same match for ever
 SPREAD = "log_spread"
 
@@ -39,6 +41,8 @@ class PolicyCard(Table):
     options: dict[str, Any]
     arrangement: dict[str, Any] = Field(default_factory=dict)
     role: str
+    agents: list[str] = Field(default_factory=list)
+    """The seats of that role."""
     view: str
     observation: StoredSpace
     actions: StoredSpace
@@ -60,6 +64,7 @@ class PolicyCard(Table):
             options=setup.options,
             arrangement={key: value for key, value in setup.arrangement.items() if key in played_so},
             role=role,
+            agents=[seat.name for seat in setup.seats if seat.role == role],
             view=view,
             observation=store(setup.views(role)[view]),
             actions=store(setup.actions(role).space),
@@ -67,15 +72,19 @@ class PolicyCard(Table):
             network=network,
         )
 
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls.parse(PolicyFile.read(path).header, str(path))
+    def place_of(self, agent: object) -> int:
+        """The agent's place among the seats that the policy trained in."""
+        if agent is None or not self.network.seats:
+            return NO_SEAT
+        if str(agent) not in self.agents:
+            raise unknown("agent", agent, self.agents)
+        return self.agents.index(str(agent))
 
     def distribution(self) -> Distribution:
         actions = Actions(self.actions.build())
         if self.algorithm == "dqn":
             return EpsilonGreedy(actions, FROZEN_EPSILON)
-        return Gaussian(actions) if actions.continuous else Categorical(actions)
+        return (Categorical if not actions.continuous else Hybrid if actions.flags else Gaussian)(actions)
 
 
 class PolicyFile(NamedTuple):
@@ -88,6 +97,9 @@ class PolicyFile(NamedTuple):
     @classmethod
     def read(cls, path: Path) -> Self:
         return cls(path, *read_tensors(path, "policy", POLICY_FORMAT))
+
+    def card(self) -> PolicyCard:
+        return PolicyCard.parse(self.header, str(self.path))
 
 
 @dataclass(frozen=True)
@@ -109,8 +121,7 @@ class Policy:
     @classmethod
     def assemble(cls, file: PolicyFile, code: Sequence[str] = ()) -> Self:
         """An encoder of the user's own is taken from `code`, by its class's name, and never from the file."""
-        path, tensors = file.path, dict(file.tensors)
-        card = PolicyCard.parse(file.header, str(path))
+        path, tensors, card = file.path, dict(file.tensors), file.card()
         own = import_named(named_again(card.network.code, code, path)) if card.network.code else None
         try:
             with torch.random.fork_rng([]), torch.device("meta"):  # nothing is allocated on the header's word

@@ -27,7 +27,7 @@ class Program(Player):
         self._running: dict[int, Conversation] = {}
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
-        for row in rows[wanted].tolist():
+        for row in rows[wanted & ~sim.resigned.take(rows)].tolist():
             index, seat = divmod(row, len(sim.setup.seats))
             match, seconds = sim.record(index), self._move_seconds
             if row not in self._running:
@@ -43,7 +43,7 @@ class Program(Player):
                 self.forfeit(sim, row, str(fault))
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:
-        finished = (sim.done | sim.over[:, None]).take(rows)
+        finished = (sim.done | sim.resigned | sim.over[:, None]).take(rows)
         for row in self._running.keys() & rows[finished].tolist():
             self._running.pop(row).end()
 

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from arena.players.network import Network, State
+from arena.players.network import SEAT, Network, State
 from arena.sim.simulator import Simulator
 
 
@@ -17,7 +17,8 @@ class Recollection:
         }
 
     def read(self, sim: Simulator, rows: Tensor) -> State:
-        return {name: note[rows.to(note.device)] for name, note in self._notes(sim).items()}
+        seats = {SEAT: sim.places.take(rows)} if self._network.tells_seats_apart else {}
+        return {name: note[rows.to(note.device)] for name, note in self._notes(sim).items()} | seats
 
     def write(self, sim: Simulator, rows: Tensor, wanted: Tensor, state: State) -> None:
         for name, note in self._notes(sim).items():

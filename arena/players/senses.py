@@ -19,7 +19,8 @@ LUMA = (0.299, 0.587, 0.114)
 Inputs = list[Tensor]
 """A vector of (rows, features), then each grid as (rows, channels, height, width), in its own type.
 
-For the user's own encoder the vector is empty, and the observation's parts follow as they are.
+The vector holds the seat, if the network tells seats apart. For the user's own encoder that is all it holds,
+and the observation's parts follow as they are.
 """
 
 
@@ -42,17 +43,25 @@ class Senses:
                 'encoder = "conv" needs an observation with a grid or a picture, of 3 by 3 or more.'
             )
         width = sum(_width(leaf) for leaf, apart in zip(self.leaves, self._apart, strict=True) if not apart)
-        self.forms = [Form((width * architecture.frames,), torch.float32), *map(self._form, self.grids)]
+        vector = Form(((width + architecture.seats) * architecture.frames,), torch.float32)
+        self.forms = [vector, *map(self._form, self.grids)]
         """Of the inputs, with their frames stacked."""
 
-    def __call__(self, parts: Sequence[Tensor], earlier: Sequence[Tensor]) -> Inputs:
-        """`earlier` is the inputs at the seat's last decision, if frames are stacked, oldest first."""
+    def __call__(self, parts: Sequence[Tensor], earlier: Sequence[Tensor], seats: Tensor | None) -> Inputs:
+        """`earlier` is the inputs at the seat's last decision, if frames are stacked, oldest first.
+
+        `seats` is each row's place among its role's seats. One that the network does not know sets no input.
+        """
         flat, grids = [], []
         for leaf, part, apart in zip(self.leaves, parts, self._apart, strict=True):
             if apart:
                 grids.append(self._grid(leaf, part))
             else:
                 flat.append(_features(leaf, part))
+        if seats is not None:
+            flat.append(
+                (seats[:, None] == torch.arange(self._architecture.seats, device=seats.device)).float()
+            )
         flat = flat or [torch.zeros(parts[0].shape[0], 0, device=parts[0].device)]
         inputs = [flat[0] if len(flat) == 1 else torch.cat(flat, 1), *grids]
         if not earlier:
@@ -111,7 +120,7 @@ def _features(leaf: Leaf, part: Tensor) -> Tensor:
 def _averaging(before: int, after: int, device: torch.device) -> Tensor:
     sides = int(before), int(after)
     # An export's tensors must not be kept, and a GPU must not be sent them on every tick.
-    return torch.from_numpy(_overlaps(*sides)) if torch.compiler.is_exporting() else _kept_on(device, *sides)
+    return torch.from_numpy(_overlaps(*sides)) if torch.compiler.is_compiling() else _kept_on(device, *sides)
 
 
 @cache

@@ -10,6 +10,7 @@ from arena.players.distributions import Distribution, Gaussian
 from arena.players.network import Thought
 from arena.players.normaliser import Normaliser
 from arena.players.policy import SPREAD, Policy
+from arena.players.recollection import Recollection
 from arena.sim.graphs import on_host
 from arena.sim.simulator import Simulator
 
@@ -48,7 +49,9 @@ class Stack:
     ) -> Thought:
         """For each wanted row, by its shelf. Shelves that are `counting` update their statistics."""
         network = self._like.network
-        (features,) = network.look(sim.observe(self._like.card.view, rows, wanted), {})
+        (features,) = network.look(
+            sim.observe(self._like.card.view, rows, wanted), Recollection(network).read(sim, rows)
+        )
         wanted = wanted.to(features.device)
         if network.compiled and counting is None:
             outputs, values, seen = self._compiled.think(features, torch.where(wanted, shelves, -1))

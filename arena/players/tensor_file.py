@@ -2,7 +2,8 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +23,33 @@ def write_tensors(
     write_whole(path, safetensors.torch.save(stored, {"arena": json.dumps(label)}), keep)
 
 
+def read_header(path: Path, kind: str, newest: int) -> Any:
+    """Without the tensors, and so without the checksum."""
+    with _opened(path, kind, newest) as (label, _):
+        return label.get("header")
+
+
 def read_tensors(path: Path, kind: str, newest: int) -> tuple[Any, dict[str, Tensor]]:
+    with _opened(path, kind, newest) as (label, file):
+        tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    if label.get("crc32") != _checksum(label.get("header"), tensors):
+        raise InputError(f"{path} is damaged: its content does not match its checksum.")
+    return label["header"], tensors
+
+
+@contextmanager
+def _opened(path: Path, kind: str, newest: int) -> Iterator[tuple[dict[str, Any], Any]]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             label = json.loads((file.metadata() or {}).get("arena", "{}"))
             if not isinstance(label, dict) or label.get("kind") != kind:
                 raise InputError(f"{path} is not an Arena {kind}.")
             require_format(label.get("format"), newest, path)
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (OSError, safetensors.SafetensorError, json.JSONDecodeError) as error:
+            yield label, file
+    except InputError:
+        raise
+    except (OSError, safetensors.SafetensorError, ValueError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or is not an Arena {kind}: {error}") from None
-    if label.get("crc32") != _checksum(label.get("header"), tensors):
-        raise InputError(f"{path} is damaged: its content does not match its checksum.")
-    return label["header"], tensors
 
 
 def _checksum(header: Any, tensors: dict[str, Tensor]) -> int:

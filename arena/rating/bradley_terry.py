@@ -40,8 +40,14 @@ def fit(evidence: Evidence, players: int) -> Fit:
         if (abs(by_cluster.sum(0)) > Z_SEAT * np.sqrt((by_cluster**2).sum(0) + 0.25)).any():
             model = _Model(evidence, players, seats.shape[1])
 
-    core = _core(model.points)
-    centring = ELO_PER_LOGIT * (np.eye(players) - core / core.sum())
+    # Groups that never meet, as the roles of a cooperative game do, are each measured from their own mean.
+    _, groups = connected_components(sparse.csr_array(model.points), directed=False)
+    cores = np.tile(_core(model.points), (players, 1))
+    for group in np.flatnonzero(np.bincount(groups) > 1):
+        own = groups == group
+        cores[own] = False
+        cores[np.ix_(own, own)] = _core(model.points[np.ix_(own, own)])
+    centring = ELO_PER_LOGIT * (np.eye(players) - cores / cores.sum(1, keepdims=True))
     return Fit(
         centring @ model.strength[:players],
         centring @ model.covariance()[:players, :players] @ centring.T,

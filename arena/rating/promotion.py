@@ -5,10 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from arena.rating.bradley_terry import Fit
 from arena.rating.evidence import Numbers
+from arena.rating.head_to_head import HeadToHead
 
 ERROR = 0.05  # of promoting one that is no better, and of passing over one that is better by the margin
 MOST_SEEDS = 4096
+Z_ONE_SIDED = 1.645
 
 
 def log_likelihood_ratio(leads: Numbers, margin: float) -> float:
@@ -39,3 +42,13 @@ def sequential_test(
         if abs(ratio) >= bound:
             return ratio > 0
     return False
+
+
+def is_clearly_behind(fitted: Fit, table: HeadToHead, player: int, rival: int) -> bool:
+    """With 95% confidence: in their own results or, unless it leads in those, in the ratings."""
+    if table.interval(Z_ONE_SIDED)[1][player, rival] < 0:
+        return True
+    both = [player, rival]
+    variance = np.array([1, -1]) @ fitted.covariance[np.ix_(both, both)] @ [1, -1]
+    behind = fitted.elo[rival] - fitted.elo[player] > Z_ONE_SIDED * np.sqrt(variance)
+    return bool(behind and table.payoff[player, rival] <= 0)

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Collection
 from typing import NamedTuple
 
-from arena.matches.replay import SUFFIX, Header
+from arena.matches.replay import Header
 from arena.runs.folder import Run
 from arena.viewer.export import as_gif
 from arena.viewer.library import Entry, Library
@@ -23,7 +23,7 @@ class Clip(NamedTuple):
 
 
 def notable_clips(run: Run, champions: Collection[str]) -> list[Clip]:
-    entries = Library([Entry.of(path) for path in run.replays.glob(f"*{SUFFIX}")]).entries()
+    entries = Library([Entry.of(path) for own in run.replays_by_round().values() for path in own]).entries()
     headers = {entry: entry.header for entry in entries if entry.header and entry.header.canvas}
 
     def rivals_rating(header: Header) -> float:

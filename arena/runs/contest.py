@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from arena.matches.results import Duels, Results
-from arena.matches.seating import on_shared_seeds, rotations
+from arena.matches.seating import on_shared_seeds, rotations, substitutions
 from arena.rating.head_to_head import score_interval
 from arena.runs.entrants import Entrants
 from arena.sim.devices import CPU
@@ -51,13 +51,28 @@ def contest(entrants: Entrants, matches: int, record: Path | None = None) -> Con
     )
     results = entrants.play(seating, seeds, record)
     repetitive = is_repetitive(setup, results, len(turns))
-    duels = results.duels(setup.teams)
+    duels = (
+        _against_substitutes(entrants, results, turns) if setup.general_sum else results.duels(setup.teams)
+    )
     evidence = np.zeros_like(seeds) if repetitive else seeds
     tallies = [
         _tally(setup, results, duels, evidence, entrant, name, entrants.forfeits(entrant))
         for entrant, name in enumerate(entrants.names)
     ]
     return Contest(tallies, repetitive)
+
+
+def _against_substitutes(entrants: Entrants, results: Results, turns: np.ndarray) -> Duels:
+    """Each player's results against what the others get in its place, with the same seed and company."""
+    setup, played = entrants.setup, len(results.seeds)
+    others = [own for own in substitutions(setup, turns, len(entrants.names)) if entrants.can_sit(own)]
+    if others:
+        count = len(np.unique(results.seeds)) * len(others)
+        results = Results.joined(
+            [results, entrants.play(*on_shared_seeds(others, count, entrants.first_seed))]
+        )
+    duels = results.duels(*setup.scoring)
+    return Duels._make(column[duels.match < played] for column in duels)
 
 
 def is_repetitive(setup: Setup, results: Results, turns: int) -> bool:
@@ -83,7 +98,7 @@ def _tally(
     """An entrant wins a match by placing above every rival, and draws by sharing the top place with one."""
     held, own = results.seating == entrant, duels.player == entrant
     scores, contested = duels.score[own], np.unique(duels.match[own])
-    if setup.cooperative:
+    if not setup.head_to_head:
         worst = np.ones(len(held))
         np.minimum.at(worst, duels.match[own], scores)
         lead = worst[contested] - 0.5

@@ -1,12 +1,14 @@
 """A run's results, in SQLite."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import asdict
-from pathlib import Path
+from dataclasses import asdict, replace
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote_from_bytes
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +19,7 @@ from arena.runs.ledger import Facts, Ledger, Member
 from arena.runs.tally import duplicates, matches_played, rivalries
 from arena.sim.setup import Setup
 
-RUN_FORMAT = 3
+RUN_FORMAT = 4
 ADDED_IN_3 = (
     "CREATE TABLE titles (round INTEGER NOT NULL, player INTEGER NOT NULL)",
     "CREATE TABLE facts (json TEXT NOT NULL)",
@@ -70,7 +72,14 @@ class Database:
                 for table in ADDED_IN_3:
                     connection.execute(table)
                 connection.execute("INSERT INTO facts VALUES (?)", [json.dumps(asdict(facts))])
-                connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
+            elif _format(connection) == 3:
+                completed = replace(_facts(connection), id=facts.id, behaviour=facts.behaviour)
+                connection.execute("UPDATE facts SET json = ?", [json.dumps(asdict(completed))])
+            connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
+
+    def facts(self) -> Facts:
+        with self._open() as connection:
+            return _facts(connection)
 
     def progress(self) -> tuple[int, float]:
         """Steps and seconds, at the last checkpoint."""
@@ -88,9 +97,8 @@ class Database:
 
     def ledger(self) -> Ledger:
         with self._open() as connection:
-            members, facts, titles = _members(connection), Facts(), []
+            members, facts, titles = _members(connection), _facts(connection), []
             if _format(connection) >= 3:
-                facts = Facts(**json.loads(connection.execute("SELECT json FROM facts").fetchone()[0]))
                 titles = [
                     player for (player,) in connection.execute("SELECT player FROM titles ORDER BY rowid")
                 ]
@@ -99,9 +107,13 @@ class Database:
             ]
             results = self._results(connection, len(teams))
             steps, seconds = connection.execute("SELECT steps, seconds FROM progress").fetchone()
-        roles = [members[player].role for player in results.seating[0]] if any(teams) else []
-        evidence = rivalries(results, teams, roles, facts.has_stakes) if roles else duplicates(results)
-        return Ledger(members, evidence, matches_played(results), titles, facts, roles, steps, seconds)
+        head_to_head = any(teams) and not facts.general_sum
+        roles = [members[player].role for player in results.seating[0]] if head_to_head else []
+        evidence = rivalries(results, teams, roles, facts.has_stakes) if roles else duplicates(results, teams)
+        varied = bool((results.returns != results.returns[:1]).any())
+        return Ledger(
+            members, evidence, matches_played(results), titles, facts, roles, steps, seconds, varied
+        )
 
     def add_title(self, round_number: int, member: int) -> None:
         with self._open() as connection:
@@ -163,7 +175,7 @@ class Database:
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        address = f"{self.path.resolve().as_uri()}?mode=rw"  # never creates; read-only files still open
+        address = f"{uri_of(self.path.resolve())}?mode=rw"  # never creates; read-only files still open
         try:
             with closing(sqlite3.connect(address, uri=True, timeout=60)) as connection, connection:
                 connection.execute("BEGIN")
@@ -173,6 +185,18 @@ class Database:
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
                 raise WriteFailed(f"{self.path}: {error}.") from None
             raise InputError(f"{self.path} is missing, damaged or cannot be written: {error}.") from None
+
+
+def uri_of(path: PurePath) -> str:
+    """SQLite takes no host in a URI, so a Windows share keeps its server in the path."""
+    text = path.as_posix()
+    return "file://" + quote_from_bytes(os.fsencode(text if text.startswith("/") else f"/{text}"), "/:")
+
+
+def _facts(connection: sqlite3.Connection) -> Facts:
+    if _format(connection) < 3:
+        return Facts()
+    return Facts(**json.loads(connection.execute("SELECT json FROM facts").fetchone()[0]))
 
 
 def _format(connection: sqlite3.Connection) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from arena.rating.nash import equilibrium
 from arena.runs.ladder import Ladder, zeros
 from arena.runs.ledger import Ledger
+from arena.runs.no_progress import failures_to_learn
 
 MOST_NAMED = 3  # of each kind of finding, in words
 
@@ -53,7 +54,12 @@ def diagnose(ledger: Ledger, ladder: Ladder) -> Diagnosis:
     if not ledger.members:
         return Diagnosis(payoff, [], [], {}, [], [])
     lapses, seats = _lapses(ledger), _seat_advantage(ledger)
-    findings = [*_ring_findings(ladder), *_lapse_findings(lapses, payoff), *_leader_findings(ledger)]
+    findings = [
+        *failures_to_learn(ledger),
+        *_ring_findings(ladder),
+        *_lapse_findings(lapses, payoff),
+        *_leader_findings(ledger),
+    ]
     if seats:
         best, worst = max(seats, key=seats.__getitem__), min(seats, key=seats.__getitem__)
         findings.append(

@@ -30,8 +30,11 @@ class Entrants:
         greedy: bool = False,
         move_seconds: float = 1.0,
         code: Sequence[str] = (),
+        opening: int = 0,
     ) -> None:
-        self.setup, self.names = setup, names
+        """Their matches begin with `opening` random ticks."""
+        setup.require_known_teams()
+        self.setup, self.names, self.opening = setup, names, opening
         random = stream(seed, Purpose.EVALUATION)
         self._manner = Manner(torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code)
         self.first_seed = draw_seed(random) // setup.rota * setup.rota
@@ -73,7 +76,15 @@ class Entrants:
             roster(number)
         first_number = next_number(record) if record else 0
         played = play_series(
-            self.setup, CPU, roster, by_role, seeds, range(len(seeds) if record else 0), keep, imprinted=True
+            self.setup,
+            CPU,
+            roster,
+            by_role,
+            seeds,
+            range(len(seeds) if record else 0),
+            keep,
+            True,
+            self.opening,
         )
         return replace(played, seating=seating)
 

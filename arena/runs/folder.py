@@ -1,7 +1,7 @@
 """Where things lie in a run's folder, and who may write there."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
@@ -10,10 +10,11 @@ from filelock import FileLock, Timeout
 
 from arena.errors import InputError
 from arena.files import file_name
-from arena.matches.replay import SUFFIX, read_header, replay_name
+from arena.matches.replay import SUFFIX, Replay, read_header, replay_name
 from arena.runs.database import Database
 
 LOCK = ".lock"
+CHECKPOINT_FORMAT = 4
 
 
 class Run:
@@ -64,7 +65,7 @@ class Run:
     def sole_writer(self) -> Iterator[None]:
         """The system holds the lock, so it ends with the process, however that ends."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / LOCK, blocking=False)
+        lock = FileLock(self.path / LOCK, timeout=0)
         try:
             lock.acquire()
         except Timeout:
@@ -80,29 +81,33 @@ class Run:
     def policy_file(self, name: str) -> Path:
         return self.path / "policies" / f"{file_name(name)}.safetensors"
 
-    def replay_file(self, round_number: int, players: Sequence[str]) -> Path:
-        return self.replays / replay_name(round_number, players)
+    def add_replay(self, round_number: int, replay: Replay) -> None:
+        path = self.replays / replay_name(round_number, [player.name for player in replay.header.players])
+        if not path.exists() or _is_own(path, replay.header.run):
+            replay.save(path)
 
     def replays_by_round(self) -> dict[int, list[Path]]:
+        """Those that the run recorded itself. Its folder may hold others, which are the user's."""
         rounds: dict[int, list[Path]] = {}
+        run_id = self.database.facts().id
         for path in sorted(self.replays.glob(f"*{SUFFIX}")):
-            if (number := path.name.partition("-")[0]).isdecimal():
-                rounds.setdefault(int(number), []).append(path)
+            if _is_own(path, run_id):
+                rounds.setdefault(int(path.name.partition("-")[0]), []).append(path)
         return rounds
 
     def trim_replays(self, megabytes: float) -> None:
-        """Drop the oldest until the rest fit. Those from before there was a budget are left alone."""
-        paths = [path for _, own in sorted(self.replays_by_round().items()) for path in own]
-        excess = sum(path.stat().st_size for path in paths) - megabytes * 1e6
-        if excess > 0:
-            exempt = {path for path in paths if not _is_budgeted(path)}
-            excess -= sum(path.stat().st_size for path in exempt)
-            for path in (path for path in paths if path not in exempt and excess > 0):
-                excess -= path.stat().st_size
-                path.unlink()
+        """Drop its oldest until the rest fit. Those from before there was a budget are left alone."""
+        if sum(path.stat().st_size for path in self.replays.glob(f"*{SUFFIX}")) <= megabytes * 1e6:
+            return
+        own = (path for _, paths in sorted(self.replays_by_round().items()) for path in paths)
+        sizes = {path: path.stat().st_size for path in own if read_header(path).format >= 3}
+        excess = sum(sizes.values()) - megabytes * 1e6
+        for path in (path for path in sizes if excess > 0):
+            excess -= sizes[path]
+            path.unlink()
 
     def keep_rounds(self, rounds: int) -> None:
-        """Drop what was written after the last checkpoint: resuming plays it again."""
+        """Drop what it wrote after the last checkpoint: resuming plays that again."""
         later = [member for member in self.database.members() if member.round >= rounds]
         self.database.keep_rounds(rounds)
         for member in later:
@@ -112,8 +117,14 @@ class Run:
                 path.unlink()
 
 
-def _is_budgeted(replay: Path) -> bool:
+def _is_own(path: Path, run_id: str | None) -> bool:
+    """It has the run's id, and the name that the run gave it. Before ids, only a run's own had ratings."""
     try:
-        return read_header(replay).format >= 3
-    except InputError:
+        header, number = read_header(path), int(path.name.partition("-")[0])
+    except ValueError:
         return False
+    if header.format < 4:
+        ours = all(player.elo is not None for player in header.players)
+    else:
+        ours = header.run is not None and header.run == run_id
+    return ours and path.name == replay_name(number, [player.name for player in header.players])

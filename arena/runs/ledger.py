@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from arena.rating.bradley_terry import ELO_PER_LOGIT, Fit, fit
 from arena.rating.evidence import Evidence, Numbers
 from arena.rating.head_to_head import HeadToHead
 from arena.rating.nash import equilibrium
+from arena.sim.setup import Setup
 
 
 class Member(NamedTuple):
@@ -36,6 +37,15 @@ class Facts:
     has_stakes: bool = False
     restarting: list[str] = field(default_factory=list)
     """Learners that start again after each snapshot."""
+    general_sum: bool = False
+    id: str | None = None
+    """It marks the replays that the run wrote."""
+    behaviour: dict[str, list[float]] = field(default_factory=dict)
+    """The game's, when the run began."""
+
+    @classmethod
+    def of(cls, setup: Setup) -> Self:
+        return cls([seat.name for seat in setup.seats], setup.has_stakes, general_sum=setup.general_sum)
 
 
 @dataclass(frozen=True)
@@ -48,9 +58,11 @@ class Ledger:
     """Those who have been made champion, or have defended the title, in order."""
     facts: Facts
     seat_roles: list[str]
-    """Empty in a game with one side, where seats are only ever compared with themselves."""
+    """Empty where seats are only ever compared with themselves: with one side, or in a general-sum game."""
     steps: int = 0
     seconds: float = 0
+    returns_vary: bool = True
+    """Some seat's return differs from one rated match to another."""
 
     @cached_property
     def fit(self) -> Fit:

@@ -15,12 +15,12 @@ from arena.players.frozen import PolicyPlayer
 from arena.players.function import FunctionPlayer
 from arena.players.mixture import Mixture
 from arena.players.player import Player
-from arena.players.policy import Policy, PolicyCard, WrongRole
+from arena.players.policy import Policy, PolicyCard, PolicyFile, WrongRole
 from arena.players.program import Program
 from arena.runs.folder import Run
-from arena.sim.outside.arrangement import Inherited
+from arena.runs.ledger import Member
+from arena.runs.unfinished import is_unfinished, newest_policy
 from arena.sim.setup import Setup
-from arena.sim.user_code import import_named
 
 NEWEST, NASH = "latest", "nash"
 
@@ -42,23 +42,23 @@ def resolve_player(text: str, setup: Setup, role: str, manner: Manner) -> Player
     if text.startswith("cmd:"):
         return Program(setup, text.removeprefix("cmd:"), manner.move_seconds)
     if text.rpartition(":")[0].endswith(".py"):
-        return FunctionPlayer(setup, role, text, import_named(text))
+        return FunctionPlayer(setup, role, text)
     if text.endswith(".py"):
         raise InputError(
             f'say how {text} plays: as a function, {text}:NAME, or as a program, "cmd:python {text}".'
         )
     if text in setup.bots and not Path(text).exists():
         raise InputError(f"there is no run or file {text}. Did you mean 'bot:{text}'?")
-    weights, players = find_policies(text, [role, setup.parent_role(role)]), []
-    for path in weights:
-        policy = Policy.load(path, manner.code)
+    found, players = find_policies(text, [role, setup.parent_role(role)]), []
+    for file, _ in found:
+        policy = Policy.assemble(file, manner.code)
         policy.require_fit(setup, role, text)
         players.append(PolicyPlayer(policy, manner.generator, manner.greedy))
-    return players[0] if len(players) == 1 else Mixture(players, list(weights.values()))
+    return players[0] if len(players) == 1 else Mixture(players, [weight for _, weight in found])
 
 
-def find_policy(text: str, roles: Sequence[str] = ()) -> Path:
-    first, *others = find_policies(text, roles)
+def find_policy(text: str, roles: Sequence[str] = ()) -> PolicyFile:
+    (first, _), *others = find_policies(text, roles)
     if others:
         raise InputError(
             f"{text} is a mixture of {1 + len(others)} policies, and one is needed here. Name one."
@@ -66,11 +66,13 @@ def find_policy(text: str, roles: Sequence[str] = ()) -> Path:
     return first
 
 
-def find_policies(text: str, roles: Sequence[str] = (), any_role: bool = False) -> dict[Path, float]:
-    """The files that a policy file, `RUN` or `RUN:NAME` stands for, with their weights."""
+def find_policies(
+    text: str, roles: Sequence[str] = (), any_role: bool = False
+) -> list[tuple[PolicyFile, float]]:
+    """The policies that a policy file, `RUN` or `RUN:NAME` stands for, with their weights."""
     path, name = Path(text).expanduser(), None
     if path.is_file():
-        return {path: 1}
+        return [(PolicyFile.read(path), 1)]
     if not path.exists():
         folder, _, name = text.rpartition(":")  # the last colon: Windows paths have one too
         path = Path(folder).expanduser()
@@ -84,12 +86,21 @@ def find_policies(text: str, roles: Sequence[str] = (), any_role: bool = False) 
     snapshots = [
         ledger.members[number] for number in ledger.order if ledger.members[number].kind == "snapshot"
     ]
+
+    def as_of_now(member: Member) -> PolicyFile:
+        """Until the final, a learner's latest weights have had no chance to show that they are its best."""
+        if member.learner in ledger.facts.restarting or not is_unfinished(run):
+            return PolicyFile.read(run.policy_file(member.name))
+        return newest_policy(
+            run, next(own for own in reversed(ledger.members) if own.learner == member.learner)
+        )
+
     if name is not None:
-        named = [own for own in snapshots if own.name == name] + [
-            own for own in snapshots if own.learner == name
-        ]
-        if named:
-            return {run.policy_file(named[0].name): 1}
+        if any(own.name == name for own in snapshots):
+            return [(PolicyFile.read(run.policy_file(name)), 1)]
+        if its_own := [own for own in snapshots if own.learner == name]:
+            champions = [ledger.members[ledger.champion(its_own[0].role) or 0]]
+            return [(as_of_now(next(own for own in (*champions, *its_own) if own.learner == name)), 1)]
         if name not in (NEWEST, NASH):
             learners = dict.fromkeys(str(own.learner) for own in snapshots)
             raise unknown("player", name, [*learners, NEWEST, NASH, *(own.name for own in snapshots)])
@@ -102,21 +113,20 @@ def find_policies(text: str, roles: Sequence[str] = (), any_role: bool = False) 
             f"{path} has a champion for each role. Name a learner, as {path}:{found[0].learner}."
         )
     role = found[0].role
-    if name == NASH:
-        numbers = sorted(ledger.snapshots(role))
-        weights = dict(zip(numbers, ledger.mixture(numbers).tolist(), strict=True))
-    else:
-        weights = {max(ledger.contenders(role)) if name == NEWEST else ledger.champion(role) or 0: 1}
-    return {run.policy_file(ledger.members[number].name): own for number, own in weights.items() if own}
+    if name != NASH:
+        chosen = max(ledger.contenders(role)) if name == NEWEST else ledger.champion(role) or 0
+        return [(as_of_now(ledger.members[chosen]), 1)]
+    numbers = sorted(ledger.snapshots(role))
+    mixture = zip(numbers, ledger.mixture(numbers).tolist(), strict=True)
+    return [(PolicyFile.read(run.policy_file(ledger.members[n].name)), own) for n, own in mixture if own]
 
 
-def arrangement_of(players: Sequence[str]) -> Inherited:
-    """The wrappers, roles and teams of the first policy among the players that was trained under any."""
+def first_card(players: Sequence[str]) -> PolicyCard | None:
+    """Of the first policy among the players."""
     for text in players:
         with suppress(InputError, OSError):  # it is no policy, or `resolve_player` will say what is wrong
-            if arrangement := PolicyCard.read(next(iter(find_policies(text, any_role=True)))).arrangement:
-                return Inherited.parse(arrangement, text)
-    return Inherited()
+            return find_policies(text, any_role=True)[0][0].card()
+    return None
 
 
 def listed(code: str | Sequence[str] | None) -> list[str]:
@@ -130,4 +140,4 @@ def load(
 
     `seed` fixes its sampling. `code` names its encoder, if that is your own.
     """
-    return Agent(Policy.load(find_policy(os.fspath(player)), listed(code)), seed)
+    return Agent(Policy.assemble(find_policy(os.fspath(player)), listed(code)), seed)

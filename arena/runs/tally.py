@@ -25,9 +25,9 @@ def rivalries(results: Results, teams: Sequence[int], roles: Sequence[str], has_
     )
 
 
-def duplicates(results: Results) -> Evidence:
-    """For a game with one side: one result for each two players that had the same seat on the same seed."""
-    duels = results.duels([0])
+def duplicates(results: Results, teams: Sequence[int]) -> Evidence:
+    """One result for each two players that had the same seat, seed and company."""
+    duels = results.duels(teams or [0], general_sum=True)
     once = duels.player < duels.rival
     clusters = np.unique(results.seeds[duels.match[once]], return_inverse=True)[1]
     return Evidence(duels.player[once], duels.rival[once], duels.score[once], clusters)

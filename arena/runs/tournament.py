@@ -51,7 +51,7 @@ def round_robin(entrants: Entrants, matches: int, record: Path | None = None) ->
 
     with TemporaryDirectory() as folder:
         database = Database(Path(folder, "results.sqlite"))
-        database.create(Facts([seat.name for seat in setup.seats], setup.has_stakes))
+        database.create(Facts.of(setup))
         database.add_members(list(members.values()))
         database.add_results(0, results, setup)
         return database.ledger(), repetitive

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import re
-import traceback
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from types import FunctionType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar
 from unittest.mock import patch
@@ -16,8 +13,9 @@ from unittest.mock import patch
 import numba
 import numpy as np
 
-from arena.errors import InputError, unknown
+from arena.errors import GameError, unknown
 from arena.sim.binding import Binder
+from arena.sim.compile_errors import explain
 from arena.sim.driver import Body
 
 if TYPE_CHECKING:
@@ -42,6 +40,14 @@ def one_thread_a_match(arrays: Any) -> None:
     index = cuda.grid(1)  # noqa: F821
     if index < len(arrays[0]):
         body(index, arrays)  # noqa: F821
+
+
+def cached_if_possible(jit: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
+    """With nowhere to write, as on a read-only install with a read-only home, it compiles each time."""
+    try:
+        return jit(cache=True, **options)(function)
+    except RuntimeError:
+        return jit(**options)(function)
 
 
 class Backend(ABC):
@@ -83,7 +89,7 @@ class Cpu(Backend):
 
     def _kernel(self, body: Body) -> Any:
         template = self._binder.copy(each_match, {"body": body})
-        return numba.njit(template.value, cache=True, nogil=True, **self._options)
+        return cached_if_possible(numba.njit, template.value, nogil=True, **self._options)
 
     def share(self, tensor: Tensor) -> Any:
         return tensor.numpy()
@@ -92,7 +98,7 @@ class Cpu(Backend):
         try:
             compiled = self.kernel(body).compile((numba.typeof(arrays),))
         except numba.core.errors.NumbaError as error:
-            raise InputError(f"the game's rules do not compile. {error}") from None
+            raise GameError(f"the game's rules do not compile: {explain(error)}") from None
         except KeyError as error:  # how Numba reports a field that a record lacks
             raise unknown(
                 "field or table", error.args[0], arrays[0].dtype.names + arrays[1].dtype.names[1:]
@@ -120,7 +126,7 @@ class Cuda(Backend):
 
     def _kernel(self, body: Body) -> Any:
         template = self._binder.copy(one_thread_a_match, {"body": body, "cuda": self._cuda})
-        return self._cuda.jit(template.value, cache=True)
+        return cached_if_possible(self._cuda.jit, template.value)
 
     def share(self, tensor: Tensor) -> Any:
         return self._cuda.as_cuda_array(tensor, sync=False)
@@ -135,18 +141,6 @@ class Cuda(Backend):
         kernel = self.kernel(body)
         blocks = -(-len(arrays[0]) // THREADS_PER_BLOCK)
         return lambda: kernel[blocks, THREADS_PER_BLOCK, self.stream()](arrays)
-
-
-def failing_line(error: Exception) -> tuple[str, int] | None:
-    """The innermost file and line that were being compiled. Numba's messages do not always say."""
-    compilers = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    places = [(loc.filename, loc.line) for own in compilers if (loc := getattr(own, "loc", None))]
-    written = [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', str(error))]
-    candidates = [*reversed(places), *written]
-    libraries = (Path(numba.__file__).parent, Path(__file__).parent)
-    return next(
-        (own for own in candidates if not any(map(Path(own[0]).resolve().is_relative_to, libraries))), None
-    )
 
 
 class CudaWithoutGpu(Cuda):

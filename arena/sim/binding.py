@@ -38,6 +38,10 @@ class Binder:
         self._decorate = decorate
         self._salt = salt
 
+    @classmethod
+    def code_of(cls, digest: str) -> CodeType | None:
+        return getattr(getattr(cls._decorated.get(digest), "py_func", None), "__code__", None)
+
     def bind(self, function: FunctionType, callers: tuple[FunctionType, ...] = ()) -> Bound:
         """The decorated copy. Equal functions share one, so a helper is compiled once."""
         if function in callers:

@@ -67,11 +67,19 @@ def open_game(
     options: Mapping[str, Any] | None = None,
     folders: Mapping[str, Path] | None = None,
     arrangement: Arrangement | None = None,
+    like: tuple[str, Mapping[str, Any], Mapping[str, Any]] | None = None,
 ) -> Setup:
-    """The game under these options. `folders` says, by option, where a relative path starts."""
-    from arena.sim.outside.arrangement import Arrangement
+    """The game under these options. `folders` says, by option, where a relative path starts.
+
+    `like` is a policy's game, options and arrangement. If that is this game, they are the defaults.
+    """
+    from arena.sim.outside.arrangement import Arrangement, Inherited
 
     found, arrangement = find_game(game), arrangement or Arrangement()
+    if like and split_id(like[0])[0] == (
+        split_id(found.id)[0] if isinstance(found, sources.Source) else found.name
+    ):
+        options, arrangement = {**like[1], **(options or {})}, Inherited.parse(like[2], "the first policy")
     if isinstance(found, sources.Source):
         from arena.sim.outside.setup import OutsideSetup
 

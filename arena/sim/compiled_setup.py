@@ -16,7 +16,7 @@ from arena.game import Game, Match, Rules, Shape
 from arena.sim import driver
 from arena.sim.backends import Backend, Cpu, Cuda
 from arena.sim.groups import labels, places_all
-from arena.sim.outside.arrangement import Arrangement, Inherited
+from arena.sim.outside.arrangement import OWN_RETURN, Arrangement, Inherited
 from arena.sim.record import match_dtype, pack_tables
 from arena.sim.setup import Setup
 from arena.sim.spaces import Space
@@ -57,6 +57,8 @@ class CompiledSetup(Setup):
         self.canvas = (rules.drawing.width, rules.drawing.height) if rules.drawing else None
         self.ticks_per_second = rules.drawing.ticks_per_second if rules.drawing else Setup.ticks_per_second
         self._parents: dict[str, str] = {}
+        self._general_sum: bool | None = None
+        self._roles_given: dict[str, Any] = {}
         self._check(rules)
         self._arrange(wanted or Arrangement())
 
@@ -77,9 +79,23 @@ class CompiledSetup(Setup):
         self._drawn_tables = self.tables.view(np.recarray)[0]
         self._backends: dict[str, Backend] = {}
 
+    @property
+    def arrangement(self) -> Mapping[str, Any]:
+        if self.payoff != "return" or self.cooperative:
+            return self._roles_given
+        return self._roles_given | {"outcome": OWN_RETURN if self.general_sum else "return"}
+
     def views(self, role: str) -> Mapping[str, Box]:
         suited = (None, self.parent_role(role))
         return {name: view.space for name, view in self.rules.views.items() if view.role in suited}
+
+    @property
+    def general_sum(self) -> bool:
+        if self._general_sum is None:
+            from arena.sim.random_play import returns_balance
+
+            self._general_sum = self.payoff == "return" and not self.cooperative and not returns_balance(self)
+        return self._general_sum
 
     def parent_role(self, role: str) -> str:
         return self._parents.get(role, role)
@@ -114,7 +130,10 @@ class CompiledSetup(Setup):
     def _arrange(self, wanted: Arrangement) -> None:
         """A league may split the game's roles, so that teammates learn apart."""
         names, inherited = [seat.name for seat in self.seats], isinstance(wanted, Inherited)
-        for key in () if inherited else wanted.given().keys() - {"roles"}:
+        by_return = self.payoff == "return" and wanted.outcome in ("return", OWN_RETURN)
+        if by_return:
+            self._general_sum = wanted.outcome == OWN_RETURN and not self.cooperative
+        for key in () if inherited else wanted.given().keys() - {"roles", *["outcome"] * by_return}:
             raise InputError(
                 f"game.{key} is for outside envs. {self.game.name} is compiled, and its rules settle that."
             )
@@ -128,7 +147,7 @@ class CompiledSetup(Setup):
                     "A compiled game's roles can only be split."
                 )
         self.seats = [replace(seat, role=role) for seat, role in zip(self.seats, roles, strict=True)]
-        self.arrangement = {"roles": wanted.roles}
+        self._roles_given = {"roles": wanted.roles}
         self.forget_derived()
 
     def _bounds(self) -> driver.Bounds | None:

@@ -92,38 +92,71 @@ def _within(bounds: Bounds, play: Callable[..., None]) -> Callable[..., None]:
     return clipped
 
 
+def _stand_in(match: Match, seat: int) -> None:
+    draws = match.draws
+    match.draws = _bots_draws(match, seat)
+    match.action[seat] = random_bot(match, seat)
+    match.draws = draws
+
+
+def _keep_last_action(match: Match, seat: int) -> None:
+    pass
+
+
+def _bots_draws(match: Match, seat: int) -> Any:
+    """Bots draw from a stream of their own, so the seed and the actions alone fix a match."""
+    return (np.int64(match.tick) * len(match.acting) + seat + 1) << 32
+
+
 def step(rules: Rules, teams: tuple[int, ...], payoff: str, bounds: Bounds | None) -> Body:
+    """A team that resigns is last, and is paid −1. While two others remain, it moves at random."""
     play = with_tables(rules.step) if bounds is None else _within(bounds, with_tables(rules.step))
+    stand_in = _stand_in if bounds is None and max(teams) > 1 else _keep_last_action
     max_ticks = rules.max_ticks or -1
     by_return = payoff == "return"
 
-    def team_resigned(match: Match, seat: int) -> bool:
-        resigned = False
-        for mate in range(len(teams)):
-            resigned |= match.resigned[mate] != 0 and teams[mate] == teams[seat]
-        return resigned
+    def take_resignations(match: Match) -> tuple[bool, int]:
+        """Whether rivals remain, and a bit for each seat that has just given up."""
+        for seat in range(len(teams)):
+            for mate in range(len(teams)):
+                if match.resigned[mate] and teams[mate] == teams[seat]:
+                    match.resigned[seat] = True
+        first, rivals_remain, new = -1, False, 0
+        for seat in range(len(teams)):
+            if not match.resigned[seat]:
+                first = teams[seat] if first < 0 else first
+                rivals_remain |= teams[seat] != first
+            elif match.outcome[seat] > LAST_PLACE / 2:
+                new |= 1 << seat % 63
+        return rivals_remain, new
 
     def body(index: int, arrays: Any) -> None:
         matches, tables = arrays
         match = matches[index]
-        forfeited = False
+        forfeited, goes_on, new = False, True, 0
         for seat in range(len(teams)):
             match.reward[seat] = 0
             forfeited |= match.resigned[seat] != 0
         if match.over:
             return
-        if not forfeited:
+        if forfeited:
+            goes_on, new = take_resignations(match)
+            for seat in range(len(teams)):
+                if goes_on and match.resigned[seat] and match.acting[seat]:
+                    stand_in(match, seat)
+        if goes_on:
             play(match, tables[0])
         match.tick += 1
-        ended = forfeited or match.over != 0
+        ended = not goes_on or match.over != 0
         match.timed_out = match.tick == max_ticks and not ended
         match.over = match.tick == max_ticks or ended
         for seat in range(len(teams)):
-            gave_up = forfeited and team_resigned(match, seat)
-            if forfeited and not match.done[seat]:
-                match.reward[seat] = -1 if gave_up else 1
+            if match.resigned[seat]:
+                match.reward[seat] = -(new >> seat % 63 & 1)
+            elif not goes_on and not match.done[seat]:
+                match.reward[seat] = 1
             match.total[seat] += match.reward[seat]
-            if gave_up:
+            if match.resigned[seat]:
                 match.outcome[seat] = LAST_PLACE
             elif by_return:
                 match.outcome[seat] = match.total[seat]
@@ -189,9 +222,8 @@ def _consult(write: Callable[..., None]) -> Body:
         match = matches[index]
         for seat in range(slots.shape[1]):
             if slots[index, seat] >= 0:
-                # Bots draw from a stream of their own, so the seed and the actions alone fix a match.
                 draws = match.draws
-                match.draws = (np.int64(match.tick) * slots.shape[1] + seat + 1) << 32
+                match.draws = _bots_draws(match, seat)
                 write(match, seat, out[slots[index, seat]], tables[0])
                 match.draws = draws
 

@@ -1,13 +1,20 @@
 """Seeded random play, for finding out how a game behaves."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import closing
 
 import torch
 from torch import Tensor
 
 from arena.errors import GameError
 from arena.sim.audit import blame
+from arena.sim.devices import CPU
+from arena.sim.payoffs import ZERO_SUM, Payoffs, sides_of
+from arena.sim.setup import ENDLESS_TICKS, Setup
 from arena.sim.simulator import Parts, Simulator
+
+LONGEST_OPENING = 4  # ticks
+TICKS_WITHOUT_CHANCE = 32
 
 
 class RandomPlay:
@@ -17,27 +24,30 @@ class RandomPlay:
         self._seeds = torch.arange(sim.matches)
         sim.restart(torch.ones_like(sim.over), self._seeds)
 
-    def observations(self) -> Iterator[tuple[str, str, Tensor, Parts]]:
+    def observations(self, only: Collection[str] | None = None) -> Iterator[tuple[str, str, Tensor, Parts]]:
         """Each role and view, which rows act in that role, and what they see."""
         sim = self.sim
         for role in sim.setup.roles:
             wanted = (sim.acting & torch.from_numpy(sim.setup.plays(role))).flatten()
-            for view in sim.setup.views(role):
+            for view in (own for own in sim.setup.views(role) if only is None or own in only):
                 yield role, view, wanted, sim.observe(view, self.rows, wanted)
 
-    def evidence(self) -> Iterator[tuple[str, Tensor]]:
+    def evidence(self, views: Collection[str] | None = None) -> Iterator[tuple[str, Tensor]]:
         """All that a seat could notice, as (rows, ...), each with what it would mean for it to differ."""
         acting = self.sim.acting.reshape(-1, 1)
         yield "is paid differently", self.sim.rewards.reshape(-1, 1)
         yield "moves at another time", acting
         yield "has another mask", self.sim.legal(self.rows) & acting
-        for *_, parts in self.observations():
+        for *_, parts in self.observations(views):
             yield from (("observes something else", part[:, None]) for part in parts)
 
-    def step(self, bot: str = "random") -> None:
+    def choose(self, bot: str = "random") -> None:
         sim, acting = self.sim, self.sim.acting.take(self.rows)
         sim.submit(self.rows, acting, sim.bot_actions(bot, self.rows, acting))
-        sim.step()
+
+    def step(self, bot: str = "random") -> None:
+        self.choose(bot)
+        self.sim.step()
 
     def restart_finished(self) -> None:
         self._seeds += self.sim.over * self.sim.matches
@@ -56,3 +66,34 @@ def first_difference(one: Simulator, other: Simulator, ticks: int) -> GameError 
             play.step()
             play.restart_finished()
     return None
+
+
+def returns_balance(setup: Setup) -> bool:
+    """Whether the sides' returns add up to a fixed total, as far as random play shows."""
+    payoffs = Payoffs(len(setup.seats))
+    with closing(setup.simulator(min(setup.most_matches, 256) // 2 * 2 or 2, CPU)) as sim:
+        play = RandomPlay(sim)
+        while not sim.over.all() and sim.ticks.max() < ENDLESS_TICKS:
+            play.step()
+        payoffs.add_returns(sim.returns.numpy().reshape(2, -1, len(setup.seats)))
+    return (payoffs.imbalance(sides_of(setup.teams)) or 0) < ZERO_SUM
+
+
+def usual_opening(setup: Setup) -> int:
+    """The random ticks that rated matches begin with. Without chance, rivals learn lines by heart."""
+    if not setup.head_to_head:
+        return 0
+    with closing(setup.simulator(max(min(setup.most_matches, 16), 2), CPU)) as sim:
+        play = RandomPlay(sim)
+        for _ in range(TICKS_WITHOUT_CHANCE):
+            by_match = (seen.reshape(sim.matches, -1) for _, seen in play.evidence())
+            if any((seen != seen[0]).any() for seen in by_match):
+                return 0
+            play.choose()
+            sim.actions[1:] = sim.actions[0].clone()
+            sim.step()
+
+        play = RandomPlay(sim)
+        for _ in range(2 * LONGEST_OPENING):
+            play.step()
+        return int(sim.ticks.float().quantile(0.1)) // 2  # so that few matches are decided by it

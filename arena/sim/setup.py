@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.errors import unknown
+from arena.errors import InputError, unknown
 from arena.game import Controls, Seat, TextProtocol
-from arena.sim.spaces import Actions, Space
+from arena.sim.actions import Actions
+from arena.sim.spaces import Space
 
 if TYPE_CHECKING:
     import torch
@@ -31,6 +32,15 @@ class Pace(NamedTuple):
     movers_a_tick: float
     lockstep_ticks: int
     """How long matches that begin together stay together. 0 if their lengths differ."""
+    decisions_a_second: float
+
+
+class Scoring(NamedTuple):
+    """How results are read as duels between players."""
+
+    teams: Sequence[int]
+    has_stakes: bool = False
+    general_sum: bool = False
 
 
 class Setup(ABC):
@@ -39,8 +49,6 @@ class Setup(ABC):
     options: dict[str, Any]
     changed_options: dict[str, Any]
     """Those that differ from their defaults."""
-    arrangement: Mapping[str, Any] = {}
-    """Its roles and, for an outside env, its wrappers, teams and outcome, as a league file gives them."""
     compiled: bool
     seats: Sequence[Seat]
     payoff: str
@@ -63,6 +71,14 @@ class Setup(ABC):
     """Consecutive seeds, from a multiple of this, play the game's set starts in order."""
     pace: Pace | None = None
     """Known for games so slow that a league has to be sized to them."""
+
+    doubt: str | None = None
+    """Why its teams could not be inferred, with the choices. Such a game can be checked, but not rated."""
+
+    @property
+    @abstractmethod
+    def arrangement(self) -> Mapping[str, Any]:
+        """Its roles and outcome and, for an outside env, its wrappers and teams, as in a league file."""
 
     @abstractmethod
     def views(self, role: str) -> Mapping[str, Space]:
@@ -93,6 +109,11 @@ class Setup(ABC):
         return [self.roles.index(seat.role) for seat in self.seats]
 
     @cached_property
+    def places(self) -> list[int]:
+        """Each seat's place among the seats of its role."""
+        return [self.role_numbers[:seat].count(role) for seat, role in enumerate(self.role_numbers)]
+
+    @cached_property
     def teams(self) -> list[int]:
         """Each seat's team, numbered from 0 in order of appearance."""
         labels = [index if seat.team is None else seat.team for index, seat in enumerate(self.seats)]
@@ -105,9 +126,27 @@ class Setup(ABC):
         return max(self.teams) == 0
 
     @property
+    @abstractmethod
+    def general_sum(self) -> bool:
+        """There are several sides, but one's gain need not be another's loss. Each has its own return."""
+
+    @property
+    def head_to_head(self) -> bool:
+        """A match has winners and losers. Otherwise players are compared in one seat, seed and company."""
+        return not (self.cooperative or self.general_sum)
+
+    @property
     def has_stakes(self) -> bool:
         """Rivals play for their returns, so how much a match is won by matters."""
-        return self.payoff == "return" and not self.cooperative
+        return self.payoff == "return" and self.head_to_head
+
+    @property
+    def scoring(self) -> Scoring:
+        return Scoring(self.teams, self.has_stakes, self.general_sum)
+
+    def require_known_teams(self) -> None:
+        if self.doubt:
+            raise InputError(self.doubt)
 
     @property
     def roles_are_rivals(self) -> bool:
@@ -119,7 +158,7 @@ class Setup(ABC):
             {team for seat, team in zip(self.seats, self.teams, strict=True) if seat.role == own}
             for own in (role, other)
         ]
-        return role == other if self.cooperative else len(teams[0] | teams[1]) > 1
+        return len(teams[0] | teams[1]) > 1 if self.head_to_head else role == other
 
     @property
     def most_flags(self) -> int:

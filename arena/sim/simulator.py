@@ -16,6 +16,9 @@ from arena.stopwatch import Stopwatch
 Parts = tuple[Tensor, ...]
 """A batch of observations: a tensor for each leaf of their space."""
 
+NO_SEAT = -1
+MATCHES_A_NAMELESS = 8
+
 
 class Simulator(ABC):
     """Many matches of one game, stepped together.
@@ -28,7 +31,7 @@ class Simulator(ABC):
     actions: Tensor
     """(matches, seats, numbers): what the next step plays. Ignored for seats that are not acting."""
     resigned: Tensor
-    """(matches, seats): set it, and the next step ends the match with that seat's team last."""
+    """(matches, seats): set it, and that seat's team is last. While others play on, it moves at random."""
 
     acting: Tensor
     """(matches, seats): who decides on this tick. Turns, death and late entry are all this mask."""
@@ -60,6 +63,8 @@ class Simulator(ABC):
         self.notes: dict[str, Tensor] = {}
         """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
         self.stopwatch = Stopwatch()
+        self.places = torch.tensor(setup.places, device=device).repeat(matches, 1)
+        """(matches, seats): each seat's place among its role's, as its player is told it."""
 
     def restart(self, which: Tensor, seeds: Tensor) -> None:
         """Begin a new match wherever `which` (matches,) is set, from its seed."""
@@ -115,8 +120,17 @@ class Simulator(ABC):
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
         """Take up saved matches. False, with nothing changed, if they no longer fit the game."""
 
-    def stagger(self) -> None:  # noqa: B027
-        """Time the matches in progress out, each at another tick, if they would otherwise run in lockstep."""
+    def begin_training(self) -> None:
+        """Some matches name no seat, so that a policy also learns to play when its caller names none."""
+        self.places[MATCHES_A_NAMELESS - 1 :: MATCHES_A_NAMELESS] = NO_SEAT
+
+    def whole(self) -> Tensor:
+        """(matches,): over, and not because training staggered it."""
+        return self.over
+
+    def contradiction(self) -> str | None:
+        """What the training matches since the last call show to be wrong with the inferred teams."""
+        return None
 
     def close(self) -> None:  # noqa: B027
         """Let go of the matches. The tensors can still be read."""

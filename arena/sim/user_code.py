@@ -3,23 +3,42 @@
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
+import traceback
+from importlib.machinery import ModuleSpec
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from arena.errors import InputError, unknown
 
+PACKAGE = Path(__file__).parents[1]
+
 
 def import_named(reference: str) -> Any:
+    """A file is run afresh each time, so each thing that comes from it has globals of its own."""
     source, _, name = reference.rpartition(":")  # the last colon: Windows paths have one too
     try:
         module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
     except (ImportError, SyntaxError) as error:
         raise InputError(f"cannot import {source}: {error}") from None
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"cannot import {source}:\n{users_traceback(error)}") from None
     if not hasattr(module, name):
         raise unknown(f"name in {source}:", name, [key for key in vars(module) if not key.startswith("_")])
     return getattr(module, name)
+
+
+def users_traceback(error: Exception) -> str:
+    """Without Arena's frames, unless there are no others."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [own for own in frames if not own.filename.startswith((f"{PACKAGE}{os.sep}", "<frozen"))]
+    lines = [*traceback.format_list(theirs or frames), *traceback.format_exception_only(error)]
+    return "Traceback (most recent call last):\n" + "".join(lines).rstrip()
 
 
 def _look_in(folder: Path) -> None:
@@ -36,11 +55,38 @@ def _import_module(name: str) -> ModuleType:
 
 def _import_file(path: Path) -> ModuleType:
     path = path.expanduser().resolve()
-    name = f"arena_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None or not path.is_file():
+    if not path.is_file():
         raise InputError(f"there is no file {path}.")
     _look_in(path.parent)  # as when Python runs a script, the file may import its neighbours
+    name = f"{_package_of(path.parent)}.{_unique_name(path)}"
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def _package_of(folder: Path) -> str:
+    """The name that a file's relative imports start from: its package's own, or else one that is made up."""
+    packages = list(takewhile(lambda own: (own / "__init__.py").is_file(), (folder, *folder.parents)))
+    root = (packages or [folder])[-1]
+    names = folder.relative_to(root.parent).parts
+    if not (names and all(name.isidentifier() for name in names)):
+        return _namespace(folder)
+    if packages:
+        _look_in(root.parent)
+        found = importlib.util.find_spec(root.name)
+        if found and found.origin and Path(found.origin).resolve().parent == root:
+            return ".".join(names)
+    return ".".join([_namespace(root.parent), *names])
+
+
+def _namespace(folder: Path) -> str:
+    spec = ModuleSpec(_unique_name(folder), None, is_package=True)
+    spec.submodule_search_locations = [str(folder)]
+    sys.modules.setdefault(spec.name, importlib.util.module_from_spec(spec))
+    return spec.name
+
+
+def _unique_name(path: Path) -> str:
+    return f"arena_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"

@@ -91,13 +91,16 @@ class Library:
         return [entry for entry in self.everything if entry.path not in known]
 
 
-def find_replays(path: Path) -> Library:
+def find_replays(path: Path, only_a_runs_own: bool = False) -> Library:
     """A replay, a run, or a folder with its subfolders. An empty folder stands for the samples."""
     if path.is_file():
         return Library([Entry(path, read_gist(path))])
     if not path.exists() and path != HIGHLIGHTS:
         raise InputError(f"there is no replay, folder or run at {path}.")
-    found = [Entry.of(file) for file in sorted(path.rglob(f"*{SUFFIX}")) if not _is_sample(file, path)]
+    paths = [file for file in sorted(path.rglob(f"*{SUFFIX}")) if not _is_sample(file, path)]
+    if only_a_runs_own and Run(path).database.path.exists():
+        paths = [file for own in Run(path).replays_by_round().values() for file in own] or paths
+    found = list(map(Entry.of, paths))
     if found and not any(entry.gist for entry in found):
         raise InputError(found[0].fault)
     if found:

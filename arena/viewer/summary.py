@@ -17,6 +17,10 @@ def verdict(header: Header) -> str:
     players = header.players
     if len({player.team for player in players}) == 1:
         return f"Return {fmean(player.total_reward for player in players):.2f}"
+    if header.general_sum:
+        teams = dict.fromkeys(player.team for player in players)
+        means = [fmean(own.total_reward for own in players if own.team == team) for team in teams]
+        return "Returns " + ", ".join(f"{mean:.2f}" for mean in means[:4]) + ", …" * (len(means) > 4)
     best = max(player.outcome for player in players)
     leaders = [player for player in players if player.outcome == best]
     if len({player.team for player in leaders}) > 1:

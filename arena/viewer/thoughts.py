@@ -52,7 +52,7 @@ class Thoughts:
             pygame.draw.line(surface, BRIGHT, (x, box.top + 24), (x, box.top + CHART_HEIGHT - 8))
             top += CHART_HEIGHT
         for decided, seat, opinion in self.latest(tick):
-            height = HEADING_HEIGHT + BAR_HEIGHT * len(opinion.chances or opinion.means)
+            height = HEADING_HEIGHT + BAR_HEIGHT * (len(opinion.chances) + len(opinion.means))
             if top + height <= size[1]:
                 self._draw_opinion(surface, top + 8, decided, seat, opinion, is_now=decided == tick)
             top += height
@@ -98,14 +98,15 @@ class Thoughts:
             [] if opinion.value is None else [f"value {opinion.value:.2f}"]
         )
         write(surface, ", ".join(notes), 18, DIM, 125, topright=(WIDTH - PAD, top + 2))
-        for row, (name, number) in enumerate(opinion.chances or opinion.means):
+        for row, (name, number) in enumerate([*opinion.chances, *opinion.means]):
+            is_chance = row < len(opinion.chances)
             bar = pygame.Rect(PAD + 66, top + 24 + row * BAR_HEIGHT, 114, BAR_HEIGHT - 7)
             write(surface, name, 19, BRIGHT, 62, midleft=(PAD, bar.centery))
             surface.fill(RAISED, bar)
             share = max(-1, min(number, 1))
-            start, end = (0, max(share, 0)) if opinion.chances else sorted((0.5, (1 + share) / 2))
+            start, end = (0, max(share, 0)) if is_chance else sorted((0.5, (1 + share) / 2))
             surface.fill(
                 colour, (bar.left + start * bar.width, bar.top, (end - start) * bar.width, bar.height)
             )
-            text = f"{number:.0%}" if opinion.chances else f"{number:+.2f}"
+            text = f"{number:.0%}" if is_chance else f"{number:+.2f}"
             write(surface, text, 18, DIM, 42, midright=(WIDTH - PAD, bar.centery))

@@ -1,5 +1,6 @@
 """The leader's orders to every rank's station, its own included."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -12,6 +13,7 @@ from arena.league.ranks.station import Station
 from arena.learn.rank import RankLost
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
+from arena.matches.series import OutOfTime
 
 MEMBERS_IN_MEMORY = 64
 
@@ -57,10 +59,13 @@ class Crew:
         lesson: int = -1,
         greedy: bool = False,
         bots: Mapping[int, str] = MappingProxyType({}),
+        opening: int = 0,
+        seconds: float = math.inf,
     ) -> tuple[Results, dict[int, Recording]]:
         """A series among the pool's members and any other `bots`, dealt out to the ranks.
 
-        It is on the league's own options, or a lesson's. The matches to `watch` are recorded.
+        It is on the league's own options, or a lesson's. The matches to `watch` are recorded. It raises
+        `OutOfTime` if any rank's share takes longer than `seconds`.
         """
         self.provide(number for number in np.unique(seating).tolist() if number not in bots)
         owners = np.arange(len(seeds)) % self.size
@@ -68,7 +73,9 @@ class Crew:
         dealt = [np.flatnonzero(owners == rank) for rank in range(self.size)]
         filmed = np.flatnonzero(np.isin(dealt[0], list(watch))).tolist()
         shares = [(seating[own], seeds[own]) for own in dealt]
-        parts = self.each(Station.play, shares, filmed, lesson, greedy, dict(bots))
+        parts = self.each(Station.play, shares, filmed, lesson, greedy, dict(bots), opening, seconds)
+        if any(len(own) and part is None for own, part in zip(dealt, parts, strict=True)):
+            raise OutOfTime
         results = Results.joined([part for part in parts if part]).take(np.concatenate(dealt).argsort())
         return results, {int(dealt[0][index]): own for index, own in self.station.recordings.items()}
 

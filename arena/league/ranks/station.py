@@ -1,5 +1,6 @@
 """One rank's share of a league: its matches, and its copies of the learners and of the pool's players."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ from arena.learn.troupe import players_for
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
 from arena.matches.runner import Runner
-from arena.matches.series import play_series
+from arena.matches.series import OutOfTime, play_series
 from arena.players.bot import Bot
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Player
@@ -64,7 +65,7 @@ class Station:
         if self._lesson is not None:
             self.runner.close()
             self._plan.setup_of(self._lesson).close()
-        self._lesson, self._staggered, setup = lesson, False, self._plan.setup_of(lesson)
+        self._lesson, self._training, setup = lesson, False, self._plan.setup_of(lesson)
         seats = torch.from_numpy(seating)
         live = players_for(list(self.learners.values()), setup, seats, self._generator)
         self._seated = dict(enumerate([*live, *(Bot(setup, bot) for bot in bots)]))
@@ -73,17 +74,20 @@ class Station:
         seeds = first_seeds[self.rank.number] + torch.arange(sim.matches)
         self.runner = Runner(sim, self._seated.__getitem__, seats, seeds, self._generator)
 
-    def roll_out(self, upcoming: Integers, at_once: bool, seed: int) -> Results:
+    def roll_out(self, upcoming: Integers, at_once: bool, seed: int, seconds: float) -> Results:
         """The new seating waits for each match's end, unless it is to hold `at_once`."""
-        if not self._staggered:
-            self.runner.sim.stagger()
-            self._staggered = True
+        if not self._training:
+            self.runner.sim.begin_training()
+            self._training = True
         self.runner.upcoming.copy_(torch.from_numpy(upcoming))
         if at_once:
             self.runner.seating.copy_(self.runner.upcoming)
         self._keep_seated()
         self._generator.manual_seed(seed + self.rank.number)
-        return self.runner.roll_out(self._plan.config.run.ticks)
+        return self.runner.roll_out(self._plan.config.run.ticks, time.monotonic() + seconds)
+
+    def contradiction(self) -> str | None:
+        return self.runner.sim.contradiction()
 
     def learn(self, progress: Sequence[float]) -> Statistics:
         """A `Diverged` from here holds the learner's name, and the cause."""
@@ -106,8 +110,13 @@ class Station:
         lesson: int,
         greedy: bool,
         bots: Mapping[int, str],
+        opening: int,
+        seconds: float,
     ) -> Results | None:
-        """Its own seating and seeds, among the `shares`. The leader records those that it is to `watch`."""
+        """Its own seating and seeds, among the `shares`. The leader records those that it is to `watch`.
+
+        None if it has no share, or ran out of time.
+        """
         (seating, seeds), setup = shares[self.rank.number], self._plan.setup_of(lesson)
         self.recordings = {}
         if not len(seeds):
@@ -118,9 +127,11 @@ class Station:
                 players[number] = PolicyPlayer(own.policy, self._generator, greedy)
         self._generator.manual_seed(int(seeds[0]) + (self.rank.number << 52))
         watch = () if self.rank.number else watch
-        return play_series(
-            setup, self._device, players.__getitem__, seating, seeds, watch, self.recordings.__setitem__
-        )
+        series = setup, self._device, players.__getitem__, seating, seeds, watch, self.recordings.__setitem__
+        try:
+            return play_series(*series, opening=opening, seconds=seconds)
+        except OutOfTime:
+            return None
 
     def save(self) -> dict[str, Tensor]:
         saved = under("runner", self.runner.save())

@@ -1,14 +1,16 @@
 """What a league file may say about a game, beyond its options. A compiled one takes only `roles`."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from arena.errors import unknown
 from arena.schema import Seconds, Table
 
+OWN_RETURN = "own_return"
 OUTCOMES = {
     "return": "the side with the higher return wins",
+    OWN_RETURN: "each side plays for its own return, so players are compared in the same seat and company",
     "last_reward": "the side with the higher last reward wins",
     "survival": "the side that stays longer wins",
 }
@@ -31,6 +33,8 @@ class Arrangement(Table):
     roles: dict[str, list[str]] | None = None
     teams: dict[str, list[str]] | None = None
     outcome: str | None = None
+    inferred: list[Literal["teams", "outcome"]] | None = None
+    """Which of those the user did not choose. A run stops if training contradicts them."""
     metrics: list[str] | None = None
     max_ticks: int | None = Field(default=None, ge=1, le=10**9)
     workers: int | None = Field(default=None, ge=0, le=256)

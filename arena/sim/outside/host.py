@@ -1,7 +1,6 @@
 """The side that holds the envs. It runs in each worker or, with no workers, in the run's own process."""
 
 import pickle
-import traceback
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -17,6 +16,7 @@ from arena.sim.outside.layout import Block, Layout, Terms
 from arena.sim.outside.recipe import Recipe, discard
 from arena.sim.outside.slot import Slot
 from arena.sim.outside.survey import survey
+from arena.sim.user_code import users_traceback
 
 BEATS, SEED, TICK = range(3)
 """Places in the pulse, which tells the parent what a worker was doing when it fell silent."""
@@ -38,17 +38,10 @@ class Host:
             return getattr(self, request)(*arguments)
         except InputError as error:
             if self._pulse[SEED] < 0:
-                raise InputError(f"{self._game}: {error}") from None
+                raise type(error)(f"{self._game}: {str(error).rstrip('.')}.") from None
             raise self._failure(str(error).rstrip("."), "") from None
         except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            ours = str(Path(__file__).parent)
-            theirs = [frame for frame in frames if not frame.filename.startswith(ours)] or frames
-            lines = ["Traceback (most recent call last):\n", *traceback.format_list(theirs)]
-            raise self._failure(
-                f"the game raised {type(error).__name__}",
-                "".join(lines + traceback.format_exception_only(error)),
-            ) from None
+            raise self._failure(f"the game raised {type(error).__name__}", users_traceback(error)) from None
 
     def survey(self) -> Layout:
         return survey(self._recipe)
@@ -72,7 +65,7 @@ class Host:
         for match, slot in self._among(key, block.arrays["restart"]):
             self._beat(seeds[match], 0)
             if slot.used and not terms.reuse:
-                discard(slot.adapter)
+                discard(slot.adapter.env)
                 slot.adapter = self._recipe.make(self._modes[slot])
             slot.restart(seeds[match])
 
@@ -82,10 +75,7 @@ class Host:
         chosen = arrays["actions"].tolist()
         for match, slot in self._among(key, ~arrays["over"]):
             self._beat(slot.seed, slot.tick + 1)
-            if resigned[match]:
-                slot.forfeit()
-            else:
-                slot.step(chosen[match])
+            (slot.step_after_forfeit if resigned[match] else slot.step)(chosen[match])
 
     def limit(self, key: int, ticks: list[int]) -> None:
         for match, slot in self._slots[key].items():
@@ -111,14 +101,14 @@ class Host:
             if terms.reuse:
                 self._spare[mode].append(slot.adapter)
             else:
-                discard(slot.adapter)
+                discard(slot.adapter.env)
 
     def close(self) -> None:
         for key in list(self._blocks):
             self.release(key)
         while self._spare:
             for adapter in self._spare.popitem()[1]:
-                discard(adapter)
+                discard(adapter.env)
 
     def _among(self, key: int, which: np.ndarray) -> Iterator[tuple[int, Slot]]:
         flags = which.tolist()

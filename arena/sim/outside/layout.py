@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.sim.spaces import Actions, Space, leaves
+from arena.sim.actions import Actions
+from arena.sim.spaces import Space, leaves
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Layout:
     observations: list[Space]
     """Each seat's, without its mask."""
     actions: list[Actions]
+    text_fields: list[str]
+    """Keys of the observations that no network sees."""
     state: Space | None
     training_mode: str | None
     filming_mode: str | None
@@ -56,7 +59,7 @@ class Block:
             "legal": ((*seats, max(own.flags for own in layout.actions)), np.bool_),
             "metrics": ((*seats, len(terms.metrics)), np.float32),
         }
-        shapes |= dict.fromkeys(("over", "timed_out"), ((matches,), np.bool_))
+        shapes |= dict.fromkeys(("over", "timed_out", "staggered"), ((matches,), np.bool_))
         shapes |= dict.fromkeys(("resigned", "acting", "done"), (seats, np.bool_))
         shapes |= dict.fromkeys(("rewards", "returns", "outcomes"), (seats, np.float32))
         spaces = {kind: (seats, layout.observations[kind]) for kind in layout.kinds}

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -18,8 +18,9 @@ from pettingzoo.utils import wrappers
 from pettingzoo.utils.conversions import aec_to_parallel_wrapper
 
 from arena.errors import InputError, unknown
-from arena.sim.outside.adapters import Adapter, OneSeat, Parallel, Turns
+from arena.sim.outside.adapters import Adapter, Parallel, Turns, require_seeded_reset
 from arena.sim.outside.arrangement import Wrapper
+from arena.sim.outside.gym_adapters import adapter_for
 
 GUARDS = (
     wrappers.OrderEnforcingWrapper,
@@ -36,6 +37,28 @@ class Recipe:
     wrappers: Sequence[Wrapper]
 
     def make(self, render_mode: str | None) -> Adapter:
+        return self._adapter(self._env(render_mode))
+
+    @cached_property
+    def _adapter(self) -> Callable[[Any], Adapter]:
+        env = self._env(None)
+        if not isinstance(env, ParallelEnv | AECEnv | gymnasium.Env):
+            raise InputError(
+                f"the factory returned a {type(env).__name__}, "
+                "not a PettingZoo ParallelEnv or AECEnv, or a Gymnasium Env."
+            )
+        require_seeded_reset(env)
+        adapter = (
+            adapter_for(env)
+            if isinstance(env, gymnasium.Env)
+            else Turns
+            if isinstance(env, AECEnv)
+            else Parallel
+        )
+        discard(env)
+        return adapter
+
+    def _env(self, render_mode: str | None) -> Any:
         try:
             env = self.factory(**{**self.options, **({"render_mode": render_mode} if render_mode else {})})
         except (FailedToImport, gymnasium.error.DependencyNotInstalled) as error:
@@ -47,19 +70,13 @@ class Recipe:
         env = env if self.wrappers else _without_guards(env)
         for wrapper in self.wrappers:
             env = _wrap(env, wrapper)
-        for kind, adapter in ((ParallelEnv, Parallel), (AECEnv, Turns), (gymnasium.Env, OneSeat)):
-            if isinstance(env, kind):
-                return adapter(env)
-        raise InputError(
-            f"the factory returned a {type(env).__name__}, "
-            "not a PettingZoo ParallelEnv or AECEnv, or a Gymnasium Env."
-        )
+        return env
 
 
-def discard(adapter: Adapter) -> None:
+def discard(env: Any) -> None:
     """Many envs close by quitting pygame, which would break their neighbours and any window."""
     with patch("pygame.quit") if "pygame" in sys.modules else nullcontext(), suppress(Exception):
-        adapter.env.close()
+        env.close()
 
 
 def _without_guards(env: Any) -> Any:

@@ -1,26 +1,38 @@
-"""A little seeded random play, from which an env's teams and its pace are inferred."""
+"""Seeded random play, from which an env's teams and its pace are inferred.
+
+Matches are played in pairs, on one seed and with the same random choices for all but one seat. So luck
+cancels, and what is left is what that seat's play does to everyone's rewards.
+"""
+
+from __future__ import annotations
 
 import math
+import time
 from contextlib import closing
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 
-from arena.sim.devices import CPU
-from arena.sim.random_play import RandomPlay, first_difference
-from arena.sim.setup import Pace, Setup
+from arena.sim.outside.simulator import OutsideSimulator
+from arena.sim.payoffs import Payoffs
+from arena.sim.random_play import first_difference
+from arena.sim.setup import Pace
 
-MATCHES = 2
-DECISIONS, FEWEST_TICKS = 800, 20  # counted and not timed, so that every machine infers the same
+if TYPE_CHECKING:
+    from arena.sim.outside.setup import OutsideSetup
+
+# Counted and not timed, so that every machine infers the same, unless the env outlasts our patience.
+FEWEST_TICKS, DECISIONS, DECISIONS_IN_TURNS, MOST_DECISIONS = 20, 800, 2000, 12_000
+ENOUGH_GAPS, PATIENCE = 4, 20.0
 MOST_TICKS_COMPARED = 60
+MOST_GROUPS = 8  # with more seats than this, several are changed at once
 
 
 @dataclass(frozen=True)
 class Sample:
-    rewards: np.ndarray
-    """(ticks, seats)"""
-    saw_an_ending: bool
-    """As against a time-out."""
+    payoffs: Payoffs
     pace: Pace
     last_info_keys: set[str]
     """If they were asked for."""
@@ -28,36 +40,65 @@ class Sample:
     """Fresh envs play a seed alike, but one that has played before does not."""
 
 
-def take_sample(setup: Setup, read_infos: bool) -> Sample:
-    rewards, decisions, lengths, keys = list[np.ndarray](), 0, list[int](), set[str]()
-    endings, view = 0, setup.view(setup.roles[0])
-    with closing(setup.simulator(MATCHES, CPU)) as used:
-        play = RandomPlay(used)
-        # It stops on no round number, so that a counter which reset forgets is not back at 0 by chance.
-        while (
-            len(rewards) < FEWEST_TICKS
-            or max(decisions, len(rewards)) < DECISIONS
-            or math.gcd(len(rewards), 30) > 1
-        ):
-            decisions += int(used.acting.sum())
-            play.step()
-            rewards.append(used.rewards.numpy().copy())
-            lengths += used.ticks[used.over].tolist()
-            endings += int((used.over & ~used.timed_out).sum())
-            if read_infos:
-                finished = play.rows.view_as(used.acting)[used.over].flatten()
-                keys.update(key for _, info in used.as_the_env_shows(view, finished) for key in info)
-            play.restart_finished()
-        lockstep = 0 if len(set(lengths)) > 1 else max(lengths, default=len(rewards))
-        pace = Pace(decisions / max(len(lengths), 1), max(decisions / len(rewards) / MATCHES, 1), lockstep)
+def take_sample(setup: OutsideSetup, read_infos: bool, to_infer: bool) -> Sample:
+    seats, view, random = len(setup.seats), setup.view(setup.roles[0]), np.random.default_rng(0)
+    pairs = 2 if to_infer and seats <= MOST_GROUPS else 1
+    payoffs, lengths, keys, seeds = Payoffs(seats), list[int](), set[str](), np.arange(pairs)
+    ticks = decisions = match_ticks = 0
 
-        ticks = min(len(rewards) // 2, MOST_TICKS_COMPARED)
-        with closing(setup.simulator(MATCHES, CPU)) as fresh:
-            differ = first_difference(used, fresh, ticks) is not None
-            if differ:
-                with (
-                    closing(setup.simulator(MATCHES, CPU)) as one,
-                    closing(setup.simulator(MATCHES, CPU)) as other,
-                ):
-                    differ = first_difference(one, other, ticks) is None
-    return Sample(np.concatenate(rewards), endings > 0, pace, keys, differ)
+    def wants_more() -> bool:
+        # It stops on no round number, so that a counter which reset forgets is not back at 0 by chance.
+        if ticks < FEWEST_TICKS or max(decisions, ticks) < DECISIONS or math.gcd(ticks, 30) > 1:
+            return True
+        if not to_infer or time.monotonic() > began + PATIENCE:
+            return False
+        plain = (abs(payoffs.agreement()) + np.eye(seats) > 0.999).all() and payoffs.ticks >= ENOUGH_GAPS
+        two_in_turns = seats == 2 and decisions <= match_ticks  # they are presumed to be rivals
+        return not plain and max(decisions, ticks) < (DECISIONS_IN_TURNS if two_in_turns else MOST_DECISIONS)
+
+    with closing(OutsideSimulator(setup, 2 * pairs, ())) as sim:
+        rows, began = torch.arange(sim.acting.numel()), time.monotonic()
+        over, done, rewards, returns = (
+            own.numpy().reshape(2, pairs, -1) for own in (sim.over, sim.done, sim.rewards, sim.returns)
+        )
+        while wants_more():
+            finished = over.all((0, 2))
+            seeds += finished * pairs
+            sim.restart(torch.from_numpy(np.tile(finished, 2)), torch.from_numpy(np.tile(seeds, 2)))
+            draws, others = random.random((2, pairs, seats, sim.actions.shape[2]))
+            changed = (np.arange(seats) - seeds[:, None]) % min(seats, MOST_GROUPS) == 0
+            both = np.stack([draws, np.where(changed[..., None], others, draws)]).reshape(len(rows), -1)
+            running, playing, acting = ~sim.over, ~(done | over), sim.acting.flatten().clone()
+            sim.submit(rows, acting, sim.random_actions(rows, acting, both))
+            sim.step()
+
+            ticks, decisions, match_ticks = (
+                ticks + 1,
+                decisions + int(acting.sum()),
+                match_ticks + int(running.sum()),
+            )
+            payoffs.add_ticks(rewards, playing)
+            payoffs.add_returns(returns[:, over.all((0, 2))])
+            payoffs.add_endings(sim.rewards[sim.over & running].numpy())
+            lengths += sim.ticks[sim.over & running].tolist()
+            if read_infos:
+                last = rows.view_as(sim.acting)[sim.over & running].flatten()
+                keys.update(key for _, info in sim.as_the_env_shows(view, last) for key in info)
+        pace = Pace(
+            decisions_a_match=decisions / max(len(lengths), 1),
+            movers_a_tick=max(decisions / match_ticks, 1),
+            lockstep_ticks=0 if len(set(lengths)) > 1 else max(lengths, default=ticks),
+            decisions_a_second=decisions / (time.monotonic() - began),
+        )
+        return Sample(payoffs, pace, keys, _differs_once_used(sim, min(ticks // 2, MOST_TICKS_COMPARED)))
+
+
+def _differs_once_used(used: OutsideSimulator, ticks: int) -> bool:
+    def fresh() -> closing[OutsideSimulator]:
+        return closing(OutsideSimulator(used.setup, used.matches, ()))
+
+    with fresh() as one:
+        if first_difference(used, one, ticks) is None:
+            return False
+        with fresh() as one, fresh() as other:
+            return first_difference(one, other, ticks) is None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,10 +16,11 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from arena.errors import InputError
 from arena.game import Seat
 from arena.sim.groups import labels, places_all
-from arena.sim.outside.arrangement import FROM_INFO, OUTCOMES, Arrangement, Inherited
+from arena.sim.outside.arrangement import FROM_INFO, OUTCOMES, OWN_RETURN, Arrangement, Inherited
+from arena.sim.outside.gym_adapters import EntryPerAgent
 from arena.sim.outside.layout import Layout, Terms
 from arena.sim.outside.recipe import Recipe
-from arena.sim.outside.sides import infer_roles, infer_teams
+from arena.sim.outside.sides import choices, doubt, infer_outcome, infer_roles, infer_teams
 from arena.sim.outside.sources import Source
 from arena.sim.outside.workers import Workers, usual_count
 from arena.sim.setup import ENDLESS_TICKS, Setup
@@ -27,6 +29,7 @@ from arena.sim.spaces import Space, leaves
 if TYPE_CHECKING:
     import torch
 
+    from arena.sim.outside.sample import Sample
     from arena.sim.simulator import Simulator
 
 USUAL_STEP_TIMEOUT = 60.0
@@ -45,9 +48,10 @@ class OutsideSetup(Setup):
         self.options = self.changed_options = _storable(options)
         self.metrics = wanted.metrics or []
         self._wanted = wanted
+        self._recipe = Recipe(source.factory, self.options, wanted.wrappers or [])
         self.workers = Workers(
             self.id,
-            Recipe(source.factory, self.options, wanted.wrappers or []),
+            self._recipe,
             usual_count() if wanted.workers is None else wanted.workers,
             wanted.step_timeout or USUAL_STEP_TIMEOUT,
         )
@@ -56,6 +60,22 @@ class OutsideSetup(Setup):
         except BaseException:
             self.close()
             raise
+
+    @property
+    def arrangement(self) -> Mapping[str, Any]:
+        return self._arrangement
+
+    @property
+    def general_sum(self) -> bool:
+        return self.terms.outcome == OWN_RETURN and not self.cooperative
+
+    def under_hash_seed(self, seed: int) -> OutsideSetup:
+        """The same game in a worker of its own, whose sets of text run in another order."""
+        other = copy(self)
+        other.workers = Workers(
+            self.id, self._recipe, 1, self._wanted.step_timeout or USUAL_STEP_TIMEOUT, seed
+        )
+        return other
 
     def views(self, role: str) -> Mapping[str, Space]:
         seat = next(index for index, own in enumerate(self.seats) if own.role == role)
@@ -81,16 +101,17 @@ class OutsideSetup(Setup):
         wanted, settled, workers = self._wanted, self.arrangement, self.workers.count
         rule = OUTCOMES.get(self.terms.outcome, f"the side with the higher {self.terms.outcome} wins")
         if len(settled["teams"]) == 1:
-            rule = "there is one side, so players are compared on the same seeds: " + rule.replace(
-                "side", "one"
-            )
+            rule = (OUTCOMES["return"] if self.terms.outcome == OWN_RETURN else rule).replace("side", "one")
+            rule = f"there is one side, so players are compared on the same seeds: {rule}"
         lines = [
             f"{self.id}: {self.layout.api}, in "
             + (f"{workers} worker{'s' * (workers > 1)}." if self.workers.folder else "this process."),
             f"  roles:   {listed(settled['roles'], wanted.roles)}",
-            f"  teams:   {listed(settled['teams'], wanted.teams)}",
+            f"  teams:   {listed(settled['teams'], 'teams' not in settled['inferred'] and wanted.teams)}",
             f"  outcome: {rule}",
         ]
+        if self.layout.text_fields:
+            lines.append(f"  Networks do not see the text in: {', '.join(self.layout.text_fields)}.")
         if not self.terms.reuse:
             lines.append(
                 "  A used env plays a seed differently from a fresh one, so each match gets a new env."
@@ -120,9 +141,11 @@ class OutsideSetup(Setup):
         self._seat(names, list(map(str, spaces)), names)  # enough to take the sample with
 
         keys = [*self.metrics, *([outcome.removeprefix(FROM_INFO)] if outcome.startswith(FROM_INFO) else [])]
-        sample = take_sample(self, read_infos=bool(keys))
+        to_infer = len(names) > 1 and not (wanted.teams and (wanted.outcome or len(wanted.teams) == 1))
+        sample = take_sample(self, bool(keys), to_infer)
+        self.ever_unequal = sample.payoffs.unequal
         self._unseen_keys = [key for key in keys if key not in sample.last_info_keys]
-        teams = wanted.teams or infer_teams(names, sample.rewards, sample.saw_an_ending)
+        teams, outcome = self._sides(names, sample)
         team_of = labels(names, teams, "teams")
         roles = wanted.roles or infer_roles(names, spaces, team_of)
         role_of = labels(names, roles, "roles")
@@ -132,8 +155,10 @@ class OutsideSetup(Setup):
         self._seat(names, role_of, team_of)
 
         self.pace = sample.pace
-        self.terms = replace(self.terms, teams=self.teams, reuse=not sample.used_envs_differ)
-        self.arrangement = wanted.given() | {
+        self.terms = replace(self.terms, teams=self.teams, outcome=outcome, reuse=not sample.used_envs_differ)
+        guessed = [key for key in ("teams", "outcome") if to_infer and not getattr(wanted, key)]
+        self._arrangement: dict[str, Any] = wanted.given() | {
+            "inferred": guessed if wanted.inferred is None else wanted.inferred,
             "roles": roles,
             "teams": teams,
             "outcome": outcome,
@@ -146,6 +171,17 @@ class OutsideSetup(Setup):
         )
         room = min(MOST_MATCHES, MOST_SEATS // len(names), MOST_BYTES // max(size, 1))
         self.most_matches = 2 ** int(math.log2(max(room, 2)))
+
+    def _sides(self, names: list[str], sample: Sample) -> tuple[dict[str, list[str]], str]:
+        """The teams and the outcome: as they were given, or else inferred."""
+        wanted, payoffs, in_turns = self._wanted, sample.payoffs, sample.pace.movers_a_tick == 1
+        teams = wanted.teams or infer_teams(names, payoffs)
+        team_of = labels(names, teams, "teams")
+        # Where rewards tell nothing: two who take turns are rivals, and entries for each agent are their own.
+        may_presume = (in_turns and len(names) == 2) or self.layout.api == EntryPerAgent.api
+        if not wanted.teams and (why := doubt(names, payoffs, team_of, may_presume or bool(wanted.outcome))):
+            self.doubt = f"{self.id}: cannot tell who plays with whom: {why}. Add one of:\n{choices(names)}"
+        return teams, wanted.outcome or infer_outcome(payoffs, team_of, in_turns)
 
     def _seat(self, names: list[str], roles: list[str], teams: list[str]) -> None:
         self.seats = [

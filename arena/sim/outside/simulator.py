@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from torch import Tensor
 from arena.draw.frames import Shown
 from arena.sim.audit import audit
 from arena.sim.outside.layout import Block
+from arena.sim.outside.watch import TeamWatch
 from arena.sim.simulator import Parts, Simulator
 
 if TYPE_CHECKING:
@@ -51,6 +52,7 @@ class OutsideSimulator(Simulator):
             zip(setup.metrics, torch.from_numpy(block.arrays["metrics"]).unbind(2), strict=True)
         )
         self.over.fill_(True)
+        self._watch: TeamWatch | None = None
 
         rows = matches * len(setup.seats)
         self._masks = block.arrays["legal"].reshape(rows, setup.most_flags)
@@ -79,7 +81,11 @@ class OutsideSimulator(Simulator):
 
     def _step(self) -> None:
         self._block.arrays["rewards"].fill(0)
-        self._ask_those_with(~self._block.arrays["over"], "step")
+        arrays = self._block.arrays
+        playing = ~arrays["done"]
+        self._ask_those_with(~arrays["over"], "step")
+        if self._watch:
+            self._watch.add_tick(arrays["rewards"], playing, arrays["returns"][self.whole().numpy()])
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
         parts = [part[rows.numpy()] for part in self._parts[self.setup.view_kinds[view]]]
@@ -105,11 +111,14 @@ class OutsideSimulator(Simulator):
         return torch.from_numpy(self._masks[rows.numpy()])
 
     def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
-        """The only bot is `random`. Every row has its own draws, whoever asks for them."""
-        setup, asked = self.setup, rows.numpy()
-        random = np.random.default_rng([int(self.seeds.sum()), int(self.ticks.sum())])
-        draws = random.random((len(self._masks), self.actions.shape[2]))[asked]
-        chosen = np.zeros_like(draws)
+        """The only bot is `random`. Its draws follow from the match's seed, the tick and the seat."""
+        match, seat = np.divmod(rows.numpy(), len(self.setup.seats))
+        keys = self.seeds.numpy()[match], self.ticks.numpy()[match], seat
+        return self.random_actions(rows, wanted, _hashed(keys, self.actions.shape[2]))
+
+    def random_actions(self, rows: Tensor, wanted: Tensor, draws: np.ndarray) -> Tensor:
+        """From (rows, numbers) draws in [0, 1)."""
+        setup, asked, chosen = self.setup, rows.numpy(), np.zeros_like(draws)
         for role in setup.roles:
             actions, own = setup.actions(role), setup.plays(role)[asked % len(setup.seats)] & wanted.numpy()
             chosen[own, : actions.width] = actions.at_random(
@@ -129,12 +138,21 @@ class OutsideSimulator(Simulator):
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
         return False
 
-    def stagger(self) -> None:
+    def begin_training(self) -> None:
         """Envs in lockstep show a learner one phase of the game at a time, and it forgets the others."""
+        super().begin_training()
+        if self.setup.arrangement["inferred"] and self.matches > 1:
+            self._watch = TeamWatch(self.setup)
         ticks = self.setup.pace.lockstep_ticks if self.setup.pace else 0
         if ticks >= SHORTEST_STAGGERED:
             limits = [1 + ticks * match // self.matches for match in range(self.matches)]
             self._workers.ask_all("limit", self._key, limits)
+
+    def whole(self) -> Tensor:
+        return self.over & ~torch.from_numpy(self._block.arrays["staggered"])
+
+    def contradiction(self) -> str | None:
+        return self._watch.contradiction() if self._watch else None
 
     def close(self) -> None:
         if self._workers.close.alive and self._shares:
@@ -146,3 +164,14 @@ class OutsideSimulator(Simulator):
             [(request, self._key) if flags[own.start :: own.step].any() else None for own in self._shares]
         )
         audit(self, itertools.chain(*self._parts.values()), self._masks)
+
+
+def _hashed(keys: Sequence[np.ndarray], count: int) -> np.ndarray:
+    """(rows, count) numbers in [0, 1) that only the row's keys fix, by SplitMix64's mixing function."""
+    word = np.zeros((1, 1), np.uint64)
+    for key in (*(own[:, None] for own in keys), np.arange(count)):
+        word = word + key.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        word = (word ^ (word >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+        word = (word ^ (word >> 27)) * np.uint64(0x94D049BB133111EB)
+        word ^= word >> 31
+    return np.asarray((word >> 11) / 2**53)

@@ -9,7 +9,7 @@ import numpy as np
 from arena.draw.frames import Shown
 from arena.errors import InputError
 from arena.sim.outside.adapters import Adapter, Seen, Tick
-from arena.sim.outside.arrangement import FROM_INFO
+from arena.sim.outside.arrangement import FROM_INFO, OWN_RETURN
 from arena.sim.outside.layout import Block, Layout, Terms
 from arena.sim.outside.survey import shown
 from arena.sim.record import LAST_PLACE
@@ -39,6 +39,7 @@ class Slot:
         self._movers: Mapping[Any, Seen] = {}
         self._returns, self._last_rewards, self._stayed = [0.0] * seats, [0.0] * seats, [0] * seats
         self._cut_short = self._masked = False
+        self._gave_up = np.zeros(seats, np.bool_)
         self._own["legal"].fill(True)
         self._picture: list[Shown] = []
         for name in ("rewards", "returns", "outcomes", "metrics", "resigned", "acting", "done"):
@@ -46,29 +47,34 @@ class Slot:
         for seat, parts in enumerate(self._parts):
             for _, part in parts:
                 part[seat] = 0
-        self._all["over"][self._match] = self._all["timed_out"][self._match] = False
+        for name in ("over", "timed_out", "staggered"):
+            self._all[name][self._match] = False
         self._take(self.adapter.reset(seed))
 
     def step(self, chosen: list[list[float]]) -> None:
         """`chosen` has each seat's action, as numbers."""
-        actions = {}
-        for agent in self._movers:
-            seat = self._seat[agent]
-            actions[agent] = self._layout.actions[seat].decode(chosen[seat])
-        self.tick += 1
-        self._take(self.adapter.step(actions))
+        self._take(self._play(chosen))
 
-    def forfeit(self) -> None:
-        """As in compiled games: the resigned team is last and is paid −1, and the rest are paid 1."""
-        teams, done = np.array(self._terms.teams), self._own["done"]
-        gave_up = np.isin(teams, teams[self._own["resigned"]])
-        rewards = {
-            agent: -1.0 if gave_up[seat] else 1.0 for agent, seat in self._seat.items() if not done[seat]
-        }
-        self.tick += 1
-        self._cut_short = False
-        self._take(Tick({}, rewards, {}, {}))
-        self._own["outcomes"][gave_up] = LAST_PLACE
+    def step_after_forfeit(self, chosen: list[list[float]]) -> None:
+        """As in compiled games: that team is last and is paid −1. If others play on, it moves at random."""
+        own, teams = self._own, np.array(self._terms.teams)
+        own["resigned"][:] = gave_up = np.isin(teams, teams[own["resigned"]])
+        new, self._gave_up = gave_up & ~self._gave_up, gave_up
+        penalties = {agent: -float(new[seat]) for agent, seat in self._seat.items() if gave_up[seat]}
+        if len(set(teams[~gave_up])) >= (1 if self._terms.outcome == OWN_RETURN else 2):
+            random = np.random.default_rng([self.seed, self.tick])
+            for seat in np.flatnonzero(gave_up & own["acting"]):
+                actions = self._layout.actions[seat]
+                chosen[seat] = actions.at_random(own["legal"][seat, None], random.random((1, actions.width)))[
+                    0
+                ]
+            tick = self._play(chosen)
+            self._take(tick._replace(rewards={**tick.rewards, **penalties}))
+        else:
+            self.tick, self._cut_short = self.tick + 1, False
+            prizes = {agent: 1.0 for agent, seat in self._seat.items() if not own["done"][seat]}
+            self._take(Tick({}, prizes | penalties, {}, {}))
+        own["outcomes"][gave_up] = LAST_PLACE
 
     def write_state(self) -> None:
         assert self._layout.state is not None
@@ -87,10 +93,19 @@ class Slot:
                 self._picture = [shown(self.adapter.env.render())]
         return self._picture
 
+    def _play(self, chosen: list[list[float]]) -> Tick:
+        actions = {}
+        for agent in self._movers:
+            seat = self._seat[agent]
+            actions[agent] = self._layout.actions[seat].decode(chosen[seat])
+        self.tick += 1
+        return self.adapter.step(actions)
+
     def _take(self, tick: Tick) -> None:
         own, movers, cut_short = self._own, tick.movers, tick.cut_short
         if movers and self.tick >= self.max_ticks:
             movers, cut_short = {}, {**cut_short, **movers, **self.adapter.bystanders()}
+            self._all["staggered"][self._match] = self.max_ticks < self._terms.max_ticks
         for agent, reward in tick.rewards.items():
             if reward:
                 seat = self._seat_of(agent)
@@ -141,6 +156,7 @@ class Slot:
             own["done"].fill(True)
         by_rule: dict[str, Any] = {
             "return": self._returns,
+            OWN_RETURN: self._returns,
             "last_reward": self._last_rewards,
             "survival": self._stayed,
         }

@@ -7,10 +7,12 @@ import numpy as np
 
 from arena.draw.frames import Frame, Printout
 from arena.errors import InputError
+from arena.sim.actions import Actions
 from arena.sim.outside.adapters import Adapter
+from arena.sim.outside.isolation import require_own_state
 from arena.sim.outside.layout import Layout
 from arena.sim.outside.recipe import Recipe, discard
-from arena.sim.spaces import Actions, Space, leaves, without_mask
+from arena.sim.spaces import Space, leaves, without_mask, without_text
 
 TEXT_CANVAS = (4.0, 3.0)
 
@@ -18,10 +20,12 @@ TEXT_CANVAS = (4.0, 3.0)
 def survey(recipe: Recipe) -> Layout:
     adapter = recipe.make(None)
     spaces = adapter.spaces()
-    observations, actions, pictures = [], [], False
+    observations, actions, pictures, text_fields = [], [], False, list[str]()
     for agent, (observation_space, action_space) in spaces.items():
         try:
-            observations.append(without_mask(observation_space))
+            numbers, texts = without_text(without_mask(observation_space))
+            observations.append(numbers)
+            text_fields += [text for text in texts if text not in text_fields]
             actions.append(Actions(action_space))
             pictures |= any(leaf.is_picture() and leaf.dtype == np.uint8 for leaf in leaves(observations[-1]))
         except InputError as error:
@@ -30,12 +34,23 @@ def survey(recipe: Recipe) -> Layout:
         adapter.reset(0)
         state = _state_space(adapter)
         mode, canvas, why_not = _filming(recipe, adapter)
-    discard(adapter)
+    discard(adapter.env)
     # Some envs draw their pixel observations only while they render.
     training_mode = mode if pictures and mode == "rgb_array" else None
-    return Layout(
-        adapter.api, list(spaces), observations, actions, state, training_mode, mode, canvas, why_not
+    layout = Layout(
+        adapter.api,
+        list(spaces),
+        observations,
+        actions,
+        text_fields,
+        state,
+        training_mode,
+        mode,
+        canvas,
+        why_not,
     )
+    require_own_state(recipe, layout)
+    return layout
 
 
 def shown(rendered: Any) -> Frame | Printout:
@@ -69,7 +84,7 @@ def _filming(recipe: Recipe, plain: Adapter) -> tuple[str | None, tuple[float, f
             adapter = recipe.make(mode)
             adapter.reset(0)
             first = shown(adapter.env.render())
-            discard(adapter)
+            discard(adapter.env)
         except Exception as error:  # a game that cannot draw still trains
             why_not = f"with render_mode='{mode}', {type(error).__name__}: {str(error).rstrip('.'):.200}"
         else:

@@ -43,7 +43,10 @@ def usual_count() -> int:
 class Workers:
     """With a count of 0, one host runs in this process, where a hang or a crash cannot be caught."""
 
-    def __init__(self, game: str, recipe: Recipe, count: int, step_timeout: float) -> None:
+    def __init__(
+        self, game: str, recipe: Recipe, count: int, step_timeout: float, hash_seed: int = 0
+    ) -> None:
+        """They hash text alike in every run, so an env that goes through a set still follows its seed."""
         self.count = max(count, 1)
         self.folder = Path(tempfile.mkdtemp(prefix="arena-")) if count else None
         self._timeout = step_timeout
@@ -51,7 +54,8 @@ class Workers:
         self._workers: list[_Worker] = []
         self.close = weakref.finalize(self, _stop, self._workers, self._local, self.folder)
         if self.folder:
-            self._workers += [_Worker(game, recipe, self.folder / f"{number}.log") for number in range(count)]
+            with patch.dict(os.environ, PYTHONHASHSEED=str(hash_seed)):
+                self._workers += [_Worker(game, recipe, self.folder / f"{own}.log") for own in range(count)]
         atexit.register(self.close)  # ahead of multiprocessing's own hook, which would wait for them
 
     def ask(self, requests: Sequence[Request | None]) -> list[Any]:

@@ -1,0 +1,75 @@
+"""What changes a match though it should not: a bot, a view, or the order of a set."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+import torch
+
+from arena.errors import GameError
+from arena.sim.devices import CPU
+from arena.sim.outside.setup import OutsideSetup
+from arena.sim.random_play import RandomPlay, first_difference
+from arena.sim.setup import Setup
+from arena.sim.simulator import Simulator
+
+OTHER_HASH_SEEDS = (1, 2, 3)  # a set of two keeps its order half the time
+
+
+def require_harmless(setup: Setup, bots: Sequence[str], matches: int, ticks: int) -> None:
+    """Each is asked in one copy of a match and not in another. Scratch fields may differ; play may not."""
+    for bot in (own for own in bots if own != "random"):
+        if what := _first_effect(setup, bot, matches, ticks):
+            raise GameError(
+                f"{setup.id}: bot:{bot} changes the match: {what}. Its scores would be wrong. "
+                "A bot that tries a move must undo it, or try it in a scratch field."
+            )
+    if what := _first_effect(setup, None, matches, ticks):
+        raise GameError(f"{setup.id}: a view changes the match: {what}. Let it write only to `out`.")
+
+
+def _first_effect(setup: Setup, bot: str | None, matches: int, ticks: int) -> str | None:
+    """Of the bot or, with none, of the views."""
+    with closing(setup.simulator(matches, CPU)) as asked, closing(setup.simulator(matches, CPU)) as spared:
+        plays = RandomPlay(asked), RandomPlay(spared)
+        rows = plays[0].rows
+        for tick in range(ticks):
+            for play in plays:
+                play.choose()
+            if bot is None:
+                list(plays[0].observations())
+            else:
+                acting = asked.acting.take(rows)
+                answers = asked.bot_actions(bot, rows, acting).clone()
+                by_bot = acting & (rows % 4 < 3)  # mostly its own moves, which lead where random ones do not
+                for sim in (asked, spared):
+                    sim.submit(rows, by_bot, answers)
+            for sim in (asked, spared):
+                sim.step()
+            for (what, one), (_, other) in zip(*(_effects(play, bool(bot)) for play in plays), strict=True):
+                if not torch.equal(one.nan_to_num(), other.nan_to_num()):
+                    return f"after it was asked at step {tick}, a seat {what}"
+            for play in plays:
+                play.restart_finished()
+    return None
+
+
+def _effects(play: RandomPlay, with_views: bool) -> Iterator[tuple[str, torch.Tensor]]:
+    sim: Simulator = play.sim
+    yield "has another outcome", sim.outcomes * sim.over[:, None]
+    yield from play.evidence(None if with_views else ())
+
+
+def hash_order(setup: OutsideSetup, ticks: int) -> str | None:
+    """The fault, if an env that follows its seed in one process plays otherwise in another."""
+    for seed in OTHER_HASH_SEEDS:
+        with (
+            closing(setup.under_hash_seed(seed)) as reordered,
+            closing(setup.simulator(2, CPU)) as one,
+            closing(reordered.simulator(2, CPU)) as other,
+        ):
+            if difference := first_difference(one, other, ticks):
+                return (
+                    f"{difference} Play depends on hash order, which differs from process to process: "
+                    "go through a list, or sorted(...), in place of a set."
+                )
+    return None

@@ -1,0 +1,165 @@
+"""An action space as a row of numbers: an index from 0 for each choice, then the values of each Box."""
+
+from collections.abc import Iterator, Mapping
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Tuple
+from numpy.typing import NDArray
+
+from arena.sim.spaces import Leaf, Space, counts_and_starts, leaves
+
+NO_BOUND = 1e15  # envs write the largest float or integer where they mean none
+
+
+class Actions:
+    """The mask is every choice's flags, end to end."""
+
+    def __init__(self, space: Space) -> None:
+        self.space: Any = space
+        parts = leaves(space)
+        self._discrete = [leaf for leaf in parts if not isinstance(leaf.space, Box)]
+        boxes = [leaf for leaf in parts if isinstance(leaf.space, Box)]
+        columns = _spans([int(np.prod(leaf.shape)) for leaf in (*self._discrete, *boxes)])
+        self.parts = list(zip((*self._discrete, *boxes), columns, strict=True))
+        """Each leaf of the space, with its place in the row."""
+        self.width = columns[-1].stop if columns else 0
+
+        counted = [counts_and_starts(leaf.space) for leaf in self._discrete]
+        self.choices: list[int] = [count for counts, _ in counted for count in counts.tolist()]
+        self.starts = np.array([start for _, starts in counted for start in starts], np.int64)
+        self.spans = _spans(self.choices)
+        """Where each choice lies in the mask."""
+        self.flags = sum(self.choices)
+
+        self.continuous = self.width - len(self.choices)
+        """How many of the row's numbers are values."""
+        low, high = (
+            np.concatenate([[], *(leaf.bounds()[side].ravel() for leaf in boxes)]) for side in (0, 1)
+        )
+        self.low, self.high = np.where(low > -NO_BOUND, low, -np.inf), np.where(high < NO_BOUND, high, np.inf)
+        self._first = int(space.start) if isinstance(space, Discrete) else None
+
+    def decode(self, numbers: Any) -> Any:
+        """A row of numbers as the env takes it."""
+        if self._first is not None:
+            return int(numbers[0]) + self._first
+        row = np.array(numbers[: self.width], np.float64)
+        row[: len(self.choices)] += self.starts
+        return _nested(self.space, (), {leaf.path: _value(leaf, row[place]) for leaf, place in self.parts})
+
+    def encode(self, action: Any) -> NDArray[Any] | None:
+        """The reverse, or None for what is no action. A Box's bounds are applied later."""
+        row, choices = np.zeros(self.width), len(self.choices)
+        for leaf, place in self.parts:
+            try:
+                values = np.asarray(_at(action, leaf.path))
+            except (ValueError, LookupError, TypeError):
+                return None
+            kinds = "biuf" if isinstance(leaf.space, Box) else "biu"
+            if values.dtype.kind not in kinds or values.size != len(row[place]):
+                return None
+            row[place] = values.ravel()
+        row[:choices] -= self.starts
+        fits = np.isfinite(row).all() and ((row[:choices] >= 0) & (row[:choices] < self.choices)).all()
+        return None if not fits else row if self.continuous else row.astype(np.int64)
+
+    def label(self, output: int) -> str:
+        """The value that a flag stands for, after the number of its choice if there are several.
+
+        Past the flags come the continuous numbers, which go by their places in the row.
+        """
+        if output >= self.flags:
+            return f"[{output - self.flags + len(self.choices)}]"
+        choice = next(number for number, span in enumerate(self.spans) if output < span.stop)
+        value = output - self.spans[choice].start + self.starts[choice]
+        return f"[{choice}] = {value}" if self.width > 1 else str(value)
+
+    def read_mask(self, mask: Any) -> NDArray[np.bool_]:
+        """(flags,), from a mask as `Space.sample` takes it, or from the flags end to end."""
+        if mask is None or not self.flags:
+            return np.ones(self.flags, np.bool_)
+        by_leaf = isinstance(mask, Mapping) or (
+            isinstance(self.space, Tuple) and isinstance(mask, tuple | list) and not np.isscalar(mask[0])
+        )
+        try:
+            flags = np.concatenate(list(self._leaf_flags(mask))) if by_leaf else _flags(self.space, mask)
+        except (LookupError, TypeError):
+            raise ValueError(f"has an action mask that lacks a part of {self.space}") from None
+        if flags.size != self.flags:
+            raise ValueError(
+                f"has an action mask of {flags.size} flags, where {self.space} needs {self.flags}"
+            )
+        return flags.astype(np.bool_)
+
+    def stuck(self, masks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """(rows,): where some choice has nothing legal."""
+        stuck = np.zeros(len(masks), np.bool_)
+        for span in self.spans:
+            stuck |= ~masks[:, span].any(1)
+        return stuck
+
+    def allows(self, mask: NDArray[np.bool_], numbers: NDArray[Any]) -> bool:
+        return all(mask[span][int(index)] for span, index in zip(self.spans, numbers, strict=False))
+
+    def at_random(self, masks: NDArray[np.bool_], draws: NDArray[np.float64]) -> NDArray[Any]:
+        """(rows, width): uniform over what is legal, from draws in [0, 1). An open range is 2 wide."""
+        row = np.empty_like(draws)
+        for choice, span in enumerate(self.spans):
+            legal_so_far = masks[:, span].cumsum(1)
+            row[:, choice] = (legal_so_far[:, :-1] <= draws[:, choice, None] * legal_so_far[:, -1:]).sum(1)
+        if self.continuous:
+            low, high, values = self.low, self.high, slice(len(self.choices), None)
+            low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
+            row[:, values] = low + draws[:, values] * np.where(np.isfinite(high), high - low, 2)
+        return row
+
+    def _leaf_flags(self, mask: Any) -> Iterator[NDArray[Any]]:
+        for leaf in self._discrete:
+            part = _at(mask, leaf.path)
+            yield (
+                np.ones(counts_and_starts(leaf.space)[0].sum()) if part is None else _flags(leaf.space, part)
+            )
+
+
+def _spans(sizes: list[int]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+
+
+def _at(nested: Any, path: tuple[Any, ...]) -> Any:
+    for key in path:
+        nested = nested[key]
+    return nested
+
+
+def _nested(space: Space, path: tuple[Any, ...], values: Mapping[tuple[Any, ...], Any]) -> Any:
+    """The leaves' `values`, in the space's own structure."""
+    if isinstance(space, Dict):
+        return {key: _nested(part, (*path, key), values) for key, part in space.items()}
+    if isinstance(space, Tuple):
+        return tuple(_nested(part, (*path, key), values) for key, part in enumerate(space))
+    return values[path]
+
+
+def _value(leaf: Leaf, numbers: NDArray[np.float64]) -> Any:
+    space, values = leaf.space, numbers.reshape(leaf.shape)
+    if isinstance(space, Discrete):
+        return int(values)
+    if isinstance(space, Box):
+        values = values if leaf.dtype.kind == "f" else values.round()
+        values = np.minimum(np.maximum(values, space.low), space.high)
+    return np.asarray(values, space.dtype)
+
+
+def _flags(space: Space, mask: Any) -> NDArray[Any]:
+    flags = _flat(mask)
+    if isinstance(space, MultiBinary) and flags.size == np.prod(space.shape):
+        return np.stack([flags != 1, flags != 0], axis=1).ravel()  # 0 and 1 fix a bit, and 2 frees it
+    return flags
+
+
+def _flat(mask: Any) -> NDArray[Any]:
+    if isinstance(mask, tuple | list) and np.iterable(mask[0] if mask else None):
+        return np.concatenate([_flat(part) for part in mask])
+    return np.ravel(mask)
