@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 CUDA ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda)
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: run test lint
+.PHONY: run test lint lowest
 
 run: $(VENV)/installed-run$(CUDA)
 	$(BIN)/python -m arena.league $(ARGS)
@@ -18,6 +18,12 @@ lint: $(VENV)/installed-dev$(CUDA)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The oldest release of each dependency that pyproject.toml allows. Its torch is a download of several GB.
+lowest: $(VENV)/installed-dev$(CUDA)
+	$(BIN)/uv venv --clear --python $(BIN)/python $(VENV)/lowest
+	$(BIN)/uv pip install --python $(VENV)/lowest --resolution lowest-direct --editable ".[onnx,video]"
+	$(VENV)/lowest/bin/python tests/lowest_versions.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -45,14 +45,15 @@ def row(game: str, budget: str, folder: Path) -> str:
         json.loads(printed.read_text()),
         tomllib.loads((run / "league.toml").read_text())["game"],
     )
-    assert ladder["steps"] and all(player["matches"] for player in ladder["players"]), "untrained or unrated"
+    assert ladder["steps"], "untrained"
     sides = [str(len(seats)) for seats in inferred["teams"].values()]
     teams = " v ".join(sides) if len(sides) > 1 else f"{sides[0]} together" if sides != ["1"] else "1"
     cells = [
-        teams,
+        teams + ", own return" * (inferred["outcome"] == "own_return" and len(sides) > 1),
         len(inferred["roles"]),
         f"{ladder['steps']:,}",
         round(ladder["seconds"]),
+        "yes" if all(player["matches"] for player in ladder["players"]) else "no",
         f"{peak / 1e9:.1f}",
     ]
     return f"| `{game}` | {' | '.join(map(str, cells))} |"
@@ -65,7 +66,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="keep the runs here")
     flags = parser.parse_args()
     print(describe())
-    print("| game | teams | roles | steps | seconds | peak GB |\n|---|---|---|---|---|---|")
+    print("| game | teams | roles | steps | seconds | all rated | peak GB |\n|---|---|---|---|---|---|---|")
     for game in flags.games or [
         name for family in FAMILIES for name in pettingzoo.aec_registry if name.startswith(family)
     ]:

@@ -22,7 +22,7 @@ class Payoffs:
         """Which two were ever paid differently while both were playing."""
         self.least = self.most = 0.0
         """Of any reward."""
-        self._stakes = np.zeros((seats, seats))
+        self._stakes, self._on_the_way = np.zeros((seats, seats)), 0.0
         self.forget_gaps()
 
     def forget_gaps(self) -> None:
@@ -53,14 +53,16 @@ class Payoffs:
         self._by_match += gaps.T @ gaps
         self.matches += int(gaps.any(1).sum())
 
-    def add_endings(self, rewards: Floats) -> None:
-        """(matches, seats): what their last ticks paid."""
-        won_and_lost = np.minimum(rewards[:, :, None], -rewards[:, None, :]).max(0, initial=0)
+    def add_stakes(self, rewards: Floats, ended: Flags) -> None:
+        """(matches, seats) of one tick, and the (matches,) that it ended."""
+        last = rewards[ended]
+        won_and_lost = np.minimum(last[:, :, None], -last[:, None, :]).max(0, initial=0)
         self._stakes = np.maximum(self._stakes, np.maximum(won_and_lost, won_and_lost.T))
+        self._on_the_way = max(self._on_the_way, abs(rewards[~ended]).max(initial=0))
 
     def beaten(self) -> Flags:
-        """(seats, seats): a match has ended with a large prize for one, and a large penalty for the other."""
-        return np.asarray(self._stakes > (self.most - self.least) / 4)
+        """(seats, seats): a match ended with a prize and a penalty, each above any earlier reward."""
+        return np.asarray(self._stakes > self._on_the_way)
 
     def agreement(self, kinds: Sequence[object] | None = None) -> Floats:
         """(seats, seats): 1 where two always gain together, −1 where one's gain is the other's loss.

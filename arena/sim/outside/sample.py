@@ -79,7 +79,7 @@ def take_sample(setup: OutsideSetup, read_infos: bool, to_infer: bool) -> Sample
             )
             payoffs.add_ticks(rewards, playing)
             payoffs.add_returns(returns[:, over.all((0, 2))])
-            payoffs.add_endings(sim.rewards[sim.over & running].numpy())
+            payoffs.add_stakes(sim.rewards.numpy(), sim.over.numpy())
             lengths += sim.ticks[sim.over & running].tolist()
             if read_infos:
                 last = rows.view_as(sim.acting)[sim.over & running].flatten()

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from arena.sim.outside.arrangement import OWN_RETURN
-from arena.sim.payoffs import ZERO_SUM, Payoffs, sides_of
+from arena.sim.payoffs import ZERO_SUM, Flags, Payoffs, sides_of
 
 # Of agreement, in pairs of matches that differ in one seat's actions.
 CLEARLY_ALLIED, ALLIED, ALLIED_KINDS, OPPOSED = 0.95, 0.5, 1 / 3, -0.4
@@ -79,13 +79,23 @@ def doubt(seats: Sequence[str], payoffs: Payoffs, teams: Sequence[str], may_pres
 
 
 def contradictions(
-    seats: Sequence[str], payoffs: Payoffs, teams: Sequence[int], outcome: str, inferred: Collection[str]
+    seats: Sequence[str],
+    payoffs: Payoffs,
+    teams: Sequence[int],
+    outcome: str,
+    inferred: Collection[str],
+    were_unequal: Flags,
 ) -> Iterator[str]:
-    """What training matches show that cannot be, if what was `inferred` is right."""
+    """What training matches show that cannot be, if what was `inferred` is right.
+
+    Less is needed to part teammates that random play always paid alike than those that `were_unequal`.
+    """
     sides, agreement, shared = sides_of(teams), payoffs.agreement(), payoffs.shared()
     if "teams" in inferred:
         together = np.equal.outer(teams, teams)
-        for one, other in np.argwhere(together & (agreement < CLEARLY_OPPOSED)):
+        for one, other in np.argwhere(
+            together & (agreement < np.where(were_unequal, CLEARLY_OPPOSED, OPPOSED / 2))
+        ):
             yield f"{seats[one]} and {seats[other]} were taken for a team, but one gains as the other loses"
         for side in (side for side in sides if len(side) > 1):
             imbalance = payoffs.imbalance([[seat] for seat in side])

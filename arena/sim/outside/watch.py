@@ -39,7 +39,10 @@ class TeamWatch:
         if payoffs.matches < MATCHES_A_VERDICT:
             return None
         names, inferred = [seat.name for seat in setup.seats], setup.arrangement["inferred"]
-        found = next(contradictions(names, payoffs, setup.teams, setup.terms.outcome, inferred), None)
+        found = next(
+            contradictions(names, payoffs, setup.teams, setup.terms.outcome, inferred, setup.ever_unequal),
+            None,
+        )
         payoffs.forget_gaps()
         return found and (
             f"{setup.id}: training shows that {found}, so its ratings would mislead. "
