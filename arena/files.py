@@ -29,9 +29,8 @@ def read_text(path: Path) -> str:
 def write_whole(path: Path, content: bytes, keep: Path | None = None) -> None:
     """Replace the file in one step. The old one is first renamed to `keep`, if that is given."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(
-        f".{zlib.crc32(os.fsencode(path.name)):08x}.partial"
-    )  # the name may be at the limit
+    # A digest, since the file's own name may already be as long as the disk allows.
+    partial = path.with_name(f".{zlib.crc32(os.fsencode(path.name)):08x}.partial")
     try:
         with partial.open("wb") as file:
             file.write(content)

@@ -1,4 +1,4 @@
-"""One guessing game, written in each of the ways that people write envs, and paid in each way that they pay."""
+"""One guessing game, written in each way that people write envs, and paid in each way that they pay."""
 
 from pathlib import Path
 

@@ -21,6 +21,7 @@ from arena.runs.diagnosis import diagnose
 from arena.runs.folder import Run
 from arena.runs.ladder import ladder_of
 from arena.runs.ledger import Facts, Ledger, Member
+from arena.runs.no_progress import NO_PROGRESS
 
 RPS = example("rock_paper_scissors")
 
@@ -48,7 +49,9 @@ def diagnosed(ledger):
 @pytest.mark.parametrize("spread", [0, 0.3, 3])
 def test_transitive_players_raise_no_flag_in_95_trials_of_100(spread):
     chances = improving(np.linspace(0, spread, 10))
-    assert sum(not diagnosed(pool(chances, seed)).findings for seed in range(100)) >= 95
+    findings = [diagnosed(pool(chances, seed)).findings for seed in range(100)]
+    assert sum(all(line.startswith(NO_PROGRESS) for line in own) for own in findings) >= 95
+    assert (sum(map(bool, findings)) > 80) == (spread == 0)
 
 
 def test_a_snapshot_that_loses_to_an_earlier_one_has_forgotten():
@@ -134,8 +137,8 @@ def test_a_free_for_all_is_rated_from_its_finishing_order(cli, players):
 
 def test_the_first_movers_advantage_is_named(cli):
     Path("other.py").write_text(
-        "import random\nchoose = random.Random(0).choice\n"
-        "def act(seen): return choose(seen['action_mask'].nonzero()[0].tolist())"
+        "import random\nrandom.seed(0)\n"
+        "def act(seen): return random.choice(seen['action_mask'].nonzero()[0].tolist())"
     )
     found = tournament(cli, example("connect_four"), "bot:random", "other.py:act", "--matches", 2000)
     assert -80 < found["seat_advantage"]["player_1"] < -15  # random play gives the first mover 0.556

@@ -56,7 +56,7 @@ def test_the_python_example_runs(capsys):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+    "page", [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
 )
 def test_links_lead_somewhere(page):
     targets = re.findall(r'(?:\]\(|src=")([^)#:"]+)[)#"]', page.read_text(encoding="utf-8"))

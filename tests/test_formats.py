@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import tomllib
 import zipfile
 from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -25,6 +26,7 @@ REPLAY = DATA / "replay-format-1.replay"
 EXPECTED = json.loads((DATA / "expected.json").read_text())
 EXPECTED_2 = json.loads((DATA / "expected-2.json").read_text())
 EXPECTED_3 = json.loads((DATA / "expected-3.json").read_text())
+EXPECTED_4 = json.loads((DATA / "expected-4.json").read_text())
 
 
 def test_a_format_1_run_has_its_ladder_and_resumes(cli):
@@ -88,6 +90,35 @@ def test_a_format_3_policy_and_replay_hold_the_same_thoughts():
     assert chances == pytest.approx(EXPECTED_3["probabilities"], abs=1e-5)
     assert json.loads(json.dumps(stored.footage.opinions[0])) == EXPECTED_3["opinion"]
     assert replay.read_cover(DATA / "replay-format-3.replay", stored.header)
+
+
+def test_a_format_3_run_resumes_under_the_teams_that_it_had():
+    """Its game is cooperative, and was taken for one against one."""
+    shutil.copytree(DATA / "run-format-3-outside", "run")
+    assert arena.train(resume="run", steps=1200).steps >= 1200
+    league = tomllib.loads(Path("run/league.toml").read_text())
+    assert (len(league["game"]["teams"]), league["game"]["outcome"]) == (2, "return")
+    assert league["learners"]["main"]["settings"]["learning_rate"] == [1e-3, 1e-4]
+    assert policy_digests(DATA / "run-format-3-outside").items() < policy_digests(Path("run")).items()
+
+
+@pytest.mark.parametrize(
+    ("name", "game"), [("run-format-4", None), ("run-format-4-general-sum", "env_styles:Favour")]
+)
+def test_a_format_4_run_has_its_ladder_and_replays_and_finds_its_rules_unchanged(cli, name, game):
+    shutil.copytree(DATA / name, "run")
+    ladder = json.loads(cli("ladder", "run", "--json").stdout)
+    assert {player["name"]: player["elo"] for player in ladder["players"]} == pytest.approx(EXPECTED_4[name])
+    assert all(Replay.load(path).header.run for path in Path("run/replays").iterdir())
+    assert arena.train(game=game, resume="run", steps=ladder["steps"] + 50).steps > ladder["steps"]
+    assert policy_digests(DATA / name).items() < policy_digests(Path("run")).items()
+
+
+def test_a_format_4_policy_with_seats_and_mixed_actions_decides_the_same():
+    player = arena.load(DATA / "policy-format-4-mixed.safetensors")
+    for agent, expected in EXPECTED_4["mixed"].items():
+        force = player.act(1, greedy=True, agent=agent)["more"][0]
+        assert [*player.probabilities(1, agent=agent), *force] == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_frame_that_is_no_picture_is_damage():

@@ -74,7 +74,7 @@ def test_grey_resize_and_stack_worked_by_hand():
     picture = torch.zeros(1, 16, 16, 3, dtype=torch.uint8)
     picture[0, 0, :2, 1] = 200  # a quarter of the first 2×4 patch: 0.587 · 200 / 4 = 29.35
     earlier = [torch.zeros(1, 0), torch.arange(2, dtype=torch.uint8).view(1, 2, 1, 1).expand(1, 2, 8, 4)]
-    _, stack = senses([picture], earlier)
+    _, stack = senses([picture], earlier, None)
     assert (stack.dtype, senses.forms[1]) == (torch.uint8, Form((2, 8, 4), torch.uint8))
     assert (stack[0, 0].unique().tolist(), stack[0, 1, 0, 0], stack[0, 1].sum()) == ([1], 29, 29)
 

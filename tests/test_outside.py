@@ -292,7 +292,9 @@ def test_an_env_registered_in_a_script_reaches_the_workers():
     ],
 )
 def test_a_real_game_of_each_shape_trains_is_rated_and_is_filmed(game, resolved, teams, roles, options):
-    ladder = train_toy(game, 60, options=options, run__matches=4, rating__matches=1, rating__finalists=0)
+    keys = {"run__matches": 4, "rating__matches": 1, "rating__finalists": 0}
+    keys |= {} if teams else {"game__teams": {"both": ["*"]}}  # so short a match always pays the same
+    ladder = train_toy(game, 60, options=options, **keys)
     assert tomllib.loads(Path("run/league.toml").read_text())["game"]["id"] == (resolved or game)
     assert len(ladder.champions) == roles
     assert all(player.matches for player in ladder.players)
@@ -306,7 +308,7 @@ def test_pixels_that_need_rendering_are_not_black_and_closing_leaves_pygame_runn
     import pygame
 
     pygame.font.init()
-    with opened("butterfly/cooperative_pong-v6", {"max_cycles": 6}) as setup:
+    with opened("butterfly/cooperative_pong-v6", {"max_cycles": 6}, teams={"both": ["*"]}) as setup:
         play = RandomPlay(setup.simulator(1, CPU))
         play.step()
         (pictures,) = next(play.observations())[3]

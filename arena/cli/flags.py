@@ -90,11 +90,13 @@ def open_named_game(game: str, options: list[str] | None, players: Sequence[str]
         return Draft.read(
             find_league(game), {f"game.options.{key}": value for key, value in given.items()}
         ).open_game()
-    from arena.runs.resolve import first_card
+    from arena.runs.resolve import cards_of
     from arena.sim.catalogue import open_game
+    from arena.sim.outside.arrangement import Inherited
 
-    card = first_card(players)
-    return open_game(game, given, like=(card.game, card.options, card.arrangement) if card else None)
+    cards = cards_of(players)
+    inherited = Inherited.parse(next((own.arrangement for own in cards if own.arrangement), {}), "a policy")
+    return open_game(game, given, None, inherited, [(own.game, own.options) for own in cards])
 
 
 def options_in_words(setup: "Setup") -> str:

@@ -17,6 +17,7 @@ Key = tuple[str, ...]
 
 LARGEST_UNRESIZED = 96
 DECISIONS_AN_UPDATE = 2048
+MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late reward to reach its cause
 FEWEST_A_PAIRING, MOST_A_PAIRING, SHARE_A_PAIRING = 500, 16_000, 0.02  # decisions, and of the run's
 SEATS_ON_A_GPU = 32_768  # at once. Fewer leave most of its threads idle
 
@@ -54,7 +55,8 @@ def suggestions(config: LeagueConfig, setup: Setup, origins: dict[str, PolicyCar
 
 
 def _sizes(config: LeagueConfig, setup: Setup, pace: Pace) -> Iterator[tuple[Key, Any]]:
-    matches = config.run.matches if "matches" in config.run.model_fields_set else setup.most_matches
+    usual = min(setup.most_matches, MOST_TRAINING_MATCHES)
+    matches = config.run.matches if "matches" in config.run.model_fields_set else usual
     yield ("run", "matches"), max(matches, config.pairings())
     yield ("run", "ticks"), max(8, min(128, math.ceil(DECISIONS_AN_UPDATE / matches / pace.movers_a_tick)))
     steps = min(config.run.steps or math.inf, (config.run.time or math.inf) * pace.decisions_a_second)

@@ -215,10 +215,8 @@ class League:
 
     def _examine(self, newcomers: list[int], taken_at: float) -> None:
         progress, lessons = self.progress, self._config.lessons
-        random, seconds_left = (
-            self._random(Purpose.EXAMINATION),
-            partial(self._allowance.seconds_until, A_ROUND),
-        )
+        random = self._random(Purpose.EXAMINATION)
+        seconds_left = partial(self._allowance.seconds_until, A_ROUND)
 
         def reached(target: Target, lesson: int) -> Reached | None:
             setup = self._plan.setup_of(lesson)

@@ -32,6 +32,7 @@ FREE_ON_RESUME = (
     *("run.time", "run.steps", "run.stop_at", "run.checkpoint_every", "run.replay_megabytes"),
     *("run.device", "run.processes", "run.precision", "game.workers", "game.step_timeout", "game.inferred"),
 )
+IMPLIED_BY_FORMAT_3 = (("rating.opening", 0), ("game.outcome", "return"))  # it did not store these
 
 
 @dataclass(frozen=True)
@@ -120,13 +121,9 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
     for key in before | after:
         old, new = before.get(key), after.get(key)
         moved = key.endswith(("game.id", ".encoder")) and names_code(str(old)) and names_code(str(new))
-        unsaid = old is None and (key, new) in (
-            ("rating.opening", 0),
-            ("game.outcome", "return"),
-        )  # by format 3
-        if old != new and not (
-            unsaid or moved or key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")
-        ):
+        implied = old is None and (key, new) in IMPLIED_BY_FORMAT_3
+        free = key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")
+        if old != new and not (implied or moved or free):
             raise InputError(
                 f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "
                 f"Only these can change: {', '.join(FREE_ON_RESUME)}."

@@ -1,6 +1,6 @@
 """Which rating matches are played, and who is champion."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import combinations
 
@@ -82,14 +82,16 @@ class Referee:
         """The leaders play on, and the best and the newest challenge for the title. Then the highlights."""
         umpire, roles = self._umpire, self._setup.roles
         umpire.begin(round_number, random, self._allowance.seconds_until(THE_FINAL))
+        tested = set()
         with suppress(OutOfTime):
             self._play_off(round_number, random)
             for role in roles:
-                self._challenge(umpire.ledger.contenders(role)[0], self._champion(role), in_the_final=True)
-                if (newest := max(umpire.ledger.contenders(role))) != self._champion(role):
-                    self._challenge(newest, self._champion(role), in_the_final=True)
+                contenders = umpire.ledger.contenders(role)
+                for challenger in dict.fromkeys([contenders[0], max(contenders)]):
+                    if self._challenge(challenger, self._champion(role), in_the_final=True):
+                        tested.add(challenger)
         for role in roles:
-            self._prefer_the_newest(role)
+            self._prefer_the_newest(role, tested)
 
         umpire.allow(self._allowance.seconds_until(THE_HIGHLIGHTS))
         champion, bots = tuple(map(self._champion, roles)), self._bots()
@@ -111,11 +113,13 @@ class Referee:
         length = FINAL_LENGTH if self._allowance.remains() else 1
         umpire.play(self._pairings(pairs), length * config.matches)
 
-    def _prefer_the_newest(self, role: str) -> None:
+    def _prefer_the_newest(self, role: str, tested: Collection[int]) -> None:
         """A run must not end on an early champion merely because its matches were too few to unseat it."""
         ledger, holder, members = self._umpire.ledger, self._champion(role), self._pool.members
         newest = self._pool.snapshots(learner=members[holder].learner)[-1]
-        if newest != holder and not is_clearly_behind(ledger.fit, ledger.table, newest, holder):
+        if newest not in (holder, *tested) and not is_clearly_behind(
+            ledger.fit, ledger.table, newest, holder
+        ):
             self._umpire.award_title(newest)
 
     def _placement(
@@ -155,13 +159,16 @@ class Referee:
                 self._config.matches,
             )
 
-    def _challenge(self, challenger: int, holder: int, in_the_final: bool) -> None:
-        """The two take turns in one line-up. A test that is cut short changes nothing."""
+    def _challenge(self, challenger: int, holder: int, in_the_final: bool) -> bool:
+        """Whether the test concluded: one that is cut short changes nothing.
+
+        The two take turns in one line-up.
+        """
         config, role = self._config, self._pool.members[holder].role
         if config.champion == "newest":
             self._umpire.award_title(max(self._umpire.ledger.contenders(role)))
         if config.champion == "newest" or challenger == holder:
-            return
+            return False
         holders = tuple(holder if own == role else self._champion(own) for own in self._setup.roles)
         pairing = tuple(challenger if own == holder else own for own in holders), holders
         matches_a_seed = 1 if self._setup.cooperative else len(both_sides(self._setup, *pairing))
@@ -180,6 +187,7 @@ class Referee:
         passed = sequential_test(play, first_seeds, config.margin, may_play)
         if passed is not None:
             self._umpire.award_title(challenger if passed else holder)
+        return passed is not None
 
     def _champion(self, role: str, unrated: Sequence[int] = ()) -> int:
         ledger = self._umpire.ledger

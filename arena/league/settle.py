@@ -93,11 +93,10 @@ def require_playable(config: LeagueConfig, setup: Setup, lessons: list[Setup]) -
 def _require_modest_size(learner: LearnerConfig, setup: Setup) -> None:
     """Counted before any weight is made."""
     card = card_of(learner, setup)
+    seen, shape = card.observation.build(), card.network
+    if shape.code:  # the size of a user's encoder is not ours to limit
+        seen, shape = Discrete(1), Architecture(hidden=shape.hidden)
     with torch.device("meta"):
-        shape = Architecture(hidden=card.network.hidden) if card.network.code else card.network
-        seen = (
-            Discrete(1) if card.network.code else card.observation.build()
-        )  # an encoder's size is its author's
         network = Network(seen, card.distribution().outputs, shape)
     if (count := sum(own.numel() for own in network.parameters())) > MOST_PARAMETERS:
         raise InputError(

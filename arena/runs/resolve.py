@@ -121,12 +121,13 @@ def find_policies(
     return [(PolicyFile.read(run.policy_file(ledger.members[n].name)), own) for n, own in mixture if own]
 
 
-def first_card(players: Sequence[str]) -> PolicyCard | None:
-    """Of the first policy among the players."""
+def cards_of(players: Sequence[str]) -> list[PolicyCard]:
+    """Of the policies among the players, in order."""
+    cards = []
     for text in players:
         with suppress(InputError, OSError):  # it is no policy, or `resolve_player` will say what is wrong
-            return find_policies(text, any_role=True)[0][0].card()
-    return None
+            cards.append(find_policies(text, any_role=True)[0][0].card())
+    return cards
 
 
 def listed(code: str | Sequence[str] | None) -> list[str]:

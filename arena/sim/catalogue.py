@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -67,26 +67,25 @@ def open_game(
     options: Mapping[str, Any] | None = None,
     folders: Mapping[str, Path] | None = None,
     arrangement: Arrangement | None = None,
-    like: tuple[str, Mapping[str, Any], Mapping[str, Any]] | None = None,
+    usual_options: Sequence[tuple[str, Mapping[str, Any]]] = (),
 ) -> Setup:
     """The game under these options. `folders` says, by option, where a relative path starts.
 
-    `like` is a policy's game, options and arrangement. If that is this game, they are the defaults.
+    `usual_options` has games' ids, each with options. The first that is for this game gives the defaults.
     """
-    from arena.sim.outside.arrangement import Arrangement, Inherited
+    from arena.sim.outside.arrangement import Arrangement
 
     found, arrangement = find_game(game), arrangement or Arrangement()
-    if like and split_id(like[0])[0] == (
-        split_id(found.id)[0] if isinstance(found, sources.Source) else found.name
-    ):
-        options, arrangement = {**like[1], **(options or {})}, Inherited.parse(like[2], "the first policy")
+    name = split_id(found.id)[0] if isinstance(found, sources.Source) else found.name
+    usual = next((own for game_id, own in usual_options if split_id(game_id)[0] == name), {})
+    options = {**usual, **(options or {})}
     if isinstance(found, sources.Source):
         from arena.sim.outside.setup import OutsideSetup
 
-        return OutsideSetup(found, options or {}, arrangement)
+        return OutsideSetup(found, options, arrangement)
     from arena.sim.compiled_setup import CompiledSetup
 
-    return CompiledSetup(found, options or {}, folders, arrangement)
+    return CompiledSetup(found, options, folders, arrangement)
 
 
 def register_games(pettingzoo: Any) -> None:

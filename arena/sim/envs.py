@@ -152,10 +152,8 @@ class _Env(EzPickle):
         """Rewards, terminations, truncations and infos of the agents, new ones included."""
         self._match.step()
         self._after_change()
-        reward, done = (
-            self._fields["reward"].tolist(),
-            (self._fields["done"] | self._fields["resigned"]).tolist(),
-        )
+        reward = self._fields["reward"].tolist()
+        done = (self._fields["done"] | self._fields["resigned"]).tolist()
         over = bool(self._fields["over"])
         seats = [(agent, self._seat[agent]) for agent in self.agents]
         return (

@@ -48,13 +48,8 @@ class Recipe:
                 "not a PettingZoo ParallelEnv or AECEnv, or a Gymnasium Env."
             )
         require_seeded_reset(env)
-        adapter = (
-            adapter_for(env)
-            if isinstance(env, gymnasium.Env)
-            else Turns
-            if isinstance(env, AECEnv)
-            else Parallel
-        )
+        of_pettingzoo = Turns if isinstance(env, AECEnv) else Parallel
+        adapter = adapter_for(env) if isinstance(env, gymnasium.Env) else of_pettingzoo
         discard(env)
         return adapter
 

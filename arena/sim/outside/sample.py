@@ -50,14 +50,14 @@ def take_sample(setup: OutsideSetup, read_infos: bool, to_infer: bool) -> Sample
         # It stops on no round number, so that a counter which reset forgets is not back at 0 by chance.
         if ticks < FEWEST_TICKS or max(decisions, ticks) < DECISIONS or math.gcd(ticks, 30) > 1:
             return True
-        if not to_infer or time.monotonic() > began + PATIENCE:
+        if not to_infer or time.perf_counter() > began + PATIENCE:
             return False
         plain = (abs(payoffs.agreement()) + np.eye(seats) > 0.999).all() and payoffs.ticks >= ENOUGH_GAPS
         two_in_turns = seats == 2 and decisions <= match_ticks  # they are presumed to be rivals
         return not plain and max(decisions, ticks) < (DECISIONS_IN_TURNS if two_in_turns else MOST_DECISIONS)
 
     with closing(OutsideSimulator(setup, 2 * pairs, ())) as sim:
-        rows, began = torch.arange(sim.acting.numel()), time.monotonic()
+        rows, began = torch.arange(sim.acting.numel()), time.perf_counter()
         over, done, rewards, returns = (
             own.numpy().reshape(2, pairs, -1) for own in (sim.over, sim.done, sim.rewards, sim.returns)
         )
@@ -72,11 +72,9 @@ def take_sample(setup: OutsideSetup, read_infos: bool, to_infer: bool) -> Sample
             sim.submit(rows, acting, sim.random_actions(rows, acting, both))
             sim.step()
 
-            ticks, decisions, match_ticks = (
-                ticks + 1,
-                decisions + int(acting.sum()),
-                match_ticks + int(running.sum()),
-            )
+            ticks += 1
+            decisions += int(acting.sum())
+            match_ticks += int(running.sum())
             payoffs.add_ticks(rewards, playing)
             payoffs.add_returns(returns[:, over.all((0, 2))])
             payoffs.add_stakes(sim.rewards.numpy(), sim.over.numpy())
@@ -88,7 +86,7 @@ def take_sample(setup: OutsideSetup, read_infos: bool, to_infer: bool) -> Sample
             decisions_a_match=decisions / max(len(lengths), 1),
             movers_a_tick=max(decisions / match_ticks, 1),
             lockstep_ticks=0 if len(set(lengths)) > 1 else max(lengths, default=ticks),
-            decisions_a_second=decisions / (time.monotonic() - began),
+            decisions_a_second=decisions / (time.perf_counter() - began),
         )
         return Sample(payoffs, pace, keys, _differs_once_used(sim, min(ticks // 2, MOST_TICKS_COMPARED)))
 

@@ -65,9 +65,8 @@ class Slot:
             random = np.random.default_rng([self.seed, self.tick])
             for seat in np.flatnonzero(gave_up & own["acting"]):
                 actions = self._layout.actions[seat]
-                chosen[seat] = actions.at_random(own["legal"][seat, None], random.random((1, actions.width)))[
-                    0
-                ]
+                draws = random.random((1, actions.width))
+                chosen[seat] = actions.at_random(own["legal"][seat, None], draws)[0]
             tick = self._play(chosen)
             self._take(tick._replace(rewards={**tick.rewards, **penalties}))
         else:
