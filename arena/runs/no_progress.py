@@ -22,7 +22,7 @@ def failures_to_learn(ledger: Ledger) -> Iterator[str]:
         unbeaten = [members[n].name for n in (first, *anchors) if not above[trained, n].any()]
         if unbeaten:
             whom = " or ".join(
-                name if name == ANCHOR else f"{name}, where training began" for name in unbeaten
+                name if name == ANCHOR else f"{name} (where training began)" for name in unbeaten
             )
             who = f"snapshot of {role}" if len(ledger.roles) > 1 else "snapshot"
             yield f"{NO_PROGRESS}: no {who} clearly beats {whom}. {_advice(ledger, trained)}"
