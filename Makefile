@@ -23,7 +23,7 @@ lint: $(VENV)/installed-dev$(CUDA)
 lowest: $(VENV)/installed-dev$(CUDA)
 	$(BIN)/uv venv --clear --python $(BIN)/python $(VENV)/lowest
 	$(BIN)/uv pip install --python $(VENV)/lowest --resolution lowest-direct --editable ".[onnx,video]"
-	$(VENV)/lowest/bin/python tests/lowest_versions.py
+	$(VENV)/lowest/bin/python tests/support/lowest_versions.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

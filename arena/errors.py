@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+OLDEST_FORMAT = 3
+
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the mend; the command line exits 2 with it."""
@@ -16,6 +18,10 @@ class GameError(InputError):
         return cls(f"{game}: {what} at step {tick} of the match with seed {seed}.\n{detail}".rstrip())
 
 
+class Damaged(InputError):
+    """A stored file is not as it was written."""
+
+
 class WriteFailed(InputError):
     """The disk is full or faulty."""
 
@@ -24,6 +30,10 @@ def described(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error)
+
+
+def summary(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}"
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
@@ -38,7 +48,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
 def require_format(found: object, newest: int, what: object) -> None:
     """Refuse a stored file whose format version this release cannot read."""
     if not isinstance(found, int) or found < 1:
-        raise InputError(f"{what} is damaged, or is not Arena's: it carries no format version.")
+        raise Damaged(f"{what} is damaged, or is not Arena's: it carries no format version.")
+    if found < OLDEST_FORMAT:
+        raise InputError(f"{what} has format {found}, which no release of Arena wrote or reads.")
     if found > newest:
         raise InputError(
             f"{what} has format {found}, newer than this Arena reads (up to {newest}). Upgrade Arena."

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from machine import arena_json, describe
 
+from arena.evaluation.resolve import PlayOptions, resolve_player
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.matches.series import play_series
-from arena.runs.resolve import Manner, resolve_player
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
 
@@ -40,15 +40,15 @@ def main() -> None:
             words = [*([league] if league else ["--game", game]), *(f"--set={key}" for key in flags.set)]
             ladder = arena_json("league", *words, "--time", flags.time, "--out", "run", folder=Path(scratch))
             print(f"{name}: {ladder['steps']:,} steps in {ladder['seconds']:.0f} s")
-            with closing(open_game(game)) as setup:
-                manner = Manner(torch.Generator().manual_seed(0))
+            with closing(open_game(game)) as spec:
+                play_options = PlayOptions(torch.Generator().manual_seed(0))
                 players = [
-                    resolve_player(text, setup, "player", manner) for text in (f"{scratch}/run", rival)
+                    resolve_player(text, spec, "player", play_options) for text in (f"{scratch}/run", rival)
                 ]
                 seeds = draw_seed(stream(0, Purpose.EVALUATION)) + np.arange(MATCHES)
                 for seat in range(2):
                     seating = np.tile([seat, 1 - seat], (MATCHES, 1))
-                    outcomes = play_series(setup, CPU, players.__getitem__, seating, seeds).outcomes
+                    outcomes = play_series(spec, CPU, players.__getitem__, seating, seeds).outcomes
                     lead = np.sign(outcomes[:, seat] - outcomes[:, 1 - seat])
                     print(
                         f"  seat {seat} against {rival}, sampling: score {(lead.mean() + 1) / 2:.3f}, "

@@ -13,7 +13,6 @@ import torch
 from machine import describe, league_rate, profile
 
 import arena
-from arena.league.launch import Launch
 
 SECONDS, SECONDS_FOR_TESTS = 20, 330
 CASES = [
@@ -25,15 +24,12 @@ CASES = [
 
 
 def league(name: str, keys: dict[str, str], bot: str, out: Path) -> None:
-    launch = Launch(name, None, out, None, {}, keys, time=SECONDS, device="cuda")
-    launch.prepare()
-    ladder = launch.train(lambda status: print(*status.news, sep="\n", end="\n" * bool(status.news)))
-    launch.close()
-    found = {"steps": ladder.steps, "seconds": ladder.seconds, "phases": launch.phases}
+    ladder = arena.train(name, out=out, time=SECONDS, device="cuda", overrides=keys, progress=True)
+    found = {"steps": ladder.steps, "seconds": ladder.seconds, "phases": ladder.phases}
     elo = {player.name: player.elo for player in ladder.players}
     print(f"{name} {keys or ''}: {league_rate(found):,.0f} steps/s ({profile(found)})")
     lead = elo[next(iter(ladder.champions.values()))] - elo[bot]
-    print(f"  {launch.devices.describe()} The champion is {lead:+.0f} Elo from {bot}.", flush=True)
+    print(f"  The champion is {lead:+.0f} Elo from {bot}.", flush=True)
 
 
 def main() -> int:

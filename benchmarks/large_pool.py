@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 from machine import arena_json, describe
 
+from arena.evaluation.diagnosis import diagnose
 from arena.matches.results import Results
-from arena.runs.diagnosis import diagnose
 from arena.runs.folder import Run
 from arena.runs.ladder import ladder_of
 from arena.sim.catalogue import open_game
@@ -31,7 +31,7 @@ KEYS = [
 
 
 def pad(run: Run, snapshots: int) -> None:
-    random, setup, members = np.random.default_rng(0), open_game("tron"), run.database.members()
+    random, spec, members = np.random.default_rng(0), open_game("tron"), run.database.members()
     for number in range(sum(member.kind == "snapshot" for member in members), snapshots):
         shutil.copy(run.policy_file(members[-1].name), run.policy_file(f"main-{number}"))
         run.database.add_members([members[-1]._replace(name=f"main-{number}")])
@@ -40,7 +40,7 @@ def pad(run: Run, snapshots: int) -> None:
         seating[::2] = seating[::2, ::-1]
         seeds, outcomes = random.integers(2**52) + np.arange(len(rivals)) // 2, random.random(seating.shape)
         results = Results(seeds, seeds * 0 + 60, seating, outcomes, outcomes, outcomes[..., None])
-        run.database.add_results(members[-1].round, results, setup)
+        run.database.add_results(members[-1].round, results, spec)
         members = run.database.members()
 
 

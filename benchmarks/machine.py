@@ -15,6 +15,7 @@ import torch
 
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
 
 SIMULATED_SECONDS = 5
 
@@ -48,7 +49,7 @@ def simulation_rate(game: str, view: str, bot: str, matches: int = 1024) -> floa
 
     The bot plays, off the clock, so that matches are as long and boards as full as in real play.
     """
-    sim = open_game(game).simulator(matches, CPU)
+    sim = make_simulator(open_game(game), matches, CPU)
     rows, seeds = torch.arange(sim.acting.numel()), torch.arange(matches)
     everyone, steps, elapsed = torch.ones(len(rows), dtype=torch.bool), 0, 0.0
     sim.restart(sim.over, seeds)

@@ -24,7 +24,7 @@ from peer import Stopwatch
 from stable_baselines3 import PPO
 
 import arena
-from arena.league.plan import plan_league
+from arena.config.plan import plan_league
 from arena.matches.runner import Runner
 
 CONNECT_FOUR, SPREAD = "classic/connect_four-v3", "mpe/simple_spread-v4"

@@ -19,13 +19,14 @@ import numpy as np
 import torch
 from machine import describe
 
+from arena.evaluation.entrants import Entrants
 from arena.matches.seating import on_shared_seeds
 from arena.rating.head_to_head import mean_interval
-from arena.runs.entrants import Entrants
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/support"))
 from rail_traces import check, manoeuvres
 
 SECONDS, MATCHES = 4, 256
@@ -45,7 +46,7 @@ def rules(python: str) -> None:
 
 def steps_per_second(options: dict[str, Any], view: str | None) -> float:
     """Of whole matches under shortest-path play. The bot is off the clock, and restarts are on it."""
-    sim = open_game("rail", options | {"end_early": False}).simulator(MATCHES, CPU)
+    sim = make_simulator(open_game("rail", options | {"end_early": False}), MATCHES, CPU)
     rows, seeds, steps, elapsed = torch.arange(sim.acting.numel()), torch.arange(MATCHES), 0, 0.0
     sim.restart(sim.over, seeds)
     sim.observe("branches-v1", rows[:1], rows[:1] == 0)
@@ -85,16 +86,16 @@ def speed(python: str) -> None:
 
 def play(files: list[Path], players: list[str], seeds: int, greedy: bool, python: str | None) -> None:
     for file in files:
-        setup = open_game("rail", {"scenarios": file})
-        entrants = Entrants(setup, players, greedy=greedy)
+        spec = open_game("rail", {"scenarios": file})
+        entrants = Entrants(spec, players, greedy=greedy)
         for number, player in enumerate(players):
             if python:
                 played = in_flatland(python, "drive", file, player, sys.executable, seeds)
                 scenario, arrived, score = np.array([[*own.values()] for own in played]).T
             else:
-                seating = [[number] * len(setup.seats)]
-                results = entrants.play(*on_shared_seeds(seating, seeds * setup.rota, entrants.first_seed))
-                scenario, (arrived, score, _) = results.seeds % setup.rota, results.metrics[:, 0].T
+                seating = [[number] * len(spec.seats)]
+                results = entrants.play(*on_shared_seeds(seating, seeds * spec.rota, entrants.first_seed))
+                scenario, (arrived, score, _) = results.seeds % spec.rota, results.metrics[:, 0].T
             low, high = np.clip(mean_interval(100 * arrived, scenario), 0, 100)
             print(
                 f"{file.name}, {player}: {arrived.mean():.1%} arrive "

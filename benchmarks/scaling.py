@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 from machine import Footprint, arena_json, describe, league_rate, profile
 
-from arena.league.plan import plan_league
+from arena.config.plan import plan_league
 
 SECONDS, TURNS = 20, 2  # the cases take turns, as the machine's speed drifts
 NUMBERS = itertools.count()

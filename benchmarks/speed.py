@@ -16,7 +16,7 @@ from peer import peer_rate
 
 import arena
 from arena.cli.main import TORCH_ENVIRONMENT
-from arena.league.plan import plan_league
+from arena.config.plan import plan_league
 
 SECONDS, PEER_SECONDS = 5, 6
 LEAGUE_SECONDS = {"tron": 60, "pong": 180}  # as long as each has for its target of strength

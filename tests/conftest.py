@@ -6,11 +6,10 @@ import json
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import torch
-from helpers import SMALL
+from helpers import SMALL, SUPPORT
 from hypothesis import HealthCheck, settings
 
 import arena
@@ -31,6 +30,12 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def infer_teams_briefly(request, monkeypatch):
+    if not request.node.get_closest_marker("infers_teams"):
+        monkeypatch.setattr("arena.sim.inference.MOST_DECISIONS", 1000)
 
 
 @pytest.fixture(scope="session")
@@ -76,7 +81,7 @@ def python():
     """Runs a program in a fresh interpreter that can import the tests' modules, and returns its output."""
 
     def run(program, **environment):
-        environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)} | environment
+        environment = os.environ | {"PYTHONPATH": str(SUPPORT)} | environment
         done = subprocess.run(
             [sys.executable, "-B", "-c", program],
             env=environment,

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from arena.errors import GameError
-from arena.sim.backends import CheckedCpu, Launch
+from arena.sim.backends import CheckedCpu, KernelCall
 from arena.sim.driver import Body
-from arena.sim.setup import Setup
+from arena.sim.spec import GameSpec
 
 ARENA = str(Path(__file__).parents[1])
 
@@ -18,11 +18,11 @@ ARENA = str(Path(__file__).parents[1])
 class Guarded(CheckedCpu):
     """Compiled code cannot tell the line that failed, so the failing call is repeated in plain Python."""
 
-    def __init__(self, setup: Setup, layout: object) -> None:
+    def __init__(self, spec: GameSpec, layout: object) -> None:
         super().__init__(layout)
-        self._setup = setup
+        self._spec = spec
 
-    def launcher(self, body: Body, *arrays: Any) -> Launch:
+    def launcher(self, body: Body, *arrays: Any) -> KernelCall:
         launch = super().launcher(body, *arrays)
 
         def guarded() -> None:
@@ -36,7 +36,7 @@ class Guarded(CheckedCpu):
         return guarded
 
     def _located(self, body: Body, arrays: tuple[Any, ...], compiled: Exception) -> GameError:
-        matches, setup = arrays[0].view(np.recarray), self._setup
+        matches, spec = arrays[0].view(np.recarray), self._spec
         for index in range(len(matches)):
             try:
                 with warnings.catch_warnings(
@@ -46,18 +46,20 @@ class Guarded(CheckedCpu):
             except Exception as error:
                 if not isinstance(error, type(compiled)):
                     continue
-                frames = [own for own in traceback.walk_tb(error.__traceback__) if _is_the_games(own[0])]
+                frames = [
+                    entry for entry in traceback.walk_tb(error.__traceback__) if _is_the_games(entry[0])
+                ]
                 seats = [frame.f_locals.get("seat", -1) for frame, _ in frames]
-                named = [setup.seats[seat].name for seat in seats if seat in range(len(setup.seats))]
+                named = [spec.seats[seat].name for seat in seats if seat in range(len(spec.seats))]
                 movers = [
-                    seat.name for seat, acts in zip(setup.seats, matches[index].acting, strict=True) if acts
+                    seat.name for seat, acts in zip(spec.seats, matches[index].acting, strict=True) if acts
                 ]
                 who = f"for {named[-1]}" if named else f"with {', '.join(movers) or 'nobody'} to move"
                 what = "a bad index" if isinstance(error, IndexError) else type(error).__name__
                 lines = "".join(traceback.StackSummary.extract(iter(frames)).format())
                 match = matches[index]
-                return GameError.at(setup.id, f"{what} {who}", match.tick, match.seed, f"{lines}{error}")
-        return GameError(f"{setup.id}: the compiled rules raised {compiled!r}, though plain Python does not.")
+                return GameError.at(spec.id, f"{what} {who}", match.tick, match.seed, f"{lines}{error}")
+        return GameError(f"{spec.id}: the compiled rules raised {compiled!r}, though plain Python does not.")
 
 
 def _is_the_games(frame: Any) -> bool:

@@ -7,29 +7,33 @@ import torch
 
 from arena.errors import GameError
 from arena.sim.devices import CPU
-from arena.sim.outside.setup import OutsideSetup
+from arena.sim.factory import make_simulator
+from arena.sim.outside.spec import OutsideSpec
 from arena.sim.random_play import RandomPlay, first_difference
-from arena.sim.setup import Setup
 from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
 
 OTHER_HASH_SEEDS = (1, 2, 3)  # a set of two keeps its order half the time
 
 
-def require_harmless(setup: Setup, bots: Sequence[str], matches: int, ticks: int) -> None:
+def require_harmless(spec: GameSpec, bots: Sequence[str], matches: int, ticks: int) -> None:
     """Each is asked in one copy of a match and not in another. Scratch fields may differ; play may not."""
-    for bot in (own for own in bots if own != "random"):
-        if what := _first_effect(setup, bot, matches, ticks):
+    for bot in (bot for bot in bots if bot != "random"):
+        if what := _first_effect(spec, bot, matches, ticks):
             raise GameError(
-                f"{setup.id}: bot:{bot} changes the match: {what}. Its scores would be wrong. "
+                f"{spec.id}: bot:{bot} changes the match: {what}. Its scores would be wrong. "
                 "A bot that tries a move must undo it, or try it in a scratch field."
             )
-    if what := _first_effect(setup, None, matches, ticks):
-        raise GameError(f"{setup.id}: a view changes the match: {what}. Let it write only to `out`.")
+    if what := _first_effect(spec, None, matches, ticks):
+        raise GameError(f"{spec.id}: a view changes the match: {what}. Let it write only to `out`.")
 
 
-def _first_effect(setup: Setup, bot: str | None, matches: int, ticks: int) -> str | None:
+def _first_effect(spec: GameSpec, bot: str | None, matches: int, ticks: int) -> str | None:
     """Of the bot or, with none, of the views."""
-    with closing(setup.simulator(matches, CPU)) as asked, closing(setup.simulator(matches, CPU)) as spared:
+    with (
+        closing(make_simulator(spec, matches, CPU)) as asked,
+        closing(make_simulator(spec, matches, CPU)) as spared,
+    ):
         plays = RandomPlay(asked), RandomPlay(spared)
         rows = plays[0].rows
         for tick in range(ticks):
@@ -59,13 +63,13 @@ def _effects(play: RandomPlay, with_views: bool) -> Iterator[tuple[str, torch.Te
     yield from play.evidence(None if with_views else ())
 
 
-def hash_order(setup: OutsideSetup, ticks: int) -> str | None:
+def hash_order(spec: OutsideSpec, ticks: int) -> str | None:
     """The fault, if an env that follows its seed in one process plays otherwise in another."""
     for seed in OTHER_HASH_SEEDS:
         with (
-            closing(setup.under_hash_seed(seed)) as reordered,
-            closing(setup.simulator(2, CPU)) as one,
-            closing(reordered.simulator(2, CPU)) as other,
+            closing(spec.under_hash_seed(seed)) as reordered,
+            closing(make_simulator(spec, 2, CPU)) as one,
+            closing(make_simulator(reordered, 2, CPU)) as other,
         ):
             if difference := first_difference(one, other, ticks):
                 return (

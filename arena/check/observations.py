@@ -9,10 +9,11 @@ import numpy as np
 from arena.errors import GameError
 from arena.sim.audit import audit, blame
 from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
-from arena.sim.setup import Setup
 from arena.sim.simulator import Simulator
 from arena.sim.spaces import Leaf, leaves
+from arena.sim.spec import GameSpec
 
 ROUNDING = 1e-5  # a float that is this little beyond its bound is on it
 
@@ -44,15 +45,15 @@ class Sight:
             self.stray = blame(sim, np.arange(len(wanted)) == np.flatnonzero(wanted)[row], what)
 
 
-def watch(setup: Setup, matches: int, ticks: int, bots: Sequence[str]) -> list[str]:
+def watch(spec: GameSpec, matches: int, ticks: int, bots: Sequence[str]) -> list[str]:
     """The faults that a learner could live with. Those that it could not are raised."""
     sights = {
         (role, view): [Sight(leaf) for leaf in leaves(space)]
-        for role in setup.roles
-        for view, space in setup.views(role).items()
+        for role in spec.roles
+        for view, space in spec.views(role).items()
     }
     moves_again: set[str] = set()
-    with closing(setup.simulator(matches, CPU)) as sim:
+    with closing(make_simulator(spec, matches, CPU)) as sim:
         play, has_moved = RandomPlay(sim), np.zeros(sim.acting.numel(), np.bool_)
         for tick in range(ticks):
             masks = sim.legal(play.rows).numpy()
@@ -63,22 +64,22 @@ def watch(setup: Setup, matches: int, ticks: int, bots: Sequence[str]) -> list[s
                     sight.take(sim, array, rows)
                 moves_again |= {role} if (has_moved & rows).any() else set()
             has_moved |= sim.acting.flatten().numpy()
-            if setup.compiled and setup.state_space is not None:
+            if spec.compiled and spec.state_space is not None:
                 sim.state()
             play.step(bots[tick % len(bots)])
             audit(sim, [], sim.legal(play.rows).numpy())
-            if setup.compiled and tick % 4 == 0:
+            if spec.compiled and tick % 4 == 0:
                 sim.shapes(int(sim.over.int().argmax()))  # a finished match, if there is one
-            has_moved &= ~sim.over.numpy().repeat(len(setup.seats))
+            has_moved &= ~sim.over.numpy().repeat(len(spec.seats))
             play.restart_finished()
 
-    faults = [str(sight.stray) for own in sights.values() for sight in own if sight.stray]
-    for (role, view), own in sights.items():
+    faults = [str(sight.stray) for watched in sights.values() for sight in watched if sight.stray]
+    for (role, view), watched in sights.items():
         # A seat with one decision a match may rightly have nothing to see, but a picture is there to change.
-        blind = role in moves_again and not any(sight.varies for sight in own)
-        for sight in own:
+        blind = role in moves_again and not any(sight.varies for sight in watched)
+        for sight in watched:
             if sight.first is not None and not sight.varies and (blind or sight.leaf.is_picture()):
-                seat = next(seat.name for seat in setup.seats if seat.role == role)
+                seat = next(seat.name for seat in spec.seats if seat.role == role)
                 kind = (
                     "constant"
                     if sight.first.any()
@@ -87,6 +88,6 @@ def watch(setup: Setup, matches: int, ticks: int, bots: Sequence[str]) -> list[s
                     else "all zeros"
                 )
                 faults.append(
-                    f"{setup.id}: {seat}'s {sight.leaf.name} ({view}) is {kind} from step 0 to {ticks}."
+                    f"{spec.id}: {seat}'s {sight.leaf.name} ({view}) is {kind} from step 0 to {ticks}."
                 )
     return faults

@@ -9,13 +9,14 @@ from torch import Tensor
 
 from arena.matches.results import Results
 from arena.matches.runner import Runner
-from arena.players.bot import Bot
+from arena.players.player import Bot
 from arena.rating.head_to_head import score_interval
 from arena.sim.audit import blame
 from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
-from arena.sim.setup import ENDLESS_TICKS, Setup
 from arena.sim.simulator import Simulator
+from arena.sim.spec import ENDLESS_TICKS, GameSpec
 
 PATIENCE = 30.0  # seconds for the first matches to end
 MATCHES_UNPAID, TICKS_A_BOT = 2000, 200
@@ -44,9 +45,9 @@ class Figures:
 class _Onlooker(Bot):
     """Plays at random, but observes as a learner would, and counts its decisions."""
 
-    def __init__(self, setup: Setup, role: str) -> None:
-        super().__init__(setup, "random")
-        self._view, self.decisions = setup.view(role), 0
+    def __init__(self, spec: GameSpec, role: str) -> None:
+        super().__init__(spec, "random")
+        self._view, self.decisions = spec.view(role), 0
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         sim.observe(self._view, rows, wanted)
@@ -54,17 +55,19 @@ class _Onlooker(Bot):
         super().act(sim, rows, wanted)
 
 
-def _runner(setup: Setup, matches: int) -> tuple[Runner, list[_Onlooker]]:
-    players = [_Onlooker(setup, role) for role in setup.roles]
-    seating = torch.tensor(setup.role_numbers).expand(matches, -1)
-    return Runner(setup.simulator(matches, CPU), players.__getitem__, seating, torch.arange(matches)), players
+def _runner(spec: GameSpec, matches: int) -> tuple[Runner, list[_Onlooker]]:
+    players = [_Onlooker(spec, role) for role in spec.roles]
+    seating = torch.tensor(spec.role_numbers).expand(matches, -1)
+    return Runner(
+        make_simulator(spec, matches, CPU), players.__getitem__, seating, torch.arange(matches)
+    ), players
 
 
-def endless(setup: Setup, matches: int) -> str | None:
+def endless(spec: GameSpec, matches: int) -> str | None:
     """The fault, if a match does not end. One that is merely too slow to tell passes."""
-    if setup.max_ticks is not None:
+    if spec.max_ticks is not None:
         return None
-    runner, _ = _runner(setup, matches)
+    runner, _ = _runner(spec, matches)
     with closing(runner):
         sim, deadline = runner.sim, time.monotonic() + PATIENCE
         runner.gather_players()
@@ -75,34 +78,34 @@ def endless(setup: Setup, matches: int) -> str | None:
             return None
         fault = blame(sim, stuck.numpy(), "is still playing, in a match that seems never to end,")
         return (
-            f"{fault} If it is meant to go on, give it a limit: {'' if setup.compiled else 'game.'}max_ticks."
+            f"{fault} If it is meant to go on, give it a limit: {'' if spec.compiled else 'game.'}max_ticks."
         )
 
 
-def unpaid(setup: Setup, matches: int) -> str | None:
+def unpaid(spec: GameSpec, matches: int) -> str | None:
     """The fault, if neither random play nor any bot ever meets a reward."""
-    with closing(setup.simulator(matches, CPU)) as sim:
+    with closing(make_simulator(spec, matches, CPU)) as sim:
         play, deadline, finished = RandomPlay(sim), time.monotonic() + PATIENCE, 0
         for tick in range(ENDLESS_TICKS):
-            play.step(setup.bots[tick // TICKS_A_BOT % len(setup.bots)])
+            play.step(spec.bots[tick // TICKS_A_BOT % len(spec.bots)])
             if sim.rewards.any():
                 return None
             finished += int(sim.over.sum())
             play.restart_finished()
-            enough = finished >= MATCHES_UNPAID and tick >= TICKS_A_BOT * (len(setup.bots) - 1) * 2
+            enough = finished >= MATCHES_UNPAID and tick >= TICKS_A_BOT * (len(spec.bots) - 1) * 2
             if enough or time.monotonic() > deadline:
                 break
     source = (
-        "`match.reward`" if setup.compiled else "what `step` returns or, in an AEC env, what `last()` gives"
+        "`match.reward`" if spec.compiled else "what `step` returns or, in an AEC env, what `last()` gives"
     )
     return (
-        f"{setup.id}: no reward was ever seen, in {finished:,} matches played at random or by bots. "
+        f"{spec.id}: no reward was ever seen, in {finished:,} matches played at random or by bots. "
         f"Learners have nothing to learn from until they meet one. They are paid {source}."
     )
 
 
-def measure(setup: Setup, matches: int, seconds: float) -> Figures:
-    runner, players = _runner(setup, matches)
+def measure(spec: GameSpec, matches: int, seconds: float) -> Figures:
+    runner, players = _runner(spec, matches)
     with closing(runner):
         parts = [runner.roll_out(1)]  # whatever has yet to compile does so now
         before, began = sum(player.decisions for player in players), time.perf_counter()
@@ -112,12 +115,14 @@ def measure(setup: Setup, matches: int, seconds: float) -> Figures:
     results = Results.joined(parts)
     if not len(results.seeds):
         return Figures(speed, 0, None, [])
-    results.seating[:] = range(len(setup.seats))
-    duels, seats = results.duels(*setup.scoring), []
-    for number, seat in enumerate(setup.seats):
-        own = duels.player == number
-        score = float(duels.score[own].mean()) if own.any() else None
-        low, high = score_interval(duels.score[own], duels.match[own]) if own.any() else (None, None)
+    results.seating[:] = range(len(spec.seats))
+    duels, seats = results.duels(*spec.scoring), []
+    for number, seat in enumerate(spec.seats):
+        in_seat = duels.player == number
+        score = float(duels.score[in_seat].mean()) if in_seat.any() else None
+        low, high = (
+            score_interval(duels.score[in_seat], duels.match[in_seat]) if in_seat.any() else (None, None)
+        )
         mean_return = float(results.returns[:, number].mean())
-        seats.append(SeatFigures(seat.name, seat.role, setup.teams[number], score, low, high, mean_return))
+        seats.append(SeatFigures(seat.name, seat.role, spec.teams[number], score, low, high, mean_return))
     return Figures(speed, len(results.seeds), float(results.ticks.mean()), seats)

@@ -5,16 +5,17 @@ from __future__ import annotations
 import itertools
 import shutil
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arena.cli.terminal import complain
+from arena.terminal import complain
 
 if TYPE_CHECKING:
     from arena.league.launch import Launch
+    from arena.league.progress import TrainingResult
     from arena.runs.folder import Run
-    from arena.runs.ladder import Ladder
 
 
 def resumption(launch: Launch) -> list[object]:
@@ -22,33 +23,39 @@ def resumption(launch: Launch) -> list[object]:
 
     game = launch.plan.config.game.id
     words = ["arena", "league", "--resume", launch.folder().path, *["--game", game] * names_code(game)]
-    return [*words, *_code(launch), *["--set", "run.stop_at={}"] * bool(launch.reached)]
+    return [*words, *_code(launch.plan.training_code)]
 
 
-def next_steps(launch: Launch, ladder: Ladder) -> list[list[object]]:
+def next_steps(launch: Launch, ladder: TrainingResult) -> list[list[object]]:
     from arena.sim.catalogue import names_code, split_id
 
-    config, setup, run = launch.plan.config, launch.plan.setup, launch.folder()
-    game = config.game.id if names_code(config.game.id) or not setup.compiled else split_id(setup.id)[0]
+    config, spec, run = launch.plan.config, launch.plan.spec, launch.folder()
+    game = config.game.id if names_code(config.game.id) or not spec.compiled else split_id(spec.id)[0]
     rival = next((player.name for player in ladder.players if player.kind == "bot"), "bot:random")
     longer = (
         ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", f"{round(2 * ladder.seconds)}s"]
     )
-    playable = setup.controls is not None or not setup.actions(setup.roles[0]).continuous
-    play: list[object] = ["arena", "play", run.path, *["--game", game] * names_code(game), *_code(launch)]
+    playable = spec.controls is not None or not spec.actions(spec.roles[0]).continuous
+    play: list[object] = [
+        "arena",
+        "play",
+        run.path,
+        *["--game", game] * names_code(game),
+        *_code(launch.plan.code),
+    ]
     return [
         ["arena", "watch", _copy_highlights(run)],
         *([play] if playable else []),
         ["arena", "report", run.path],
         ["arena", "ladder", run.path],
-        ["arena", "match", game, run.path, rival, *_code(launch)],
-        [*resumption(launch), *longer],
+        ["arena", "match", game, run.path, rival, *_code(launch.plan.code)],
+        [*resumption(launch), *["--set", "run.stop_at={}"] * bool(ladder.reached), *longer],
         ["tensorboard", "--logdir", run.tensorboard],
     ]
 
 
-def _code(launch: Launch) -> list[str]:
-    return [word for reference in launch.plan.code for word in ("--code", reference)]
+def _code(references: Sequence[str]) -> list[str]:
+    return [word for reference in references for word in ("--code", reference)]
 
 
 def _copy_highlights(run: Run) -> Path:

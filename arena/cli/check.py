@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from arena.cli.flags import GAME_HELP, AsJson, GameOptions, open_named_game
-from arena.cli.terminal import console, print_json, say, table
 from arena.errors import GameError
+from arena.terminal import console, print_json, say, table
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,11 +31,11 @@ def check(
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         out = console()
         try:
-            with closing(open_named_game(game, options)) as setup:
-                for line in setup.describe():
+            with closing(open_named_game(game, options)) as spec:
+                for line in spec.describe():
                     say(out, line)
-                with out.status(f"Checking {setup.id}"):
-                    report = full_check(setup, cuda)
+                with out.status(f"Checking {spec.id}"):
+                    report = full_check(spec, cuda)
         except GameError as fault:
             report = Report([str(fault)])
         if report.figures:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from arena.cli import flags
-from arena.cli.terminal import clock, console, print_json, say, table
 from arena.errors import InputError
+from arena.terminal import clock, console, print_json, say, table
 
 if TYPE_CHECKING:
     from arena.league.compare import Spread
@@ -54,8 +54,8 @@ def compare(
         return
 
     rows = [
-        (own.name, _cell(own.cross_play), _cell(own.best_response), clock(own.seconds))
-        for own in sorted(found.leagues, key=lambda own: -own.cross_play.mean)
+        (recipe.name, _cell(recipe.cross_play), _cell(recipe.best_response), clock(recipe.seconds))
+        for recipe in sorted(found.leagues, key=lambda recipe: -recipe.cross_play.mean)
     ]
     say(terminal)
     terminal.print(table(["league", "cross-play", "best response", "time"], rows))
@@ -66,5 +66,9 @@ def compare(
     say(terminal, f"{verdict} by more than the spread over seeds.")
 
 
-def _cell(own: Spread | None) -> str:
-    return "" if own is None else f"{own.mean:.3f}" + ("" if own.spread is None else f" ± {own.spread:.3f}")
+def _cell(figure: Spread | None) -> str:
+    return (
+        ""
+        if figure is None
+        else f"{figure.mean:.3f}" + ("" if figure.spread is None else f" ± {figure.spread:.3f}")
+    )

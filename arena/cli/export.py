@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from arena.cli.flags import AsJson, Code
-from arena.cli.terminal import console, print_json, say, table
+from arena.terminal import console, print_json, say, table
 
 
 def export(
@@ -19,9 +19,9 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a policy as one ONNX file, to run without Arena."""
-    from arena.players.onnx_file import write_onnx
-    from arena.players.policy import Policy
-    from arena.runs.resolve import find_policy
+    from arena.evaluation.resolve import find_policy
+    from arena.nn.onnx_file import write_onnx
+    from arena.nn.policy import Policy
 
     inputs, outputs = write_onnx(Policy.assemble(find_policy(player), code or ()), onnx, agent)
     if as_json:
@@ -30,8 +30,8 @@ def export(
     out = console()
     say(out, f"Wrote {onnx}\n")
     rows = [
-        (kind, name, own["dtype"], f"({', '.join(map(str, own['shape']))})")
+        (kind, name, port["dtype"], f"({', '.join(map(str, port['shape']))})")
         for kind, ports in (("input", inputs), ("output", outputs))
-        for name, own in ports.items()
+        for name, port in ports.items()
     ]
     out.print(table(["", "name", "type", "shape"], rows, left=range(4)))

@@ -10,9 +10,10 @@ import typer
 
 from arena.errors import InputError
 from arena.files import TOO_MUCH
+from arena.sim.spec import GameSpec
 
 if TYPE_CHECKING:
-    from arena.sim.setup import Setup
+    pass
 
 GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, FILE.py:NAME, or a league file for its game."
 PLAYER_HELP = "bot:NAME, RUN, RUN:NAME, a policy file, FILE.py:FUNCTION or cmd:COMMAND."
@@ -76,38 +77,39 @@ def as_typed(value: Any) -> str:
     if isinstance(value, str) and assignments("", [f"value={value}"])["value"] == value:
         return value
     if isinstance(value, dict):
-        return f"{{{', '.join(f'{json.dumps(key)} = {json.dumps(own)}' for key, own in value.items())}}}"
+        return f"{{{', '.join(f'{json.dumps(key)} = {json.dumps(item)}' for key, item in value.items())}}}"
     return json.dumps(value)
 
 
-def open_named_game(game: str, options: list[str] | None, players: Sequence[str] = ()) -> "Setup":
+def open_named_game(game: str, options: list[str] | None, players: Sequence[str] = ()) -> "GameSpec":
     """Under the options, wrappers, roles and teams of its league file, or else of the first policy."""
     given = assignments("--option", options)
     if game.endswith(".toml"):
-        from arena.league.draft import Draft
-        from arena.league.league_files import find_league
+        from arena.config.load import LeagueFile, find_league
 
-        return Draft.read(
+        return LeagueFile.read(
             find_league(game), {f"game.options.{key}": value for key, value in given.items()}
         ).open_game()
-    from arena.runs.resolve import cards_of
+    from arena.evaluation.resolve import cards_of
+    from arena.sim.arrangement import Inherited
     from arena.sim.catalogue import open_game
-    from arena.sim.outside.arrangement import Inherited
 
     cards = cards_of(players)
-    inherited = Inherited.parse(next((own.arrangement for own in cards if own.arrangement), {}), "a policy")
-    return open_game(game, given, None, inherited, [(own.game, own.options) for own in cards])
+    inherited = Inherited.parse(
+        next((card.arrangement for card in cards if card.arrangement), {}), "a policy"
+    )
+    return open_game(game, given, None, inherited, [(card.game, card.options) for card in cards])
 
 
-def options_in_words(setup: "Setup") -> str:
+def options_in_words(spec: "GameSpec") -> str:
     """Those that differ from their defaults, to follow the game's name."""
     listed = (
         f"{key}=({value.count(chr(10))} lines of a file)"
         if "\n" in str(value)
         else f"{key}={as_typed(value)}"
-        for key, value in setup.changed_options.items()
+        for key, value in spec.changed_options.items()
     )
-    return f" with {', '.join(listed)}" if setup.changed_options else ""
+    return f" with {', '.join(listed)}" if spec.changed_options else ""
 
 
 def manner_in_words(greedy: bool, opening: int | None) -> str:

@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import Any
 
 from arena.cli.flags import AsJson
-from arena.cli.terminal import complain, console, print_json, say, table
+from arena.terminal import complain, console, print_json, say, table
 
 
 def games(as_json: AsJson = False) -> None:
@@ -27,11 +27,11 @@ def games(as_json: AsJson = False) -> None:
         rows = [
             (
                 key,
-                "none" if own["default"] is None else str(own["default"]),
-                own["limits"],
-                own["description"],
+                "none" if option["default"] is None else str(option["default"]),
+                option["limits"],
+                option["description"],
             )
-            for key, own in game["options"].items()
+            for key, option in game["options"].items()
         ]
         if rows:
             out.print(table(["option", "default", "limits", "meaning"], rows, left=range(4)))
@@ -42,23 +42,23 @@ def games(as_json: AsJson = False) -> None:
 def _describe(game_id: str) -> dict[str, Any]:
     from arena.schema import limits
     from arena.sim.catalogue import open_game, split_id
-    from arena.sim.compiled_setup import CompiledSetup
+    from arena.sim.compiled_spec import CompiledSpec
 
-    with closing(open_game(game_id)) as setup:
-        game = setup.game if isinstance(setup, CompiledSetup) else None
+    with closing(open_game(game_id)) as spec:
+        game = spec.game if isinstance(spec, CompiledSpec) else None
     options = {
         key: {
-            "default": setup.options.get(key),
+            "default": spec.options.get(key),
             "limits": limits(field),
             "description": field.description or "",
         }
         for key, field in (game.options.model_fields.items() if game else ())
     }
     return {
-        "name": split_id(setup.id)[0],
-        "id": setup.id,
+        "name": split_id(spec.id)[0],
+        "id": spec.id,
         "summary": game.summary if game else "An outside env.",
         "options": options,
-        "views": list(dict.fromkeys(view for role in setup.roles for view in setup.views(role))),
-        "bots": list(setup.bots),
+        "views": list(dict.fromkeys(view for role in spec.roles for view in spec.views(role))),
+        "bots": list(spec.bots),
     }

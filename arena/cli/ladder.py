@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from arena.cli.flags import AsCsv, AsJson
-from arena.cli.standings import print_standings, standings_json, write_csv
-from arena.cli.terminal import clock, console, print_json, say
+from arena.evaluation.standings import print_standings, standings_json, write_csv
+from arena.terminal import clock, console, print_json, say
 
 
 def ladder(
@@ -16,10 +16,10 @@ def ladder(
     as_json: AsJson = False,
 ) -> None:
     """Show a run's ratings, and what they hide."""
-    from arena.runs.diagnosis import diagnose
+    from arena.evaluation.diagnosis import diagnose
+    from arena.evaluation.resolve import is_unfinished
     from arena.runs.folder import Run
     from arena.runs.ladder import ladder_of
-    from arena.runs.unfinished import is_unfinished
 
     opened = Run.open(run)
     ledger = opened.database.ledger()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import closing, redirect_stdout
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,15 +14,14 @@ from typer import Option
 
 from arena.cli.advice import next_steps, resumption
 from arena.cli.flags import AsJson, Code, Device, GameOptions, Overrides, assignments
-from arena.cli.standings import print_standings, standings_json
-from arena.cli.terminal import clock, command_line, complain, console, print_json, say
+from arena.evaluation.standings import print_standings
+from arena.terminal import clock, command_line, complain, console, print_json, say
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from arena.league.launch import Launch
-    from arena.runs.diagnosis import Diagnosis
-    from arena.runs.ladder import Ladder
+    from arena.league.progress import TrainingResult
 
 SNAPSHOTS_AT_THE_END = 10
 
@@ -52,37 +52,28 @@ def league(
     """Train a league. With no arguments: Tron, for two minutes."""
     changes = assignments("--option", options), assignments("--set", overrides)
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # no env needs a window to draw its frames
-    from arena.league.launch import Launch, follow_if_launched
+    from arena.league.follower import follow_if_launched
+    from arena.league.launch import Launch
 
     if follow_if_launched():
         return
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         budget: dict[str, Any] = {"time": time, "steps": steps, "seed": seed, "device": device}
-        with closing(Launch(league, game, out, resume, *changes, code or (), **budget)) as launch:
-            standings = standings_json(*_train(console(), launch))
+        with closing(Launch.of(league, game, out, resume, *changes, code or (), **budget)) as launch:
+            result = _train(console(), launch)
     if as_json:
-        own = {
-            "run": str(launch.folder().path),
-            "reached": launch.reached,
-            "rating_seconds": launch.rating_seconds,
-            "phases": launch.phases,
-        }
-        print_json(standings | own)
+        print_json(asdict(result))
 
 
-def _train(out: Console, launch: Launch) -> tuple[Ladder, Diagnosis]:
-    from arena.cli.display import Display, profile
-    from arena.runs.diagnosis import diagnose
+def _train(out: Console, launch: Launch) -> TrainingResult:
+    from arena.league.display import Display, profile
 
-    config, setup = launch.plan.config, launch.plan.setup
-    for line in [launch.devices.describe(), *setup.describe()]:
+    config, spec = launch.plan.config, launch.plan.spec
+    for line in [launch.describe(), *spec.describe()]:
         say(out, line)
     if ticks := config.rating.opening:
-        say(
-            out,
-            f"Rated matches open with {ticks} random tick{'s' * (ticks > 1)}, from both sides.",
-        )
-    with out.status("Checking the game." + " It compiles once, and is cached." * setup.compiled):
+        say(out, f"Rated matches open with {ticks} random tick{'s' * (ticks > 1)}, from both sides.")
+    with out.status("Checking the game." + " It compiles once, and is cached." * spec.compiled):
         faults = launch.prepare()
     for fault in faults:
         complain(f"warning: {fault}")
@@ -91,25 +82,24 @@ def _train(out: Console, launch: Launch) -> tuple[Ladder, Diagnosis]:
     learners, folder = ", ".join(config.learners), launch.folder().path
     say(out, f"Training {learners} on {config.game.id} up to {' or '.join(budget)}, in {folder}")
     try:
-        with closing(Display(out, not setup.head_to_head)) as display:
-            ladder = launch.train(display.update)
+        with closing(Display(out, not spec.head_to_head)) as display:
+            result = launch.train([display])
     except (KeyboardInterrupt, SystemExit):
         say(out, f"Stopped. Go on from the last checkpoint with:\n  {command_line(*resumption(launch))}")
         raise
 
-    if reached := launch.reached:
-        say(out, f"{reached['player']} met the target after {clock(reached['seconds'])}: {reached['marks']}.")
+    if reached := result.reached:
+        say(out, f"{reached.player} met the target after {clock(reached.seconds)}: {reached.marks}.")
     elif not display.saw_training:
         say(out, "That budget was already spent. A larger one extends the run.")
-    diagnosis = diagnose(launch.folder().database.ledger(), ladder)
     say(
         out,
-        f"\n{ladder.steps:,} steps in {clock(ladder.seconds)}, with {clock(launch.rating_seconds)} of rating",
+        f"\n{result.steps:,} steps in {clock(result.seconds)}, with {clock(result.rating_seconds)} of rating",
     )
     if display.saw_training:
-        say(out, profile(launch.phases))
-    print_standings(out, ladder, diagnosis, SNAPSHOTS_AT_THE_END)
+        say(out, profile(result.phases))
+    print_standings(out, result, launch.diagnosis, SNAPSHOTS_AT_THE_END)
     say(out, "\nNext:")
-    for words in next_steps(launch, ladder):
+    for words in next_steps(launch, result):
         say(out, f"  {command_line(*words)}")
-    return ladder, diagnosis
+    return result

@@ -22,8 +22,8 @@ from arena.cli import (
     tournament,
     watch,
 )
-from arena.cli.terminal import complain
 from arena.errors import InputError, described
+from arena.terminal import complain
 
 # Torch reads these as it loads.
 TORCH_ENVIRONMENT = {

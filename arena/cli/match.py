@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from arena.cli import flags
-from arena.cli.partners import print_cross_play
-from arena.cli.terminal import complain, console, print_json, say, table
+from arena.evaluation.standings import print_cross_play
+from arena.terminal import complain, console, print_json, say, table
 
 
 def match(
@@ -31,20 +31,20 @@ def match(
     as_json: flags.AsJson = False,
 ) -> None:
     """Play and score matches, with seats rotated."""
-    from arena.runs.contest import contest
-    from arena.runs.cross_play import cross_play, require_partners
-    from arena.runs.entrants import Entrants
+    from arena.evaluation.cross_play import cross_play, require_partners
+    from arena.evaluation.entrants import Entrants
+    from arena.evaluation.match import contest
 
     # A user's game or function may print.
     with (
         redirect_stdout(sys.stderr if as_json else sys.stdout),
-        closing(flags.open_named_game(game, options, players)) as setup,
+        closing(flags.open_named_game(game, options, players)) as spec,
     ):
-        for line in setup.describe():
+        for line in spec.describe():
             say(console(), line)
         if with_strangers:
-            require_partners(setup)
-        entrants = Entrants(setup, players, seed, greedy, move_time, code or (), opening or 0)
+            require_partners(spec)
+        entrants = Entrants(spec, players, seed, greedy, move_time, code or (), opening or 0)
         played = contest(entrants, matches, record)
         partnerships = cross_play(entrants, matches) if with_strangers else []
     tallies = played.tallies
@@ -55,11 +55,13 @@ def match(
         for reason, count in tally.forfeits.items():
             complain(f"{tally.name} forfeited {count} of {matches} matches: it {reason}.")
     if as_json:
-        strangers = {"cross_play": [asdict(own) for own in partnerships]} if partnerships else {}
+        strangers = (
+            {"cross_play": [asdict(partnership) for partnership in partnerships]} if partnerships else {}
+        )
         print_json(
             {
                 "matches": matches,
-                "options": setup.options,
+                "options": spec.options,
                 "players": [asdict(tally) for tally in tallies],
                 **strangers,
             }
@@ -81,15 +83,15 @@ def match(
         for tally in tallies
     ]
     out = console()
-    terms = f"{setup.id}{flags.options_in_words(setup)}, seed {seed}{flags.manner_in_words(greedy, opening)}"
+    terms = f"{spec.id}{flags.options_in_words(spec)}, seed {seed}{flags.manner_in_words(greedy, opening)}"
     say(out, f"{matches:,} match{'es' * (matches > 1)} of {terms}\n")
-    if setup.general_sum:
+    if spec.general_sum:
         say(
             out,
             "Each side plays for its own return: a win is to earn more than the other would in that seat.\n",
         )
     out.print(
-        table(["player", "won", "drawn", "lost", "score", "95% interval", "return", *setup.metrics], rows)
+        table(["player", "won", "drawn", "lost", "score", "95% interval", "return", *spec.metrics], rows)
     )
     if partnerships:
         print_cross_play(out, players, partnerships)

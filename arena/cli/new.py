@@ -11,8 +11,8 @@ from typing import Annotated
 from typer import Argument
 
 from arena.cli.flags import AsJson
-from arena.cli.terminal import command_line, console, print_json, say
 from arena.errors import InputError
+from arena.terminal import command_line, console, print_json, say
 
 FILES = {
     "game": "$module.py",

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from arena.cli import flags
-from arena.cli.terminal import command_line, console, say
 from arena.errors import InputError
+from arena.terminal import command_line, console, say
 
 
 def play(
@@ -42,21 +42,21 @@ def play(
     require_display()
     import torch
 
-    from arena.league.stored_game import open_stored_game
+    from arena.config.load import open_stored_game
+    from arena.evaluation.entrants import next_number
+    from arena.evaluation.resolve import PlayOptions
     from arena.play.lobby import Lobby, ladder_choices
     from arena.play.party import Choice, Party
     from arena.play.window import PlayWindow
-    from arena.runs.entrants import next_number
     from arena.runs.folder import Run
-    from arena.runs.resolve import Manner
 
     torch.set_num_threads(1)  # one match needs no more
     seed, named = secrets.randbits(32) if seed is None else seed, list(players or ())
     folder = next(
         (
-            own
-            for own in (Path(where), Path(where.rpartition(":")[0] or where))
-            if Run(own).database.path.exists()
+            candidate
+            for candidate in (Path(where), Path(where.rpartition(":")[0] or where))
+            if Run(candidate).database.path.exists()
         ),
         None,
     )
@@ -64,28 +64,28 @@ def play(
         run = Run.open(folder)
         named = [where] * (folder != Path(where)) + named
         ladders, champions = ladder_choices(run)
-        setup = open_stored_game(run, game, flags.assignments("--option", options))
+        spec = open_stored_game(run, game, flags.assignments("--option", options))
     elif game:
         raise InputError(f"--game names a run's game, and {where} is not a run.")
     else:
-        setup = flags.open_named_game(where, options, named)
+        spec = flags.open_named_game(where, options, named)
         ladders, champions = (
             {
-                role: [Choice(f"bot:{bot}", f"bot:{bot}") for bot in reversed(setup.bots)]
-                for role in setup.roles
+                role: [Choice(f"bot:{bot}", f"bot:{bot}") for bot in reversed(spec.bots)]
+                for role in spec.roles
             },
             {},
         )
 
-    with closing(setup):
-        manner = Manner(torch.Generator().manual_seed(seed), greedy, move_time, code or ())
-        party = Party(setup, people, seats or (), champions, manner, seed, speed, record)
+    with closing(spec):
+        play_options = PlayOptions(torch.Generator().manual_seed(seed), greedy, move_time, code or ())
+        party = Party(spec, people, seats or (), champions, play_options, seed, speed, record)
         next_number(record)  # a folder that cannot be made is better found before a match than after it
         lobby = None
         if not named and not party.is_full:
-            others = [seat for seat in range(len(setup.seats)) if seat not in party.pads]
-            rivals = [seat for seat in others if setup.teams[seat] != setup.teams[next(iter(party.pads))]]
-            choices = ladders.get(setup.seats[(rivals or others)[0]].role)
+            others = [seat for seat in range(len(spec.seats)) if seat not in party.pads]
+            rivals = [seat for seat in others if spec.teams[seat] != spec.teams[next(iter(party.pads))]]
+            choices = ladders.get(spec.seats[(rivals or others)[0]].role)
             if not choices:
                 raise InputError(f"{where} has nobody on its ladder yet.")
             lobby = Lobby(f"Choose your {'rival' if rivals else 'partner'}", choices)

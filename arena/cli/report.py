@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from arena.cli.flags import AsJson
-from arena.cli.terminal import console, print_json, say
 from arena.errors import InputError
 from arena.files import write_whole
+from arena.terminal import console, print_json, say
 
 
 def report(

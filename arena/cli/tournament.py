@@ -9,9 +9,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from arena.cli import flags
-from arena.cli.partners import print_cross_play
-from arena.cli.standings import print_standings, standings_json, write_csv
-from arena.cli.terminal import complain, console, print_json, say
+from arena.evaluation.standings import print_cross_play, print_standings, standings_json, write_csv
+from arena.terminal import complain, console, print_json, say
 
 
 def tournament(
@@ -29,23 +28,23 @@ def tournament(
     as_json: flags.AsJson = False,
 ) -> None:
     """Rate any players on one ladder."""
-    from arena.runs.cross_play import cross_play, has_partners
-    from arena.runs.diagnosis import diagnose
-    from arena.runs.entrants import Entrants
+    from arena.evaluation.cross_play import cross_play, has_partners
+    from arena.evaluation.diagnosis import diagnose
+    from arena.evaluation.entrants import Entrants
+    from arena.evaluation.tournament import round_robin
     from arena.runs.ladder import ladder_of
-    from arena.runs.tournament import round_robin
     from arena.sim.random_play import usual_opening
 
     with (
         redirect_stdout(sys.stderr if as_json else sys.stdout),
-        closing(flags.open_named_game(game, options, players)) as setup,
+        closing(flags.open_named_game(game, options, players)) as spec,
     ):
-        for line in setup.describe():
+        for line in spec.describe():
             say(console(), line)
-        opening = usual_opening(setup) if opening is None else opening
-        entrants = Entrants(setup, players, seed, greedy, move_time, code or (), opening)
+        opening = usual_opening(spec) if opening is None else opening
+        entrants = Entrants(spec, players, seed, greedy, move_time, code or (), opening)
         ledger, repetitive = round_robin(entrants, matches, record)
-        partnerships = cross_play(entrants, matches) if has_partners(setup) else []
+        partnerships = cross_play(entrants, matches) if has_partners(spec) else []
     if repetitive:
         complain(
             f"In {repetitive} of the pairings every seed gave the same match. "
@@ -60,14 +59,19 @@ def tournament(
         write_csv(csv, ladder, diagnosis)
     if as_json:
         of_a_run = ("steps", "seconds", "champions", "forgetting")
-        fields = {key: own for key, own in standings_json(ladder, diagnosis).items() if key not in of_a_run}
-        fields |= {"options": setup.options, "opening": opening}
-        print_json(fields | ({"cross_play": [asdict(own) for own in partnerships]} if partnerships else {}))
+        fields = {
+            key: value for key, value in standings_json(ladder, diagnosis).items() if key not in of_a_run
+        }
+        fields |= {"options": spec.options, "opening": opening}
+        print_json(
+            fields
+            | ({"cross_play": [asdict(partnership) for partnership in partnerships]} if partnerships else {})
+        )
         return
 
     out = console()
     terms = f"{matches:,} matches for each two, seed {seed}{flags.manner_in_words(greedy, opening)}"
-    say(out, f"{setup.id}{flags.options_in_words(setup)}, {terms}")
+    say(out, f"{spec.id}{flags.options_in_words(spec)}, {terms}")
     print_standings(out, ladder, diagnosis)
     if partnerships:
         print_cross_play(out, players, partnerships)

@@ -9,8 +9,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from arena.cli import flags
-from arena.cli.terminal import complain, console, print_json, say
 from arena.errors import InputError, unknown
+from arena.terminal import complain, console, print_json, say
 
 
 def watch(
@@ -40,8 +40,7 @@ def watch(
     from arena.viewer.export import export as write
     from arena.viewer.export import require_exportable
     from arena.viewer.library import ORDERS, Library, find_replays
-    from arena.viewer.live import Live
-    from arena.viewer.playback import Playback
+    from arena.viewer.playback import Live, Playback
     from arena.viewer.window import Window
 
     if as_json and export is None:
@@ -82,10 +81,10 @@ def watch(
 
 
 def _film_generations(path: Path, game: str | None, seed: int, code: list[str], folder: Path) -> None:
-    from arena.league.stored_game import open_stored_game
+    from arena.config.load import open_stored_game
+    from arena.evaluation.generations import film_generations
     from arena.runs.folder import Run
-    from arena.runs.generations import film_generations
 
     run = Run.open(path)
-    with closing(open_stored_game(run, game, {})) as setup:
-        film_generations(run, setup, seed, code, folder)
+    with closing(open_stored_game(run, game, {})) as spec:
+        film_generations(run, spec, seed, code, folder)

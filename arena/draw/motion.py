@@ -25,8 +25,8 @@ class Motion:
         self._origins: dict[int, list[float]] = {}
         for looks, places in later.items():
             olds, news = (
-                [_place(before[own]) for own in earlier.get(looks, ())],
-                [_place(after[own]) for own in places],
+                [_place(before[candidate]) for candidate in earlier.get(looks, ())],
+                [_place(after[place]) for place in places],
             )
             if olds != news and max(len(olds), len(news)) <= MOST_ALIKE:
                 for number, origin in _origins(olds, news, after[places[0]], max(canvas)):

@@ -5,11 +5,11 @@ from typing import Self
 
 from torch import Tensor
 
-from arena.errors import InputError
-from arena.league.config import LeagueConfig
-from arena.league.form import Record
-from arena.league.progress import Progress
-from arena.players.tensor_file import read_tensors, under, within, write_tensors
+from arena.config.schema import LeagueConfig
+from arena.errors import Damaged, InputError
+from arena.league.matchmaking import Record
+from arena.league.progress import Progress, Reached
+from arena.nn.tensor_file import read_tensors, under, within, write_tensors
 from arena.runs.folder import CHECKPOINT_FORMAT, Run
 
 
@@ -29,8 +29,8 @@ class Checkpoint:
             "records": self.records,
         }
         header["ranks"], tensors = len(self.ranks), dict(self.ranks[0])
-        for number, own in enumerate(self.ranks[1:], start=1):
-            tensors |= under(f"rank/{number}", own)
+        for number, saved in enumerate(self.ranks[1:], start=1):
+            tensors |= under(f"rank/{number}", saved)
         write_tensors(
             run.checkpoint, "checkpoint", CHECKPOINT_FORMAT, header, tensors, run.previous_checkpoint
         )
@@ -46,13 +46,15 @@ class Checkpoint:
             return None
         try:
             header, tensors = read_tensors(path, "checkpoint", CHECKPOINT_FORMAT)
-        except InputError as error:
-            if "damaged" not in str(error) or path != run.checkpoint or not run.previous_checkpoint.exists():
+        except Damaged as error:
+            if path != run.checkpoint or not run.previous_checkpoint.exists():
                 raise
             raise InputError(
                 f"{error}\nMove that file away, and the run resumes from the checkpoint before it."
             ) from None
         config = LeagueConfig.parse(header["league"], str(path))
         first = {name: tensor for name, tensor in tensors.items() if not name.startswith("rank/")}
-        others = [within(f"rank/{number}", tensors) for number in range(1, header.get("ranks", 1))]
-        return cls(config, Progress(**header["progress"]), header["records"], [first, *others])
+        others = [within(f"rank/{number}", tensors) for number in range(1, header["ranks"])]
+        progress = Progress(**header["progress"])
+        progress.reached = header["progress"]["reached"] and Reached(**header["progress"]["reached"])
+        return cls(config, progress, header["records"], [first, *others])

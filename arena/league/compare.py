@@ -12,17 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from arena.config.load import LeagueFile, find_league
+from arena.config.plan import plan_league
 from arena.errors import InputError
-from arena.league.draft import Draft
-from arena.league.exploit import Exploit, responders
+from arena.evaluation.entrants import Entrants
+from arena.evaluation.resolve import NASH
+from arena.evaluation.tournament import round_robin
+from arena.league.exploit import Exploit
 from arena.league.launch import Launch
-from arena.league.league_files import find_league
-from arena.league.plan import plan_league
-from arena.runs.entrants import Entrants
 from arena.runs.folder import Run
-from arena.runs.resolve import NASH
-from arena.runs.tournament import round_robin
-from arena.sim.devices import choose_devices
 from arena.sim.random_play import usual_opening
 
 RESPONSE_SHARE = 0.25  # of the budget, for each best response
@@ -85,7 +83,7 @@ class Compare:
         self.names, self._plans = [plan.name for plan in plans], plans
         if len(plans) < 2 or len({name.casefold() for name in self.names}) < len(plans):
             raise InputError("name two leagues or more, each with a file name of its own.")
-        games = [f"{plan.setup.id} with {plan.setup.options}" for plan in plans]
+        games = [f"{plan.spec.id} with {plan.spec.options}" for plan in plans]
         for name, game in zip(self.names, games, strict=True):
             if game != games[0]:
                 raise InputError(
@@ -95,7 +93,11 @@ class Compare:
     def run(self, out: Path, seeds: int, matches: int, jobs: int, tell: Callable[[str], None]) -> Comparison:
         """Runs that are already in `out` are resumed."""
         budget = {key: getattr(self._plans[0].config.run, key) for key in ("steps", "time")}
-        shorter = {f"run.{key}": type(own)(own * RESPONSE_SHARE) or own for key, own in budget.items() if own}
+        shorter = {
+            f"run.{key}": type(amount)(amount * RESPONSE_SHARE) or amount
+            for key, amount in budget.items()
+            if amount
+        }
         shared = {
             key: value for key, value in self._overrides.items() if key.startswith(("game.", "run.device"))
         }
@@ -115,26 +117,27 @@ class Compare:
         ]
         done = _all(trials, jobs, tell)
         tell("Playing every run against every other.")
-        payoffs, stakes = self._cross_play(trials, seeds, matches), self._plans[0].setup.has_stakes
+        payoffs, stakes = self._cross_play(trials, seeds, matches), self._plans[0].spec.has_stakes
         recipes = []
         for number, name in enumerate(self.names):
-            own = slice(number * seeds, (number + 1) * seeds)
-            seconds, responses = zip(*done[own], strict=True)
+            its_trials = slice(number * seeds, (number + 1) * seeds)
+            seconds, responses = zip(*done[its_trials], strict=True)
             response = None if None in responses else Spread.of(list(responses))
-            players = [trial.player for trial in trials[own]]
-            recipes.append(Recipe(name, players, Spread.of(payoffs[own]), response, fmean(seconds)))
+            players = [trial.player for trial in trials[its_trials]]
+            recipes.append(Recipe(name, players, Spread.of(payoffs[its_trials]), response, fmean(seconds)))
         return Comparison("return" if stakes else "score", recipes, winner(recipes))
 
     def _cross_play(self, trials: list[Trial], seeds: int, matches: int) -> list[float]:
-        code, players = [own for trial in trials for own in trial.code], [trial.player for trial in trials]
-        with closing(Draft.read(find_league(self._leagues[0]), self._overrides).open_game()) as setup:
-            ledger, _ = round_robin(
-                Entrants(setup, players, code=code, opening=usual_opening(setup)), matches
-            )
+        code, players = (
+            [reference for trial in trials for reference in trial.code],
+            [trial.player for trial in trials],
+        )
+        with closing(LeagueFile.read(find_league(self._leagues[0]), self._overrides).open_game()) as spec:
+            ledger, _ = round_robin(Entrants(spec, players, code=code, opening=usual_opening(spec)), matches)
         runs = np.array([players.index(member.name) for member in ledger.members])
         strangers = ledger.table.met & ((runs // seeds)[:, None] != runs // seeds)
         means = [ledger.table.payoff[strangers & (runs == run)[:, None]].mean() for run in range(len(trials))]
-        return [float(mean if setup.has_stakes else (mean + 1) / 2) for mean in means]
+        return [float(mean if spec.has_stakes else (mean + 1) / 2) for mean in means]
 
 
 def winner(recipes: Sequence[Recipe]) -> str | None:
@@ -168,15 +171,13 @@ def _all(trials: list[Trial], jobs: int, tell: Callable[[str], None]) -> list[tu
 def _train_and_exploit(trial: Trial) -> tuple[float, float | None]:
     """The run's seconds, and the best response's payoff."""
     resume = trial.folder if Run(trial.folder).league_file.exists() else None
-    with closing(Launch(trial.league, None, trial.folder, resume, {}, trial.keys, trial.code)) as launch:
+    with closing(Launch.of(trial.league, None, trial.folder, resume, {}, trial.keys, trial.code)) as launch:
         launch.prepare()
         seconds = launch.train().seconds
-    draft = Draft.read(find_league(trial.judge), trial.response_keys)
-    with closing(draft.open_game()) as setup:
-        if not setup.head_to_head:
+    file = LeagueFile.read(find_league(trial.judge), trial.response_keys)
+    with closing(file.open_game()) as spec:
+        if not spec.head_to_head:
             return seconds, None
-        config = responders(draft, setup, {})
-        devices = choose_devices(config.run.device, setup, ["random"])
-        exploit = Exploit(config, setup, devices, trial.player, greedy=False, code=trial.code)
-        found = exploit.run(Run(trial.folder / "exploit"), 5 * trial.matches, lambda *_: None)
-    return seconds, found.mean_return if setup.has_stakes else found.score
+        with closing(Exploit(file, spec, trial.player, code=trial.code)) as exploit:
+            found = exploit.run(Run(trial.folder / "exploit"), 5 * trial.matches)
+    return seconds, found.mean_return if spec.has_stakes else found.score

@@ -8,27 +8,26 @@ from statistics import fmean
 
 import numpy as np
 
+from arena.config.plan import Plan, load_guests, require_same_league
+from arena.config.schema import Target
 from arena.errors import GameError, InputError
-from arena.league.allowance import A_ROUND, Allowance
+from arena.league.callbacks import Callback, Status
 from arena.league.checkpoint import Checkpoint
-from arena.league.config import Target
-from arena.league.examiner import examine
-from arena.league.field import Field
-from arena.league.form import Form
-from arena.league.guests import load_guests
-from arena.league.matchmaking import ROLLOUTS_A_RIVAL
-from arena.league.plan import Plan, require_same_league
+from arena.league.evaluator import Evaluator
+from arena.league.matchmaking import ROLLOUTS_A_RIVAL, WinRates
 from arena.league.pool import Pool
-from arena.league.progress import Progress, Reached, Status
-from arena.league.ranks.crew import Crew
-from arena.league.ranks.station import Station, Statistics
-from arena.league.referee import Referee
-from arena.league.umpire import Umpire
+from arena.league.progress import Progress, Reached
+from arena.league.rank import Rank, Statistics
+from arena.league.rank_group import RankGroup
+from arena.league.rated_matches import RatedMatches
+from arena.league.rating_budget import A_ROUND, RatingBudget
+from arena.league.targets import check_target
+from arena.league.training_matches import TrainingMatches
 from arena.learn.learner import Diverged
 from arena.matches.results import Numbers, Results
 from arena.matches.seeds import Purpose, stream
 from arena.matches.series import OutOfTime
-from arena.players.policy import PolicyFile
+from arena.nn.policy import PolicyFile
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, ladder_of
 from arena.stopwatch import Stopwatch
@@ -38,10 +37,10 @@ PHASES = ("simulate", "act", "play", "learn", "rate", "save")
 
 
 class League:
-    def __init__(self, plan: Plan, run: Run, station: Station) -> None:
+    def __init__(self, plan: Plan, run: Run, rank: Rank) -> None:
         """Take up the run where its checkpoint left it, or at its beginning."""
-        config, setup = plan.config, plan.setup
-        self._plan, self._config, self._run, self._learners = plan, config, run, station.learners
+        config, spec = plan.config, plan.spec
+        self._plan, self._config, self._run, self._learners = plan, config, run, rank.learners
         self._news: list[str] = []
         self._obstacles: set[str] = set()
         self._stopwatch = Stopwatch()
@@ -53,90 +52,91 @@ class League:
         if saved and saved.config.run.stop_at != config.run.stop_at:
             self.progress.reached = None
 
-        self._pool = Pool(setup, run)
+        self._pool = Pool(spec, run)
         self._pool.require_sound(plan.code)
-        self._crew = Crew(station, self._pool)
-        self._allowance = allowance = Allowance(config, self.progress, self._clock)
-        self._umpire = Umpire(setup, self._crew, run, allowance, config.rating.opening or 0)
-        self._referee = Referee(setup, config, self._pool, self._umpire, allowance)
+        self._ranks = RankGroup(rank, self._pool)
+        self._budget = budget = RatingBudget(config, self.progress, self._clock)
+        self._rated = RatedMatches(spec, self._ranks, run, budget, config.rating.opening or 0)
+        self._evaluator = None if plan.opponent else Evaluator(spec, config, self._pool, self._rated, budget)
         self._ladder: Ladder | None = None
-        self._open_field()
+        self._open_matches()
         if saved:
-            self._field.matchmaker.forms = [Form(record) for record in saved.records]
-            self._field.restore(saved.ranks)
-        elif self._crew.size > 1:  # only the leader has read the policies that learners start from
-            self._crew.each(Station.restore, [station.save()], same_field=False)
+            self._training.matchmaker.win_rates = [WinRates(record) for record in saved.records]
+            self._training.restore(saved.ranks)
+        elif self._ranks.size > 1:  # only the leader has read the policies that learners start from
+            self._ranks.each(Rank.restore, [rank.save()], same_seating=False)
 
-    def train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
-        """Until the budget is spent, the target is reached, or it is `interrupted`. All is then saved."""
+    def train(self, callbacks: Sequence[Callback], interrupted: Callable[[], bool]) -> None:
+        """Until the budget is spent, the target is reached, a callback stops it, or it is `interrupted`."""
+        self._callbacks, self._stopped = callbacks, False
         self._began = time.monotonic() - self.progress.seconds
         self._save()
         try:
-            self._train(report, interrupted)
+            self._train(interrupted)
         except GameError as error:
             self._save()
-            raise GameError(
-                f"{error}\nThe run is saved in {self._run.path}. --resume goes on with it."
-            ) from None
+            saved = f"The run is saved in {self._run.path}. --resume goes on with it."
+            raise GameError(self._with_advice(error, saved)) from None
         self._save()
+        self._notify("on_finish", self._status())
 
     def phases(self) -> dict[str, float]:
         return {phase: self._stopwatch.seconds[phase] for phase in PHASES if phase in self._stopwatch.seconds}
 
-    def _train(self, report: Callable[[Status], None], interrupted: Callable[[], bool]) -> None:
+    def _train(self, interrupted: Callable[[], bool]) -> None:
         progress, budget, timing = self.progress, self._config.run, self._stopwatch.timing
         if progress.rounds == 0:
             with timing("rate"):
-                self._open_season()
+                self._begin()
 
-        while not progress.is_finished(budget) and not interrupted():
+        while not (progress.is_finished(budget) or self._stopped or interrupted()):
             results = self._play()
             with timing("learn"):
                 statistics = self._learn(results)
-            if contradiction := self._field.contradiction():
+            if contradiction := self._training.contradiction():
                 self._save()
-                raise InputError(f"{contradiction}\nThe run is saved in {self._run.path}.")
+                raise InputError(self._with_advice(contradiction, f"The run is saved in {self._run.path}."))
             with timing("rate"):
                 self._snapshot_and_rate([name for name in self._learners if self._snapshot_is_due(name)])
             progress.seconds = self._clock()
             if progress.seconds - self._saved_at >= budget.checkpoint_every:
                 self._save()
             with timing("save"):
-                report(self._status(statistics))
+                self._notify("on_update", self._status(statistics, matches=len(results.seeds)))
 
         if progress.steps_at_final != progress.steps and not interrupted():
             with timing("rate"):
-                self._close_season()
-            report(self._status({}))
+                self._hold_final()
 
     def _play(self) -> Results:
         """A GPU runs behind the host, so there the two phases cannot be timed apart."""
-        sim = self._crew.station.runner.sim
+        sim = self._ranks.local.runner.sim
         with self._stopwatch.timing("act" if sim.device.type == "cpu" else "play"):
-            results = self._field.roll_out(self._allowance.seconds_for_a_rollout())
+            results = self._training.roll_out(self._budget.seconds_for_a_rollout())
             if sim.device.type == "cpu":
                 self._stopwatch.add("simulate", sim.stopwatch.seconds.pop("simulate", 0))
         return results
 
     def _learn(self, results: Results) -> Statistics:
         try:
-            ranks = self._crew.each(Station.learn, list(map(self._along_schedules, self._learners)))
+            ranks = self._ranks.each(Rank.learn, list(map(self._along_schedules, self._learners)))
         except Diverged as error:
             name, cause = error.args
-            raise Diverged(
-                f"{name} diverged after {self.progress.steps:,} steps: {cause}\n"
+            kept = (
                 f"{self._run.path} keeps its snapshots, and its checkpoint from {self._saved_steps:,} steps."
-            ) from None
+            )
+            what = f"{name} diverged after {self.progress.steps:,} steps: {cause}"
+            raise Diverged(self._with_advice(what, kept)) from None
         statistics = {}
         for number, name in enumerate(self._learners):
-            own = [rank[name] for rank in ranks]
-            statistics[name] = {key: fmean(one[key] for one in own if key in one) for key in own[0]}
+            by_rank = [rank[name] for rank in ranks]
+            statistics[name] = {key: fmean(one[key] for one in by_rank if key in one) for key in by_rank[0]}
             held = results.seating == number
             if held.any():
                 statistics[name] |= {
                     "return": results.returns[held].mean(),
                     "match_length": results.ticks[held.any(1)].mean(),
-                    **dict(zip(self._field.setup.metrics, results.metrics[held].mean(0), strict=True)),
+                    **dict(zip(self._training.spec.metrics, results.metrics[held].mean(0), strict=True)),
                 }
         self.progress.steps = sum(learner.steps for learner in self._learners.values())
         self.progress.rollouts += 1
@@ -160,35 +160,36 @@ class League:
         if gap is not None and self._steps_since_snapshot(name) >= gap:
             return True
         rollouts = self.progress.rollouts - self.progress.snapshot_rollouts.get(name, 0)
-        return score is not None and rollouts >= ROLLOUTS_A_RIVAL and self._form(name).has_passed(score)
+        return score is not None and rollouts >= ROLLOUTS_A_RIVAL and self._win_rates(name).has_passed(score)
 
-    def _form(self, name: str) -> Form:
-        return self._field.matchmaker.forms[list(self._learners).index(name)]
+    def _win_rates(self, name: str) -> WinRates:
+        return self._training.matchmaker.win_rates[list(self._learners).index(name)]
 
     def _steps_since_snapshot(self, name: str) -> int:
         latest = next(member for member in reversed(self._pool.members) if member.learner == name)
         return self._learners[name].steps - (latest.steps or 0)
 
-    def _open_season(self) -> None:
+    def _begin(self) -> None:
         self._pool.add_bots(self._config.rating.bots or [], 0)
-        for (name, role), policy in load_guests(self._config, self._plan.setup, self._plan.code).items():
+        for (name, role), policy in load_guests(self._config, self._plan.spec, self._plan.code).items():
             self._pool.add_guest(name, role, policy)
-        for name in self._learners:
-            self._snapshot(name)
-        self._referee.open_season(self._random(Purpose.RATING))
-        self._end_round()
+        first = list(map(self._snapshot, self._learners))
+        if self._evaluator:
+            self._evaluator.rate_first_members(self._random(Purpose.RATING))
+        self._end_round(first)
 
-    def _close_season(self) -> None:
+    def _hold_final(self) -> None:
         self._snapshot_and_rate(
             [name for name in self._learners if self._steps_since_snapshot(name)], last=True
         )
-        self._referee.hold_final(self.progress.rounds, self._random(Purpose.RATING))
+        if self._evaluator:
+            self._evaluator.hold_final(self.progress.rounds, self._random(Purpose.RATING))
         self.progress.steps_at_final = self.progress.steps
         self._end_round()
 
     def _snapshot(self, name: str) -> int:
         learner = self._learners[name]
-        self._form(name).start_afresh()
+        self._win_rates(name).start_afresh()
         self.progress.snapshot_rollouts[name] = self.progress.rollouts
         return self._pool.add_snapshot(name, learner.policy, learner.steps, self.progress.rounds)
 
@@ -200,29 +201,32 @@ class League:
         for name in names:
             if self._config.learners[name].snapshot.then == "reset" and not last:
                 first = self._pool.members[self._pool.snapshots(learner=name)[0]]
-                self._crew.each(Station.start_again, name, PolicyFile.read(self._run.policy_file(first.name)))
-                self._form(name).record.clear()
-        self._referee.rate_newcomers(self.progress.rounds, self._random(Purpose.RATING))
+                self._ranks.each(Rank.start_again, name, PolicyFile.read(self._run.policy_file(first.name)))
+                self._win_rates(name).record.clear()
+        if self._evaluator:
+            self._evaluator.rate_newcomers(self.progress.rounds, self._random(Purpose.RATING))
         with suppress(OutOfTime):
-            self._examine(newcomers, taken_at)
-        self._end_round()
+            self._check_targets(newcomers, taken_at)
+        self._end_round(newcomers)
 
-    def _end_round(self) -> None:
+    def _end_round(self, snapshots: Sequence[int] = ()) -> None:
         self.progress.rounds += 1
         self._ladder = None
         self._run.trim_replays(self._config.run.replay_megabytes)
         self._save()
+        for number in snapshots:
+            self._notify("on_snapshot", self._status(snapshot=self._pool.members[number].name))
 
-    def _examine(self, newcomers: list[int], taken_at: float) -> None:
+    def _check_targets(self, newcomers: list[int], taken_at: float) -> None:
         progress, lessons = self.progress, self._config.lessons
         random = self._random(Purpose.EXAMINATION)
-        seconds_left = partial(self._allowance.seconds_until, A_ROUND)
+        seconds_left = partial(self._budget.seconds_until, A_ROUND)
 
         def reached(target: Target, lesson: int) -> Reached | None:
-            setup = self._plan.setup_of(lesson)
+            spec = self._plan.spec_of(lesson)
             for number in newcomers:
-                if marks := examine(
-                    target, number, self._pool, self._crew, lesson, setup, random, seconds_left
+                if marks := check_target(
+                    target, number, self._pool, self._ranks, lesson, spec, random, seconds_left
                 ):
                     name = self._pool.members[number].name
                     return Reached(player=name, marks=marks, steps=progress.steps, seconds=taken_at)
@@ -234,35 +238,61 @@ class League:
         if lesson and (passed := reached(lesson.until, progress.lesson)):
             progress.lesson, progress.rollouts_before_lesson = progress.lesson + 1, progress.rollouts
             self._news.append(
-                f"Lesson {progress.lesson} of {len(lessons)} is passed: "
-                f"{passed['player']} has {passed['marks']}."
+                f"Lesson {progress.lesson} of {len(lessons)} is passed: {passed.player} has {passed.marks}."
             )
-            self._open_field()
+            self._open_matches()
 
-    def _open_field(self) -> None:
-        self._field = Field(self._plan, self._pool, self._crew, self._mixture, self.progress)
+    def _open_matches(self) -> None:
+        self._training = TrainingMatches(self._plan, self._pool, self._ranks, self._mixture, self.progress)
 
     def _save(self) -> None:
         with self._stopwatch.timing("save"):
             self._saved_at = self.progress.seconds = self._clock()
-            records = [form.record for form in self._field.matchmaker.forms]
-            Checkpoint(self._config, self.progress, records, self._crew.each(Station.save)).save(self._run)
+            records = [rates.record for rates in self._training.matchmaker.win_rates]
+            Checkpoint(self._config, self.progress, records, self._ranks.each(Rank.save)).save(self._run)
             self._saved_steps = self.progress.steps
 
-    def _status(self, statistics: Statistics) -> Status:
-        progress, news, self._news = self.progress, self._news, []
-        for obstacle in set(self._crew.station.obstacles()) - self._obstacles:
-            self._obstacles.add(obstacle)
-            news.append(f"A CUDA graph could not be recorded, so that work goes on without: {obstacle}")
-        share = progress.share_of(self._config.run)
-        lesson = progress.lesson if self._config.lessons else None
-        self._ladder = self._ladder or ladder_of(self._umpire.ledger)
+    def _with_advice(self, fault: object, about_the_folder: str) -> str:
+        """A best response's folder is temporary."""
+        return str(fault) if self._plan.opponent else f"{fault}\n{about_the_folder}"
+
+    def _notify(self, event: str, status: Status) -> None:
+        try:
+            for callback in self._callbacks:
+                getattr(callback, event)(status)
+        except Exception:  # a fault in a user's callback costs no training
+            self._save()
+            raise
+
+    def _status(
+        self, statistics: Statistics | None = None, matches: int = 0, snapshot: str | None = None
+    ) -> Status:
+        progress = self.progress
+        self._ladder = self._ladder or ladder_of(self._rated.ledger)
         return Status(
-            progress.steps, progress.seconds, share, self._ladder, statistics, self.phases(), lesson, news
+            run=str(self._run.path),
+            steps=progress.steps,
+            seconds=progress.seconds,
+            share_done=progress.share_of(self._config.run),
+            ladder=self._ladder,
+            learners=statistics or {},
+            phases=self.phases(),
+            stop=partial(setattr, self, "_stopped", True),
+            matches=matches,
+            snapshot=snapshot,
+            lessons_passed=progress.lesson if self._config.lessons else None,
+            news=self._take_news() if statistics else (),
         )
 
+    def _take_news(self) -> list[str]:
+        news, self._news = self._news, []
+        for obstacle in set(self._ranks.local.obstacles()) - self._obstacles:
+            self._obstacles.add(obstacle)
+            news.append(f"A CUDA graph could not be recorded, so that work goes on without: {obstacle}")
+        return news
+
     def _mixture(self, snapshots: Sequence[int]) -> Numbers:
-        return self._umpire.ledger.mixture(snapshots)
+        return self._rated.ledger.mixture(snapshots)
 
     def _clock(self) -> float:
         return time.monotonic() - self._began

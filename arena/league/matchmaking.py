@@ -5,16 +5,14 @@ learner's own seats never change; only the snapshot that a block faces does.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from arena.league.config import LeagueConfig
-from arena.league.form import Form
-from arena.league.opponents import GUEST, LIVE, Opponent, matched, prioritised
+from arena.config.schema import GUEST, LIVE, LeagueConfig, Opponent
 from arena.league.pool import Pool
 from arena.matches.results import Integers, Numbers, Results
-from arena.sim.setup import Setup
+from arena.sim.spec import GameSpec
 
 # Snapshots that cannot be stacked each cost a network call a tick, so blocks are large and few.
 MATCHES_A_BLOCK, MOST_BLOCKS_A_KIND = 512, 4
@@ -23,12 +21,57 @@ ROLLOUTS_A_RIVAL = 16  # a change of rival costs double until the old matches en
 
 Mixtures = Callable[[Sequence[int]], Numbers]
 """The Nash weights of some snapshots."""
+RECENT = 2000  # roughly how many recent matches a score reflects
+ENOUGH = 200  # matches, for a score to earn a snapshot
+EVERYONE = ""
+FLOOR = 1e-6  # so that some snapshot has a chance
+
+Record = dict[str, tuple[float, float]]
+"""Points and matches, by the name of the snapshot that was faced."""
 
 
 def apportion(total: int, weights: list[float]) -> list[int]:
     """Whole shares, nearly in proportion, of at least 1 each."""
     edges = np.round(np.cumsum([0, *weights]) / sum(weights) * (total - len(weights)))
     return [int(share) + 1 for share in np.diff(edges)]
+
+
+def prioritised(scores: Numbers) -> Numbers:
+    """Prioritised fictitious self-play (Vinyals et al., 2019): chances in proportion to (1 − score)²."""
+    weights = (1 - scores) ** 2 + FLOOR
+    return np.asarray(weights / weights.sum())
+
+
+def matched(scores: Numbers) -> Numbers:
+    """Its gentler rates, which seeks equals: chances in proportion to score · (1 − score)."""
+    weights = scores * (1 - scores) + FLOOR
+    return np.asarray(weights / weights.sum())
+
+
+@dataclass
+class WinRates:
+    """A learner's recent results in training."""
+
+    record: Record = field(default_factory=dict)
+
+    def add(self, scores: Numbers, stakes: Numbers, rival: str = EVERYONE) -> None:
+        """A match counts in proportion to its stake."""
+        if stakes.any():
+            points, played = self.record.get(rival, (0, 0))
+            kept, won = np.exp(-len(scores) / RECENT), scores @ stakes / stakes.mean()
+            self.record[rival] = float(points * kept + won), float(played * kept + len(scores))
+
+    def score(self, rival: str) -> float:
+        """A half, against one that it has yet to meet."""
+        points, played = self.record.get(rival, (0, 0))
+        return (points + 1) / (played + 2)
+
+    def has_passed(self, score: float) -> bool:
+        """Against all its rivals together, since `start_afresh`."""
+        return self.record.get(EVERYONE, (0, 0))[1] >= ENOUGH and self.score(EVERYONE) >= score
+
+    def start_afresh(self) -> None:
+        self.record.pop(EVERYONE, None)
 
 
 @dataclass(frozen=True)
@@ -42,25 +85,26 @@ class Matchmaker:
     """In a seating, the learners are numbered first, then `bots`, then the pool's members."""
 
     def __init__(
-        self, setup: Setup, config: LeagueConfig, pool: Pool, mixtures: Mixtures, ranks: int = 1
+        self, spec: GameSpec, config: LeagueConfig, pool: Pool, mixtures: Mixtures, ranks: int = 1
     ) -> None:
         """It seats one rank's share of the matches. All ranks sit alike, on seeds of their own."""
-        self._setup, self._pool, self._mixtures = setup, pool, mixtures
+        self._spec, self._pool, self._mixtures = spec, pool, mixtures
         self._names, self._learners = list(config.learners), list(config.learners.values())
         self._roles = [str(learner.role) for learner in self._learners]
         self._guests = config.guests()
         self.bots = ["random", *config.opponent_bots()]
         self.first_bot = len(self._names)
         self.first_member = self.first_bot + len(self.bots)
-        self.forms = [Form() for _ in self._names]
+        self.win_rates = [WinRates() for _ in self._names]
 
+        self._blocks: list[Block] = []
         shares = [
-            (learner, Opponent.parse(opponent), weight / sum(own.opponents.values()))
-            for learner, own in enumerate(self._learners)
-            for opponent, weight in own.opponents.items()
+            (learner, Opponent.parse(opponent), weight / sum(table.opponents.values()))
+            for learner, table in enumerate(self._learners)
+            for opponent, weight in table.opponents.items()
             if weight > 0
         ]
-        self._blocks, first = [], 0
+        first = 0
         sizes = apportion(-(-config.run.matches // ranks), [share for _, _, share in shares])
         for (learner, opponent, _), size in zip(shares, sizes, strict=True):
             varied = opponent.kind in ("window", "snapshots", "prioritised", "matched")
@@ -72,7 +116,7 @@ class Matchmaker:
 
     def first_seating(self) -> Integers:
         """(matches, seats), with `bot:random` in the seats that `pair` will give to snapshots."""
-        seats, teams = self._setup.seats, np.array(self._setup.teams)
+        seats, teams = self._spec.seats, np.array(self._spec.teams)
         seating = np.empty((self._matches, len(seats)), np.int64)
         for block in self._blocks:
             homes = np.unique(teams[[seat.role == self._roles[block.learner] for seat in seats]])
@@ -85,22 +129,25 @@ class Matchmaker:
     def pair(self, seating: Integers, rollout: int, random: np.random.Generator) -> None:
         """Give new snapshots to the blocks whose turn it is, in place."""
         for index, block in enumerate(self._blocks):
-            kind, own = block.opponent.kind, seating[block.matches]
+            kind, seats = block.opponent.kind, seating[block.matches]
             due = (rollout + index * ROLLOUTS_A_RIVAL // len(self._blocks)) % ROLLOUTS_A_RIVAL == 0
             if kind not in LIVE and (due or rollout == 0 or kind in ("latest", "psro")):
-                for role in self._setup.roles:
-                    frozen = (own >= self.first_bot) & self._setup.plays(role)
-                    drawn = self.first_member + self._draw(block, role, len(own), random)
-                    own[:] = np.where(frozen, drawn[:, None], own)
+                for role in self._spec.roles:
+                    frozen = (seats >= self.first_bot) & self._spec.plays(role)
+                    drawn = self.first_member + self._draw(block, role, len(seats), random)
+                    seats[:] = np.where(frozen, drawn[:, None], seats)
 
     def observe(self, results: Results) -> None:
-        duels = results.duels(*self._setup.scoring)
-        for learner, form in enumerate(self.forms):
-            own = duels.player == learner
-            form.add(duels.score[own], duels.stake[own])
-            for rival in np.unique(duels.rival[own & (duels.rival >= self.first_member)]).tolist():
-                met, name = own & (duels.rival == rival), self._pool.members[rival - self.first_member].name
-                form.add(duels.score[met], duels.stake[met], name)
+        duels = results.duels(*self._spec.scoring)
+        for learner, rates in enumerate(self.win_rates):
+            its_duels = duels.player == learner
+            rates.add(duels.score[its_duels], duels.stake[its_duels])
+            for rival in np.unique(duels.rival[its_duels & (duels.rival >= self.first_member)]).tolist():
+                met, name = (
+                    its_duels & (duels.rival == rival),
+                    self._pool.members[rival - self.first_member].name,
+                )
+                rates.add(duels.score[met], duels.stake[met], name)
 
     def _live(self, learner: int, role: str) -> int:
         """The learner itself or, for a role that is not its own, the first that plays it."""
@@ -134,8 +181,30 @@ class Matchmaker:
             places = self._mixtures(candidates).cumsum()[:-1].searchsorted(draws, side="right")
             return np.array(candidates)[places]
         if kind in ("prioritised", "matched"):
-            scores = np.array([self.forms[block.learner].score(pool.members[own].name) for own in candidates])
+            scores = np.array(
+                [
+                    self.win_rates[block.learner].score(pool.members[candidate].name)
+                    for candidate in candidates
+                ]
+            )
             return random.choice(candidates, 1, p=(prioritised if kind == "prioritised" else matched)(scores))
         return random.choice(
             candidates[-self._learners[block.learner].window :] if kind == "window" else candidates, 1
         )
+
+
+class FixedMatchmaker(Matchmaker):
+    """Seats the learners against one player, who is numbered after them, once for each role."""
+
+    def __init__(
+        self, spec: GameSpec, config: LeagueConfig, pool: Pool, sides: Sequence[Sequence[bool]], ranks: int
+    ) -> None:
+        super().__init__(spec, config, pool, lambda snapshots: np.empty(0), ranks)
+        self.bots, self._blocks, self._sides = [], [], np.array(sides)
+        self.first_member = self.first_bot + len(spec.roles)
+        self._matches = -(-config.run.matches // ranks)
+
+    def first_seating(self) -> Integers:
+        learners = [self._roles.index(seat.role) for seat in self._spec.seats]
+        seatings = np.where(self._sides, learners, self.first_bot + np.array(self._spec.role_numbers))
+        return seatings[np.arange(self._matches) % len(seatings)]

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from arena.players.policy import Policy, PolicyFile
+from arena.nn.policy import Policy, PolicyFile
 from arena.runs.folder import Run
 from arena.runs.ledger import Member
-from arena.sim.setup import Setup
+from arena.sim.spec import GameSpec
 
 LineUp = tuple[int, ...]
 """A member of the pool for each role."""
@@ -14,12 +14,12 @@ LineUp = tuple[int, ...]
 class Pool:
     """A member's number is its place in the run's database. Each bot is a member once for each role."""
 
-    def __init__(self, setup: Setup, run: Run) -> None:
-        self._setup, self._run = setup, run
+    def __init__(self, spec: GameSpec, run: Run) -> None:
+        self._spec, self._run = spec, run
         self.members = run.database.members()
 
     def add_bots(self, bots: list[str], round_number: int) -> None:
-        roles = self._setup.roles
+        roles = self._spec.roles
         self._add(
             [Member(f"bot:{bot}", role, "bot", None, None, round_number) for bot in bots for role in roles]
         )
@@ -30,10 +30,10 @@ class Pool:
 
     def guest(self, name: str, role: str) -> int | None:
         names = [member.name for member in self.members]
-        return names.index(own) if (own := self._guest_name(name, role)) in names else None
+        return names.index(in_pool) if (in_pool := self._guest_name(name, role)) in names else None
 
     def _guest_name(self, name: str, role: str) -> str:
-        return f"{name} ({role})" if len(self._setup.roles) > 1 else name
+        return f"{name} ({role})" if len(self._spec.roles) > 1 else name
 
     def add_snapshot(self, learner: str, policy: Policy, steps: int, round_number: int) -> int:
         name = f"{learner}-{len(self.snapshots(learner=learner))}"
@@ -54,17 +54,18 @@ class Pool:
 
     def line_up(self, number: int) -> LineUp:
         """The member in its own role. In the others: the same bot, or the snapshots nearest to it in age."""
-        own = self.members[number]
+        member = self.members[number]
 
         def beside(role: str) -> int:
-            if own.kind == "bot":
-                return self.number(own.name, role)
+            if member.kind == "bot":
+                return self.number(member.name, role)
             snapshots = self.snapshots(role)
             return min(
-                snapshots, key=lambda other: (abs(self.members[other].round - own.round), abs(other - number))
+                snapshots,
+                key=lambda other: (abs(self.members[other].round - member.round), abs(other - number)),
             )
 
-        return tuple(number if role == own.role else beside(role) for role in self._setup.roles)
+        return tuple(number if role == member.role else beside(role) for role in self._spec.roles)
 
     def _add(self, members: list[Member]) -> None:
         self._run.database.add_members(members)
@@ -79,6 +80,6 @@ class Pool:
 
     def require_sound(self, code: Sequence[str]) -> None:
         """A damaged policy is better found at the start than hours in."""
-        for member in (own for own in self.members if own.kind != "bot"):
+        for member in (each for each in self.members if each.kind != "bot"):
             policy = Policy.load(self._run.policy_file(member.name), code)
-            policy.require_fit(self._setup, member.role, member.name)
+            policy.require_fit(self._spec, member.role, member.name)

@@ -1,14 +1,16 @@
-"""How far a run has come, and how far it has to go."""
+"""How far a run has come, and what it ends with."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import Self
 
-from arena.league.config import RunConfig
-from arena.runs.ladder import Ladder
+from arena.config.schema import RunConfig
+from arena.evaluation.diagnosis import Diagnosis, Forgetting, Meeting
+from arena.runs.folder import Run
+from arena.runs.ladder import Ladder, Standing
 
 
-class Reached(TypedDict):
+@dataclass(frozen=True)
+class Reached:
     player: str
     marks: str
     """What it achieved, in words."""
@@ -56,21 +58,38 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Status:
-    """What a running league tells its observers after each update."""
+class RatedPlayer(Standing):
+    nash_weight: float
+    nash_average: float
 
-    steps: int
-    seconds: float
-    share_done: float
-    ladder: Ladder
-    learners: dict[str, dict[str, float]]
-    """Each one's statistics."""
-    phases: Mapping[str, float]
-    """The leader's seconds in each, since it took up the run."""
-    lessons_passed: int | None = None
-    news: Sequence[str] = ()
 
-    def shares_since(self, earlier: Mapping[str, float]) -> dict[str, float]:
-        """Each phase's share of the time since those `phases`."""
-        spent = {phase: own - earlier.get(phase, 0) for phase, own in self.phases.items()}
-        return {phase: own / (sum(spent.values()) or 1) for phase, own in spent.items()}
+@dataclass(frozen=True)
+class TrainingResult(Ladder):
+    """What `arena.train` returns: the fields of `arena league --json`."""
+
+    payoff: str
+    head_to_head: list[Meeting] = field(repr=False)
+    forgetting: list[Forgetting]
+    seat_advantage: dict[str, float]
+    findings: list[str]
+    run: str
+    reached: Reached | None
+    rating_seconds: float
+    phases: dict[str, float]
+
+    @classmethod
+    def of(
+        cls, run: Run, ladder: Ladder, diagnosis: Diagnosis, progress: Progress, phases: dict[str, float]
+    ) -> Self:
+        fields = vars(ladder) | vars(diagnosis)
+        fields["players"] = [
+            RatedPlayer(**vars(player), nash_weight=weight, nash_average=average)
+            for player, (weight, average) in zip(ladder.players, fields.pop("nash"), strict=True)
+        ]
+        return cls(
+            **fields,
+            run=str(run.path),
+            reached=progress.reached,
+            rating_seconds=progress.rating_seconds,
+            phases=phases,
+        )

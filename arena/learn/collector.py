@@ -1,56 +1,55 @@
-"""Playing into a rollout."""
+"""Acting into a rollout."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from arena.learn.learner import endings
-from arena.learn.rollout import Rollout
-from arena.players.distributions import Distribution
-from arena.players.player import Places, Player
-from arena.players.policy import Policy
-from arena.players.senses import Form
-from arena.sim.setup import Setup
+from arena.learn.rollout import Rollout, RolloutPlace
+from arena.nn.distributions import Distribution
+from arena.nn.policy import Policy
+from arena.nn.preprocessing import TensorSpec
+from arena.players.player import Player
+from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
 
-
-class Judgement(NamedTuple):
-    distribution: Distribution
-    outputs: Tensor
-    values: Tensor
+ActingOutput = tuple[Distribution, Tensor, Tensor]
+"""The distribution to draw from, with the network's outputs and values."""
 
 
 class Collector(Player):
-    """A PPO learner is one, and so is a troupe of them."""
+    """A learner is one, and so is a stack of them."""
 
     rollout: Rollout
-    discount: float
-    _generator: torch.Generator
+    generator: torch.Generator
     _tick: int
 
+    @property
     @abstractmethod
-    def _judge(self, sim: Simulator, rows: Tensor, wanted: Tensor, at: tuple[int, Places]) -> Judgement:
-        """Take part in a decision, and keep its inputs at that place in the rollout."""
+    def discount(self) -> float: ...
 
     @abstractmethod
-    def _appraise(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
-        """The values of all its rows. Nothing is kept."""
+    def _forward(self, sim: Simulator, rows: Tensor, wanted: Tensor, at: RolloutPlace) -> ActingOutput:
+        """Run the network for a decision, and keep its inputs at that place in the rollout."""
 
-    def _make_room(
-        self, policy: Policy, setup: Setup, ticks: int, rows: int, inputs: Mapping[str, Form]
+    @abstractmethod
+    def _final_values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
+        """The values of all its rows, for matches that have timed out. Nothing is kept."""
+
+    def _make_rollout(
+        self, policy: Policy, spec: GameSpec, ticks: int, rows: int, inputs: Mapping[str, TensorSpec]
     ) -> None:
-        actions = setup.actions(policy.card.role)
+        actions = spec.actions(policy.card.role)
         choices = {
-            "legal": Form((actions.flags,), torch.bool),
-            "actions": Form((actions.width,), policy.distribution.dtype),
+            "legal": TensorSpec((actions.flags,), torch.bool),
+            "actions": TensorSpec((actions.width,), policy.distribution.dtype),
         }
-        self.rollout = Rollout(ticks, rows, {**inputs, **choices}, self._generator.device)
+        self.rollout = Rollout(ticks, rows, {**inputs, **choices}, self.generator.device)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
-        rollout, slot, device = self.rollout, 1 + self._tick, self._generator.device
+        rollout, slot, device = self.rollout, 1 + self._tick, self.generator.device
         rollout.acted[slot] = wanted
         if self.idle(wanted):
             return
@@ -58,8 +57,8 @@ class Collector(Player):
         rows, wanted = rows[places], wanted[places]
         at = slot, places if isinstance(places, slice) else places.to(device)
         rollout.kept["legal"][at] = legal = sim.legal(rows)[:, : rollout.kept["legal"].shape[2]].to(device)
-        distribution, outputs, rollout.values[at] = self._judge(sim, rows, wanted, at)
-        actions, rollout.log_probabilities[at] = distribution.draw(outputs, legal, self._generator)
+        distribution, outputs, rollout.values[at] = self._forward(sim, rows, wanted, at)
+        actions, rollout.log_probabilities[at] = distribution.draw(outputs, legal, self.generator)
         rollout.kept["actions"][at] = actions
         sim.submit(rows, wanted, distribution.for_the_game(actions))
 
@@ -68,6 +67,17 @@ class Collector(Player):
         rollout.rewards[slot] = sim.rewards.take(rows)
         rollout.ended[slot], cut_short = endings(sim, rows)
         if cut_short is not None:
-            last_values = self._appraise(sim, rows, cut_short)
+            last_values = self._final_values(sim, rows, cut_short)
             rollout.rewards[slot] += self.discount * last_values * cut_short.to(last_values.device)
         self._tick += 1
+
+
+def endings(sim: Simulator, rows: Tensor) -> tuple[Tensor, Tensor | None]:
+    """Which rows' matches are over, and which were cut short with a future, if any may have been."""
+    ended = sim.over.index_select(0, rows // len(sim.spec.seats))
+    if sim.spec.compiled and sim.spec.max_ticks is None:
+        return ended, None
+    # Asking a GPU whether any match timed out would cost more than valuing them all.
+    if on_host(sim.device) and not sim.timed_out.any():
+        return ended, None
+    return ended, (sim.timed_out[:, None] & ~sim.done).take(rows)

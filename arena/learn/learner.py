@@ -1,188 +1,336 @@
-"""What a league asks of a player that improves."""
+"""The one interface between a league and a learning algorithm. docs/algorithms.md shows how to write one."""
 
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from arena.accel.backend import Backend
+from arena.accel.graphs import Graphed
+from arena.distributed.communicator import ALONE, Communicator
 from arena.errors import GameError, InputError
-from arena.learn.optimiser import Optimiser
-from arena.players.network import VALUE_SCALE
-from arena.players.normaliser import Normaliser
-from arena.players.player import Player
-from arena.players.policy import Policy
-from arena.players.tensor_file import under, within
-from arena.sim.graphs import Graphed, on_host
-from arena.sim.setup import Setup
+from arena.learn.collector import ActingOutput, Collector
+from arena.learn.critic import Critic
+from arena.learn.optimiser import average_gradients, load_state_tensors, state_as_tensors
+from arena.learn.returns import advantages
+from arena.learn.rollout import Batch, RolloutPlace
+from arena.learn.settings import LearnerSettings, scheduled
+from arena.learn.statistics import RunningMeans, pool_statistics
+from arena.learn.traced_network import TracedNetwork, observer
+from arena.nn.normaliser import Normaliser
+from arena.nn.policy import Outputs, Policy, PolicyCard
+from arena.nn.preprocessing import TensorSpec, bytes_of
+from arena.nn.tensor_file import under, within
+from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
+
+BYTES_BESIDE_INPUTS = 64  # of a decision: its action, value, reward and advantage, and its match's result
 
 
 class Diverged(InputError):
     """Learning has produced NaN or infinity. The message names the cause."""
 
 
-class Poisoned(Diverged, GameError):
-    """The game is the cause."""
+class DivergedByGame(Diverged, GameError):
+    """An observation or a reward is the cause."""
 
 
-class Learner(Player):
-    """Gathers experience as it plays, on the generator's device. It knows no league, file or terminal.
+@dataclass(frozen=True)
+class LearnerContext:
+    """All that a learner is made from."""
 
-    After each rollout, `learn_together` takes it through `review`, its `course` and `conclude`.
+    policy: Policy
+    settings: Any
+    spec: GameSpec
+    ticks: int
+    """Played between updates."""
+    generator: torch.Generator
+    critic: Critic = "shared"
+    seed: int = 0
+    backend: Backend = Backend.TORCH
+    communicator: Communicator = ALONE
+
+
+class Evaluation(NamedTuple):
+    """What the present network makes of a batch, with gradients. Each has a row for each decision."""
+
+    log_probs: Tensor
+    """Of the actions that were taken."""
+    entropy: Tensor
+    values: Tensor
+    features: Tensor
+    """What the last layer sees."""
+    outputs: Tensor
+    """Each action's log-probability or, if it is continuous, its mean."""
+
+
+class Learner(Collector):
+    """A player that improves. It plays its policy into a rollout, and `update` then learns from that.
+
+    Attributes that are modules, parameters or torch optimisers are moved to its device, kept alike on all
+    ranks, and saved in checkpoints.
     """
 
-    def __init__(
-        self,
-        policy: Policy,
-        others: Iterable[nn.Module],
-        ticks: int,
-        generator: torch.Generator,
-        max_gradient_norm: float,
-    ) -> None:
-        """It learns after every `ticks` ticks. The `others` are trained with the policy."""
+    Settings: ClassVar[type[LearnerSettings]] = LearnerSettings
+    outputs: ClassVar[Outputs] = "policy"
+    """What its network's last layer stands for, and so how its snapshots play."""
+    tolerates_bfloat16: ClassVar[bool] = False
+    slow_game_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 512}
+    """Defaults for an outside env, whose steps cost a thousand times more, and so must each teach more."""
+
+    def __init__(self, context: LearnerContext) -> None:
         super().__init__()
-        self.policy = policy
+        self.policy, self.settings, self.generator = context.policy, context.settings, context.generator
+        self.device, self._context = context.generator.device, context
+        self.policy.modules().to(self.device)
         self.steps = 0
         """Decisions trained on, each counted once, on all ranks."""
-        self._ticks, self._generator, self._device = ticks, generator, generator.device
-        self._others = nn.ModuleList(others).to(self._device)
-        self._parameters = [*policy.modules().to(self._device).parameters(), *self._others.parameters()]
-        self._first_others = deepcopy(self._others.state_dict())
-        self.normalisers: list[Normaliser] = [policy.network.normaliser]
-        self.counting = torch.zeros(ticks, dtype=torch.bool, device=self._device)
-        """The ticks of the next rollout whose observations go into the statistics."""
-        self._statistics: dict[str, float] = {}
+        self.progress = 0.0
+        """From 0 to 1 over the run's first budget."""
+        self._actor = TracedNetwork(self.policy.network, observer(self.policy.card.view))
+        self.input_specs = dict(self._actor.specs)
+        self.counted_ticks = torch.zeros(context.ticks, dtype=torch.bool, device=self.device)
+        """The ticks of the next rollout whose observations go into the running statistics."""
+        self._metrics = RunningMeans()
         self._begin_rollout(0)
 
-        self._optimiser = Optimiser(self._parameters, max_gradient_norm)
-        self.gradient = self._optimiser.gradient
-        in_one_shape = not policy.card.network.memory
-        self.graphs = (
-            Graphed(self._differentiate, generator if in_one_shape else None),
-            Graphed(self._optimiser.step, generator),
-        )
+    # What an algorithm writes, and what it calls.
 
     @abstractmethod
-    def take_seats(self, setup: Setup, rows: int) -> None:
-        """Get ready to hold that many fixed seats. Experience that awaits earlier matches is dropped."""
+    def update(self) -> None:
+        """Learn from the last rollout. Every rank calls it at once."""
 
-    @abstractmethod
-    def review(self) -> int:
-        """How many new decisions the last rollout has given it to learn from."""
+    def estimate_advantages(self, gae_lambda: float) -> None:
+        """Fill in the `advantages` and `returns` of the batches to come."""
+        self._set_advantages(advantages(*self.rollout.history, self.discount, gae_lambda))
 
-    @abstractmethod
-    def course(self, decisions: Sequence[int], progress: float) -> Iterator[float]:
-        """Fills `gradient` for each update in turn, and yields its learning rate.
+    def minibatches(self) -> Iterator[Batch]:
+        """The rollout's decisions, shuffled. Every rank gets as many batches, so one may be empty."""
+        rollout = self.rollout
+        size = min(-(-self.settings.minibatch // len(self._decisions)), rollout.acted.numel())
+        count = min(-(-max(self._decisions) // size), rollout.most_batches)
+        fixed_size = None if rollout.recurrent or on_host(self.device) else size
+        for batch in rollout.batches(count, fixed_size, self.generator):
+            self._metrics.paused = not len(batch.tensors[0])
+            yield batch
+        self._metrics.paused = False
 
-        `decisions` is what `review` gave on each rank, so all make the same number of updates. `progress`
-        runs from 0 to 1 over the schedules.
-        """
+    def evaluate(self, batch: Any) -> Any:
+        """The batch's `Evaluation`."""
+        distribution, features = self.policy.distribution, self._actor.features(batch)
+        outputs, values = self.policy.network.heads(features)
+        given = distribution.parameters_from(outputs, batch.action_mask)
+        log_probs = distribution.log_probability(given, batch.actions)
+        return Evaluation(log_probs, distribution.entropy(given), values, features, given.T)
 
-    def descend(self, learning_rate: float) -> None:
-        self._optimiser.learning_rate.fill_(learning_rate)
-        self.graphs[1](None)
+    def parameters(self) -> list[nn.Parameter]:
+        """The policy's, then those of its modules and parameters, in the order that they were assigned."""
+        return list(nn.ModuleList([self.policy.modules(), self._extra_modules()]).parameters())
 
-    def conclude(self) -> dict[str, float]:
-        """The statistics of its course."""
-        numbers = [
-            own.detach().flatten() for own in (*self._parameters, *self.policy.network.normaliser.buffers())
+    def scheduled(self, schedule: float | Sequence[float]) -> float:
+        """A number as it is, or the present point on the line from `[start, end]`."""
+        return scheduled(schedule, self.progress)
+
+    def log(self, **metrics: Tensor | float) -> None:
+        """Their means over this update go to TensorBoard and the callbacks."""
+        self._metrics.add(metrics)
+
+    # What a league asks of the class, before any learner is made.
+
+    @classmethod
+    def defaults(cls, spec: GameSpec, role: str, encoder: str) -> dict[str, Any]:
+        """Keys of the learner's table that suit this game. The league file overrides them."""
+        return {"settings": dict(cls.slow_game_settings) if spec.pace else {}}
+
+    @classmethod
+    def check(cls, card: PolicyCard, settings: Any, critic: Critic) -> None:
+        """Raise an `InputError` if it cannot learn this policy."""
+        if critic != "shared":
+            raise InputError(f"{cls.__name__} has no critic of its own. Leave that key out, or use PPO.")
+
+    @classmethod
+    def bytes_needed(
+        cls, settings: Any, inputs: Sequence[TensorSpec], rows: int, ticks: int
+    ) -> dict[str, int]:
+        """For its experience, by the key that would lower it."""
+        return {"run.matches or run.ticks": rows * ticks * (bytes_of(inputs) + BYTES_BESIDE_INPUTS)}
+
+    @classmethod
+    def learns_by_kernels(cls, policy: Policy, settings: Any, critic: Critic) -> bool:
+        """Whether the CPU kernels compute the same update as its own code."""
+        return False
+
+    # What a league asks of a learner.
+
+    def finish_building(self) -> None:
+        """Take charge of the attributes that `__init__` assigned."""
+        self._extras = self._extra_modules().to(self.device)
+        self._first_extras = deepcopy(self._extras.state_dict())
+        self._optimisers = [
+            value for value in vars(self).values() if isinstance(value, torch.optim.Optimizer)
         ]
-        if not (torch.cat(numbers).isfinite().all() and all(map(math.isfinite, self._statistics.values()))):
-            raise self._divergence()
-        self._begin_rollout(self._rollouts + 1)
-        return self._statistics
+        self._parameters = self.parameters()
+        for optimiser in self._optimisers:
+            optimiser.register_step_pre_hook(partial(average_gradients, self._context.communicator))
+
+    @property
+    def acts_as_built_in(self) -> bool:
+        """Its acting is Arena's own code, which is known to be safe to record as a graph."""
+        methods = ("act", "after_tick", "before_rollout", "after_rollout")
+        return all(getattr(type(self), name).__module__.startswith("arena.") for name in methods)
+
+    @property
+    def stack_key(self) -> Hashable | None:
+        """Equal for learners that can act as one batch."""
+        usual = self.acts_as_built_in and type(self).act is Collector.act and self.policy.build
+        return (self.policy.build, self.discount) if usual else None
+
+    @property
+    def discount(self) -> float:
+        return float(self.settings.discount)
+
+    @property
+    def graphs(self) -> Sequence[Graphed]:
+        return ()
+
+    def take_seats(self, spec: GameSpec, rows: int) -> None:
+        """Get ready to hold that many fixed seats. Experience that awaits earlier matches is dropped."""
+        self._make_rollout(self.policy, spec, self._context.ticks, rows, self.input_specs)
 
     def before_rollout(self) -> None:
         self._tick = 0
 
+    def count_decisions(self) -> int:
+        """How many new ones the last rollout has given this rank to learn from."""
+        return self.rollout.find_complete()
+
+    def normalisers(self) -> list[Normaliser]:
+        """The running statistics of observations, which ranks pool before each update."""
+        return [self.policy.network.normaliser]
+
+    def learn(self, decisions: Sequence[int], progress: float) -> None:
+        """`decisions` is what `count_decisions` gave on each rank."""
+        self._decisions, self.progress = decisions, progress
+        self.steps += sum(decisions)
+        if any(decisions):
+            self.update()
+        self._after_update()
+        self._begin_rollout(self._rollouts + 1)
+
+    def take_metrics(self) -> dict[str, float]:
+        """Of the last update. It raises `Diverged` if they or the weights are no longer finite."""
+        metrics = self._metrics.take()
+        tensors = (*self._parameters, *self.policy.network.normaliser.buffers())
+        weights = torch.cat([tensor.detach().flatten() for tensor in tensors])
+        if not (weights.isfinite().all() and all(map(math.isfinite, metrics.values()))):
+            raise self._divergence()
+        return metrics
+
     def start_again(self, origin: Policy) -> None:
         """Become that policy, with all that was learned since forgotten. Only the count of steps goes on."""
         self.policy.take_tensors(origin.tensors())
-        self._others.load_state_dict(self._first_others)
-        self._optimiser.take_state({})
+        self._extras.load_state_dict(self._first_extras)
+        self._restore_optimisers({})
         self._begin_rollout(0)
-        self._forget()
+        self._forget_experience()
 
     def save(self) -> dict[str, Tensor]:
         """What is alike on all ranks."""
         saved = {"steps": torch.tensor(self.steps), "rollouts": torch.tensor(self._rollouts)}
-        saved |= under("network", self.policy.tensors()) | under("others", self._others.state_dict())
-        return saved | under("optimiser", self._optimiser.state())
+        for number, optimiser in enumerate(self._optimisers):
+            saved |= under(f"optimisers/{number}", state_as_tensors(optimiser))
+        return saved | under("network", self.policy.tensors()) | under("others", self._extras.state_dict())
 
     def carried(self) -> dict[str, Tensor]:
         """Experience that awaits the next ticks of this rank's matches, in place."""
-        return {}
+        return self.rollout.carried()
 
     def restore(self, saved: Mapping[str, Tensor]) -> None:
         self.steps = int(saved["steps"])
         self._begin_rollout(int(saved["rollouts"]))
         self.policy.take_tensors(within("network", saved))
-        # Checkpoints before format 3 lack the networks' scales of value.
-        scales = {name: own for name, own in self._others.state_dict().items() if name.endswith(VALUE_SCALE)}
-        self._others.load_state_dict(scales | within("others", saved))
-        self._optimiser.take_state(within("optimiser", saved))
+        try:
+            self._extras.load_state_dict(within("others", saved))
+        except RuntimeError:
+            raise InputError(
+                f"{type(self).__name__}'s modules no longer fit the checkpoint. "
+                "Undo the change, or begin a new run with start_from."
+            ) from None
+        self._restore_optimisers(saved)
 
-    @abstractmethod
-    def _forget(self) -> None:
-        """Drop the experience that is held."""
+    def _set_advantages(self, estimates: Tensor) -> None:
+        self.rollout.advantages.copy_(estimates)
+        torch.add(estimates, self.rollout.values, out=self.rollout.returns)
+        self.policy.network.value_scale.copy_(torch.tensor([0, 1]))  # its values now mean returns
 
-    @abstractmethod
-    def _loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
-        """The loss, and figures for the statistics."""
+    def _restore_optimisers(self, saved: Mapping[str, Tensor]) -> None:
+        for number, optimiser in enumerate(self._optimisers):
+            load_state_tensors(optimiser, within(f"optimisers/{number}", saved))
 
-    @abstractmethod
+    def _extra_modules(self) -> nn.ModuleList:
+        attributes = [value for name, value in vars(self).items() if name != "_extras"]
+        modules = [value for value in attributes if isinstance(value, nn.Module)]
+        loose = [value for value in attributes if isinstance(value, nn.Parameter)]
+        return nn.ModuleList([*modules, *([nn.ParameterList(loose)] if loose else [])])
+
+    def _forward(self, sim: Simulator, rows: Tensor, wanted: Tensor, at: RolloutPlace) -> ActingOutput:
+        output = self._actor.act(sim, rows, wanted, self.rollout, at, self._counted(wanted))
+        return self.policy.distribution, output.outputs, output.values
+
+    def _final_values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
+        return self._actor.values(sim, rows, wanted)
+
+    def _after_update(self) -> None:
+        self.rollout.carry_over()
+
+    def _forget_experience(self) -> None:
+        self.rollout.acted[0] = False
+
     def _experience(self) -> tuple[Iterable[Tensor], Tensor]:
         """The inputs and the rewards that it has been learning from."""
-
-    def _study(self, source: Hashable, *batch: Tensor) -> list[Tensor]:
-        """Fill `gradient` from a batch of places in `source`, and list its figures. It may be empty."""
-        if not len(batch[0]):
-            self.gradient.zero_()
-            return []
-        return [own.clone() for own in self.graphs[0](source, *batch)]
-
-    def _differentiate(self, *batch: Tensor) -> list[Tensor]:
-        self.gradient.zero_()
-        loss, figures = self._loss(*batch)
-        loss.backward()
-        return [figures.detach()]
+        return [self.rollout.kept[name] for name in self.input_specs], self.rollout.rewards
 
     def _begin_rollout(self, number: int) -> None:
         """One tick's statistics are enough. It moves on, as matches of fixed length run in lockstep."""
         self._rollouts, self._tick = number, 0
-        self.counting.fill_(number == 0)[number % self._ticks] = True
+        self.counted_ticks.fill_(number == 0)[number % self._context.ticks] = True
 
     def _counted(self, wanted: Tensor) -> Tensor | None:
         """Which rows go into the observation statistics on this tick, if any may."""
-        counting = self.counting[self._tick]
-        return None if self.idle(counting) else wanted.to(self._device) & counting
+        counted = self.counted_ticks[self._tick]
+        return None if self.idle(counted) else wanted.to(self.device) & counted
 
     def _divergence(self) -> Diverged:
         inputs, rewards = self._experience()
         hint = "is NaN or infinite. `arena check` looks for the step."
         if not all(part.isfinite().all() for part in inputs):
-            return Poisoned(f"the game gave it an observation that {hint}")
+            return DivergedByGame(f"the game gave it an observation that {hint}")
         if not rewards.isfinite().all():
-            return Poisoned(f"the game paid it a reward that {hint}")
-        if rewards.abs().max() > 1e9:
-            return Poisoned(
-                f"rewards as large as {rewards.abs().max():.3g} overflow its loss. Scale them down."
-            )
-        own = "Check its encoder, or lower" if self.policy.card.network.code else "Lower"
+            return DivergedByGame(f"the game paid it a reward that {hint}")
+        if (largest := rewards.abs().max()) > 1e9:
+            return DivergedByGame(f"rewards as large as {largest:.3g} overflow its loss. Scale them down.")
+        mend = "Check its encoder, or lower" if self.policy.card.network.code else "Lower"
         return Diverged(
-            f"its loss became NaN or infinite, from finite observations and rewards. {own} its learning_rate."
+            "its loss became NaN or infinite, from finite observations and rewards. "
+            f"{mend} its learning_rate."
         )
 
 
-def endings(sim: Simulator, rows: Tensor) -> tuple[Tensor, Tensor | None]:
-    """Which rows' matches are over, and which were cut short with a future, if any may have been."""
-    ended = sim.over.index_select(0, rows // len(sim.setup.seats))
-    if sim.setup.compiled and sim.setup.max_ticks is None:
-        return ended, None
-    # Asking a GPU whether any match timed out would cost more than valuing them all.
-    if on_host(sim.device) and not sim.timed_out.any():
-        return ended, None
-    return ended, (sim.timed_out[:, None] & ~sim.done).take(rows)
+def update_all(learners: Sequence[Learner], progress: Sequence[float], ranks: Communicator = ALONE) -> None:
+    """Train each on its last rollout. The ranks first tell one another how much each has to learn from."""
+    decisions = torch.zeros(len(learners), ranks.size, dtype=torch.float64)
+    decisions[:, ranks.number] = decisions.new_tensor(
+        [each.count_decisions() * ranks.size for each in learners]
+    )
+    pool_statistics(
+        ranks, [stats for learner in learners for stats in learner.normalisers()], decisions.view(-1)
+    )
+    for learner, by_rank, along in zip(learners, decisions.long().tolist(), progress, strict=True):
+        learner.learn(by_rank, along)

@@ -26,7 +26,7 @@ def ppo_losses(
 ) -> Losses:
     """The clipped objective (Schulman et al., 2017).
 
-    The `entropy` is a mean already, and the rest are (rows,).
+    Each tensor is (rows,).
 
     policy loss = −mean(min(ratio · advantage, clamp(ratio, 1 ± clip) · advantage))
     value loss = mean((value − target)²)
@@ -39,7 +39,7 @@ def ppo_losses(
     return Losses(
         policy_loss=-torch.minimum(ratio * advantages, clamped * advantages).mean(),
         value_loss=torch.nn.functional.mse_loss(values, targets),
-        entropy=entropy,
+        entropy=entropy.mean(),
         kl=kl,
         clip_fraction=clip_fraction,
     )

@@ -1,20 +1,34 @@
-"""Adam with a clipped gradient, over tensors that never move."""
+"""Adam over tensors that never move, and what a torch optimiser needs to join ranks and checkpoints."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from arena.distributed.communicator import Communicator
+
 DECAYS, EPSILON = (0.9, 0.999), 1e-5
 
 
-class Optimiser:
-    """Torch's own class is slow to import, and on loading replaces tensors that a graph may hold."""
+class Adam:
+    """With a clipped gradient.
 
-    def __init__(self, parameters: Sequence[Tensor], max_gradient_norm: float) -> None:
-        self._trained = {index: own for index, own in enumerate(parameters) if own.requires_grad}
-        self._max_gradient_norm, sizes = max_gradient_norm, [own.numel() for own in self._trained.values()]
+    Torch's own class is slow to import, and on loading replaces tensors that a graph may hold.
+    """
+
+    def __init__(
+        self, parameters: Sequence[Tensor], max_gradient_norm: float, left_out: Set[Tensor] = frozenset()
+    ) -> None:
+        trained = (
+            pair for pair in enumerate(parameters) if pair[1].requires_grad and pair[1] not in left_out
+        )
+        self._trained, self.constants = dict(trained), (max_gradient_norm, DECAYS, EPSILON)
+        self._max_gradient_norm, sizes = (
+            max_gradient_norm,
+            [weight.numel() for weight in self._trained.values()],
+        )
         self.gradient = parameters[0].new_zeros(sum(sizes))
         """Every weight's, in one piece, so that ranks exchange it in one."""
         self.learning_rate = self.gradient.new_zeros(())
@@ -23,12 +37,17 @@ class Optimiser:
 
         def parts(whole: Tensor) -> list[Tensor]:
             pairs = zip(whole.split(sizes), self._trained.values(), strict=True)
-            return [part.view_as(own) for part, own in pairs]
+            return [part.view_as(weight) for part, weight in pairs]
 
         self._gradients, (means, squares, steps) = parts(self.gradient), self.moments
         self._state = {"exp_avg": parts(means), "exp_avg_sq": parts(squares), "step": list(steps)}
-        for own, gradient in zip(self._trained.values(), self._gradients, strict=True):
-            own.grad = gradient
+
+    def zero_gradient(self) -> None:
+        """It also points each weight at its part of the gradient, in case a `zero_grad` has cut that tie."""
+        self.gradient.zero_()
+        for weight, gradient in zip(self._trained.values(), self._gradients, strict=True):
+            if weight.grad is not gradient:
+                weight.grad = gradient
 
     @torch.no_grad()
     def step(self) -> list[Tensor]:
@@ -52,3 +71,27 @@ class Optimiser:
         """What is missing has never been trained."""
         for name, tensor in self.state().items():
             tensor.copy_(saved[name]) if name in saved else tensor.zero_()
+
+
+def average_gradients(ranks: Communicator, optimiser: torch.optim.Optimizer, *_: object) -> None:
+    """A hook that runs before each of the optimiser's steps."""
+    weights = (weight for group in optimiser.param_groups for weight in group["params"])
+    if gradients := [weight.grad for weight in weights if weight.grad is not None]:
+        ranks.average(gradients)
+
+
+def state_as_tensors(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
+    return {
+        f"{index}/{name}": torch.as_tensor(value)
+        for index, state in optimiser.state_dict()["state"].items()
+        for name, value in state.items()
+        if value is not None
+    }
+
+
+def load_state_tensors(optimiser: torch.optim.Optimizer, saved: Mapping[str, Tensor]) -> None:
+    state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+    for key, tensor in saved.items():
+        index, _, name = key.partition("/")
+        state[int(index)][name] = tensor.clone()
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": dict(state)})

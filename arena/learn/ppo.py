@@ -1,173 +1,160 @@
-"""Proximal policy optimisation: for every kind of action, encoder, memory and critic."""
+"""Proximal policy optimisation (Schulman et al., 2017), for every kind of action, encoder and critic."""
 
+import inspect
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import zlib
+from collections.abc import Hashable, Mapping
 from copy import deepcopy
+from typing import Any, ClassVar, Literal
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
-from arena.learn.collector import Collector, Judgement
-from arena.learn.critic import Critic, Outlook
-from arena.learn.learner import Learner
+from arena.errors import InputError
+from arena.learn.collector import ActingOutput
+from arena.learn.critic import Critic, CriticInput
+from arena.learn.gradient_learner import GradientLearner
+from arena.learn.learner import Evaluation, Learner, LearnerContext
 from arena.learn.losses import Losses, ppo_losses
-from arena.learn.returns import Credit, advantages
-from arena.learn.rollout import Batch
-from arena.learn.settings import PPOSettings, scheduled
-from arena.learn.track import Track
-from arena.players.distributions import Gaussian
-from arena.players.network import Network
-from arena.players.normaliser import Normaliser
-from arena.players.player import Places
-from arena.players.policy import Policy
-from arena.sim.graphs import on_host
-from arena.sim.setup import Setup
-from arena.sim.simulator import Parts, Simulator
+from arena.learn.optimiser import Adam
+from arena.learn.returns import advantages, standardised
+from arena.learn.rollout import Batch, RolloutPlace
+from arena.learn.settings import LearnerSettings, Schedule, scheduled
+from arena.learn.statistics import pool_statistics
+from arena.learn.traced_network import TracedNetwork
+from arena.nn.distributions import Gaussian
+from arena.nn.network import Network
+from arena.nn.normaliser import Normaliser
+from arena.nn.policy import Policy, PolicyCard
+from arena.schema import Count
+from arena.sim.actions import Actions
+from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
 
 SMALLEST_SPREAD = 1e-3
-GUESS_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
+ESTIMATE_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
+KERNELS_REPEAT = 3664427977
+"""The `update_digest` of the code that `accel/learning.py` repeats. With any other, PPO learns by torch."""
 
 
-class PPO(Collector, Learner):
-    def __init__(
-        self,
-        policy: Policy,
-        settings: PPOSettings,
-        critic: Critic,
-        setup: Setup,
-        ticks: int,
-        generator: torch.Generator,
-        seed: int = 0,
-    ) -> None:
-        self._settings, view = settings, policy.card.view
+class PPOSettings(LearnerSettings):
+    learning_rate: Schedule = [4e-3, 2e-4]  # noqa: RUF012
+    entropy: Schedule = [0.02, 0.002]  # noqa: RUF012
+    clip: float = Field(default=0.2, gt=0, le=1)
+    gae_lambda: float = Field(default=0.8, ge=0, le=1)
+    epochs: int = Field(default=1, ge=1, le=100)
+    value_weight: float = Field(default=0.5, ge=0, le=100)
+    max_gradient_norm: float = Field(default=0.5, gt=0, le=1e6)
+    scale_returns: bool = False
+    critic_activation: Literal["relu", "tanh"] | None = None
+    """Of a critic with a network of its own. With none, the policy's."""
+    spread: Schedule | None = None
+    """Of continuous actions. With none, it is learned."""
+    magnet: float = Field(default=0, ge=0, le=100)
+    """The weight of a pull towards an earlier copy of the policy."""
+    magnet_every: Count = Field(default=100, ge=1, le=10**9)
+    """Updates between refreshes of that copy."""
 
-        def observe(sim: Simulator, rows: Tensor, wanted: Tensor) -> Parts:
-            return sim.observe(view, rows, wanted)
 
-        self._actor = Track(policy.network, observe)
-        self._critic, self._outlook = self._actor, None
-        others: list[nn.Module] = []
-        if critic != "shared":
-            self._outlook = outlook = Outlook(critic, policy.card, setup)
+class PPO(GradientLearner):
+    Settings = PPOSettings
+    settings: PPOSettings
+    tolerates_bfloat16 = True
+    slow_game_settings: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": [2e-3, 1e-4],
+        "entropy": [0.01, 0.0],
+        "gae_lambda": 0.9,
+        "epochs": 4,
+        "minibatch": 512,
+        "scale_returns": True,
+    }
+
+    def __init__(self, context: LearnerContext) -> None:
+        super().__init__(context)
+        policy, settings = self.policy, self.settings
+        self._critic: TracedNetwork | None = None
+        if context.critic != "shared":
+            self._critic_input = CriticInput(context.critic, policy.card, context.spec)
             activation = settings.critic_activation or policy.card.network.activation
-            shape = outlook.architecture.model_copy(update={"activation": activation})
-            network = Network.untrained(outlook.space, 0, shape, seed)
-            network.precision = policy.network.precision
-            self._critic = Track(network, outlook, "critic_")
-            others.append(network)
+            shape = self._critic_input.architecture.model_copy(update={"activation": activation})
+            self._critic_network = Network.untrained(self._critic_input.space, 0, shape, context.seed)
+            self._critic_network.precision = policy.network.precision
+            self._critic = TracedNetwork(self._critic_network, self._critic_input, "critic_")
+            self.input_specs |= self._critic.specs
         self._magnet = deepcopy(policy) if settings.magnet else None
-        if self._magnet:
-            others.append(self._magnet.modules().requires_grad_(False))
-            self._magnet_track = Track(self._magnet.network, observe)
-        # With `scale_returns`, the critic's outputs count standard deviations from the targets' mean.
-        self._scale = Normaliser(1)
-        others += [self._scale] * settings.scale_returns
-        super().__init__(policy, others, ticks, generator, settings.max_gradient_norm)
-        self._scale.to(self._device)
-        self.normalisers += [self._critic.network.normaliser] * (critic != "shared")
-        self.normalisers += [self._scale] * settings.scale_returns
-        self.discount, self.input_forms = settings.discount, self._actor.forms | self._critic.forms
-        self.values_are_its_own = critic == "shared" and not settings.scale_returns
-        """The policy's network gives them, as they are."""
-        self._set_spread(0)
+        self._magnet_modules = self._magnet.modules().requires_grad_(False) if self._magnet else None
+        # With it, the critic's outputs count standard deviations from the returns' running mean.
+        self._return_scale = Normaliser(1) if settings.scale_returns else None
+        self._entropy_bonus = torch.zeros((), device=self.device)
+        self._by_kernels = policy.network.on_kernels and self.learns_by_kernels(
+            policy, settings, context.critic
+        )
+        self._schedule_spread(0)
 
-    def take_seats(self, setup: Setup, rows: int) -> None:
-        if self._outlook:
-            self._outlook.fit(setup)
-        self._make_room(self.policy, setup, self._ticks, rows, self.input_forms)
-
-    def carried(self) -> dict[str, Tensor]:
-        return self.rollout.carried()
-
-    def review(self) -> int:
-        settings, rollout = self._settings, self.rollout
-        self._credit = credit = self._give_credit()
-        self._targets = (credit.advantages + rollout.values).flatten()
-        if settings.scale_returns:
-            self._scale.update(self._targets[:, None], credit.complete.flatten())
-        return int(credit.complete.sum())
-
-    def course(self, decisions: Sequence[int], progress: float) -> Iterator[float]:
-        settings, rollout, credit, targets = self._settings, self.rollout, self._credit, self._targets
+    def update(self) -> None:
+        settings = self.settings
         if self._magnet and self._rollouts % settings.magnet_every == 0:
             self._magnet.take_tensors(self.policy.tensors())
-        if settings.scale_returns:
-            targets = (targets - self._scale.mean) / self._scale.spread()
-        self.policy.network.value_scale.copy_(torch.cat([self._scale.mean, self._scale.spread()]))
-        gains = _standardised(credit.advantages, credit.complete).flatten()
-        learning_rate = scheduled(settings.learning_rate, progress)
-        entropy_bonus = gains.new_tensor(scheduled(settings.entropy, progress))
+        learning_rate = self.scheduled(settings.learning_rate)
+        self._entropy_bonus.fill_(self.scheduled(settings.entropy))
 
-        whole_rows, history = self.policy.card.network.memory, []
-        size = min(-(-settings.minibatch // len(decisions)), rollout.acted.numel())
-        count = min(-(-max(decisions) // size), rollout.acted.shape[1] if whole_rows else len(gains))
-        fixed = None if whole_rows or on_host(self._device) else size
-        for _ in range(settings.epochs if count else 0):
-            for units in rollout.batches(credit.complete, count, whole_rows, fixed, self._generator):
-                history += self._study(rollout, units, gains, targets, entropy_bonus)
-                yield learning_rate
+        self.estimate_advantages(settings.gae_lambda)
+        self._standardise_advantages_and_returns()
+        for _ in range(settings.epochs):
+            for batch in self.minibatches():
+                self.minimise(batch, learning_rate)
 
-        rollout.carry_over(credit)
-        self._statistics = self._set_spread(progress)
-        if history:
-            means = dict(zip(Losses._fields, torch.stack(history).mean(0).tolist(), strict=True))
-            self._statistics |= means | {"learning_rate": learning_rate}
+        self.log(learning_rate=learning_rate, **self._schedule_spread(self.progress))
 
-    def _give_credit(self) -> Credit:
-        rollout, gae_lambda = self.rollout, self._settings.gae_lambda
-        return advantages(
-            rollout.values, rollout.rewards, rollout.acted, rollout.ended, self.discount, gae_lambda
+    def loss(self, batch: Batch) -> Tensor:
+        settings, output = self.settings, self.evaluate(batch)
+        losses = ppo_losses(
+            output.log_probs,
+            output.entropy,
+            output.values,
+            batch.log_probs,
+            batch.advantages,
+            batch.returns,
+            settings.clip,
         )
-
-    def _loss(self, *batch_and_aims: Tensor) -> tuple[Tensor, Tensor]:
-        """`kernels/learning.py` has its gradient for the usual case, worked by hand."""
-        units, gains, targets, entropy_bonus = batch_and_aims
-        settings, rollout, distribution = self._settings, self.rollout, self.policy.distribution
-        complete, batch = self._credit.complete, Batch(units, None)
-        if self.policy.card.network.memory:
-            batch = Batch(rollout.places(units)[complete[:, units]], units)
-        legal, actions, old = (
-            rollout.pick(name, batch.decisions) for name in ("legal", "actions", "log_probabilities")
+        self.log(**losses._asdict())
+        loss = (
+            losses.policy_loss
+            + settings.value_weight * losses.value_loss
+            - self._entropy_bonus * losses.entropy
         )
-        features = self._actor.replay(rollout, batch, complete)
-        outputs, values = self._actor.network.conclude(features)
-        if self._critic is not self._actor:
-            _, values = self._critic.network.conclude(self._critic.replay(rollout, batch, complete))
-        given = distribution.parameters_from(outputs, legal)
-        new, entropy = distribution.log_probability(given, actions), distribution.entropy(given)
-        gain, target = gains.index_select(0, batch.decisions), targets.index_select(0, batch.decisions)
-        losses = ppo_losses(new, entropy, values, old, gain, target, settings.clip)
-        loss = losses.policy_loss + settings.value_weight * losses.value_loss - entropy_bonus * entropy
-        if self._critic is not self._actor:  # so that a replay can show what the policy expected
-            guesses = self._actor.network.guess_values(features)
-            loss = loss + GUESS_WEIGHT * nn.functional.mse_loss(guesses, target)
+        if self._critic:  # the policy's last layer copies the critic, so that a replay can show a value
+            estimates = self.policy.network.detached_values(output.features)
+            loss = loss + ESTIMATE_WEIGHT * nn.functional.mse_loss(estimates, batch.returns)
         if self._magnet:
-            with torch.no_grad():
-                earlier, _ = self._magnet.network.conclude(
-                    self._magnet_track.replay(rollout, batch, complete)
-                )
-            its_own = distribution.parameters_from(earlier, legal)
-            loss = loss + settings.magnet * distribution.divergence(given, self._magnet.distribution, its_own)
-        return loss, torch.stack(losses)
+            loss = loss + settings.magnet * self._divergence_from(self._magnet, batch, output)
+        return loss
 
-    def _judge(self, sim: Simulator, rows: Tensor, wanted: Tensor, at: tuple[int, Places]) -> Judgement:
-        moment = sim, rows, wanted, self.rollout, at, self._counted(wanted)
-        thought = self._actor.follow(*moment)
-        values = thought.values if self._critic is self._actor else self._critic.follow(*moment).values
-        return Judgement(self.policy.distribution, thought.outputs, self._unscaled(values))
+    def evaluate(self, batch: Batch) -> Evaluation:
+        output: Evaluation = super().evaluate(batch)
+        if self._critic is None:
+            return output
+        return output._replace(values=self._critic_network.heads(self._critic.features(batch))[1])
 
-    def _appraise(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
-        return self._unscaled(self._critic.glance(sim, rows, wanted).values)
+    def _standardise_advantages_and_returns(self) -> None:
+        rollout, scale = self.rollout, self._return_scale
+        if scale:
+            scale.update(rollout.returns.view(-1, 1), rollout.complete.flatten())
+            pool_statistics(self._context.communicator, [scale])
+            rollout.returns.sub_(scale.mean).div_(scale.spread())
+            self.policy.network.value_scale.copy_(torch.cat([scale.mean, scale.spread()]))
+        rollout.advantages.copy_(standardised(rollout.advantages, rollout.complete))
 
-    def _forget(self) -> None:
-        self.rollout.acted[0] = False
-        self._set_spread(0)
+    def _divergence_from(self, magnet: Policy, batch: Batch, output: Evaluation) -> Tensor:
+        """The pull of magnetic mirror descent (Sokota et al., 2023)."""
+        with torch.no_grad():
+            earlier, _ = magnet.network.heads(self._actor.features(batch, magnet.network))
+        given = self.policy.distribution.parameters_from(earlier, batch.action_mask)
+        return self.policy.distribution.divergence(output.outputs.T, magnet.distribution, given)
 
-    def _unscaled(self, values: Tensor) -> Tensor:
-        return values * self._scale.spread() + self._scale.mean if self._settings.scale_returns else values
-
-    def _set_spread(self, progress: float) -> dict[str, float]:
-        distribution, schedule = self.policy.distribution, self._settings.spread
+    def _schedule_spread(self, progress: float) -> dict[str, float]:
+        distribution, schedule = self.policy.distribution, self.settings.spread
         if not isinstance(distribution, Gaussian):
             return {}
         if schedule is not None:
@@ -175,12 +162,90 @@ class PPO(Collector, Learner):
             distribution.log_spread.requires_grad_(False).fill_(math.log(spread))
         return {"spread": float(distribution.log_spread.detach().exp().mean())}
 
-    def _experience(self) -> tuple[Iterable[Tensor], Tensor]:
-        inputs = [self.rollout.kept[name] for name in (*self._actor.inputs, *self._critic.inputs)]
-        return inputs, self.rollout.rewards
+    # Its defaults and checks.
+
+    @classmethod
+    def defaults(cls, spec: GameSpec, role: str, encoder: str) -> dict[str, Any]:
+        table = super().defaults(spec, role, encoder)
+        if spec.pace and encoder == "flat":
+            table["critic"] = "separate"
+            # A rectified critic extrapolates: where every step costs, it takes what is new to be worse than
+            # what is known, and the policy learns to keep still.
+            table["settings"]["critic_activation"] = "tanh"
+        if not spec.actions(role).flags:
+            table["settings"]["entropy"] = 0.0
+        return table
+
+    @classmethod
+    def check(cls, card: PolicyCard, settings: PPOSettings, critic: Critic) -> None:
+        if settings.spread is not None and not Actions(card.actions.build()).continuous:
+            raise InputError("settings.spread is for continuous actions, and these are discrete.")
+
+    # Acting with a critic of its own, or with scaled returns.
+
+    @property
+    def stack_key(self) -> Hashable | None:
+        return None if self._critic or self._return_scale else super().stack_key
+
+    def take_seats(self, spec: GameSpec, rows: int) -> None:
+        if self._critic:
+            self._critic_input.fit(spec)
+        super().take_seats(spec, rows)
+
+    def normalisers(self) -> list[Normaliser]:
+        return super().normalisers() + ([self._critic_network.normaliser] if self._critic else [])
+
+    def _forward(self, sim: Simulator, rows: Tensor, wanted: Tensor, at: RolloutPlace) -> ActingOutput:
+        distribution, outputs, values = super()._forward(sim, rows, wanted, at)
+        if self._critic:
+            values = self._critic.act(sim, rows, wanted, self.rollout, at, self._counted(wanted)).values
+        return distribution, outputs, self._as_returns(values)
+
+    def _final_values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
+        return self._as_returns((self._critic or self._actor).values(sim, rows, wanted))
+
+    def _as_returns(self, values: Tensor) -> Tensor:
+        scale = self._return_scale
+        return values * scale.spread() + scale.mean if scale else values
+
+    def _forget_experience(self) -> None:
+        super()._forget_experience()
+        self._schedule_spread(0)
+
+    def _batch_of(self, *tensors: Tensor) -> Batch:
+        return Batch(self.rollout, *tensors)
+
+    # The CPU kernels' shortcut through the same update.
+
+    @classmethod
+    def learns_by_kernels(cls, policy: Policy, settings: PPOSettings, critic: Critic) -> bool:
+        usual = policy.network.fits_kernels and policy.distribution.fits_kernels
+        usual = usual and critic == "shared" and not settings.magnet
+        return usual and cls is PPO and update_digest() == KERNELS_REPEAT
+
+    def estimate_advantages(self, gae_lambda: float) -> None:
+        if not self._by_kernels:
+            return super().estimate_advantages(gae_lambda)
+        from arena.accel.mlp import kernel_advantages
+
+        return self._set_advantages(kernel_advantages(*self.rollout.history, self.discount, gae_lambda))
+
+    def minimise(self, batch: Batch, learning_rate: float) -> None:
+        if not self._by_kernels:
+            return super().minimise(batch, learning_rate)
+        settings, adam, network = self.settings, self._adam, self.policy.network.kernel_mlp()
+        coefficients = settings.clip, settings.value_weight, float(self._entropy_bonus)
+        losses = network.ppo_gradient(self.rollout.columns(), batch.indices, coefficients, adam.gradient)
+        self.log(**dict(zip(Losses._fields, losses, strict=True)))
+        self._context.communicator.average([adam.gradient])
+        return network.adam_step(adam.gradient, adam.moments, learning_rate, adam.constants)
 
 
-def _standardised(values: Tensor, counted: Tensor) -> Tensor:
-    count = counted.sum().clamp(min=1)
-    centred = (values - (values * counted).sum() / count) * counted
-    return centred / ((centred.square().sum() / count).sqrt() + 1e-8)
+def update_digest() -> int | None:
+    """Of the source of all that the kernels stand in for, so that an edit to any of it takes effect."""
+    functions = PPO.loss, PPO.evaluate, Learner.evaluate, GradientLearner.minimise, Adam.step
+    try:
+        sources = [inspect.getsource(function) for function in (*functions, ppo_losses, advantages)]
+    except (OSError, TypeError):  # replaced by something with no source
+        return None
+    return zlib.crc32("".join("".join(sources).split()).encode())

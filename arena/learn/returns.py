@@ -1,27 +1,15 @@
 """Advantages and returns, for seats that decide on some ticks and wait on others."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
 WAITING, ENDED = -1, -2
-"""Sequels that are no decision: one is yet to come, or the match has ended."""
-
-
-class Credit(NamedTuple):
-    """Each is (ticks, rows)."""
-
-    advantages: Tensor
-    complete: Tensor
-    """Decisions whose sequel is known: the seat's next decision, or the end of its match."""
-    earned: Tensor
-    """At a decision, all the reward from then until the seat's next one."""
+"""Successors that are no decision: one is yet to come, or the match has ended."""
 
 
 def advantages(
     values: Tensor, rewards: Tensor, acted: Tensor, ended: Tensor, discount: float, gae_lambda: float
-) -> Credit:
+) -> Tensor:
     """Generalised advantage estimation (Schulman et al., 2016) over each row's own decisions.
 
         delta(k) = earned(k) + discount · value(k + 1) − value(k)
@@ -29,37 +17,41 @@ def advantages(
 
     Inputs are (ticks, rows); `rewards` and `ended` are what followed the tick. Nothing crosses the end of
     a match: after a time-out, the caller adds the discounted final value to that tick's reward.
-    A row's last decision, if its match goes on, is incomplete, and serves only as a value to build on.
+    A row's last decision, if its match goes on, gets 0, and serves only as a value to build on.
     """
-    credit = Credit(torch.zeros_like(values), torch.zeros_like(acted), torch.zeros_like(values))
+    found, known = torch.zeros_like(values), torch.zeros_like(acted[0])
     earned, future = torch.zeros_like(values[0]), torch.zeros_like(values[0])
-    known = torch.zeros_like(acted[0])
     for tick in reversed(range(len(values))):
         goes_on = ~ended[tick]
         earned = earned * goes_on + rewards[tick]
         future = future * goes_on
         known = known | ended[tick]
-        credit.earned[tick] = earned
-        credit.complete[tick] = acted[tick] & known
-        credit.advantages[tick] = (earned + discount * future - values[tick]) * credit.complete[tick]
-        future = torch.where(acted[tick], values[tick] + gae_lambda * credit.advantages[tick], future)
+        found[tick] = (earned + discount * future - values[tick]) * (acted[tick] & known)
+        future = torch.where(acted[tick], values[tick] + gae_lambda * found[tick], future)
         earned = earned * ~acted[tick]
         known = known | acted[tick]
-    return credit
+    return found
+
+
+def standardised(values: Tensor, counted: Tensor) -> Tensor:
+    """To a mean of 0 and a standard deviation of 1 among those `counted`. The others become 0."""
+    count = counted.sum().clamp(min=1)
+    centred = (values - (values * counted).sum() / count) * counted
+    return centred / ((centred.square().sum() / count).sqrt() + 1e-8)
 
 
 def n_step_returns(
-    earned: Tensor, sequels: Tensor, starts: Tensor, steps: int, discount: float
+    earned: Tensor, successors: Tensor, starts: Tensor, steps: int, discount: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Follow each start's chain of decisions for up to `steps`, stopping early at one that is WAITING.
 
-    `sequels` gives, for each stored decision, the place of the same seat's next. Returns the discounted
+    `successors` gives, for each stored decision, the place of the same seat's next. Returns the discounted
     reward on the way, the discount on the place where it stopped (0 after an ending), and that place.
     """
     returns, weights = torch.zeros_like(earned[starts]), torch.ones_like(earned[starts])
     places = starts
     for _ in range(steps):
-        following = sequels[places]
+        following = successors[places]
         known = following != WAITING
         returns += known * weights * earned[places]
         weights = torch.where(known, weights * discount * (following != ENDED), weights)

@@ -1,20 +1,22 @@
-"""A PPO learner's recent experience, allocated once."""
+"""A learner's recent experience, allocated once, and the batches that are drawn from it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from arena.learn.returns import Credit
-from arena.players.senses import Form
+from arena.nn.network import MEMORY
+from arena.nn.preprocessing import Inputs, TensorSpec
+from arena.players.player import Places
 
+VECTOR_INPUT, GRID_INPUT = "features", "grid_"
+"""The names of a policy's inputs in a rollout. Each grid's is followed by its number."""
 
-class Batch(NamedTuple):
-    decisions: Tensor
-    """Places in the rollout's flattened (slots, rows)."""
-    rows: Tensor | None
-    """For a network with memory: the whole rows that hold those decisions."""
+RolloutPlace = tuple[int, Places]
+"""A slot, and some rows."""
 
 
 class Rollout:
@@ -24,52 +26,139 @@ class Rollout:
     so far. So no decision is lost or counted twice, however long a seat waits for its next turn.
     """
 
-    def __init__(self, ticks: int, rows: int, forms: Mapping[str, Form], device: torch.device) -> None:
+    def __init__(self, ticks: int, rows: int, specs: Mapping[str, TensorSpec], device: torch.device) -> None:
         def zeros(shape: tuple[int, ...] = (), dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.zeros(1 + ticks, rows, *shape, dtype=dtype, device=device)
 
         self.log_probabilities, self.values, self.rewards = zeros(), zeros(), zeros()
+        self.advantages, self.returns = zeros(), zeros()
         self.acted, self.ended = zeros(dtype=torch.bool), zeros(dtype=torch.bool)
-        self.kept = {name: zeros(*form) for name, form in forms.items()}
+        self.complete = zeros(dtype=torch.bool)
+        """Decisions that can be learned from: the seat has decided again, or its match has ended."""
+        self.kept = {name: zeros(*spec) for name, spec in specs.items()}
         self.kept |= {"log_probabilities": self.log_probabilities, "values": self.values}
+        self.recurrent = MEMORY in specs
+        """If so, a batch is made of whole rows."""
+        self.most_batches = rows if self.recurrent else self.acted.numel()
 
-    def pick(self, name: str, places: Tensor) -> Tensor:
-        return self.kept[name].flatten(0, 1).index_select(0, places)
+    @property
+    def history(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """What advantages are estimated from."""
+        return self.values, self.rewards, self.acted, self.ended
 
-    def places(self, rows: Tensor) -> Tensor:
+    def find_complete(self) -> int:
+        """Call once the rollout is over. Returns how many there are."""
+        followed = torch.zeros_like(self.acted[0])
+        for slot in reversed(range(len(self.acted))):
+            followed |= self.ended[slot]
+            torch.logical_and(self.acted[slot], followed, out=self.complete[slot])
+            followed |= self.acted[slot]
+        return int(self.complete.sum())
+
+    def batches(self, count: int, size: int | None, generator: torch.Generator) -> Iterator["Batch"]:
+        """The complete decisions, or the rows that hold any, shuffled and dealt into `count` batches.
+
+        Given a `size`, all have it: the shuffle goes round again to fill the last.
+        """
+        units = (self.complete.any(0) if self.recurrent else self.complete.flatten()).nonzero().flatten()
+        shuffled = units[torch.randperm(len(units), generator=generator, device=units.device)]
+        if size and len(units):
+            shuffled = shuffled[torch.arange(count * size, device=units.device) % len(units)]
+        return (Batch(self, part) for part in shuffled.tensor_split(count))
+
+    def indices_of(self, rows: Tensor) -> Tensor:
         """(slots, rows): where those rows lie when flattened."""
         slots, width = self.acted.shape
         return torch.arange(slots, device=rows.device)[:, None] * width + rows
 
-    def batches(
-        self, complete: Tensor, count: int, whole_rows: bool, size: int | None, generator: torch.Generator
-    ) -> Iterator[Tensor]:
-        """The complete decisions' places, or the rows that hold any, shuffled and dealt into `count` batches.
-
-        Given a `size`, all have it: the shuffle goes round again to fill the last.
-        """
-        units = (complete.any(0) if whole_rows else complete.flatten()).nonzero().flatten()
-        shuffled = units[torch.randperm(len(units), generator=generator, device=units.device)]
-        if size and len(units):
-            shuffled = shuffled[torch.arange(count * size, device=units.device) % len(units)]
-        yield from shuffled.tensor_split(count)
+    def columns(self) -> list[Tensor]:
+        """All that PPO's kernel reads, with a row for each index."""
+        kept = (self.kept[name] for name in (VECTOR_INPUT, "legal", "actions", "log_probabilities"))
+        return [tensor.flatten(0, 1) for tensor in (*kept, self.advantages, self.returns)]
 
     def take_ticks(self, other: "Rollout", columns: Tensor) -> None:
         """All but slot 0, from those rows of a wider rollout."""
-        for name, own in self._tensors().items():
-            torch.index_select(other._tensors()[name][1:], 1, columns, out=own[1:])
+        for name, tensor in self._tensors().items():
+            torch.index_select(other._tensors()[name][1:], 1, columns, out=tensor[1:])
 
     def carried(self) -> dict[str, Tensor]:
         """Slot 0 of every tensor, in place."""
         return {name: tensor[0] for name, tensor in self._tensors().items() if name != "ended"}
 
-    def carry_over(self, credit: Credit) -> None:
-        unfinished, tick = (self.acted & ~credit.complete).max(0)
-        row = torch.arange(len(tick), device=tick.device)
+    def carry_over(self) -> None:
+        """Move each row's unfinished decision to slot 0."""
+        unfinished, slot = (self.acted & ~self.complete).max(0)
+        row = torch.arange(len(slot), device=slot.device)
         for tensor in self.kept.values():
-            tensor[0] = tensor[tick, row]
-        self.rewards[0] = credit.earned[tick, row] * unfinished
+            tensor[0] = tensor[slot, row]
+        since_then = torch.arange(len(self.acted), device=slot.device)[:, None] >= slot
+        self.rewards[0] = (self.rewards * since_then).sum(0) * unfinished
         self.acted[0] = unfinished
 
     def _tensors(self) -> dict[str, Tensor]:
         return self.kept | {"rewards": self.rewards, "acted": self.acted, "ended": self.ended}
+
+
+class Observed(ABC):
+    """A batch's observations: as a user sees them, and as a network takes them."""
+
+    @abstractmethod
+    def _stored_inputs(self) -> Inputs: ...
+
+    @cached_property
+    def observations(self) -> Any:
+        """The normalised vector, then each grid: a tensor if there is only one, and otherwise a tuple."""
+        vector, *grids = self._stored_inputs()
+        parts = [vector.float()] * (vector.shape[1] > 0) + grids
+        return parts[0] if len(parts) == 1 else tuple(parts)
+
+    @property
+    def inputs(self) -> Inputs:
+        """A loss may have replaced the `observations`, as in data augmentation."""
+        stored = self._stored_inputs()
+        if "observations" not in vars(self):
+            return stored
+        parts = [self.observations] if isinstance(self.observations, Tensor) else list(self.observations)
+        return [stored[0]] * (len(parts) < len(stored)) + parts
+
+
+class Batch(Observed):
+    """Some of a rollout's decisions. Each field has a row for each, and is gathered when it is first read."""
+
+    def __init__(self, source: Rollout, *tensors: Tensor) -> None:
+        """The one tensor has indices into the flattened rollout or, if that is recurrent, whole rows."""
+        self.source, self.tensors, (units,) = source, tensors, tensors
+        self.rows = units if source.recurrent else None
+        self.indices = source.indices_of(units)[source.complete[:, units]] if source.recurrent else units
+
+    @cached_property
+    def action_mask(self) -> Tensor:
+        return self.gather(self.source.kept["legal"])
+
+    @cached_property
+    def actions(self) -> Tensor:
+        """(rows, parts)"""
+        return self.gather(self.source.kept["actions"])
+
+    @cached_property
+    def log_probs(self) -> Tensor:
+        """Of those actions, when they were played."""
+        return self.gather(self.source.log_probabilities)
+
+    @cached_property
+    def advantages(self) -> Tensor:
+        return self.gather(self.source.advantages)
+
+    @cached_property
+    def returns(self) -> Tensor:
+        """What the values should have been."""
+        return self.gather(self.source.returns)
+
+    def gather(self, stored: Tensor) -> Tensor:
+        return stored.flatten(0, 1).index_select(0, self.indices)
+
+    def _stored_inputs(self) -> Inputs:
+        kept = self.source.kept
+        return [
+            self.gather(kept[name]) for name in kept if name == VECTOR_INPUT or name.startswith(GRID_INPUT)
+        ]

@@ -23,16 +23,14 @@ class Recording:
     def add_tick(self, drawn: bool = True) -> None:
         """One that is not `drawn` shows the picture before it."""
         sim, match = self._sim, self._match
-        played = zip(
-            sim.setup.seats, sim.actions[match].tolist(), self._acting, self._resigned(), strict=True
-        )
+        played = zip(sim.spec.seats, sim.actions[match].tolist(), self._acting, self._resigned(), strict=True)
         self._actions.append(
             [
-                plain(sim.setup.actions(seat.role).decode(numbers)) if acted and not resigned else None
+                plain(sim.spec.actions(seat.role).decode(numbers)) if acted and not resigned else None
                 for seat, numbers, acted, resigned in played
             ]
         )
-        for seat in range(seats := len(sim.setup.seats)):
+        for seat in range(seats := len(sim.spec.seats)):
             if opinion := sim.opinions.pop(match * seats + seat, None):
                 self._opinions.append((len(self._rewards), seat, opinion))
         self._rewards.append(sim.rewards[match].tolist())
@@ -40,31 +38,31 @@ class Recording:
 
     def header(self, names: Sequence[str], ratings: Sequence[float | None] | None = None) -> Header:
         """The match as it stands, with each seat's player named and perhaps rated."""
-        sim, setup = self._sim, self._sim.setup
+        sim, spec = self._sim, self._sim.spec
         participants = [
             Participant(
                 name=names[index],
                 elo=ratings[index] if ratings else None,
                 seat=seat.name,
                 role=seat.role,
-                team=setup.teams[index],
-                outcome=0 if setup.general_sum else float(sim.outcomes[self._match, index]),
+                team=spec.teams[index],
+                outcome=0 if spec.general_sum else float(sim.outcomes[self._match, index]),
                 total_reward=float(sim.returns[self._match, index]),
                 forfeited=self._resigned()[index],
             )
-            for index, seat in enumerate(setup.seats)
+            for index, seat in enumerate(spec.seats)
         ]
         return Header(
             format=REPLAY_FORMAT,
-            game=setup.id,
-            options=setup.options,
+            game=spec.id,
+            options=spec.options,
             seed=int(sim.seeds[self._match]),
             recorded=datetime.now(UTC),
             ticks=len(self._actions),
             players=participants,
-            canvas=setup.canvas,
-            general_sum=setup.general_sum,
-            ticks_per_second=setup.ticks_per_second,
+            canvas=spec.canvas,
+            general_sum=spec.general_sum,
+            ticks_per_second=spec.ticks_per_second,
         )
 
     def replay(
@@ -79,7 +77,7 @@ class Recording:
             "opinions": self._opinions,
         }
         header = self.header(names, ratings).model_copy(update={"run": run})
-        return Replay(header, Footage.parse(footage, f"{self._sim.setup.id}'s drawing"))
+        return Replay(header, Footage.parse(footage, f"{self._sim.spec.id}'s drawing"))
 
     def _resigned(self) -> list[bool]:
         return self._sim.resigned[self._match].tolist()

@@ -144,9 +144,7 @@ def read_header(path: Path) -> Header:
     return Header.parse(values, f"{path} is damaged")
 
 
-def read_cover(path: Path, header: Header) -> list[Shown]:
-    if header.format < 3:
-        return _shown(Replay.load(path).cover().shapes)
+def read_cover(path: Path) -> list[Shown]:
     return _shown(Cover.parse(_read_member(path, "cover.json"), f"{path} is damaged").shapes)
 
 

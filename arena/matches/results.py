@@ -81,8 +81,8 @@ class Results:
         team = mates[differs.argmax(1)]
         differs &= ~(differs & ~team).any(1, keepdims=True)
         by_outcome, by_return = (
-            np.sign((own[one] * team).sum(1) - (own[other] * team).sum(1))
-            for own in (self.outcomes, self.returns)
+            np.sign((figure[one] * team).sum(1) - (figure[other] * team).sum(1))
+            for figure in (self.outcomes, self.returns)
         )
         # A player in several seats has one result, not one for each.
         first_seat = ~np.triu((self.seating[:, :, None] == self.seating[:, None, :]) & mates, 1).any(1)

@@ -2,16 +2,26 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from arena.matches.cast import Cast, Roster
+from arena.accel.graphs import Graphed
 from arena.matches.results import Results
-from arena.players.tensor_file import under, within
-from arena.sim.graphs import Graphed
+from arena.nn.tensor_file import under, within
+from arena.players.player import Player
+from arena.players.stacked import StackedPlayer, stack_key
+from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
+
+FEWEST_STACKED = 2  # on the host. On a GPU even one joins, so that its successor can take its slots
+
+Roster = Callable[[int], Player]
+"""The player with a given number."""
 
 
 class Runner:
@@ -34,7 +44,7 @@ class Runner:
         self.seating = seating.to(sim.device, copy=True)
         self.upcoming = self.seating.clone()
         self.seeds = seeds.to(sim.device, copy=True)
-        self._cast = Cast(roster, self.seating)
+        self._assignment = Assignment(roster, self.seating)
         self.graph = Graphed(
             self._play_on, generator if generator and generator.device.type == sim.device.type else None
         )
@@ -42,15 +52,15 @@ class Runner:
 
     def gather_players(self) -> None:
         """Call after changing `upcoming`, and before the first tick."""
-        self._cast.gather(self.upcoming)
+        self._assignment.gather(self.upcoming)
 
     @torch.no_grad()
     def tick(self) -> None:
-        movers = torch.where(self.sim.acting, self._cast.holders[0], -1)
-        for place, (player, rows) in enumerate(self._cast.parts):
+        movers = torch.where(self.sim.acting, self._assignment.holders[0], -1)
+        for place, (player, rows) in enumerate(self._assignment.parts):
             player.act(self.sim, rows, movers.take(rows) == place)
         self.sim.step()
-        for player, rows in self._cast.parts:
+        for player, rows in self._assignment.parts:
             player.after_tick(self.sim, rows)
 
     def roll_out(self, ticks: int, deadline: float = math.inf) -> Results:
@@ -59,13 +69,13 @@ class Runner:
         In an outside env, nobody moves on the ticks that are left at the `deadline`.
         """
         self.gather_players()
-        self._ticks, self._deadline = ticks, deadline if self.sim.setup.pace else math.inf
-        return self._ended(self.graph((ticks, self._cast.layout)))
+        self._ticks, self._deadline = ticks, deadline if self.sim.spec.pace else math.inf
+        return self._ended(self.graph((ticks, self._assignment.layout)))
 
     @torch.no_grad()
     def _play_on(self) -> list[Tensor]:
-        sim, log, (holders, next_holders) = self.sim, list[list[Tensor]](), self._cast.holders
-        for player, _ in self._cast.parts:
+        sim, log, (holders, next_holders) = self.sim, list[list[Tensor]](), self._assignment.holders
+        for player, _ in self._assignment.parts:
             player.before_rollout()
         for _ in range(self._ticks):
             if log and time.monotonic() > self._deadline:
@@ -77,13 +87,13 @@ class Runner:
             torch.where(sim.over[:, None], self.upcoming, self.seating, out=self.seating)
             torch.where(sim.over[:, None], next_holders, holders, out=holders)
             sim.restart(sim.over, self.seeds)
-        for player, _ in self._cast.parts:
+        for player, _ in self._assignment.parts:
             player.after_rollout()
         return [torch.cat(column) for column in zip(*log, strict=True)]
 
     def _stand_still(self) -> None:
         self.sim.rewards.zero_()
-        for player, rows in self._cast.parts:
+        for player, rows in self._assignment.parts:
             player.act(self.sim, rows, torch.zeros_like(rows, dtype=torch.bool))
             player.after_tick(self.sim, rows)
 
@@ -92,7 +102,7 @@ class Runner:
         return self._ended(self._standing())
 
     def close(self) -> None:
-        for player, _ in self._cast.parts:
+        for player, _ in self._assignment.parts:
             player.close()
         self.sim.close()
 
@@ -131,3 +141,46 @@ class Runner:
         by_seat = torch.stack([part.double() for part in numbers], dim=-1).numpy()
         outcomes, returns, metrics = by_seat[..., 0], by_seat[..., 1], by_seat[..., 2:]
         return Results(seeds.numpy(), ticks.long().numpy(), seating.numpy(), outcomes, returns, metrics)
+
+
+class Assignment:
+    """Who is asked for which rows. Each part is a player, with rows for its present and upcoming seats."""
+
+    def __init__(self, roster: Roster, seating: Tensor) -> None:
+        self._roster, self._seating = roster, seating
+        self._stacks: dict[Hashable, StackedPlayer] = {}
+        self.parts: list[tuple[Player, Tensor]] = []
+        self.holders = torch.zeros(2, *seating.shape, dtype=torch.int64, device=seating.device)
+        """Which part holds each seat, and which will in its next match."""
+        self.layout: Hashable = None
+        """While it stays the same, so do all the tensors that the parts use."""
+
+    def gather(self, upcoming: Tensor) -> None:
+        numbers = torch.stack([self._seating, upcoming]).flatten(1).cpu().numpy()
+        families: dict[Hashable, dict[int, Any]] = defaultdict(dict)
+        for number in np.unique(numbers).tolist():
+            player = self._roster(number)
+            families[stack_key(player) or player][number] = player
+        if on_host(self._seating.device):
+            for key in [key for key, members in families.items() if len(members) < FEWEST_STACKED]:
+                for number, player in families.pop(key).items():
+                    families[player][number] = player
+
+        holders, parts = np.empty_like(numbers), []
+        for place, (key, family) in enumerate(families.items()):
+            held = np.isin(numbers, list(family))
+            holders[held], rows = place, np.flatnonzero(held.any(0))
+            parts.append(
+                (key if isinstance(key, Player) else self._stack(key, family, numbers[:, rows]), rows)
+            )
+        self.holders.copy_(torch.from_numpy(holders).view_as(self.holders))
+        layout = tuple((player, getattr(player, "layout", 0), rows.tobytes()) for player, rows in parts)
+        if layout != self.layout:
+            self.layout = layout
+            self.parts = [(player, torch.from_numpy(rows).to(self._seating.device)) for player, rows in parts]
+
+    def _stack(self, key: Hashable, family: dict[int, Any], numbers: Any) -> StackedPlayer:
+        if key not in self._stacks:
+            self._stacks[key] = StackedPlayer(next(iter(family.values())), self._seating)
+        self._stacks[key].seat(family, numbers)
+        return self._stacks[key]

@@ -16,7 +16,6 @@ class Purpose(IntEnum):
     RATING = 4
     EVALUATION = 5
     EXAMINATION = 6
-    RESPONSE = 7
 
 
 def stream(seed: int, purpose: Purpose, counter: int = 0) -> np.random.Generator:

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arena.matches.cast import Roster
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
-from arena.matches.runner import Runner
-from arena.sim.setup import Setup
+from arena.matches.runner import Roster, Runner
+from arena.sim.factory import make_simulator
 from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
 
 SHARES_OF_DRAWING = 12  # each such share of the time that goes on drawing halves the frames that follow
 
@@ -26,32 +26,30 @@ class OutOfTime(Exception):
 
 
 def play_series(
-    setup: Setup,
+    spec: GameSpec,
     device: torch.device,
     roster: Roster,
     seating: Integers,
     seeds: Integers,
     watch: Collection[int] = (),
     recorded: Callable[[int, Recording], None] = lambda index, recording: None,
-    imprinted: bool = False,
+    hash_actions: bool = False,
     opening: int = 0,
     seconds: float = math.inf,
 ) -> Results:
     """Every match counts, so short ones are not favoured. Those in `watch` are handed to `recorded`.
 
-    Only if they are `imprinted` do the results tell their `plays` apart. The first `opening` ticks are
-    played at random, alike on each seed whoever is seated.
+    With `hash_actions`, each result has a hash of its moves, to detect repeated matches. The first
+    `opening` ticks are played at random, alike on each seed whoever is seated.
     """
-    at_once = min(
-        setup.most_matches, *(roster(number).most_matches for number in np.unique(seating).tolist())
-    )
+    at_once = min(spec.most_matches, *(roster(number).most_matches for number in np.unique(seating).tolist()))
     parts, plays, deadline, drawing = [], [], time.monotonic() + seconds, 0.0
     for first in range(0, len(seeds), at_once):
         if time.monotonic() >= deadline:
             raise OutOfTime
         batch = slice(first, first + at_once)
         filmed = [match for match in range(len(seeds[batch])) if first + match in watch]
-        sim = setup.simulator(len(seeds[batch]), device, filmed)
+        sim = make_simulator(spec, len(seeds[batch]), device, filmed)
         runner = Runner(sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]))
         runner.gather_players()
         plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
@@ -64,19 +62,19 @@ def play_series(
                     break
                 if time.monotonic() >= deadline:
                     raise OutOfTime
-                moving = sim.acting.clone() if imprinted else None
+                moving = sim.acting.clone() if hash_actions else None
                 if tick < opening:
                     _move_at_random(sim)
                 else:
                     runner.tick()
                 if moving is not None:
-                    plays[-1] += _imprint(sim, moving)
+                    plays[-1] += _action_hash(sim, moving)
                 began = time.monotonic()
                 for recording in recordings.values():
                     recording.add_tick(drawn=tick % 2 ** int(SHARES_OF_DRAWING * drawing / seconds) == 0)
                 drawing += time.monotonic() - began
         parts.append(runner.results())
-    return replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy() if imprinted else None)
+    return replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy() if hash_actions else None)
 
 
 def _move_at_random(sim: Simulator) -> None:
@@ -86,7 +84,7 @@ def _move_at_random(sim: Simulator) -> None:
     sim.step()
 
 
-def _imprint(sim: Simulator, moved: Tensor) -> Tensor:
+def _action_hash(sim: Simulator, moved: Tensor) -> Tensor:
     """(matches,): this tick's actions, each weighed by when and where it was played."""
     places = torch.arange(sim.actions[0].numel(), dtype=torch.float64, device=sim.device).view_as(
         sim.actions[0]

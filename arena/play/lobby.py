@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import pygame
 
 from arena.draw.picture import BACKGROUND
+from arena.evaluation.resolve import is_unfinished
 from arena.play.party import Choice
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
-from arena.runs.unfinished import is_unfinished
 from arena.viewer.style import ACCENT, BRIGHT, DIM, PAD, PANEL, RAISED, write
 
 TOP, ROW_HEIGHT, WIDTH = 110, 40, 620
@@ -17,17 +17,17 @@ TOP, ROW_HEIGHT, WIDTH = 110, 40, 620
 def ladder_choices(run: Run) -> tuple[dict[str, list[Choice]], dict[str, Choice]]:
     """By role: everyone, best first; and the champion."""
     ladder, everyone, champions = read_ladder(run.database), dict[str, list[Choice]](), {}
-    for own in ladder.players:
-        is_champion = ladder.champions.get(own.role) == own.name
-        player = own.name if own.kind == "bot" else str(run.policy_file(own.name))
-        choice = Choice(own.name, player, own.elo, "champion" * is_champion)
-        everyone.setdefault(own.role, []).append(choice)
+    for each in ladder.players:
+        is_champion = ladder.champions.get(each.role) == each.name
+        player = each.name if each.kind == "bot" else str(run.policy_file(each.name))
+        choice = Choice(each.name, player, each.elo, "champion" * is_champion)
+        everyone.setdefault(each.role, []).append(choice)
         if is_champion:
-            champions[own.role] = choice
-    for own in ladder.players if is_unfinished(run) else ():
-        if ladder.champions.get(own.role) == own.name:
-            champions[own.role] = Choice(str(own.learner), f"{run.path}:{own.learner}", None, "latest")
-            everyone[own.role].insert(0, champions[own.role])
+            champions[each.role] = choice
+    for each in ladder.players if is_unfinished(run) else ():
+        if ladder.champions.get(each.role) == each.name:
+            champions[each.role] = Choice(str(each.learner), f"{run.path}:{each.learner}", None, "latest")
+            everyone[each.role].insert(0, champions[each.role])
     return everyone, champions
 
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arena.errors import InputError, unknown
+from arena.evaluation.entrants import next_number
+from arena.evaluation.resolve import PlayOptions, resolve_player
 from arena.matches.replay import Header, replay_name
 from arena.matches.seeds import Purpose, draw_seed, stream
+from arena.nn.policy import WrongRole
 from arena.play.pad import ARROWS, LETTERS, Pad
 from arena.play.person import Picker, Steerer
 from arena.play.table import Table
 from arena.players.player import Player
-from arena.players.policy import WrongRole
-from arena.runs.entrants import next_number
-from arena.runs.resolve import Manner, resolve_player
-from arena.sim.setup import Setup
+from arena.sim.spec import GameSpec
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,11 @@ class Choice:
 class Party:
     def __init__(
         self,
-        setup: Setup,
+        spec: GameSpec,
         people: int,
         seats: Sequence[str],
         stand_ins: Mapping[str, Choice],
-        manner: Manner,
+        manner: PlayOptions,
         seed: int,
         speed: float,
         record: Path,
@@ -43,15 +43,15 @@ class Party:
         """The people take the `seats` named, and then the first that are free. `stand_ins` are by role, for
         seats that the chosen player cannot hold.
         """
-        names = [seat.name for seat in setup.seats]
+        names = [seat.name for seat in spec.seats]
         for name in (name for name in seats if name not in names):
             raise unknown("seat", name, names)
         taken = [names.index(name) for name in dict.fromkeys([*seats, *names])][: max(people, len(seats))]
         if len(taken) < people or len(taken) > 2:
             raise InputError(f"the keyboard takes two people, and this game's seats are {', '.join(names)}.")
         pads = [("you", ARROWS | LETTERS)] if len(taken) == 1 else [("WASD", LETTERS), ("arrows", ARROWS)]
-        self.setup, self.pads = setup, dict(zip(taken, pads, strict=True))
-        self._stand_ins, self._manner, self._seed, self._speed, self._record = (
+        self.spec, self.pads = spec, dict(zip(taken, pads, strict=True))
+        self._stand_ins, self._play_options, self._seed, self._speed, self._record = (
             stand_ins,
             manner,
             seed,
@@ -63,20 +63,20 @@ class Party:
 
     @property
     def is_full(self) -> bool:
-        return len(self.pads) == len(self.setup.seats)
+        return len(self.pads) == len(self.spec.seats)
 
     def sit_down(self, choices: Sequence[Choice]) -> Table:
         """The choices are dealt to the other seats in order, round and round."""
         seated = {seat: (Choice(self.pads[seat][0], ""), person) for seat, person in self._people().items()}
-        others, known = [seat for seat in range(len(self.setup.seats)) if seat not in seated], {}
+        others, known = [seat for seat in range(len(self.spec.seats)) if seat not in seated], {}
         for turn, seat in enumerate(others):
-            key = choices[turn % len(choices)], self.setup.seats[seat].role
+            key = choices[turn % len(choices)], self.spec.seats[seat].role
             if key not in known:
                 known[key] = self._resolve(*key)
             seated[seat] = known[key]
         self._seated, players = zip(*(seated[seat] for seat in sorted(seated)), strict=True)
         seed = draw_seed(stream(self._seed, Purpose.EVALUATION, 1 + len(self.played)))
-        return Table(self.setup, players, seed, self._speed)
+        return Table(self.spec, players, seed, self._speed)
 
     def header(self, table: Table) -> Header:
         return table.recording.header(*self._names_and_ratings())
@@ -87,15 +87,15 @@ class Party:
         table.recording.replay(names, ratings).save(self.played[-1])
 
     def _names_and_ratings(self) -> tuple[list[str], list[float | None]]:
-        return [own.name for own in self._seated], [own.elo for own in self._seated]
+        return [player.name for player in self._seated], [player.elo for player in self._seated]
 
     def _people(self) -> dict[int, Player]:
-        kind = Steerer if self.setup.controls else Picker
-        return {seat: kind(self.setup, seat, Pad(keys)) for seat, (_, keys) in self.pads.items()}
+        kind = Steerer if self.spec.controls else Picker
+        return {seat: kind(self.spec, seat, Pad(keys)) for seat, (_, keys) in self.pads.items()}
 
     def _resolve(self, choice: Choice, role: str) -> tuple[Choice, Player]:
         try:
-            return choice, resolve_player(choice.player, self.setup, role, self._manner)
+            return choice, resolve_player(choice.player, self.spec, role, self._play_options)
         except WrongRole:
             if self._stand_ins.get(role, choice) == choice:
                 raise

@@ -10,8 +10,8 @@ from torch import Tensor
 from arena.errors import InputError
 from arena.play.pad import Pad
 from arena.players.player import Player
-from arena.sim.setup import Setup
 from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
 from arena.viewer.style import BRIGHT, DIM, RAISED, seat_colour, write
 
 BUTTON, GAP = (84, 34), 6
@@ -22,10 +22,10 @@ class Person(Player):
 
     help: str
 
-    def __init__(self, setup: Setup, seat: int, pad: Pad) -> None:
+    def __init__(self, spec: GameSpec, seat: int, pad: Pad) -> None:
         super().__init__()
-        self.seat, self.pad, self._setup = seat, pad, setup
-        self._actions = setup.actions(setup.seats[seat].role)
+        self.seat, self.pad, self._spec = seat, pad, spec
+        self._actions = spec.actions(spec.seats[seat].role)
         self._decision: list[float] | None = None
 
     def has_decided(self, sim: Simulator) -> bool:
@@ -52,21 +52,21 @@ class Person(Player):
 
 
 class Steerer(Person):
-    def __init__(self, setup: Setup, seat: int, pad: Pad) -> None:
-        super().__init__(setup, seat, pad)
-        assert setup.controls is not None
-        self._press, self.help = setup.controls.press, setup.controls.help
+    def __init__(self, spec: GameSpec, seat: int, pad: Pad) -> None:
+        super().__init__(spec, seat, pad)
+        assert spec.controls is not None
+        self._press, self.help = spec.controls.press, spec.controls.help
 
     def _decide(self, sim: Simulator) -> list[float] | None:
         answer = self._press(sim.record(0), self.seat, self.pad.key())
         numbers = None if answer is None else self._actions.encode(answer)
         if answer is not None and numbers is None:
             raise InputError(
-                f"{self._setup.id}'s controls gave {answer!r:.60}, not an action in {self._actions.space}."
+                f"{self._spec.id}'s controls gave {answer!r:.60}, not an action in {self._actions.space}."
             )
         # A slip of the finger should not forfeit the match.
         if numbers is None or not (
-            self._setup.plays_illegal_actions or self._actions.allows(self._legal(sim), numbers)
+            self._spec.plays_illegal_actions or self._actions.allows(self._legal(sim), numbers)
         ):
             return None
         return [float(number) for number in numbers]
@@ -77,11 +77,11 @@ class Picker(Person):
 
     help = "click a move, or choose it with left and right, or type it, and fire"
 
-    def __init__(self, setup: Setup, seat: int, pad: Pad) -> None:
-        super().__init__(setup, seat, pad)
+    def __init__(self, spec: GameSpec, seat: int, pad: Pad) -> None:
+        super().__init__(spec, seat, pad)
         if self._actions.continuous:
             raise InputError(
-                f"{setup.id} has continuous actions and declares no keys, so a person cannot play it."
+                f"{spec.id} has continuous actions and declares no keys, so a person cannot play it."
             )
         self.offered: list[int] = []
         """The legal flags of the part in hand. Empty when it is not asked."""
@@ -143,4 +143,4 @@ class Picker(Person):
         return parts
 
     def _name(self, flag: int) -> str:
-        return self._setup.action_name(self.seat, flag)
+        return self._spec.action_name(self.seat, flag)

@@ -11,19 +11,20 @@ from arena.matches.runner import Runner
 from arena.play.person import Person
 from arena.players.player import Player
 from arena.sim.devices import CPU
-from arena.sim.setup import Setup
+from arena.sim.factory import make_simulator
+from arena.sim.spec import GameSpec
 
 
 class Table:
-    def __init__(self, setup: Setup, players: Sequence[Player], seed: int, speed: float) -> None:
+    def __init__(self, spec: GameSpec, players: Sequence[Player], seed: int, speed: float) -> None:
         """There is a player for each seat. One may hold several."""
         self.people = [player for player in players if isinstance(player, Person)]
-        self.sim = setup.simulator(1, CPU, filmed=[0])
+        self.sim = make_simulator(spec, 1, CPU, filmed=[0])
         seating = torch.tensor([[players.index(player) for player in players]])
         self._runner = Runner(self.sim, players.__getitem__, seating, torch.tensor([seed]))
         self._runner.gather_players()
         self.recording = Recording(self.sim, 0)
-        self._pace = speed * ((setup.controls and setup.controls.ticks_per_second) or setup.ticks_per_second)
+        self._pace = speed * ((spec.controls and spec.controls.ticks_per_second) or spec.ticks_per_second)
         self._motion: Motion | None = None
         self._along = 1.0
         """How far the picture has come from the last tick to this one."""
@@ -39,7 +40,7 @@ class Table:
         if self.awaited:
             self._along = 1.0
             return
-        before, canvas = self.recording.shown, self.sim.setup.canvas
+        before, canvas = self.recording.shown, self.sim.spec.canvas
         self._runner.tick()
         self.recording.add_tick()
         self._motion = Motion(before, self.recording.shown, canvas) if canvas else None

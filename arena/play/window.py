@@ -119,12 +119,12 @@ class PlayWindow:
         return "Playing"
 
     def _mark_people(self, surface: pygame.Surface, table: Table, board: pygame.Rect) -> None:
-        setup = table.sim.setup
-        if not (setup.controls and setup.controls.where and setup.canvas) or table.recording.over:
+        spec = table.sim.spec
+        if not (spec.controls and spec.controls.where and spec.canvas) or table.recording.over:
             return
         for person in table.people if self._paused or self._seconds < SECONDS_MARKED else table.awaited:
-            place = pygame.Vector2(setup.controls.where(table.sim.record(0), person.seat))
-            centre = board.topleft + place * (board.width / setup.canvas[0])
+            place = pygame.Vector2(spec.controls.where(table.sim.record(0), person.seat))
+            centre = board.topleft + place * (board.width / spec.canvas[0])
             radius = 32 + 3 * math.sin(pygame.time.get_ticks() / 150)
             pygame.draw.aacircle(surface, BRIGHT, centre, radius, 3)
             name = self._party.pads[person.seat][0]
@@ -134,7 +134,7 @@ class PlayWindow:
         self._leave()
         self.table = self._party.sit_down(self._choices)
         self._scene = None
-        self._paused, self._seconds = self._party.setup.controls is not None, 0.0
+        self._paused, self._seconds = self._party.spec.controls is not None, 0.0
 
     def _leave(self) -> None:
         if self.table:

@@ -1,1 +1,1 @@
-"""Everything that picks actions: policies, bots, functions and programs."""
+"""Everything that picks actions in a simulator: frozen policies, bots, functions and programs."""

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.errors import InputError
-from arena.players.network import SEAT, State
-from arena.players.policy import Policy
+from arena.nn.network import SEAT, State
+from arena.nn.policy import Policy
 from arena.sim.actions import Actions
 from arena.sim.spaces import find_mask, without_mask
 
@@ -42,7 +42,9 @@ class Agent:
             return self._actions.decode(
                 distribution.for_the_game(distribution.choose(given, generator))[0].numpy()
             )
-        return self._actions.decode([self._random.choice(len(own), p=own) for own in self._chances(given)])
+        return self._actions.decode(
+            [self._random.choice(len(chances), p=chances) for chances in self._chances(given)]
+        )
 
     def probabilities(self, observation: Any, info: Any = None, agent: Any = None) -> NDArray[np.float64]:
         """One for each flag of the mask, and 0 where it forbids. The policy's memory does not move on."""
@@ -61,7 +63,7 @@ class Agent:
             # A network that flattens takes floats, whatever type its space has.
             parts = [
                 torch.tensor(leaf._replace(dtype=np.dtype(np.float32)).read(seen))[None]
-                for leaf in network.senses.leaves
+                for leaf in network.preprocessor.leaves
             ]
             legal = self._actions.read_mask(find_mask(observation, info))
         except ValueError as fault:
@@ -77,7 +79,7 @@ class Agent:
                 stacklevel=3,
             )
         state = {**self._state, SEAT: torch.tensor([self._policy.card.place_of(agent)])}
-        thought = network.think(network.look(parts, state), state)
+        output = self._policy(parts, state)
         return self._policy.distribution.parameters_from(
-            thought.outputs, torch.from_numpy(legal)[None]
-        ), thought.state
+            output.outputs, torch.from_numpy(legal)[None]
+        ), output.state

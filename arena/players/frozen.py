@@ -1,13 +1,18 @@
-"""Playing a frozen policy in a simulator."""
+"""Playing a frozen policy in a simulator, and telling a recording what it thought."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from arena.players.opinions import disclose
+from arena.draw.frames import Opinion
+from arena.nn.network import PolicyOutput
+from arena.nn.policy import Policy
+from arena.nn.recurrent_state import RecurrentState
 from arena.players.player import Player
-from arena.players.policy import Policy
-from arena.players.recollection import Recollection
 from arena.sim.simulator import Simulator
+
+MOST_ACTIONS = 8
 
 
 class PolicyPlayer(Player):
@@ -16,7 +21,7 @@ class PolicyPlayer(Player):
     def __init__(self, policy: Policy, generator: torch.Generator, greedy: bool = False) -> None:
         super().__init__()
         policy.modules().to(generator.device)
-        self.policy, self._recollection = policy, Recollection(policy.network)
+        self.policy, self._state = policy, RecurrentState(policy.network)
         self.device, self.generator = generator.device, None if greedy else generator
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
@@ -24,13 +29,50 @@ class PolicyPlayer(Player):
             return
         places = self.narrowed(wanted)
         rows, wanted = rows[places], wanted[places]
-        network, distribution = self.policy.network, self.policy.distribution
-        state = self._recollection.read(sim, rows)
-        thought = network.think(network.look(sim.observe(self.policy.card.view, rows, wanted), state), state)
-        self._recollection.write(sim, rows, wanted, thought.state)
+        distribution = self.policy.distribution
+        state = self._state.read(sim, rows)
+        output = self.policy(sim.observe(self.policy.card.view, rows, wanted), state)
+        self._state.write(sim, rows, wanted, output.state)
         legal = sim.legal(rows).to(self.device)
         sim.submit(
-            rows, wanted, distribution.for_the_game(distribution.pick(thought.outputs, legal, self.generator))
+            rows, wanted, distribution.for_the_game(distribution.pick(output.outputs, legal, self.generator))
         )
         if sim.filmed:
-            disclose(sim, rows, wanted, legal, thought, lambda place: self.policy)
+            record_opinions(sim, rows, wanted, legal, output, lambda place: self.policy)
+
+
+def record_opinions(
+    sim: Simulator,
+    rows: Tensor,
+    wanted: Tensor,
+    legal: Tensor,
+    output: PolicyOutput,
+    policy_at: Callable[[int], Policy],
+) -> None:
+    """For the wanted rows of the filmed matches. The policies, by place in `rows`, are of one build."""
+    spec, seats, numbered = sim.spec, len(sim.spec.seats), rows.cpu().numpy()
+    (places,) = (sim.on_film[numbered // seats] & wanted.cpu().numpy()).nonzero()
+    if not len(places):
+        return
+    picked, like = torch.from_numpy(places).to(legal.device), policy_at(places[0])
+    outputs, legal = output.outputs.index_select(1, picked), legal.index_select(0, picked)
+    given, values = like.distribution.parameters_from(outputs, legal), output.values.index_select(0, picked)
+    if like.card.outputs == "action_values":  # the value of its best action
+        values = values + outputs.gather(0, given.argmax(0)[None])[0] - outputs.mean(0)
+    flags = spec.actions(spec.seats[numbered[places[0]] % seats].role).flags
+    numbers = torch.cat([given[:flags].exp(), given[flags:].clamp(-1, 1)]).T.tolist()
+    for place, value, by_output, allowed in zip(
+        places, values.tolist(), numbers, legal.tolist(), strict=True
+    ):
+        row, (zero, unit) = int(numbered[place]), policy_at(place).network.value_scale.tolist()
+        likeliest = sorted(
+            (flag for flag in range(flags) if allowed[flag]), key=by_output.__getitem__, reverse=True
+        )
+        chances, means = (
+            [
+                (spec.action_name(row % seats, output), round(by_output[output], 3))
+                for output in sorted(outputs)
+            ]
+            for outputs in (likeliest[:MOST_ACTIONS], range(flags, len(by_output))[:MOST_ACTIONS])
+        )
+        sim.opinions[row] = Opinion(float(f"{zero + unit * value:.4g}") if unit else None, chances, means)

@@ -22,7 +22,7 @@ class Mixture(Player):
         self._edges = torch.tensor(weights, dtype=torch.float64).cumsum(0)[:-1] / sum(weights)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
-        teams = torch.tensor(sim.setup.teams, dtype=torch.float64, device=sim.device)
+        teams = torch.tensor(sim.spec.teams, dtype=torch.float64, device=sim.device)
         draws = ((sim.seeds % SEEDS).double()[:, None] * GOLDEN * (teams + 1).sqrt()).frac().take(rows)
         drawn = torch.bucketize(draws, self._edges.to(sim.device), right=True)
         for number, player in enumerate(self._players):

@@ -5,8 +5,10 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
-from arena.sim.graphs import on_host
+from arena.errors import unknown
+from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
 
 MOSTLY = 0.8
 
@@ -54,5 +56,19 @@ class Player(ABC):
         """Let go of all that unfinished matches hold. The player may be seated again."""
 
     def forfeit(self, sim: Simulator, row: int, reason: str) -> None:
-        sim.resigned[divmod(row, len(sim.setup.seats))] = True
+        sim.resigned[divmod(row, len(sim.spec.seats))] = True
         self.forfeits.append(reason)
+
+
+class Bot(Player):
+    """One of a game's own scripted players."""
+
+    def __init__(self, spec: GameSpec, name: str) -> None:
+        super().__init__()
+        if name not in spec.bots:
+            raise unknown("bot", name, spec.bots)
+        self._name = name
+
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        if not self.idle(wanted):
+            sim.submit(rows, wanted, sim.bot_actions(self._name, rows, wanted))

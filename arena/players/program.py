@@ -9,8 +9,8 @@ from torch import Tensor
 from arena.errors import InputError
 from arena.players.player import Player
 from arena.players.process import Conversation, NoAnswer
-from arena.sim.setup import Setup
 from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
 
 START_UP_SECONDS = 2.0  # on top of the first move's time
 
@@ -18,17 +18,17 @@ START_UP_SECONDS = 2.0  # on top of the first move's time
 class Program(Player):
     most_matches = 1  # so that a program that thinks between turns cannot eat into another's time
 
-    def __init__(self, setup: Setup, command: str, move_seconds: float) -> None:
+    def __init__(self, spec: GameSpec, command: str, move_seconds: float) -> None:
         super().__init__()
-        if setup.protocol is None:
-            raise InputError(f"{setup.id} has no text protocol, so programs cannot play it.")
-        self._protocol, self._move_seconds = setup.protocol, move_seconds
+        if spec.protocol is None:
+            raise InputError(f"{spec.id} has no text protocol, so programs cannot play it.")
+        self._protocol, self._move_seconds = spec.protocol, move_seconds
         self._command = _split(command)
         self._running: dict[int, Conversation] = {}
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         for row in rows[wanted & ~sim.resigned.take(rows)].tolist():
-            index, seat = divmod(row, len(sim.setup.seats))
+            index, seat = divmod(row, len(sim.spec.seats))
             match, seconds = sim.record(index), self._move_seconds
             if row not in self._running:
                 self._running[row] = self._start()

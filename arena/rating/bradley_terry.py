@@ -44,9 +44,9 @@ def fit(evidence: Evidence, players: int) -> Fit:
     _, groups = connected_components(sparse.csr_array(model.points), directed=False)
     cores = np.tile(_core(model.points), (players, 1))
     for group in np.flatnonzero(np.bincount(groups) > 1):
-        own = groups == group
-        cores[own] = False
-        cores[np.ix_(own, own)] = _core(model.points[np.ix_(own, own)])
+        in_group = groups == group
+        cores[in_group] = False
+        cores[np.ix_(in_group, in_group)] = _core(model.points[np.ix_(in_group, in_group)])
     centring = ELO_PER_LOGIT * (np.eye(players) - cores / cores.sum(1, keepdims=True))
     return Fit(
         centring @ model.strength[:players],

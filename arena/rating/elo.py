@@ -32,8 +32,8 @@ def rating(fitted: Fit, player: int, zero: float) -> Rating:
 
 def clearly_above(fitted: Fit) -> NDArray[np.bool_]:
     """(players, players): whether the 95% interval of the difference lies above 0. Their own may overlap."""
-    own = fitted.covariance.diagonal()
-    variance = np.add.outer(own, own) - 2 * fitted.covariance
+    variances = fitted.covariance.diagonal()
+    variance = np.add.outer(variances, variances) - 2 * fitted.covariance
     return np.asarray(np.subtract.outer(fitted.elo, fitted.elo) > Z_95 * np.sqrt(variance.clip(0)))
 
 

@@ -26,8 +26,8 @@ def equilibrium(payoffs: Numbers) -> tuple[Numbers, Numbers]:
         b_eq=[1],
         bounds=[(0, None)] * rows + [(None, None)],
     )
-    own, others = np.asarray(solved.x)[:-1], -solved.ineqlin.marginals
-    return _most_even(payoffs, own, others), _most_even(-payoffs.T, others, own)
+    weights, others = np.asarray(solved.x)[:-1], -solved.ineqlin.marginals
+    return _most_even(payoffs, weights, others), _most_even(-payoffs.T, others, weights)
 
 
 def _most_even(payoffs: Numbers, mixture: Numbers, reply: Numbers) -> Numbers:

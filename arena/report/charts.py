@@ -14,9 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from arena.evaluation.diagnosis import Diagnosis
 from arena.game import SEAT_COLOURS
 from arena.report.curves import Curve
-from arena.runs.diagnosis import Diagnosis
 from arena.runs.ladder import Standing
 
 INK, DIM, GRID = "#e8edf5", "#8b98ad", "#24314a"
@@ -64,18 +64,18 @@ def elo_over_time(
     figure = Figure((10, 4.6), layout="constrained")
     axes, drawn = figure.subplots(), {}
     for learner, look in lines.items():
-        own = sorted(
+        snapshots = sorted(
             (player for player in players if player.learner == learner), key=lambda player: player.steps or 0
         )
-        if own:
-            steps = [player.steps or 0 for player in own]
+        if snapshots:
+            steps = [player.steps or 0 for player in snapshots]
             (drawn[learner],) = axes.plot(
-                steps, [player.elo for player in own], marker="o", markersize=3.5, **look
+                steps, [player.elo for player in snapshots], marker="o", markersize=3.5, **look
             )
             axes.fill_between(
                 steps,
-                [player.low for player in own],
-                [player.high for player in own],
+                [player.low for player in snapshots],
+                [player.high for player in snapshots],
                 color=look["color"],
                 alpha=0.2,
                 linewidth=0,
@@ -96,7 +96,7 @@ def _reference_lines(axes: Axes, fixed: Sequence[Standing]) -> None:
     for player in fixed:
         axes.axhline(player.elo, color=DIM, linestyle=(0, (4, 4)), linewidth=0.8)
     (low, high), height = axes.get_ylim(), -np.inf
-    for player in sorted(fixed, key=lambda own: own.elo):
+    for player in sorted(fixed, key=lambda player: player.elo):
         height = max(player.elo, height + (high - low) * 0.04)  # so that close names do not overlap
         axes.text(1.01, height, player.name, transform=axes.get_yaxis_transform(), va="center", color=DIM)
 
@@ -105,9 +105,11 @@ def _reference_lines(axes: Axes, fixed: Sequence[Standing]) -> None:
 def heat_map(players: Sequence[Standing], diagnosis: Diagnosis, labels: Sequence[str]) -> Figure:
     places = {(player.name, player.role): place for place, player in enumerate(players)}
     payoffs = np.full((len(players), len(players)), np.nan)
-    for own in diagnosis.head_to_head:
-        if (own.player, own.role) in places and (own.rival, own.rival_role) in places:
-            payoffs[places[own.player, own.role], places[own.rival, own.rival_role]] = own.payoff
+    for meeting in diagnosis.head_to_head:
+        if (meeting.player, meeting.role) in places and (meeting.rival, meeting.rival_role) in places:
+            payoffs[places[meeting.player, meeting.role], places[meeting.rival, meeting.rival_role]] = (
+                meeting.payoff
+            )
     even, reach = (0.5, 0.5) if diagnosis.payoff == "score" else (0, np.nanmax(abs(payoffs), initial=1e-9))
     figure = Figure((10, 2 + 0.36 * len(players)), layout="constrained")
     axes = figure.subplots()

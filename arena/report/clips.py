@@ -23,16 +23,18 @@ class Clip(NamedTuple):
 
 
 def notable_clips(run: Run, champions: Collection[str]) -> list[Clip]:
-    entries = Library([Entry.of(path) for own in run.replays_by_round().values() for path in own]).entries()
+    entries = Library(
+        [Entry.of(path) for paths in run.replays_by_round().values() for path in paths]
+    ).entries()
     headers = {entry: entry.header for entry in entries if entry.header and entry.header.canvas}
 
     def rivals_rating(header: Header) -> float:
-        return max((own.elo or 0 for own in header.players if own.name not in champions), default=0)
+        return max((player.elo or 0 for player in header.players if player.name not in champions), default=0)
 
     of_champions = [
-        entry for entry, own in headers.items() if any(seat.name in champions for seat in own.players)
+        entry for entry, header in headers.items() if any(seat.name in champions for seat in header.players)
     ]
-    upsets = [entry for entry, own in headers.items() if (upset(own) or 0) >= 1]
+    upsets = [entry for entry, header in headers.items() if (upset(header) or 0) >= 1]
     ranked = {
         "The champion's hardest match": sorted(
             of_champions, key=lambda entry: -rivals_rating(headers[entry])

@@ -25,6 +25,6 @@ def read_curves(run: Run, learners: list[str]) -> dict[str, dict[str, Curve]]:
         if learner in learners:
             points = logs.Scalars(tag)
             curves.setdefault(statistic, {})[learner] = Curve(
-                [own.step for own in points], [own.value for own in points]
+                [point.step for point in points], [point.value for point in points]
             )
     return curves

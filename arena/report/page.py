@@ -4,30 +4,15 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from arena.league.config import LeagueConfig
-from arena.league.league_files import read_toml
+from arena.config.load import read_toml
+from arena.config.schema import LeagueConfig
+from arena.evaluation.diagnosis import diagnose
 from arena.report import charts
 from arena.report.clips import notable_clips
 from arena.report.curves import read_curves
-from arena.runs.diagnosis import diagnose
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, Standing, labels, ladder_of
 
-LEARNING = (
-    "return",
-    "match_length",
-    "entropy",
-    "policy_loss",
-    "value_loss",
-    "kl",
-    "clip_fraction",
-    "spread",
-    "q_loss",
-    "q_value",
-    "epsilon",
-    "buffer",
-    "learning_rate",
-)
 LONGEST_LINE = 400  # of the settings: a scenario file's are thousands of numbers
 
 
@@ -38,8 +23,8 @@ def report(run: Run) -> str:
     diagnosis, lines = diagnose(ledger, ladder), charts.looks(list(config.learners))
     by_role = {role: [player for player in ladder.players if player.role == role] for role in ledger.roles}
     curves, compared = read_curves(run, list(config.learners)), _compared(ladder)
-    learning = {name: curves[name] for name in LEARNING if name in curves}
-    metrics = {name: own for name, own in curves.items() if name not in LEARNING}
+    metrics = {name: curves.pop(name) for name in run.database.metric_names() if name in curves}
+    learning = {name: curves[name] for name in ("return", "match_length", *curves) if name in curves}
     settings = run.league_file.read_text(encoding="utf-8-sig").splitlines()
 
     template = files("arena.report").joinpath("page.html").read_text(encoding="utf-8")
@@ -54,8 +39,8 @@ def report(run: Run) -> str:
             by_role=by_role,
             nash=dict(zip(ladder.players, diagnosis.nash, strict=True)),
             elo={
-                role: charts.elo_over_time(own, ladder.champions.get(role), lines)
-                for role, own in by_role.items()
+                role: charts.elo_over_time(players, ladder.champions.get(role), lines)
+                for role, players in by_role.items()
             },
             heat_map=charts.heat_map(compared, diagnosis, labels(compared))
             if diagnosis.head_to_head
@@ -72,6 +57,7 @@ def report(run: Run) -> str:
 def _compared(ladder: Ladder) -> list[Standing]:
     """The champions and the bots, and then the best of the rest, in the ladder's order."""
     first = sorted(
-        ladder.players, key=lambda own: own.kind == "snapshot" and own.name not in ladder.champions.values()
+        ladder.players,
+        key=lambda player: player.kind == "snapshot" and player.name not in ladder.champions.values(),
     )
     return [player for player in ladder.players if player in first[: charts.MOST_COMPARED]]

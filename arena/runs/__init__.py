@@ -1,1 +1,1 @@
-"""The run folder: results, the pool of policies, the checkpoint."""
+"""The run folder: what a league stores, and reading it back."""

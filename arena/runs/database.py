@@ -15,18 +15,12 @@ from numpy.typing import NDArray
 
 from arena.errors import InputError, WriteFailed, require_format
 from arena.matches.results import Results
-from arena.runs.ledger import Facts, Ledger, Member
-from arena.runs.tally import duplicates, matches_played, rivalries
-from arena.sim.setup import Setup
+from arena.runs.ledger import Facts, Ledger, Member, duplicates, matches_played, rivalries
+from arena.sim.spec import GameSpec
 
 RUN_FORMAT = 4
-ADDED_IN_3 = (
-    "CREATE TABLE titles (round INTEGER NOT NULL, player INTEGER NOT NULL)",
-    "CREATE TABLE facts (json TEXT NOT NULL)",
-)
 
-# Of formats 1 and 2. A new run is upgraded from it, as an old one is.
-_SCHEMA = """
+_SCHEMA = f"""
 BEGIN;
 CREATE TABLE progress (steps INTEGER NOT NULL, seconds REAL NOT NULL);
 INSERT INTO progress VALUES (0, 0);
@@ -41,8 +35,9 @@ CREATE TABLE seats (
     match INTEGER NOT NULL, seat INTEGER NOT NULL, team INTEGER NOT NULL, player INTEGER NOT NULL,
     outcome REAL NOT NULL, total_reward REAL NOT NULL, metrics TEXT NOT NULL, PRIMARY KEY (match, seat)
 ) WITHOUT ROWID;
-PRAGMA user_version = 2;
-COMMIT;
+CREATE TABLE titles (round INTEGER NOT NULL, player INTEGER NOT NULL);
+CREATE TABLE facts (json TEXT NOT NULL);
+PRAGMA user_version = {RUN_FORMAT};
 """
 
 _MATCHES = "SELECT seed, ticks FROM matches WHERE id > ? ORDER BY id"
@@ -60,22 +55,25 @@ class Database:
         self.path.unlink(missing_ok=True)
         self._known = None
         try:
-            with closing(sqlite3.connect(self.path)) as connection:
+            with closing(sqlite3.connect(self.path)) as connection, connection:
                 connection.executescript(_SCHEMA)
+                connection.execute("INSERT INTO facts VALUES (?)", [json.dumps(asdict(facts))])
         except sqlite3.Error as error:
             raise WriteFailed(f"{self.path}: {error}.") from None
-        self.upgrade(facts)
 
     def upgrade(self, facts: Facts) -> None:
+        """A run of format 3 gains an id, and its game's behaviour."""
         with self._open() as connection:
-            if _format(connection) < 3:
-                for table in ADDED_IN_3:
-                    connection.execute(table)
-                connection.execute("INSERT INTO facts VALUES (?)", [json.dumps(asdict(facts))])
-            elif _format(connection) == 3:
+            if _format(connection) < RUN_FORMAT:
                 completed = replace(_facts(connection), id=facts.id, behaviour=facts.behaviour)
                 connection.execute("UPDATE facts SET json = ?", [json.dumps(asdict(completed))])
-            connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
+                connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
+
+    def metric_names(self) -> list[str]:
+        """Of the game's own metrics, as its rated matches have them."""
+        with self._open() as connection:
+            first = connection.execute("SELECT metrics FROM seats LIMIT 1").fetchone()
+        return list(json.loads(first[0])) if first else []
 
     def facts(self) -> Facts:
         with self._open() as connection:
@@ -97,11 +95,8 @@ class Database:
 
     def ledger(self) -> Ledger:
         with self._open() as connection:
-            members, facts, titles = _members(connection), _facts(connection), []
-            if _format(connection) >= 3:
-                titles = [
-                    player for (player,) in connection.execute("SELECT player FROM titles ORDER BY rowid")
-                ]
+            members, facts = _members(connection), _facts(connection)
+            titles = [player for (player,) in connection.execute("SELECT player FROM titles ORDER BY rowid")]
             teams = [
                 team for (team,) in connection.execute("SELECT team FROM seats WHERE match = 1 ORDER BY seat")
             ]
@@ -125,7 +120,7 @@ class Database:
                 "INSERT INTO players SELECT count(*), ?, ?, ?, ?, ?, ? FROM players", members
             )
 
-    def add_results(self, round_number: int, results: Results, setup: Setup) -> None:
+    def add_results(self, round_number: int, results: Results, spec: GameSpec) -> None:
         with self._open() as connection:
             (first,) = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM matches").fetchone()
             matches = enumerate(zip(results.seeds.tolist(), results.ticks.tolist(), strict=True), first)
@@ -138,12 +133,12 @@ class Database:
                 (
                     match,
                     seat,
-                    setup.teams[seat],
-                    *own,
-                    json.dumps(dict(zip(setup.metrics, metrics, strict=True))),
+                    spec.teams[seat],
+                    *figures,
+                    json.dumps(dict(zip(spec.metrics, metrics, strict=True))),
                 )
                 for match, row in enumerate(zip(*(column.tolist() for column in columns), strict=True), first)
-                for seat, (*own, metrics) in enumerate(zip(*row, strict=True))
+                for seat, (*figures, metrics) in enumerate(zip(*row, strict=True))
             )
             connection.executemany("INSERT INTO seats VALUES (?, ?, ?, ?, ?, ?, ?)", seats)
 
@@ -156,13 +151,12 @@ class Database:
             )
             connection.execute("DELETE FROM matches WHERE round >= ?", (rounds,))
             connection.execute("DELETE FROM players WHERE round >= ?", (rounds,))
-            if _format(connection) >= 3:
-                connection.execute("DELETE FROM titles WHERE round >= ?", (rounds,))
+            connection.execute("DELETE FROM titles WHERE round >= ?", (rounds,))
 
     def _results(self, connection: sqlite3.Connection, seats: int) -> Results:
         """Without their metrics. Matches are numbered from 1, with no gaps."""
         known = [self._known] if self._known and len(self._known.seeds) else []
-        last = [sum(len(own.seeds) for own in known)]
+        last = [sum(len(part.seeds) for part in known)]
         matches: NDArray[Any] = np.fromiter(connection.execute(_MATCHES, last), np.dtype((np.int64, 2)))
         table: NDArray[Any] = np.fromiter(connection.execute(_SEATS, last), np.dtype((np.float64, 3)))
         if len(table) != len(matches) * seats:
@@ -194,8 +188,6 @@ def uri_of(path: PurePath) -> str:
 
 
 def _facts(connection: sqlite3.Connection) -> Facts:
-    if _format(connection) < 3:
-        return Facts()
     return Facts(**json.loads(connection.execute("SELECT json FROM facts").fetchone()[0]))
 
 

@@ -96,11 +96,11 @@ class Run:
         return rounds
 
     def trim_replays(self, megabytes: float) -> None:
-        """Drop its oldest until the rest fit. Those from before there was a budget are left alone."""
+        """Drop its oldest until the rest fit."""
         if sum(path.stat().st_size for path in self.replays.glob(f"*{SUFFIX}")) <= megabytes * 1e6:
             return
-        own = (path for _, paths in sorted(self.replays_by_round().items()) for path in paths)
-        sizes = {path: path.stat().st_size for path in own if read_header(path).format >= 3}
+        own_paths = (path for _, paths in sorted(self.replays_by_round().items()) for path in paths)
+        sizes = {path: path.stat().st_size for path in own_paths}
         excess = sum(sizes.values()) - megabytes * 1e6
         for path in (path for path in sizes if excess > 0):
             excess -= sizes[path]

@@ -46,7 +46,9 @@ def ladder_of(ledger: Ledger) -> Ladder:
     if not ledger.members:
         return Ladder(ledger.steps, ledger.seconds, {}, [], [])
     names = [member.name for member in ledger.members]
-    champions = {role: names[own] for role in ledger.roles if (own := ledger.champion(role)) is not None}
+    champions = {
+        role: names[champion] for role in ledger.roles if (champion := ledger.champion(role)) is not None
+    }
     rings = [[names[number] for number in ring] for ring in ledger.table.cycles()]
     return Ladder(ledger.steps, ledger.seconds, champions, rings, _standings(ledger))
 
@@ -61,7 +63,9 @@ def zeros(ledger: Ledger) -> dict[str, float]:
     """Where each role's scale starts: at the anchor or, with none, at the mean."""
     elo, several = ledger.fit.elo, len(ledger.roles) > 1
     means = {role: float(elo[ledger.of_role(role)].mean()) if several else 0.0 for role in ledger.roles}
-    return means | {own.role: float(elo[n]) for n, own in enumerate(ledger.members) if own.name == ANCHOR}
+    return means | {
+        member.role: float(elo[n]) for n, member in enumerate(ledger.members) if member.name == ANCHOR
+    }
 
 
 def _standings(ledger: Ledger) -> list[Standing]:

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from arena.matches.results import Results
 from arena.rating.bradley_terry import ELO_PER_LOGIT, Fit, fit
 from arena.rating.evidence import Evidence, Numbers
 from arena.rating.head_to_head import HeadToHead
 from arena.rating.nash import equilibrium
-from arena.sim.setup import Setup
+from arena.sim.spec import GameSpec
 
 
 class Member(NamedTuple):
@@ -44,8 +45,8 @@ class Facts:
     """The game's, when the run began."""
 
     @classmethod
-    def of(cls, setup: Setup) -> Self:
-        return cls([seat.name for seat in setup.seats], setup.has_stakes, general_sum=setup.general_sum)
+    def of(cls, spec: GameSpec) -> Self:
+        return cls([seat.name for seat in spec.seats], spec.has_stakes, general_sum=spec.general_sum)
 
 
 @dataclass(frozen=True)
@@ -127,3 +128,35 @@ class Ledger:
     @cached_property
     def _mixtures(self) -> dict[tuple[int, ...], Numbers]:
         return {}
+
+
+def rivalries(results: Results, teams: Sequence[int], roles: Sequence[str], has_stakes: bool) -> Evidence:
+    """One result for each two rival seats that different players held. `teams` and `roles` are the seats'."""
+    pairs = np.argwhere(np.triu(np.not_equal.outer(teams, teams)))
+    match, pair = np.nonzero(results.seating[:, pairs[:, 0]] != results.seating[:, pairs[:, 1]])
+    one, other = (match, pairs[pair, 0]), (match, pairs[pair, 1])
+    places = np.array([seat if role in roles[:seat] else 0 for seat, role in enumerate(roles)])
+    return Evidence(
+        results.seating[one],
+        results.seating[other],
+        (np.sign(results.outcomes[one] - results.outcomes[other]) + 1) / 2,
+        np.unique(results.seeds[match], return_inverse=True)[1],
+        abs(results.returns[one] - results.returns[other]) / 2 if has_stakes else None,
+        places[one[1]],
+        places[other[1]],
+    )
+
+
+def duplicates(results: Results, teams: Sequence[int]) -> Evidence:
+    """One result for each two players that had the same seat, seed and company."""
+    duels = results.duels(teams or [0], general_sum=True)
+    once = duels.player < duels.rival
+    clusters = np.unique(results.seeds[duels.match[once]], return_inverse=True)[1]
+    return Evidence(duels.player[once], duels.rival[once], duels.score[once], clusters)
+
+
+def matches_played(results: Results) -> dict[int, int]:
+    """By player. Several seats in one match count once."""
+    seated = np.sort(results.seating)
+    players, counts = np.unique(seated[np.diff(seated, prepend=-1) != 0], return_counts=True)
+    return dict(zip(players.tolist(), counts.tolist(), strict=True))

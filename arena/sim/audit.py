@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 def blame(sim: Simulator, faulty: NDArray[np.bool_], what: str) -> GameError:
     """The error for the first of the faulty rows."""
-    match, seat = divmod(int(faulty.argmax()), len(sim.setup.seats))
-    who = sim.setup.seats[seat].name
-    return GameError.at(sim.setup.id, f"{who} {what}", int(sim.ticks[match]), int(sim.seeds[match]))
+    match, seat = divmod(int(faulty.argmax()), len(sim.spec.seats))
+    who = sim.spec.seats[seat].name
+    return GameError.at(sim.spec.id, f"{who} {what}", int(sim.ticks[match]), int(sim.seeds[match]))
 
 
 def audit(sim: Simulator, parts: Iterable[NDArray[Any]], masks: NDArray[np.bool_]) -> None:
@@ -28,8 +28,8 @@ def audit(sim: Simulator, parts: Iterable[NDArray[Any]], masks: NDArray[np.bool_
         if values.dtype.kind == "f" and not np.isfinite(values).all():
             faulty = ~np.isfinite(values).reshape(len(values), -1).all(1)
             raise blame(sim, faulty, f"{what} {'NaN' if np.isnan(values[faulty][0]).any() else 'infinity'}")
-    setup, acting = sim.setup, sim.acting.numpy()
-    for role in setup.roles:
-        stuck = (setup.actions(role).stuck(masks).reshape(acting.shape) & acting) & setup.plays(role)
+    spec, acting = sim.spec, sim.acting.numpy()
+    for role in spec.roles:
+        stuck = (spec.actions(role).stuck(masks).reshape(acting.shape) & acting) & spec.plays(role)
         if stuck.any():
             raise blame(sim, stuck, "must act, but its action mask is empty")

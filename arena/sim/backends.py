@@ -1,4 +1,4 @@
-"""All that knows Numba: running a per-match body over a batch, on the CPU or on CUDA."""
+"""Running a per-match body over a batch with Numba, on the CPU or on CUDA."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache, partial
-from types import FunctionType, SimpleNamespace
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, ClassVar
-from unittest.mock import patch
 
 import numba
 import numpy as np
@@ -23,7 +22,7 @@ if TYPE_CHECKING:
 
 THREADS_PER_BLOCK = 64
 
-Launch = Callable[[], None]
+KernelCall = Callable[[], None]
 
 # The two kernels below are templates: each copy gets these as globals of its own, because Numba
 # cannot cache a closure.
@@ -50,12 +49,15 @@ def cached_if_possible(jit: Callable[..., Any], function: Callable[..., Any], **
         return jit(**options)(function)
 
 
-class Backend(ABC):
+class RulesBackend(ABC):
     """Compiles for the records in `layout`, with a cache on disk."""
+
+    cache_name: ClassVar[str]
+    """Those that share it share their compiled code."""
 
     def __init__(self, layout: object) -> None:
         flags = (numba.config.BOUNDSCHECK, numba.config.OPT, np.__version__)
-        self._binder = Binder(self._helper, salt=repr((type(self).__name__, flags, layout)))
+        self._binder = Binder(self._helper, salt=repr((self.cache_name, flags, layout)))
         self._kernels: dict[Body, Any] = {}
 
     def kernel(self, body: Body) -> Any:
@@ -74,11 +76,12 @@ class Backend(ABC):
         """The tensor's own memory, as an array that kernels take."""
 
     @abstractmethod
-    def launcher(self, body: Body, *arrays: Any) -> Launch:
+    def launcher(self, body: Body, *arrays: Any) -> KernelCall:
         """A call that runs the body once for each match in `arrays[0]`."""
 
 
-class Cpu(Backend):
+class Cpu(RulesBackend):
+    cache_name = "cpu"
     # Serial on purpose: prange swallows exceptions and resets torch's thread count.
     # Without Numba's runtime there is no reference counting, and no allocation for CUDA to refuse later.
     _options: ClassVar[dict[str, Any]] = {"_nrt": False, "error_model": "numpy"}
@@ -94,7 +97,7 @@ class Cpu(Backend):
     def share(self, tensor: Tensor) -> Any:
         return tensor.numpy()
 
-    def launcher(self, body: Body, *arrays: Any) -> Launch:
+    def launcher(self, body: Body, *arrays: Any) -> KernelCall:
         try:
             compiled = self.kernel(body).compile((numba.typeof(arrays),))
         except numba.core.errors.NumbaError as error:
@@ -109,10 +112,13 @@ class Cpu(Backend):
 class CheckedCpu(Cpu):
     """A bad index raises IndexError, though without its line."""
 
+    cache_name = "checked"
     _options: ClassVar[dict[str, Any]] = Cpu._options | {"boundscheck": True}
 
 
-class Cuda(Backend):
+class Cuda(RulesBackend):
+    cache_name = "cuda"
+
     def __init__(self, layout: object) -> None:
         from numba import cuda
 
@@ -137,36 +143,7 @@ class Cuda(Backend):
 
         return self._wrap_stream(torch.cuda.current_stream().cuda_stream)
 
-    def launcher(self, body: Body, *arrays: Any) -> Launch:
+    def launcher(self, body: Body, *arrays: Any) -> KernelCall:
         kernel = self.kernel(body)
         blocks = -(-len(arrays[0]) // THREADS_PER_BLOCK)
         return lambda: kernel[blocks, THREADS_PER_BLOCK, self.stream()](arrays)
-
-
-class CudaWithoutGpu(Cuda):
-    """Takes each kernel to machine code, which it keeps in `linked`, and runs nothing."""
-
-    CAPABILITY = (9, 0)
-
-    def __init__(self, layout: object) -> None:
-        super().__init__(layout)
-        self.linked: list[bytes] = []
-
-    def share(self, tensor: Tensor) -> Any:
-        return tensor.numpy()
-
-    def launcher(self, body: Body, *arrays: Any) -> Launch:
-        from cuda.core import Linker, LinkerOptions, ObjectCode
-
-        device = SimpleNamespace(compute_capability=self.CAPABILITY)
-        with patch("numba.cuda.dispatcher.get_current_device", lambda: device):
-            kernel = self.kernel(body)
-            signature = (kernel.typeof_pyval(tuple(map(np.asarray, arrays))),)
-            ptx, _ = self._cuda.compile_ptx(
-                kernel.py_func, signature, device=False, cc=self.CAPABILITY, abi="numba"
-            )
-        options = LinkerOptions(arch="sm_{}{}".format(*self.CAPABILITY))
-        self.linked.append(
-            bytes(Linker(ObjectCode.from_ptx(ptx.encode()), options=options).link("cubin").code)
-        )
-        return lambda: None

@@ -3,49 +3,58 @@
 Runs store these numbers, so a change to how they are made needs a new format.
 """
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
+from functools import lru_cache
 
 import numpy as np
 from torch import Tensor
 
 from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
-from arena.sim.setup import Setup
+from arena.sim.spaces import leaves
+from arena.sim.spec import GameSpec
 
 MATCHES, TICKS = 64, 96
 BOTS_MATCHES, BOTS_TICKS = 2, 48
 OUTSIDE_MATCHES, OUTSIDE_DECISIONS = 4, 600
+MOST_NUMBERS = 20_000_000  # observed in an outside env, since pictures are slow to draw
 
 Behaviour = dict[str, list[float]]
 """For each aspect, in words, a weighted sum on each tick."""
 
 
-def behaviour(setup: Setup, views: Collection[str], bots: Sequence[str]) -> Behaviour:
+def behaviour(spec: GameSpec, views: Collection[str], bots: Sequence[str]) -> Behaviour:
     """It is empty for an env that does not follow its seed."""
-    found = _random_play(setup, views)
-    if not setup.compiled and difference(found, _random_play(setup, views)):
+    found = _random_play(spec, views)
+    if not spec.compiled and difference(found, _random_play(spec, views)):
         return {}
-    return found | {f"bot:{bot}": _bot_play(setup, bot) for bot in bots if bot != "random"}
+    return found | {f"bot:{bot}": _bot_play(spec, bot) for bot in bots if bot != "random"}
 
 
 def difference(before: Behaviour, after: Behaviour) -> str | None:
     """The aspect that differs soonest, among those that both have. Machines may round differently."""
     firsts: dict[str, int] = {}
-    for aspect in (own for own in before if own in after):
+    for aspect in (name for name in before if name in after):
         ticks = min(len(before[aspect]), len(after[aspect]))
         apart = ~np.isclose(before[aspect][:ticks], after[aspect][:ticks], rtol=1e-5, atol=1e-3)
         firsts |= {aspect: int(apart.argmax())} if apart.any() else {}
     return min(firsts, key=firsts.__getitem__, default=None)
 
 
-def _random_play(setup: Setup, views: Collection[str]) -> Behaviour:
-    matches, ticks = min(MATCHES, setup.most_matches), TICKS
-    if setup.pace:
-        matches = min(OUTSIDE_MATCHES, setup.most_matches)
-        ticks = min(max(OUTSIDE_DECISIONS // matches // len(setup.seats), 4), TICKS)
-    found: Behaviour = {"the time limit": [setup.max_ticks or 0] * setup.compiled}
-    with closing(setup.simulator(matches, CPU)) as sim:
+def _random_play(spec: GameSpec, views: Collection[str]) -> Behaviour:
+    matches, ticks = min(MATCHES, spec.most_matches), TICKS
+    if spec.pace:
+        matches = min(OUTSIDE_MATCHES, spec.most_matches)
+        spaces = (
+            leaf for role in spec.roles for space in spec.views(role).values() for leaf in leaves(space)
+        )
+        decisions = min(OUTSIDE_DECISIONS, MOST_NUMBERS // max(math.prod(leaf.shape) for leaf in spaces))
+        ticks = min(max(decisions // matches // len(spec.seats), 4), TICKS)
+    found: Behaviour = {"the time limit": [spec.max_ticks or 0] * spec.compiled}
+    with closing(make_simulator(spec, matches, CPU)) as sim:
         play = RandomPlay(sim)
 
         def aspects() -> Iterator[tuple[str, Tensor]]:
@@ -53,8 +62,8 @@ def _random_play(setup: Setup, views: Collection[str]) -> Behaviour:
             yield "the legal actions", sim.legal(play.rows) & sim.acting.reshape(-1, 1)
             for role, view, _, parts in play.observations(views):
                 yield from (
-                    (f"what {role} sees in {view}" + f", part {n + 1}" * (len(parts) > 1), own)
-                    for n, own in enumerate(parts)
+                    (f"what {role} sees in {view}" + f", part {n + 1}" * (len(parts) > 1), part)
+                    for n, part in enumerate(parts)
                 )
             play.step()
             yield from {"the rewards": sim.rewards, "the endings": sim.over}.items()
@@ -67,9 +76,9 @@ def _random_play(setup: Setup, views: Collection[str]) -> Behaviour:
     return found
 
 
-def _bot_play(setup: Setup, bot: str) -> list[float]:
+def _bot_play(spec: GameSpec, bot: str) -> list[float]:
     sums = []
-    with closing(setup.simulator(BOTS_MATCHES, CPU)) as sim:
+    with closing(make_simulator(spec, BOTS_MATCHES, CPU)) as sim:
         play = RandomPlay(sim)
         for _ in range(BOTS_TICKS):
             play.step(bot)
@@ -79,6 +88,11 @@ def _bot_play(setup: Setup, bot: str) -> list[float]:
 
 
 def _weighted_sum(values: Tensor) -> float:
+    numbers = values.nan_to_num(0, 0, 0) if values.is_floating_point() else values
+    return float(numbers.numpy().ravel() @ _weights(values.numel()))
+
+
+@lru_cache(16)
+def _weights(count: int) -> np.ndarray:
     """Each place has a weight of its own, so that values which trade places show."""
-    numbers = np.nan_to_num(values.numpy().astype(np.float64), posinf=0, neginf=0).ravel()
-    return float(numbers @ (1 + np.arange(len(numbers)) * 0.618033988749895 % 1))
+    return 1 + np.arange(count) * 0.618033988749895 % 1

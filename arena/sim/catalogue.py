@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,8 +14,8 @@ from arena.sim.user_code import import_named
 
 if TYPE_CHECKING:
     from arena.game import Game
-    from arena.sim.outside.arrangement import Arrangement
-    from arena.sim.setup import Setup
+    from arena.sim.arrangement import Arrangement
+    from arena.sim.spec import GameSpec
 
 
 def installed_games() -> dict[str, EntryPoint]:
@@ -68,34 +67,26 @@ def open_game(
     folders: Mapping[str, Path] | None = None,
     arrangement: Arrangement | None = None,
     usual_options: Sequence[tuple[str, Mapping[str, Any]]] = (),
-) -> Setup:
+) -> GameSpec:
     """The game under these options. `folders` says, by option, where a relative path starts.
 
     `usual_options` has games' ids, each with options. The first that is for this game gives the defaults.
     """
-    from arena.sim.outside.arrangement import Arrangement
+    from arena.sim.arrangement import Arrangement
 
     found, arrangement = find_game(game), arrangement or Arrangement()
     name = split_id(found.id)[0] if isinstance(found, sources.Source) else found.name
-    usual = next((own for game_id, own in usual_options if split_id(game_id)[0] == name), {})
+    usual = next((defaults for game_id, defaults in usual_options if split_id(game_id)[0] == name), {})
     options = {**usual, **(options or {})}
     if isinstance(found, sources.Source):
-        from arena.sim.outside.setup import OutsideSetup
+        from arena.sim.inference import open_outside
 
-        return OutsideSetup(found, options, arrangement)
-    from arena.sim.compiled_setup import CompiledSetup
+        return open_outside(found, options, arrangement)
+    from arena.sim.compiled_spec import CompiledSpec
 
-    return CompiledSetup(found, options, folders, arrangement)
+    spec = CompiledSpec(found, options, folders, arrangement)
+    if spec.has_stakes and spec.returns_balance is None:
+        from arena.sim.random_play import returns_balance
 
-
-def register_games(pettingzoo: Any) -> None:
-    """Offer every installed game to `pettingzoo.make`, as 'arena/<id>'."""
-    for game in installed_games():
-        for api in ("parallel", "aec"):
-            pettingzoo.register(api, f"arena/{game}", partial(_make, game, api))
-
-
-def _make(game: str, api: str, **options: Any) -> Any:
-    from arena.sim.envs import make
-
-    return make(game, api=api, **options)
+        spec.returns_balance = returns_balance(spec)
+    return spec

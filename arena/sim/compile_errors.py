@@ -34,11 +34,15 @@ def _failing_line(error: Exception) -> tuple[str, int] | None:
     """The innermost that the game's author wrote or, if Numba names none, the first of that function."""
     text = str(error)
     compilers = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    places = [(loc.filename, loc.line) for own in reversed(compilers) if (loc := getattr(own, "loc", None))]
+    places = [
+        (loc.filename, loc.line)
+        for compiler in reversed(compilers)
+        if (loc := getattr(compiler, "loc", None))
+    ]
     places += [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', text)]
     for code in filter(None, map(Binder.code_of, re.findall(r"<function \w+_([0-9a-f]{24}) ", text))):
         named = re.search(rf"{re.escape(Path(code.co_filename).name)}:(\d+)", text)
         places.append((code.co_filename, int(named[1]) if named else code.co_firstlineno))
     return next(
-        (own for own in places if not any(map(Path(own[0]).resolve().is_relative_to, LIBRARIES))), None
+        (place for place in places if not any(map(Path(place[0]).resolve().is_relative_to, LIBRARIES))), None
     )

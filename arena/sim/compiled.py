@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,13 +12,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.game import Match, Shape
-from arena.sim.backends import Backend, Launch
+from arena.sim.backends import KernelCall, RulesBackend
+from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.driver import Body
 from arena.sim.simulator import Parts, Simulator
 from arena.sim.spaces import with_mask
-
-if TYPE_CHECKING:
-    from arena.sim.compiled_setup import CompiledSetup
 
 
 def _torch_dtype(dtype: Any) -> torch.dtype:
@@ -26,21 +24,21 @@ def _torch_dtype(dtype: Any) -> torch.dtype:
 
 
 class CompiledSimulator(Simulator):
-    setup: CompiledSetup
+    spec: CompiledSpec
 
     def __init__(
         self,
-        setup: CompiledSetup,
+        spec: CompiledSpec,
         matches: int,
         device: torch.device,
-        backend: Backend,
+        backend: RulesBackend,
         filmed: Collection[int],
     ) -> None:
-        super().__init__(setup, matches, device, filmed)
+        super().__init__(spec, matches, device, filmed)
         self._backend = backend
-        self._seats = len(setup.seats)
+        self._seats = len(spec.seats)
 
-        self._words = self._zeros(matches, setup.dtype.itemsize // 8, dtype=torch.int64)
+        self._words = self._zeros(matches, spec.dtype.itemsize // 8, dtype=torch.int64)
         self.actions = self._field("action").view(matches, self._seats, -1)
         self.resigned = self._field("resigned").view(torch.bool)
         self.acting = self._field("acting").view(torch.bool)
@@ -53,23 +51,23 @@ class CompiledSimulator(Simulator):
         self.over = self._field("over").view(torch.bool)
         self.timed_out = self._field("timed_out").view(torch.bool)
         self.metrics = {
-            name: self._field(name).view(matches, -1).expand(-1, self._seats) for name in setup.metrics
+            name: self._field(name).view(matches, -1).expand(-1, self._seats) for name in spec.metrics
         }
         self._legal = self._field("legal")
         self.over.fill_(True)
 
-        tables = torch.from_numpy(setup.tables.view(np.int64)).to(device)
+        tables = torch.from_numpy(spec.tables.view(np.int64)).to(device)
         self._shared = (
-            backend.share(self._words.view(-1)).view(setup.dtype),
-            backend.share(tables).view(setup.tables.dtype),
+            backend.share(self._words.view(-1)).view(spec.dtype),
+            backend.share(tables).view(spec.tables.dtype),
         )
         self._which = self._zeros(matches, dtype=torch.bool)
         self._seeds = self._zeros(matches, dtype=torch.int64)
         self._slots = self._zeros(matches, self._seats, dtype=torch.int32)
         self._counting = torch.arange(matches * self._seats, dtype=torch.int32, device=device)
-        self._restart = self._launcher(setup.restart, self._words, self._which, self._seeds)
-        self._advance = self._launcher(setup.step)
-        self._queries: dict[Body, tuple[Launch, Tensor]] = {}
+        self._restart = self._launcher(spec.restart, self._words, self._which, self._seeds)
+        self._advance = self._launcher(spec.step)
+        self._queries: dict[Body, tuple[KernelCall, Tensor]] = {}
 
     def _begin(self, which: Tensor, seeds: Tensor) -> None:
         self._which.copy_(which)
@@ -80,21 +78,21 @@ class CompiledSimulator(Simulator):
         self._advance()
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
-        space = self.setup.rules.views[view].space
-        return (self._query(self.setup.observe[view], space.shape, space.dtype, rows, wanted),)
+        space = self.spec.rules.views[view].space
+        return (self._query(self.spec.observe[view], space.shape, space.dtype, rows, wanted),)
 
     def state(self) -> Parts:
-        view, rows = self.setup.rules.state, self._counting[:: self._seats].long()
+        view, rows = self.spec.rules.state, self._counting[:: self._seats].long()
         assert view is not None
         wanted = torch.ones_like(self.over)
-        return (self._query(self.setup.observe_state, view.space.shape, view.space.dtype, rows, wanted),)
+        return (self._query(self.spec.observe_state, view.space.shape, view.space.dtype, rows, wanted),)
 
     def as_the_env_shows(self, view: str, rows: Tensor) -> list[tuple[Any, Any]]:
         (observations,) = self.observe(view, rows, torch.ones_like(rows, dtype=torch.bool))
-        seats = [self.setup.seats[row % self._seats] for row in rows.tolist()]
+        seats = [self.spec.seats[row % self._seats] for row in rows.tolist()]
         masks = self.legal(rows).to(torch.int8).cpu().numpy()
         return [
-            (with_mask(seen.copy(), mask[: self.setup.actions(seat.role).flags]), {})
+            (with_mask(seen.copy(), mask[: self.spec.actions(seat.role).flags]), {})
             for seen, mask, seat in zip(observations.cpu().numpy(), masks, seats, strict=True)
         ]
 
@@ -102,14 +100,14 @@ class CompiledSimulator(Simulator):
         return self._legal.flatten(0, 1).index_select(0, rows) != 0
 
     def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
-        kind = self.setup.dtype["action"].base
-        return self._query(self.setup.consult[bot], self.actions.shape[2:], kind, rows, wanted)
+        kind = self.spec.dtype["action"].base
+        return self._query(self.spec.consult[bot], self.actions.shape[2:], kind, rows, wanted)
 
     def record(self, match: int) -> Match:
-        return self._words[match].cpu().numpy().view((np.record, self.setup.dtype))[0]
+        return self._words[match].cpu().numpy().view((np.record, self.spec.dtype))[0]
 
     def shapes(self, match: int) -> list[Shape]:
-        return self.setup.shapes(self.record(match))
+        return self.spec.shapes(self.record(match))
 
     def save(self) -> dict[str, Tensor]:
         return {self._layout(): self._words.clone()}
@@ -120,7 +118,7 @@ class CompiledSimulator(Simulator):
         return self._layout() in saved
 
     def _layout(self) -> str:
-        return hashlib.sha256(repr((self.matches, self.setup.dtype.descr)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((self.matches, self.spec.dtype.descr)).encode()).hexdigest()[:16]
 
     def _query(self, body: Body, shape: tuple[int, ...], dtype: Any, rows: Tensor, wanted: Tensor) -> Tensor:
         """Run a view or a bot for the wanted rows. Each compiles when it is first needed."""
@@ -137,11 +135,11 @@ class CompiledSimulator(Simulator):
     def _deal_slots(self, rows: Tensor, wanted: Tensor) -> None:
         self._slots.fill_(-1).put_(rows, torch.where(wanted, self._counting[: len(rows)], -1))
 
-    def _launcher(self, body: Body, *tensors: Tensor) -> Launch:
+    def _launcher(self, body: Body, *tensors: Tensor) -> KernelCall:
         return self._backend.launcher(body, *self._shared, *map(self._backend.share, tensors))
 
     def _field(self, name: str) -> Tensor:
-        fields: Any = self.setup.dtype.fields
+        fields: Any = self.spec.dtype.fields
         dtype, offset = fields[name][:2]
         columns = self._words.view(torch.uint8)[:, offset : offset + dtype.itemsize]
         return columns.view(_torch_dtype(dtype.base)).view(self.matches, *dtype.shape)
@@ -158,9 +156,9 @@ class HostSimulator(CompiledSimulator):
         self._actions, self._masks = map(self._by_row, (self.actions, self._legal.view(torch.bool)))
 
     def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
-        (cells, places), own = self._actions, wanted.numpy()
+        (cells, places), flags = self._actions, wanted.numpy()
         for numbers, chosen in zip(places.T, actions.cpu().numpy().T, strict=False):
-            cells[numbers[rows.numpy()[own]]] = chosen[own]
+            cells[numbers[rows.numpy()[flags]]] = chosen[flags]
 
     def legal(self, rows: Tensor) -> Tensor:
         cells, places = self._masks

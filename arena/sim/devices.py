@@ -8,10 +8,10 @@ from importlib.util import find_spec
 
 import torch
 
-from arena.errors import InputError, unknown
-from arena.sim.graphs import summary
+from arena.errors import InputError, summary, unknown
+from arena.sim.factory import make_simulator
 from arena.sim.machine import cores
-from arena.sim.setup import Setup
+from arena.sim.spec import GameSpec
 
 CPU = torch.device("cpu")
 DEVICES = ("auto", "cpu", "cuda", "mps")
@@ -27,11 +27,12 @@ class Devices:
     processes: int = 1
 
     def describe(self) -> str:
+        """A sentence without its end."""
         name = _name(self.learning, self.threads)
         name += f" in each of {self.processes} processes" if self.processes > 1 else ""
         if self.simulation == self.learning:
-            return f"Simulating and learning on {name}."
-        return f"Simulating on the CPU ({self.why_apart}), learning on {name}."
+            return f"Simulating and learning on {name}"
+        return f"Simulating on the CPU ({self.why_apart}), learning on {name}"
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -43,7 +44,7 @@ class Devices:
             torch.set_num_threads(usual)
 
 
-def choose_devices(wanted: str, setup: Setup, bots: list[str]) -> Devices:
+def choose_devices(wanted: str, spec: GameSpec, bots: list[str]) -> Devices:
     if wanted not in DEVICES:
         raise unknown("device", wanted, DEVICES)
     local_rank = os.environ.get("LOCAL_RANK")  # from torchrun, whose exchanges Apple GPUs cannot join
@@ -64,28 +65,28 @@ def choose_devices(wanted: str, setup: Setup, bots: list[str]) -> Devices:
                 "there are more processes than GPUs. Lower --nproc-per-node, or use --device cpu."
             )
         torch.cuda.set_device(int(local_rank))
-    if not setup.compiled:
+    if not spec.compiled:
         obstacle = "the game is an outside env"
     elif wanted == "mps":
         obstacle = "rules do not compile for Apple GPUs"
     else:
-        obstacle = _cuda_obstacle(setup, device, bots)
+        obstacle = _cuda_obstacle(spec, device, bots)
     return Devices(CPU if obstacle else device, device, obstacle)
 
 
 def trace(
-    setup: Setup, device: torch.device, bots: list[str], matches: int, ticks: int
+    spec: GameSpec, device: torch.device, bots: list[str], matches: int, ticks: int
 ) -> list[torch.Tensor]:
     """Everything observable in seeded matches between bots, for comparing one device with another."""
-    sim = setup.simulator(matches, device)
-    seats, seen = len(setup.seats), []
+    sim = make_simulator(spec, matches, device)
+    seats, seen = len(spec.seats), []
     rows = torch.arange(matches * seats, device=device)
     for tick in range(ticks):
         sim.restart(sim.over, torch.arange(matches, device=device) + tick * matches)
-        for role in setup.roles:
-            in_role = torch.tensor([seat.role == role for seat in setup.seats] * matches, device=device)
-            seen += [part.clone() for view in setup.views(role) for part in sim.observe(view, rows, in_role)]
-        seen += [part.clone() for part in sim.state()] if setup.state_space is not None else []
+        for role in spec.roles:
+            in_role = torch.tensor([seat.role == role for seat in spec.seats] * matches, device=device)
+            seen += [part.clone() for view in spec.views(role) for part in sim.observe(view, rows, in_role)]
+        seen += [part.clone() for part in sim.state()] if spec.state_space is not None else []
         acting = sim.acting.take(rows)
         sim.submit(rows, acting, sim.bot_actions(bots[tick % len(bots)], rows, acting))
         sim.step()
@@ -93,13 +94,13 @@ def trace(
     return [part.cpu() for part in seen]
 
 
-def _cuda_obstacle(setup: Setup, device: torch.device, bots: list[str]) -> str:
+def _cuda_obstacle(spec: GameSpec, device: torch.device, bots: list[str]) -> str:
     """Why the rules cannot run on this GPU, or nothing if they can."""
     if find_spec("numba_cuda") is None:
         return "the `cuda` extra is not installed"
-    expected = trace(setup, CPU, bots, matches=8, ticks=8 + len(bots))
+    expected = trace(spec, CPU, bots, matches=8, ticks=8 + len(bots))
     try:
-        torch.testing.assert_close(trace(setup, device, bots, matches=8, ticks=8 + len(bots)), expected)
+        torch.testing.assert_close(trace(spec, device, bots, matches=8, ticks=8 + len(bots)), expected)
     except Exception as error:  # drivers, compilers and linkers each raise their own kinds
         return f"the CUDA rules failed a trial: {summary(error)}"
     return ""

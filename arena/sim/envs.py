@@ -14,7 +14,7 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 from arena.errors import InputError, unknown
 from arena.game import Game
 from arena.sim.catalogue import find_game
-from arena.sim.compiled_setup import CompiledSetup
+from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.single import SingleMatch
 from arena.sim.spaces import with_mask
 
@@ -45,35 +45,37 @@ class _Env(EzPickle):
         found = find_game(game)
         if not isinstance(found, Game):
             raise InputError(f"{game} is an env already. Make it with its own library, or call its factory.")
-        self._setup = setup = CompiledSetup(found, options)
-        EzPickle.__init__(self, game, view, render_mode, setup.options)
-        modes = RENDER_MODES if setup.canvas else []
+        self._spec = spec = CompiledSpec(found, options)
+        EzPickle.__init__(self, game, view, render_mode, spec.options)
+        modes = RENDER_MODES if spec.canvas else []
         if render_mode is not None and render_mode not in modes:
             raise unknown("render mode", render_mode, modes)
-        if view is not None and view not in setup.rules.views:
-            raise unknown("view", view, setup.rules.views)
-        views = [view if view in setup.views(seat.role) else None for seat in setup.seats]
-        own_views = [setup.view(seat.role, own) for seat, own in zip(setup.seats, views, strict=True)]
+        if view is not None and view not in spec.rules.views:
+            raise unknown("view", view, spec.rules.views)
+        views = [view if view in spec.views(seat.role) else None for seat in spec.seats]
+        own_views = [
+            spec.view(seat.role, view_name) for seat, view_name in zip(spec.seats, views, strict=True)
+        ]
 
-        self.metadata = {"name": setup.id, "render_modes": modes, "render_fps": setup.ticks_per_second}
+        self.metadata = {"name": spec.id, "render_modes": modes, "render_fps": spec.ticks_per_second}
         self.render_mode = render_mode
-        self.possible_agents = [seat.name for seat in setup.seats]
+        self.possible_agents = [seat.name for seat in spec.seats]
         self.agents: list[str] = []
-        self.action_spaces = {seat.name: deepcopy(seat.actions) for seat in setup.seats}
+        self.action_spaces = {seat.name: deepcopy(seat.actions) for seat in spec.seats}
         self._seat = {name: seat for seat, name in enumerate(self.possible_agents)}
-        self._action_counts = [setup.actions(seat.role).flags for seat in setup.seats]
-        boxes = [deepcopy(setup.rules.views[own].space) for own in own_views]
+        self._action_counts = [spec.actions(seat.role).flags for seat in spec.seats]
+        boxes = [deepcopy(spec.rules.views[view_name].space) for view_name in own_views]
         self.observation_spaces = {
             name: spaces.Dict(observation=box, action_mask=spaces.Box(0, 1, (count,), np.int8))
             if count
             else box
             for name, box, count in zip(self.possible_agents, boxes, self._action_counts, strict=True)
         }
-        self.state_space = (setup.rules.state and setup.rules.state.space) or spaces.Box(
+        self.state_space = (spec.rules.state and spec.rules.state.space) or spaces.Box(
             np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32),
             np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32),
         )
-        self._match = SingleMatch(setup, own_views)
+        self._match = SingleMatch(spec, own_views)
         self._fields = self._match.fields
         self._seeds = np.random.default_rng()
         self._turn = -1
@@ -97,16 +99,16 @@ class _Env(EzPickle):
         return self._match.state()
 
     def render(self) -> NDArray[np.uint8] | None:
-        if self.render_mode is None or self._setup.canvas is None:
+        if self.render_mode is None or self._spec.canvas is None:
             return None
         from arena.draw.picture import paint, pixels
         from arena.draw.screen import Screen
 
-        picture = paint(self._setup.shapes(self._match.record()), self._setup.canvas, (RENDER_PIXELS,) * 2)
+        picture = paint(self._spec.shapes(self._match.record()), self._spec.canvas, (RENDER_PIXELS,) * 2)
         if self.render_mode == "rgb_array":
             return pixels(picture)
-        self._window = self._window or Screen(self._setup.id, picture.get_size())
-        self._window.show(picture, self._setup.ticks_per_second)
+        self._window = self._window or Screen(self._spec.id, picture.get_size())
+        self._window.show(picture, self._spec.ticks_per_second)
         return None
 
     def close(self) -> None:
@@ -120,7 +122,7 @@ class _Env(EzPickle):
             self._seeds = np.random.default_rng(seed)
             self._turn = seed
         else:
-            rota, self._turn = self._setup.rota, self._turn + 1
+            rota, self._turn = self._spec.rota, self._turn + 1
             seed = int(self._seeds.integers(2**62)) // rota * rota + self._turn % rota
         self._match.restart(int(seed) % 2**63)
         self.agents = []
@@ -130,7 +132,7 @@ class _Env(EzPickle):
     def _choose(self, agent: str, action: Any) -> None:
         seat = self._seat[agent]
         if not self._action_counts[seat]:
-            numbers = self._setup.actions(self._setup.seats[seat].role).encode(action)
+            numbers = self._spec.actions(self._spec.seats[seat].role).encode(action)
             if numbers is None:
                 raise self._no_action(agent, action)
             self._fields["action"][seat, : len(numbers)] = numbers
@@ -142,7 +144,7 @@ class _Env(EzPickle):
         if not 0 <= index < self._action_counts[seat]:
             raise self._no_action(agent, action)
         self._fields["action"][seat] = index
-        if not self._setup.plays_illegal_actions:
+        if not self._spec.plays_illegal_actions:
             self._fields["resigned"][seat] = not self._fields["legal"][seat, index]
 
     def _no_action(self, agent: str, action: Any) -> InputError:
@@ -164,7 +166,7 @@ class _Env(EzPickle):
         )
 
     def _final_info(self, seat: int) -> dict[str, float]:
-        values = {name: self._fields[name] for name in ("outcome", *self._setup.metrics)}
+        values = {name: self._fields[name] for name in ("outcome", *self._spec.metrics)}
         return {name: float(value[seat] if value.ndim else value) for name, value in values.items()}
 
     def _after_change(self) -> None:

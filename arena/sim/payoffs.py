@@ -72,7 +72,7 @@ class Payoffs:
         """
         others = 1 - np.eye(len(self.unequal))
         alike = np.eye(len(others)) if kinds is None else np.equal.outer(np.array(kinds), np.array(kinds))
-        agreeing, weights = (alike @ (own * others) @ alike for own in (self._agreeing, self._weights))
+        agreeing, weights = (alike @ (sums * others) @ alike for sums in (self._agreeing, self._weights))
         weights = (weights + weights.T) / 2
         return np.asarray(agreeing / np.where(weights, weights, 1))
 
@@ -93,8 +93,17 @@ class Payoffs:
             for products in (self._by_tick, self._by_match * (self.matches >= FEWEST_RETURNS))
             for weights in (members, members / members.sum(1, keepdims=True))
         ]
-        return min((float(own.sum() / own.trace()) for own in covariances if own.trace()), default=None)
+        return min(
+            (
+                float(covariance.sum() / covariance.trace())
+                for covariance in covariances
+                if covariance.trace()
+            ),
+            default=None,
+        )
 
 
 def sides_of(teams: Sequence[object]) -> list[list[int]]:
-    return [[seat for seat, own in enumerate(teams) if own == team] for team in dict.fromkeys(teams)]
+    return [
+        [seat for seat, seats_team in enumerate(teams) if seats_team == team] for team in dict.fromkeys(teams)
+    ]

@@ -1,17 +1,20 @@
 """Seeded random play, for finding out how a game behaves."""
 
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 
 import torch
 from torch import Tensor
 
 from arena.errors import GameError
 from arena.sim.audit import blame
+from arena.sim.backends import CheckedCpu
+from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
 from arena.sim.payoffs import ZERO_SUM, Payoffs, sides_of
-from arena.sim.setup import ENDLESS_TICKS, Setup
 from arena.sim.simulator import Parts, Simulator
+from arena.sim.spec import ENDLESS_TICKS, GameSpec
 
 LONGEST_OPENING = 4  # ticks
 TICKS_WITHOUT_CHANCE = 32
@@ -27,9 +30,9 @@ class RandomPlay:
     def observations(self, only: Collection[str] | None = None) -> Iterator[tuple[str, str, Tensor, Parts]]:
         """Each role and view, which rows act in that role, and what they see."""
         sim = self.sim
-        for role in sim.setup.roles:
-            wanted = (sim.acting & torch.from_numpy(sim.setup.plays(role))).flatten()
-            for view in (own for own in sim.setup.views(role) if only is None or own in only):
+        for role in sim.spec.roles:
+            wanted = (sim.acting & torch.from_numpy(sim.spec.plays(role))).flatten()
+            for view in (name for name in sim.spec.views(role) if only is None or name in only):
                 yield role, view, wanted, sim.observe(view, self.rows, wanted)
 
     def evidence(self, views: Collection[str] | None = None) -> Iterator[tuple[str, Tensor]]:
@@ -68,22 +71,25 @@ def first_difference(one: Simulator, other: Simulator, ticks: int) -> GameError 
     return None
 
 
-def returns_balance(setup: Setup) -> bool:
-    """Whether the sides' returns add up to a fixed total, as far as random play shows."""
-    payoffs = Payoffs(len(setup.seats))
-    with closing(setup.simulator(min(setup.most_matches, 256) // 2 * 2 or 2, CPU)) as sim:
+def returns_balance(spec: CompiledSpec) -> bool:
+    """Whether the sides' returns add up to a fixed total, as far as random play shows.
+
+    The rules have not been checked yet. A bad index is caught here, and `arena.check` then finds its line.
+    """
+    payoffs, matches = Payoffs(len(spec.seats)), min(spec.most_matches, 256) // 2 * 2 or 2
+    with suppress(IndexError), spec.through(CheckedCpu), closing(make_simulator(spec, matches, CPU)) as sim:
         play = RandomPlay(sim)
         while not sim.over.all() and sim.ticks.max() < ENDLESS_TICKS:
             play.step()
-        payoffs.add_returns(sim.returns.numpy().reshape(2, -1, len(setup.seats)))
-    return (payoffs.imbalance(sides_of(setup.teams)) or 0) < ZERO_SUM
+        payoffs.add_returns(sim.returns.numpy().reshape(2, -1, len(spec.seats)))
+    return (payoffs.imbalance(sides_of(spec.teams)) or 0) < ZERO_SUM
 
 
-def usual_opening(setup: Setup) -> int:
+def usual_opening(spec: GameSpec) -> int:
     """The random ticks that rated matches begin with. Without chance, rivals learn lines by heart."""
-    if not setup.head_to_head:
+    if not spec.head_to_head:
         return 0
-    with closing(setup.simulator(max(min(setup.most_matches, 16), 2), CPU)) as sim:
+    with closing(make_simulator(spec, max(min(spec.most_matches, 16), 2), CPU)) as sim:
         play = RandomPlay(sim)
         for _ in range(TICKS_WITHOUT_CHANCE):
             by_match = (seen.reshape(sim.matches, -1) for _, seen in play.evidence())

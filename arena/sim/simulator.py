@@ -10,7 +10,7 @@ from torch import Tensor
 
 from arena.draw.frames import Opinion, Shown
 from arena.game import Match
-from arena.sim.setup import Setup
+from arena.sim.spec import GameSpec
 from arena.stopwatch import Stopwatch
 
 Parts = tuple[Tensor, ...]
@@ -55,15 +55,15 @@ class Simulator(ABC):
     timed_out: Tensor
     """(matches,): cut short, so the seats that are not done still had a future."""
 
-    def __init__(self, setup: Setup, matches: int, device: torch.device, filmed: Collection[int]) -> None:
-        self.setup, self.matches, self.device, self.filmed = setup, matches, device, filmed
+    def __init__(self, spec: GameSpec, matches: int, device: torch.device, filmed: Collection[int]) -> None:
+        self.spec, self.matches, self.device, self.filmed = spec, matches, device, filmed
         self.on_film = np.isin(np.arange(matches), list(filmed))
         self.opinions: dict[int, Opinion] = {}
         """By row: what policies thought in the filmed matches, until a recording takes it."""
         self.notes: dict[str, Tensor] = {}
         """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
         self.stopwatch = Stopwatch()
-        self.places = torch.tensor(setup.places, device=device).repeat(matches, 1)
+        self.places = torch.tensor(spec.places, device=device).repeat(matches, 1)
         """(matches, seats): each seat's place among its role's, as its player is told it."""
 
     def restart(self, which: Tensor, seeds: Tensor) -> None:

@@ -7,24 +7,24 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from arena.sim import driver
-from arena.sim.compiled_setup import CompiledSetup
+from arena.sim.compiled_spec import CompiledSpec
 
 
 class SingleMatch:
-    def __init__(self, setup: CompiledSetup, views: list[str]) -> None:
+    def __init__(self, spec: CompiledSpec, views: list[str]) -> None:
         """`views` names each seat's."""
-        self.setup = setup
-        words = np.zeros((1, setup.dtype.itemsize // 8), np.int64)
-        self._records = words.reshape(-1).view(setup.dtype)
-        self.fields = {name: self._records[name][0:1].squeeze(0) for name in setup.dtype.names or ()}
+        self.spec = spec
+        words = np.zeros((1, spec.dtype.itemsize // 8), np.int64)
+        self._records = words.reshape(-1).view(spec.dtype)
+        self.fields = {name: self._records[name][0:1].squeeze(0) for name in spec.dtype.names or ()}
         self._seed = np.zeros(1, np.int64)
-        self._restart = self._launcher(setup.restart, words, np.ones(1, np.bool_), self._seed)
-        self._step = self._launcher(setup.step)
+        self._restart = self._launcher(spec.restart, words, np.ones(1, np.bool_), self._seed)
+        self._step = self._launcher(spec.step)
 
         self._observers, outputs = [], {}
         for view in dict.fromkeys(views):
-            slots = [seat if own == view else -1 for seat, own in enumerate(views)]
-            launch, outputs[view] = self._observer(setup.observe[view], setup.rules.views[view].space, slots)
+            slots = [seat if view_name == view else -1 for seat, view_name in enumerate(views)]
+            launch, outputs[view] = self._observer(spec.observe[view], spec.rules.views[view].space, slots)
             self._observers.append((launch, outputs[view]))
         self.observations = [outputs[view][seat] for seat, view in enumerate(views)]
         """Each seat's, updated in place."""
@@ -41,10 +41,10 @@ class SingleMatch:
 
     def state(self) -> NDArray[Any]:
         """The game's own, or else every seat's observation, end to end."""
-        view = self.setup.rules.state
+        view = self.spec.rules.state
         if view is None:
             return np.concatenate([seen.ravel() for seen in self.observations], dtype=np.float32)
-        self._state = self._state or self._observer(self.setup.observe_state, view.space, [0])
+        self._state = self._state or self._observer(self.spec.observe_state, view.space, [0])
         launch, out = self._state
         out.fill(0)
         launch()
@@ -63,4 +63,4 @@ class SingleMatch:
         return self._launcher(body, np.array([slots], np.int32), out), out
 
     def _launcher(self, body: driver.Body, *arrays: NDArray[Any]) -> Any:
-        return self.setup.backend("cpu").launcher(body, self._records, self.setup.tables, *arrays)
+        return self.spec.backend("cpu").launcher(body, self._records, self.spec.tables, *arrays)

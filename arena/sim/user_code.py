@@ -15,10 +15,33 @@ from typing import Any
 from arena.errors import InputError, unknown
 
 PACKAGE = Path(__file__).parents[1]
+MADE_UP = "arena_user_"
+
+_given: dict[str, type] = {}
+"""Classes that were passed in from Python and cannot be imported by name, by their references."""
+
+
+def reference_to(given: Any) -> Any:
+    """A class as `module:name`, which `import_named` turns back into it. Anything else stays as it is."""
+    if not isinstance(given, type):
+        return given
+    reference = f"{given.__module__}:{given.__name__}"
+    if getattr(sys.modules.get(given.__module__), given.__name__, None) is given:
+        _given.pop(reference, None)
+    else:
+        _given[reference] = given
+    return reference
+
+
+def is_only_here(reference: str) -> bool:
+    """Whether another process could not import it."""
+    return reference in _given or reference.startswith(("__main__:", MADE_UP))
 
 
 def import_named(reference: str) -> Any:
     """A file is run afresh each time, so each thing that comes from it has globals of its own."""
+    if reference in _given:
+        return _given[reference]
     source, _, name = reference.rpartition(":")  # the last colon: Windows paths have one too
     try:
         module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
@@ -36,7 +59,7 @@ def import_named(reference: str) -> Any:
 def users_traceback(error: Exception) -> str:
     """Without Arena's frames, unless there are no others."""
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [own for own in frames if not own.filename.startswith((f"{PACKAGE}{os.sep}", "<frozen"))]
+    theirs = [frame for frame in frames if not frame.filename.startswith((f"{PACKAGE}{os.sep}", "<frozen"))]
     lines = [*traceback.format_list(theirs or frames), *traceback.format_exception_only(error)]
     return "Traceback (most recent call last):\n" + "".join(lines).rstrip()
 
@@ -68,7 +91,7 @@ def _import_file(path: Path) -> ModuleType:
 
 def _package_of(folder: Path) -> str:
     """The name that a file's relative imports start from: its package's own, or else one that is made up."""
-    packages = list(takewhile(lambda own: (own / "__init__.py").is_file(), (folder, *folder.parents)))
+    packages = list(takewhile(lambda parent: (parent / "__init__.py").is_file(), (folder, *folder.parents)))
     root = (packages or [folder])[-1]
     names = folder.relative_to(root.parent).parts
     if not (names and all(name.isidentifier() for name in names)):
@@ -89,4 +112,4 @@ def _namespace(folder: Path) -> str:
 
 
 def _unique_name(path: Path) -> str:
-    return f"arena_user_{hashlib.sha256(bytes(path)).hexdigest()[:12]}"
+    return f"{MADE_UP}{hashlib.sha256(bytes(path)).hexdigest()[:12]}"

@@ -10,15 +10,14 @@ from arena.errors import InputError
 from arena.matches.replay import SUFFIX, Header, Replay, read_header
 from arena.runs.folder import Run
 from arena.sim.catalogue import short_name, split_id
-from arena.viewer.gist import Gist, read_gist
-from arena.viewer.summary import upset
+from arena.viewer.summary import ReplaySummary, read_summary, upset
 
 HIGHLIGHTS = Path("replays")
 
-ORDERS: dict[str, Callable[[Gist], float | None]] = {
-    "time": lambda gist: gist.recorded.timestamp(),
+ORDERS: dict[str, Callable[[ReplaySummary], float | None]] = {
+    "time": lambda summary: summary.recorded.timestamp(),
     "upset": upset,
-    "length": lambda gist: gist.ticks,
+    "length": lambda summary: summary.ticks,
 }
 """The greatest comes first."""
 
@@ -26,14 +25,14 @@ ORDERS: dict[str, Callable[[Gist], float | None]] = {
 @dataclass(eq=False)
 class Entry:
     path: Path
-    gist: Gist | None
+    summary: ReplaySummary | None
     fault: str = ""
     """Why it does not open."""
 
     @classmethod
     def of(cls, path: Path) -> "Entry":
         try:
-            return cls(path, read_gist(path))
+            return cls(path, read_summary(path))
         except InputError as error:
             return cls(path, None, str(error))
 
@@ -63,12 +62,12 @@ class Library:
     order: str = "time"
 
     def games(self) -> list[str]:
-        return sorted({entry.gist.game for entry in self.everything if entry.gist})
+        return sorted({entry.summary.game for entry in self.everything if entry.summary})
 
     def entries(self) -> list[Entry]:
         """Those that pass the filters, in order. Any that are damaged come last."""
-        gists = {entry: entry.gist for entry in self.everything if entry.gist}
-        names = {player.name for gist in gists.values() for player in gist.players}
+        summaries = {entry: entry.summary for entry in self.everything if entry.summary}
+        names = {player.name for summary in summaries.values() for player in summary.players}
         wanted = {self.player} & names or {
             name for name in names if self.player.casefold() in name.casefold()
         }
@@ -76,12 +75,14 @@ class Library:
             game for game in self.games() if self.game in ("", game, split_id(game)[0], short_name(game))
         }
         ranks = {
-            entry: (rank is not None, rank or 0, gist.recorded, entry.path.name)
-            for entry, gist in gists.items()
-            if gist.game in games and any(player.name in wanted for player in gist.players)
-            for rank in [ORDERS[self.order](gist)]
+            entry: (rank is not None, rank or 0, summary.recorded, entry.path.name)
+            for entry, summary in summaries.items()
+            if summary.game in games and any(player.name in wanted for player in summary.players)
+            for rank in [ORDERS[self.order](summary)]
         }
-        damaged = [] if self.game or self.player else [own for own in self.everything if own.gist is None]
+        damaged = (
+            [] if self.game or self.player else [entry for entry in self.everything if entry.summary is None]
+        )
         return [*sorted(ranks, key=ranks.__getitem__, reverse=True), *damaged]
 
     def catch_up(self, paths: Iterable[Path]) -> list[Entry]:
@@ -94,14 +95,14 @@ class Library:
 def find_replays(path: Path, only_a_runs_own: bool = False) -> Library:
     """A replay, a run, or a folder with its subfolders. An empty folder stands for the samples."""
     if path.is_file():
-        return Library([Entry(path, read_gist(path))])
+        return Library([Entry(path, read_summary(path))])
     if not path.exists() and path != HIGHLIGHTS:
         raise InputError(f"there is no replay, folder or run at {path}.")
     paths = [file for file in sorted(path.rglob(f"*{SUFFIX}")) if not _is_sample(file, path)]
     if only_a_runs_own and Run(path).database.path.exists():
-        paths = [file for own in Run(path).replays_by_round().values() for file in own] or paths
+        paths = [file for of_round in Run(path).replays_by_round().values() for file in of_round] or paths
     found = list(map(Entry.of, paths))
-    if found and not any(entry.gist for entry in found):
+    if found and not any(entry.summary for entry in found):
         raise InputError(found[0].fault)
     if found:
         return Library(found)

@@ -122,7 +122,7 @@ class Listing:
         if entry.header and entry.header.canvas:
             try:
                 picture = paint(
-                    read_cover(entry.path, entry.header),
+                    read_cover(entry.path),
                     entry.header.canvas,
                     (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]),
                 )

@@ -1,5 +1,11 @@
 """Which replays are showing, and where in them."""
 
+import time
+from contextlib import suppress
+
+from arena.errors import InputError
+from arena.matches.replay import SUFFIX
+from arena.runs.folder import Run
 from arena.viewer.library import Entry, Library
 from arena.viewer.stage import MOST_ON_A_WALL, Stage
 
@@ -11,6 +17,9 @@ def stage_of(entries: list[Entry]) -> tuple[Stage | None, list[Entry]]:
     """With the entries that opened."""
     replays = {entry: replay for entry in entries if (replay := entry.load())}
     return Stage(list(replays.values())) if replays else None, list(replays)
+
+
+SECONDS_A_LOOK = 1.0
 
 
 class Playback:
@@ -79,3 +88,21 @@ class Playback:
 
     def _at_once(self) -> int:
         return MOST_ON_A_WALL if self.wall else 1
+
+
+class Live:
+    """Follows a run that is training. It only reads, and takes no lock."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._looked_at = run, -SECONDS_A_LOOK
+        self.title = "Live"
+
+    def follow(self, playback: Playback) -> None:
+        if time.monotonic() < self._looked_at + SECONDS_A_LOOK:
+            return
+        self._looked_at, library = time.monotonic(), playback.library
+        held = len(library.everything)
+        if library.catch_up(sorted(self._run.replays.glob(f"*{SUFFIX}"))) or held != len(library.everything):
+            playback.relist(keep_playing=True)
+        with suppress(InputError):
+            self.title = f"Live · {self._run.database.progress()[0]:,} steps"

@@ -50,7 +50,7 @@ class Scene:
 
         # An outside env has colours of its own, so ours cannot tell who is who.
         named = _named(header)
-        name_seats = len(named) > 1 and any(isinstance(own, Frame | Printout) for own in first_frame)
+        name_seats = len(named) > 1 and any(isinstance(shape, Frame | Printout) for shape in first_frame)
         span, top = (
             max(self.board.width, min(room[0], SMALL)),
             self.board.top - _furniture_height(header) + CAPTION_HEIGHT,

@@ -46,7 +46,7 @@ class Stage:
         count, (wide, tall) = len(self._showings), natural_size(self._showings[0].replay.header, TILE_PIXELS)
         columns = max(
             range(1, count + 1),
-            key=lambda own: min(size[0] / own / wide, size[1] / math.ceil(count / own) / tall),
+            key=lambda columns: min(size[0] / columns / wide, size[1] / math.ceil(count / columns) / tall),
         )
         width, height = max(size[0] // columns, 1), max(size[1] // math.ceil(count / columns), 1)
         return [pygame.Rect(n % columns * width, n // columns * height, width, height) for n in range(count)]

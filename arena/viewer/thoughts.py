@@ -17,10 +17,15 @@ MOST_SEATS, MOST_CURVES = 4, 8
 
 class Thoughts:
     def __init__(self, replay: Replay) -> None:
-        self._replay, self._opinions = replay, sorted(replay.footage.opinions, key=lambda own: own[:2])
+        self._replay, self._opinions = (
+            replay,
+            sorted(replay.footage.opinions, key=lambda opinion: opinion[:2]),
+        )
         players = replay.header.players
         self._thinkers = len({seat for _, seat, _ in self._opinions})
-        first_seats = {(own.name, own.team): seat for seat, own in reversed(list(enumerate(players)))}
+        first_seats = {
+            (player.name, player.team): seat for seat, player in reversed(list(enumerate(players)))
+        }
         # A curve for each player on each team: the mean over its seats that decided on that tick.
         self._curves: dict[int, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
         for tick, seat, opinion in self._opinions:
@@ -37,7 +42,7 @@ class Thoughts:
     def latest(self, tick: int) -> list[tuple[int, int, Opinion]]:
         """The last decisions of the seats that decided most recently, in the order of the seats."""
         found: dict[int, tuple[int, int, Opinion]] = {}
-        for place in reversed(range(bisect_right(self._opinions, tick, key=lambda own: own[0]))):
+        for place in reversed(range(bisect_right(self._opinions, tick, key=lambda pair: pair[0]))):
             found.setdefault(self._opinions[place][1], self._opinions[place])
             if len(found) == min(self._thinkers, MOST_SEATS):
                 break
@@ -64,9 +69,10 @@ class Thoughts:
             pygame.Rect(PAD, 24, WIDTH - 2 * PAD, CHART_HEIGHT - 32),
         )
         curves = {
-            seat: {tick: fmean(own) for tick, own in ticks.items()} for seat, ticks in self._curves.items()
+            seat: {tick: fmean(value) for tick, value in ticks.items()}
+            for seat, ticks in self._curves.items()
         }
-        values = [0.0, *(value for own in curves.values() for value in own.values())]
+        values = [0.0, *(value for curve in curves.values() for value in curve.values())]
         low, high = min(values), max(values)
 
         def at(tick: int, value: float) -> tuple[float, float]:
@@ -79,8 +85,8 @@ class Thoughts:
         write(chart, f"{low:.3g} to {high:.3g}", 18, DIM, 100, topright=(WIDTH - PAD, 3))
         pygame.draw.rect(chart, RAISED, box, 1)
         pygame.draw.line(chart, RAISED, at(0, 0), at(self._replay.header.ticks, 0))
-        for seat, own in list(curves.items())[:MOST_CURVES]:
-            points = [at(*point) for point in own.items()]
+        for seat, curve in list(curves.items())[:MOST_CURVES]:
+            points = [at(*point) for point in curve.items()]
             for offset in (0, 0.7):
                 pygame.draw.aalines(
                     chart, seat_colour(seat), False, [(x, y + offset) for x, y in [points[0], *points]]
@@ -92,7 +98,7 @@ class Thoughts:
     ) -> None:
         players, colour = self._replay.header.players, seat_colour(seat)
         player = players[seat]
-        shares_a_name = sum(own.name == player.name for own in players) > 1
+        shares_a_name = sum(each.name == player.name for each in players) > 1
         write(surface, player.seat if shares_a_name else player.name, 22, colour, 110, topleft=(PAD, top))
         notes = [f"tick {tick}"] * (not is_now) + (
             [] if opinion.value is None else [f"value {opinion.value:.2f}"]

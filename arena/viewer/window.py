@@ -8,8 +8,7 @@ import pygame
 from arena.draw.picture import BACKGROUND
 from arena.draw.screen import Screen
 from arena.viewer import listing
-from arena.viewer.live import Live
-from arena.viewer.playback import Playback
+from arena.viewer.playback import Live, Playback
 from arena.viewer.style import ACCENT, BRIGHT, DIM, FAULT, FPS, PAD, RAISED, notice, show_keys, write
 
 SIZE, CONTROLS_HEIGHT = (1280, 760), 66

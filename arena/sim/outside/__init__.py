@@ -1,1 +1,1 @@
-"""PettingZoo and Gymnasium envs, unchanged, as a simulator. Only `simulator` and `sample` need torch."""
+"""PettingZoo and Gymnasium envs, unchanged, as a simulator. Only `simulator` needs torch."""

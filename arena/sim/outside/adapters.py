@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arena.errors import GameError, InputError
-from arena.sim.setup import ENDLESS_TICKS
 from arena.sim.spaces import MASK, Space, find_mask
+from arena.sim.spec import ENDLESS_TICKS
 
 EVERYONE = "__all__"
 
@@ -106,7 +106,9 @@ class Parallel(Adapter):
         raise InputError(f"{self._playing[0]} is still playing, but no agent gets an observation any more")
 
     def _tick(self, observations: Any, rewards: Any, terminations: Any, truncations: Any, infos: Any) -> Tick:
-        if not all(isinstance(own, Mapping) for own in (observations, rewards, terminations, truncations)):
+        if not all(
+            isinstance(values, Mapping) for values in (observations, rewards, terminations, truncations)
+        ):
             raise InputError("observations, rewards, terminations and truncations must be dicts by agent")
         listed, infos = self._listed(observations), infos or {}
         movers, ended, cut_short, playing = {}, {}, {}, []
@@ -216,8 +218,8 @@ def _mask_reader(method: Any) -> Callable[[Any], Any] | None:
     if not callable(method):
         return None
     takes_agent = any(
-        own.default is own.empty and own.kind is own.POSITIONAL_OR_KEYWORD
-        for own in inspect.signature(method).parameters.values()
+        parameter.default is parameter.empty and parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        for parameter in inspect.signature(method).parameters.values()
     )
 
     def read(agent: Any) -> Any:

@@ -85,7 +85,7 @@ class EntryPerAgent(Parallel):
     def _step(self, actions: dict[Any, Any]) -> Sequence[Any]:
         self._actions |= actions  # one that has ended still needs an entry
         observations, *others, info = step_values(self.env, tuple(map(self._actions.get, self._agents)))
-        each = [own if np.ndim(own) else [own] * len(self._agents) for own in others]
+        each = [entry if np.ndim(entry) else [entry] * len(self._agents) for entry in others]
         return *map(self._by_agent, (observations, *each)), self._infos(info)
 
     def _listed(self, observations: Any) -> Sequence[Any]:
@@ -114,8 +114,8 @@ def adapter_for(env: Any) -> Callable[[Any], Adapter]:
     observation, info = reset_values(env, 0)
     if isinstance(observation, Mapping) and not (isinstance(seen, Dict) and observation.keys() & seen.keys()):
         return OneSeat if MASK in observation else KeyedByAgent
-    by_position = all(isinstance(own, Tuple | list) for own in (seen, acted)) and len(seen) == len(acted)
-    by_key = all(isinstance(own, Mapping) for own in (seen, acted)) and seen.keys() == acted.keys()
+    by_position = all(isinstance(space, Tuple | list) for space in (seen, acted)) and len(seen) == len(acted)
+    by_key = all(isinstance(space, Mapping) for space in (seen, acted)) and seen.keys() == acted.keys()
     if not (by_position or by_key):
         return OneSeat
     if isinstance(seen, list | dict):

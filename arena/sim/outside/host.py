@@ -47,12 +47,12 @@ class Host:
         return survey(self._recipe)
 
     def open(
-        self, key: int, layout: Layout, terms: Terms, block: Any, own: range, filmed: Collection[int]
+        self, key: int, layout: Layout, terms: Terms, block: Any, share: range, filmed: Collection[int]
     ) -> None:
         """`block` is the block itself or, in a worker, its file."""
-        block = Block(layout, terms, own.stop, block) if isinstance(block, Path) else block
+        block = Block(layout, terms, share.stop, block) if isinstance(block, Path) else block
         self._blocks[key], self._slots[key] = (block, terms), {}
-        for match in own:
+        for match in share:
             self._beat(-1, 0)
             mode = layout.filming_mode if match in filmed else layout.training_mode
             spare = self._spare[mode] if terms.reuse else []

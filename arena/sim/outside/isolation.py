@@ -71,10 +71,12 @@ def _ticks(adapter: Adapter, layout: Layout, seed: int) -> Iterator[bytes]:
         actions, seen = {}, [np.asarray(reward, np.float64) for reward in tick.rewards.values()]
         for agent, (observation, info) in tick.movers.items():
             seat = layout.agents.index(agent)
-            own = layout.actions[seat]
-            mask = own.read_mask(find_mask(observation, info))
+            seat_actions = layout.actions[seat]
+            mask = seat_actions.read_mask(find_mask(observation, info))
             seen += [leaf.read(without_mask(observation)) for leaf in leaves(layout.observations[seat])]
-            actions[agent] = own.decode(own.at_random(mask[None], chance.random((1, own.width)))[0])
+            actions[agent] = seat_actions.decode(
+                seat_actions.at_random(mask[None], chance.random((1, seat_actions.width)))[0]
+            )
         yield b"".join(part.tobytes() for part in seen)
         tick = adapter.step(actions) if actions else adapter.reset(int(chance.integers(2**31)))
 

@@ -55,8 +55,8 @@ class Block:
             "restart": ((matches,), np.bool_),
             "seeds": ((matches,), np.int64),
             "ticks": ((matches,), np.int32),
-            "actions": ((*seats, max(own.width for own in layout.actions)), np.float64),
-            "legal": ((*seats, max(own.flags for own in layout.actions)), np.bool_),
+            "actions": ((*seats, max(actions.width for actions in layout.actions)), np.float64),
+            "legal": ((*seats, max(actions.flags for actions in layout.actions)), np.bool_),
             "metrics": ((*seats, len(terms.metrics)), np.float32),
         }
         shapes |= dict.fromkeys(("over", "timed_out", "staggered"), ((matches,), np.bool_))

@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
-from unittest.mock import patch
 
 import gymnasium
 from pettingzoo import AECEnv, ParallelEnv
@@ -18,8 +17,9 @@ from pettingzoo.utils import wrappers
 from pettingzoo.utils.conversions import aec_to_parallel_wrapper
 
 from arena.errors import InputError, unknown
+from arena.patching import replaced
+from arena.sim.arrangement import Named
 from arena.sim.outside.adapters import Adapter, Parallel, Turns, require_seeded_reset
-from arena.sim.outside.arrangement import Wrapper
 from arena.sim.outside.gym_adapters import adapter_for
 
 GUARDS = (
@@ -34,7 +34,7 @@ GUARDS = (
 class Recipe:
     factory: Callable[..., Any]
     options: Mapping[str, Any]
-    wrappers: Sequence[Wrapper]
+    wrappers: Sequence[Named]
 
     def make(self, render_mode: str | None) -> Adapter:
         return self._adapter(self._env(render_mode))
@@ -53,13 +53,24 @@ class Recipe:
         discard(env)
         return adapter
 
+    def _options_are_at_fault(self) -> bool:
+        """They do not fit the factory's signature or, if it passes them on, it works without them."""
+        try:
+            inspect.signature(self.factory).bind(**self.options)
+        except TypeError:
+            return True
+        with suppress(Exception):
+            discard(self.factory())
+            return bool(self.options)
+        return False
+
     def _env(self, render_mode: str | None) -> Any:
         try:
             env = self.factory(**{**self.options, **({"render_mode": render_mode} if render_mode else {})})
         except (FailedToImport, gymnasium.error.DependencyNotInstalled) as error:
             raise InputError(f"{error} ({error.__cause__})") from None
         except TypeError as error:
-            if "unexpected keyword argument" in str(error) or "required positional argument" in str(error):
+            if self._options_are_at_fault():
                 raise InputError(f"the options do not fit the env: {error}.") from None
             raise
         env = env if self.wrappers else _without_guards(env)
@@ -70,7 +81,8 @@ class Recipe:
 
 def discard(env: Any) -> None:
     """Many envs close by quitting pygame, which would break their neighbours and any window."""
-    with patch("pygame.quit") if "pygame" in sys.modules else nullcontext(), suppress(Exception):
+    pygame = sys.modules.get("pygame")
+    with replaced(vars(pygame), "quit", lambda: None) if pygame else nullcontext(), suppress(Exception):
         env.close()
 
 
@@ -84,7 +96,7 @@ def _without_guards(env: Any) -> Any:
     return env
 
 
-def _wrap(env: Any, wrapper: Wrapper) -> Any:
+def _wrap(env: Any, wrapper: Named) -> Any:
     """Only the libraries' own wrappers can be named, so that a stored league names no other code."""
     libraries = ["gymnasium.wrappers"] if isinstance(env, gymnasium.Env) else ["pettingzoo.utils.wrappers"]
     libraries += ["supersuit"] if find_spec("supersuit") else []

@@ -9,7 +9,7 @@ from itertools import combinations
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from arena.sim.outside.arrangement import OWN_RETURN
+from arena.sim.arrangement import OWN_RETURN
 from arena.sim.payoffs import ZERO_SUM, Flags, Payoffs, sides_of
 
 # Of agreement, in pairs of matches that differ in one seat's actions.
@@ -50,8 +50,8 @@ def infer_teams(seats: Sequence[str], payoffs: Payoffs) -> Groups:
 def _kinds(seats: Sequence[str]) -> list[str]:
     """Each seat's stem. A 'lead_hunter' is a 'hunter' too, if there are hunters."""
     stems = list(map(stem, seats))
-    numbered = {own for own, seat in zip(stems, seats, strict=True) if own != seat and len(own) > 3}
-    return [min((kind for kind in numbered if own.endswith(kind)), key=len, default=own) for own in stems]
+    numbered = {base for base, seat in zip(stems, seats, strict=True) if base != seat and len(base) > 3}
+    return [min((kind for kind in numbered if base.endswith(kind)), key=len, default=base) for base in stems]
 
 
 def infer_outcome(payoffs: Payoffs, teams: Sequence[str], in_turns: bool) -> str:
@@ -114,7 +114,7 @@ def choices(seats: Sequence[str]) -> str:
     stems = list(map(stem, seats))
     by_kind = 1 < len(set(stems)) < len(seats)
     apart = _named(seats, stems if by_kind else seats, only="team")
-    table = ", ".join(f"{json.dumps(name)} = {json.dumps(own)}" for name, own in apart.items())
+    table = ", ".join(f"{json.dumps(name)} = {json.dumps(members)}" for name, members in apart.items())
     teams = f"--set {shlex.quote(f'game.teams={{{table}}}')}"
     return (
         f"  one team:         --set 'game.teams={{team = [\"*\"]}}'\n"
@@ -132,7 +132,9 @@ def _is_zero_sum(payoffs: Payoffs, teams: Sequence[object]) -> bool:
 def infer_roles(seats: Sequence[str], spaces: Sequence[int], teams: Sequence[str]) -> Groups:
     """Seats are alike if they have the same spaces, in teams of the same make-up."""
     make_up = {
-        team: tuple(sorted(kind for kind, own in zip(spaces, teams, strict=True) if own == team))
+        team: tuple(
+            sorted(kind for kind, seats_team in zip(spaces, teams, strict=True) if seats_team == team)
+        )
         for team in teams
     }
     return _named(seats, [(kind, make_up[team]) for kind, team in zip(spaces, teams, strict=True)], "player")
@@ -141,7 +143,8 @@ def infer_roles(seats: Sequence[str], spaces: Sequence[int], teams: Sequence[str
 def _named(seats: Sequence[str], keys: Sequence[Hashable], only: str) -> Groups:
     """Groups of equal key, named by their stems or, where those clash, by their first seats."""
     groups = [
-        [seat for seat, own in zip(seats, keys, strict=True) if own == key] for key in dict.fromkeys(keys)
+        [seat for seat, seats_key in zip(seats, keys, strict=True) if seats_key == key]
+        for key in dict.fromkeys(keys)
     ]
     if len(groups) == 1:
         return {only: groups[0]}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,11 +14,9 @@ from torch import Tensor
 from arena.draw.frames import Shown
 from arena.sim.audit import audit
 from arena.sim.outside.layout import Block
-from arena.sim.outside.watch import TeamWatch
+from arena.sim.outside.spec import OutsideSpec
+from arena.sim.outside.team_watch import TeamWatch
 from arena.sim.simulator import Parts, Simulator
-
-if TYPE_CHECKING:
-    from arena.sim.outside.setup import OutsideSetup
 
 SHORTEST_STAGGERED = 16  # ticks
 
@@ -28,13 +26,13 @@ _keys = itertools.count()
 class OutsideSimulator(Simulator):
     """Worker n of N holds matches n, n + N, and so on, so each has its share of every kind of pairing."""
 
-    setup: OutsideSetup
+    spec: OutsideSpec
 
-    def __init__(self, setup: OutsideSetup, matches: int, filmed: Collection[int]) -> None:
-        super().__init__(setup, matches, torch.device("cpu"), filmed)
-        self._workers, self._key = setup.workers, next(_keys)
+    def __init__(self, spec: OutsideSpec, matches: int, filmed: Collection[int]) -> None:
+        super().__init__(spec, matches, torch.device("cpu"), filmed)
+        self._workers, self._key = spec.workers, next(_keys)
         file = self._workers.folder and self._workers.folder / f"{self._key}.block"
-        self._block = block = Block(setup.layout, setup.terms, matches, file)
+        self._block = block = Block(spec.layout, spec.terms, matches, file)
         for name in (
             "actions",
             "resigned",
@@ -49,22 +47,22 @@ class OutsideSimulator(Simulator):
             setattr(self, name, torch.from_numpy(block.arrays[name]))
         self.over, self.timed_out = (torch.from_numpy(block.arrays[name]) for name in ("over", "timed_out"))
         self.metrics = dict(
-            zip(setup.metrics, torch.from_numpy(block.arrays["metrics"]).unbind(2), strict=True)
+            zip(spec.metrics, torch.from_numpy(block.arrays["metrics"]).unbind(2), strict=True)
         )
         self.over.fill_(True)
         self._watch: TeamWatch | None = None
 
-        rows = matches * len(setup.seats)
-        self._masks = block.arrays["legal"].reshape(rows, setup.most_flags)
+        rows = matches * len(spec.seats)
+        self._masks = block.arrays["legal"].reshape(rows, spec.most_flags)
         self._parts = {
             kind: [part.reshape(rows, *part.shape[2:]) for part in block.parts[kind]]
-            for kind in setup.layout.kinds
+            for kind in spec.layout.kinds
         }
         self._shares = [range(first, matches, self._workers.count) for first in range(self._workers.count)]
         self._workers.ask(
             [
-                ("open", self._key, setup.layout, setup.terms, file or block, own, filmed)
-                for own in self._shares
+                ("open", self._key, spec.layout, spec.terms, file or block, share, filmed)
+                for share in self._shares
             ]
         )
         with suppress(OSError):  # all have mapped it; Windows keeps it until they close
@@ -88,7 +86,7 @@ class OutsideSimulator(Simulator):
             self._watch.add_tick(arrays["rewards"], playing, arrays["returns"][self.whole().numpy()])
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
-        parts = [part[rows.numpy()] for part in self._parts[self.setup.view_kinds[view]]]
+        parts = [part[rows.numpy()] for part in self._parts[self.spec.view_kinds[view]]]
         unwanted = ~wanted.numpy()
         for part in parts:
             part[unwanted] = 0
@@ -99,11 +97,11 @@ class OutsideSimulator(Simulator):
         return tuple(map(torch.from_numpy, self._block.parts["state"]))
 
     def as_the_env_shows(self, view: str, rows: Tensor) -> list[tuple[Any, Any]]:
-        seats = [divmod(row, len(self.setup.seats)) for row in rows.tolist()]
+        seats = [divmod(row, len(self.spec.seats)) for row in rows.tolist()]
         seen = {
-            seat: own
+            seat: seen
             for share in self._workers.ask_all("seen", self._key, seats)
-            for seat, own in share.items()
+            for seat, seen in share.items()
         }
         return [seen[seat] for seat in seats]
 
@@ -112,24 +110,24 @@ class OutsideSimulator(Simulator):
 
     def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
         """The only bot is `random`. Its draws follow from the match's seed, the tick and the seat."""
-        match, seat = np.divmod(rows.numpy(), len(self.setup.seats))
+        match, seat = np.divmod(rows.numpy(), len(self.spec.seats))
         keys = self.seeds.numpy()[match], self.ticks.numpy()[match], seat
         return self.random_actions(rows, wanted, _hashed(keys, self.actions.shape[2]))
 
     def random_actions(self, rows: Tensor, wanted: Tensor, draws: np.ndarray) -> Tensor:
         """From (rows, numbers) draws in [0, 1)."""
-        setup, asked, chosen = self.setup, rows.numpy(), np.zeros_like(draws)
-        for role in setup.roles:
-            actions, own = setup.actions(role), setup.plays(role)[asked % len(setup.seats)] & wanted.numpy()
-            chosen[own, : actions.width] = actions.at_random(
-                self._masks[asked[own]], draws[own, : actions.width]
+        spec, asked, chosen = self.spec, rows.numpy(), np.zeros_like(draws)
+        for role in spec.roles:
+            actions, in_role = spec.actions(role), spec.plays(role)[asked % len(spec.seats)] & wanted.numpy()
+            chosen[in_role, : actions.width] = actions.at_random(
+                self._masks[asked[in_role]], draws[in_role, : actions.width]
             )
         return torch.from_numpy(chosen)
 
     def shapes(self, match: int) -> list[Shown]:
-        if self.setup.canvas is None:
+        if self.spec.canvas is None:
             return []
-        requests = [("picture", self._key, match) if match in own else None for own in self._shares]
+        requests = [("picture", self._key, match) if match in share else None for share in self._shares]
         return list(self._workers.ask(requests)[0])
 
     def save(self) -> dict[str, Tensor]:
@@ -141,9 +139,9 @@ class OutsideSimulator(Simulator):
     def begin_training(self) -> None:
         """Envs in lockstep show a learner one phase of the game at a time, and it forgets the others."""
         super().begin_training()
-        if self.setup.arrangement["inferred"] and self.matches > 1:
-            self._watch = TeamWatch(self.setup)
-        ticks = self.setup.pace.lockstep_ticks if self.setup.pace else 0
+        if self.spec.arrangement["inferred"] and self.matches > 1:
+            self._watch = TeamWatch(self.spec)
+        ticks = self.spec.pace.lockstep_ticks if self.spec.pace else 0
         if ticks >= SHORTEST_STAGGERED:
             limits = [1 + ticks * match // self.matches for match in range(self.matches)]
             self._workers.ask_all("limit", self._key, limits)
@@ -161,7 +159,10 @@ class OutsideSimulator(Simulator):
 
     def _ask_those_with(self, flags: np.ndarray, request: str) -> None:
         self._workers.ask(
-            [(request, self._key) if flags[own.start :: own.step].any() else None for own in self._shares]
+            [
+                (request, self._key) if flags[share.start :: share.step].any() else None
+                for share in self._shares
+            ]
         )
         audit(self, itertools.chain(*self._parts.values()), self._masks)
 
@@ -169,7 +170,7 @@ class OutsideSimulator(Simulator):
 def _hashed(keys: Sequence[np.ndarray], count: int) -> np.ndarray:
     """(rows, count) numbers in [0, 1) that only the row's keys fix, by SplitMix64's mixing function."""
     word = np.zeros((1, 1), np.uint64)
-    for key in (*(own[:, None] for own in keys), np.arange(count)):
+    for key in (*(column[:, None] for column in keys), np.arange(count)):
         word = word + key.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
         word = (word ^ (word >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
         word = (word ^ (word >> 27)) * np.uint64(0x94D049BB133111EB)

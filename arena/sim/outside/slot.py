@@ -8,8 +8,8 @@ import numpy as np
 
 from arena.draw.frames import Shown
 from arena.errors import InputError
+from arena.sim.arrangement import FROM_INFO, OWN_RETURN
 from arena.sim.outside.adapters import Adapter, Seen, Tick
-from arena.sim.outside.arrangement import FROM_INFO, OWN_RETURN
 from arena.sim.outside.layout import Block, Layout, Terms
 from arena.sim.outside.survey import shown
 from arena.sim.record import LAST_PLACE
@@ -24,7 +24,7 @@ class Slot:
         self._layout, self._terms, self._match = layout, terms, match
         self._seat = {agent: seat for seat, agent in enumerate(layout.agents)}
         self._all = block.arrays
-        self._own = {name: array[match] for name, array in block.arrays.items()}
+        self._arrays = {name: array[match] for name, array in block.arrays.items()}
         self._parts = [
             [(leaf, part[match]) for leaf, part in zip(leaves(space), block.parts[kind], strict=True)]
             for space, kind in zip(layout.observations, layout.kinds, strict=True)
@@ -40,10 +40,10 @@ class Slot:
         self._returns, self._last_rewards, self._stayed = [0.0] * seats, [0.0] * seats, [0] * seats
         self._cut_short = self._masked = False
         self._gave_up = np.zeros(seats, np.bool_)
-        self._own["legal"].fill(True)
+        self._arrays["legal"].fill(True)
         self._picture: list[Shown] = []
         for name in ("rewards", "returns", "outcomes", "metrics", "resigned", "acting", "done"):
-            self._own[name].fill(0)
+            self._arrays[name].fill(0)
         for seat, parts in enumerate(self._parts):
             for _, part in parts:
                 part[seat] = 0
@@ -57,23 +57,23 @@ class Slot:
 
     def step_after_forfeit(self, chosen: list[list[float]]) -> None:
         """As in compiled games: that team is last and is paid −1. If others play on, it moves at random."""
-        own, teams = self._own, np.array(self._terms.teams)
-        own["resigned"][:] = gave_up = np.isin(teams, teams[own["resigned"]])
+        arrays, teams = self._arrays, np.array(self._terms.teams)
+        arrays["resigned"][:] = gave_up = np.isin(teams, teams[arrays["resigned"]])
         new, self._gave_up = gave_up & ~self._gave_up, gave_up
         penalties = {agent: -float(new[seat]) for agent, seat in self._seat.items() if gave_up[seat]}
         if len(set(teams[~gave_up])) >= (1 if self._terms.outcome == OWN_RETURN else 2):
             random = np.random.default_rng([self.seed, self.tick])
-            for seat in np.flatnonzero(gave_up & own["acting"]):
+            for seat in np.flatnonzero(gave_up & arrays["acting"]):
                 actions = self._layout.actions[seat]
                 draws = random.random((1, actions.width))
-                chosen[seat] = actions.at_random(own["legal"][seat, None], draws)[0]
+                chosen[seat] = actions.at_random(arrays["legal"][seat, None], draws)[0]
             tick = self._play(chosen)
             self._take(tick._replace(rewards={**tick.rewards, **penalties}))
         else:
             self.tick, self._cut_short = self.tick + 1, False
-            prizes = {agent: 1.0 for agent, seat in self._seat.items() if not own["done"][seat]}
+            prizes = {agent: 1.0 for agent, seat in self._seat.items() if not arrays["done"][seat]}
             self._take(Tick({}, prizes | penalties, {}, {}))
-        own["outcomes"][gave_up] = LAST_PLACE
+        arrays["outcomes"][gave_up] = LAST_PLACE
 
     def write_state(self) -> None:
         assert self._layout.state is not None
@@ -101,29 +101,29 @@ class Slot:
         return self.adapter.step(actions)
 
     def _take(self, tick: Tick) -> None:
-        own, movers, cut_short = self._own, tick.movers, tick.cut_short
+        arrays, movers, cut_short = self._arrays, tick.movers, tick.cut_short
         if movers and self.tick >= self.max_ticks:
             movers, cut_short = {}, {**cut_short, **movers, **self.adapter.bystanders()}
             self._all["staggered"][self._match] = self.max_ticks < self._terms.max_ticks
         for agent, reward in tick.rewards.items():
             if reward:
                 seat = self._seat_of(agent)
-                own["rewards"][seat] = self._last_rewards[seat] = reward = (
+                arrays["rewards"][seat] = self._last_rewards[seat] = reward = (
                     reward.item() if hasattr(reward, "item") else float(reward)
                 )
-                own["returns"][seat] = self._returns[seat] = self._returns[seat] + reward
+                arrays["returns"][seat] = self._returns[seat] = self._returns[seat] + reward
         for agent, info in tick.ended.items():
             seat = self._seat_of(agent)
-            own["done"][seat], self.seen[seat], self._stayed[seat] = True, (None, info), self.tick
+            arrays["done"][seat], self.seen[seat], self._stayed[seat] = True, (None, info), self.tick
         for agent, seen in cut_short.items():
             self._stayed[self._show(agent, seen)] = self.tick + 1
             self._cut_short = True
         for agent, seen in movers.items():
             self._stayed[self._show(agent, seen)] = self.tick + 1
         if movers.keys() != self._movers.keys():
-            own["acting"].fill(False)
+            arrays["acting"].fill(False)
             for seat in map(self._seat.__getitem__, movers):
-                own["acting"][seat], own["done"][seat] = True, False
+                arrays["acting"][seat], arrays["done"][seat] = True, False
         self._movers = movers
         self._all["ticks"][self._match] = self.tick
         if not movers:
@@ -138,7 +138,7 @@ class Slot:
                 part[seat] = leaf.read(observation)
             mask = find_mask(*seen)
             if mask is not None or self._masked:
-                self._own["legal"][seat, : actions.flags], self._masked = actions.read_mask(mask), True
+                self._arrays["legal"][seat, : actions.flags], self._masked = actions.read_mask(mask), True
         except ValueError as fault:
             raise InputError(f"{agent} {fault}") from None
         return seat
@@ -149,10 +149,10 @@ class Slot:
         return self._seat[agent]
 
     def _finish(self) -> None:
-        own, terms = self._own, self._terms
+        arrays, terms = self._arrays, self._terms
         self._all["over"][self._match], self._all["timed_out"][self._match] = True, self._cut_short
         if not self._cut_short:
-            own["done"].fill(True)
+            arrays["done"].fill(True)
         by_rule: dict[str, Any] = {
             "return": self._returns,
             OWN_RETURN: self._returns,
@@ -160,9 +160,9 @@ class Slot:
             "survival": self._stayed,
         }
         standing = by_rule.get(terms.outcome) or self._from_infos(terms.outcome.removeprefix(FROM_INFO))
-        own["outcomes"][:] = (np.bincount(terms.teams, standing) / np.bincount(terms.teams))[terms.teams]
+        arrays["outcomes"][:] = (np.bincount(terms.teams, standing) / np.bincount(terms.teams))[terms.teams]
         for column, metric in enumerate(terms.metrics):
-            own["metrics"][:, column] = self._from_infos(metric)
+            arrays["metrics"][:, column] = self._from_infos(metric)
 
     def _from_infos(self, key: str) -> list[float]:
         return [float(info.get(key, 0)) for _, info in self.seen]

@@ -18,11 +18,11 @@ from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from unittest.mock import patch
 
 import cloudpickle
 
 from arena.errors import GameError, InputError
+from arena.patching import replaced
 from arena.sim.outside.host import BEATS, Host, failure
 from arena.sim.outside.recipe import Recipe
 
@@ -54,8 +54,10 @@ class Workers:
         self._workers: list[_Worker] = []
         self.close = weakref.finalize(self, _stop, self._workers, self._local, self.folder)
         if self.folder:
-            with patch.dict(os.environ, PYTHONHASHSEED=str(hash_seed)):
-                self._workers += [_Worker(game, recipe, self.folder / f"{own}.log") for own in range(count)]
+            with replaced(os.environ, "PYTHONHASHSEED", str(hash_seed)):
+                self._workers += [
+                    _Worker(game, recipe, self.folder / f"{number}.log") for number in range(count)
+                ]
         atexit.register(self.close)  # ahead of multiprocessing's own hook, which would wait for them
 
     def ask(self, requests: Sequence[Request | None]) -> list[Any]:
@@ -89,7 +91,7 @@ class _Worker:
         arguments = theirs, game, cloudpickle.dumps(recipe), self._pulse, log
         self._process = context.Process(target=_work, args=arguments, daemon=True)
         # Spawn would run the user's script again in the worker, and the league in it.
-        with patch.dict(sys.modules, __main__=ModuleType("__main__")):
+        with replaced(sys.modules, "__main__", ModuleType("__main__")):
             self._process.start()
         theirs.close()
 

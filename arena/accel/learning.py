@@ -1,0 +1,107 @@
+"""PPO's three passes: advantages, the gradient of its loss, and Adam's step."""
+
+from typing import Any
+
+import numpy as np
+
+from arena.accel.acting import softmax
+from arena.accel.jit import helper, kernel
+from arena.accel.layers import TILE, backward, forward, new_sums, new_tile, read_sums
+from arena.accel.products import prefetch
+
+LOSSES = 5  # the fields of `learn.losses.Losses`
+
+
+@kernel("(f4[:, ::1], f4[:, ::1], b1[:, ::1], b1[:, ::1], f4, f4, f4[:, ::1])")
+def advantages(
+    values: Any, rewards: Any, acted: Any, ended: Any, discount: float, gae_lambda: float, found: Any
+) -> None:
+    """As `learn.returns.advantages`."""
+    for row in range(values.shape[1]):
+        since, future, known = np.float32(0), np.float32(0), False
+        for tick in range(len(values) - 1, -1, -1):
+            if ended[tick, row]:
+                since, future, known = np.float32(0), np.float32(0), True
+            since += rewards[tick, row]
+            complete = acted[tick, row] and known
+            found[tick, row] = since + discount * future - values[tick, row] if complete else 0
+            if acted[tick, row]:
+                since, future, known = np.float32(0), values[tick, row] + gae_lambda * found[tick, row], True
+
+
+@helper
+def _prefetch_row(decisions: Any, row: int) -> None:
+    """Shuffled rows are far apart, so each is sent for a tile ahead."""
+    seen, legal, actions, old_log_probabilities, row_advantages, targets = decisions
+    for unit in range(0, seen.shape[1] + 15, 16):
+        prefetch(seen, row, unit)
+    prefetch(legal, row, 0)
+    prefetch(actions, row, 0)
+    for numbers in (old_log_probabilities, row_advantages, targets):
+        prefetch(numbers, row, 0)
+
+
+@kernel(
+    "(f4[::1], i8[::1], Tuple((f4[:, ::1], b1[:, ::1], i8[:, ::1], f4[::1], f4[::1], f4[::1])), i8[::1],"
+    " f4, f4, f4, f4[::1], f4[::1])"
+)
+def ppo_gradient(
+    weights: Any, widths: Any, decisions: Any, places: Any, clip: float, value_weight: float,
+    entropy_bonus: float, gradient: Any, losses: Any,
+) -> None:  # fmt: skip
+    """The gradient of `PPO.loss` at those places of the decisions. The `losses` receive its `Losses`."""
+    seen, legal, actions, old_log_probabilities, row_advantages, targets = decisions
+    tile, odds, share = new_tile(widths), np.empty(widths[-1] - 1, np.float32), np.float32(1 / len(places))
+    work = new_sums(widths, tile)
+    for first in range(0, len(places), TILE):
+        rows = places[first : first + TILE]
+        outputs = forward(weights, widths, seen, rows, tile)
+        for column, row in enumerate(rows):
+            _prefetch_row(decisions, places[min(first + TILE + column, len(places) - 1)])
+            total, shift = softmax(outputs, column, legal, row, odds)
+            chosen, advantage, entropy = actions[row, 0], row_advantages[row], np.float32(0)
+            for action in range(len(odds)):
+                odds[action] /= total
+                entropy -= odds[action] * (outputs[action, column] + shift)
+            log_ratio = outputs[chosen, column] + shift - old_log_probabilities[row]
+            ratio, miss = np.exp(log_ratio), outputs[-1, column] - targets[row]
+            clamped = min(max(ratio, np.float32(1) - clip), np.float32(1) + clip)
+            pull = (
+                ratio * advantage
+                if ratio * advantage <= clamped * advantage and legal[row, chosen]
+                else np.float32(0)
+            )
+
+            for action in range(len(odds)):
+                surprise = outputs[action, column] + shift + entropy
+                outputs[action, column] = share * odds[action] * (pull + entropy_bonus * surprise)
+            outputs[chosen, column] -= share * pull
+            outputs[-1, column] = share * value_weight * (miss + miss)
+            losses[0] -= share * min(ratio * advantage, clamped * advantage)
+            losses[1] += share * miss * miss
+            losses[2] += share * entropy
+            losses[3] += share * (ratio - 1 - log_ratio)
+            losses[4] += share * (ratio != clamped)
+        backward(weights, widths, seen, rows, tile, work)
+    read_sums(gradient, widths, work[0])
+
+
+@kernel("(f4[::1], f4[::1], f4[::1], f4[::1], f4[::1], f4, f4, UniTuple(f4, 2), f4)")
+def adam(
+    weights: Any, gradient: Any, means: Any, squares: Any, steps: Any, learning_rate: float, longest: float,
+    decays: Any, epsilon: float,
+) -> None:  # fmt: skip
+    """As `Adam.step`: the gradient is first shortened to the `longest`."""
+    length, one = np.float32(0), np.float32(1)
+    for place in range(len(gradient)):
+        length += gradient[place] * gradient[place]
+    for place in range(len(steps)):
+        steps[place] += 1
+    shrink = min(longest / (np.sqrt(length) + np.float32(1e-6)), one)
+    pace = learning_rate / (one - decays[0] ** steps[0])
+    unbias = one / np.sqrt(one - decays[1] ** steps[0])
+    for place in range(len(gradient)):
+        clipped = gradient[place] * shrink
+        means[place] += (one - decays[0]) * (clipped - means[place])
+        squares[place] += (one - decays[1]) * (clipped * clipped - squares[place])
+        weights[place] -= pace * means[place] / (np.sqrt(squares[place]) * unbias + epsilon)

@@ -1,0 +1,72 @@
+"""The CPU kernels, over torch's tensors. Importing this compiles them, or reads them from the cache."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arena.accel import acting, learning
+
+
+class KernelMLP:
+    """One perceptron of rectified layers, or several of one shape. It works on the tensors' own memory."""
+
+    def __init__(self, weights: Tensor, widths: Sequence[int], mean: Tensor, variance: Tensor) -> None:
+        """The `weights` are (networks, numbers): each layer's matrix, then its bias."""
+        self._weights, self._widths = weights.numpy(), np.array(widths, np.int64)
+        self._statistics = [tensor.view(len(weights), -1).numpy() for tensor in (mean, variance)]
+
+    def forward(
+        self, vectors: Tensor, limit: float, networks: Tensor | None = None, into: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Outputs, values, and the vectors normalised to ±`limit`, which go `into` a tensor if one is given.
+
+        `networks` says which one each row is for. A row for network −1 is passed over.
+        """
+        inputs = np.ascontiguousarray(vectors.numpy())
+        chosen = np.zeros(len(inputs), np.int64) if networks is None else networks.numpy()
+        normalised = torch.from_numpy(np.zeros_like(inputs)) if into is None else into
+        last = np.zeros((self._widths[-1], len(inputs)), np.float32)
+        acting.outputs_of(
+            self._weights, self._widths, *self._statistics, limit, inputs, chosen, normalised.numpy(), last
+        )
+        return torch.from_numpy(last[:-1]), torch.from_numpy(last[-1]), normalised
+
+    def ppo_gradient(
+        self, columns: Sequence[Tensor], indices: Tensor, coefficients: Sequence[float], gradient: Tensor
+    ) -> list[float]:
+        """Fills `gradient` from those rows of the rollout's columns, and returns the parts of the loss."""
+        losses, decisions = np.zeros(learning.LOSSES, np.float32), tuple(each.numpy() for each in columns)
+        if len(indices):
+            network = self._weights[0], self._widths
+            learning.ppo_gradient(
+                *network, decisions, indices.numpy(), *coefficients, gradient.numpy(), losses
+            )
+        else:
+            gradient.zero_()
+        return list(losses.tolist())
+
+    def adam_step(
+        self, gradient: Tensor, moments: Sequence[Tensor], learning_rate: float, constants: Sequence[Any]
+    ) -> None:
+        state = (tensor.numpy() for tensor in (gradient, *moments))
+        learning.adam(self._weights[0], *state, learning_rate, *constants)
+
+
+def draw_actions(outputs: Tensor, legal: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """One discrete action for each row, and its log-probability."""
+    draws = torch.rand(outputs.shape[1], generator=generator).numpy()
+    actions, log_probabilities = np.empty((len(draws), 1), np.int64), np.empty_like(draws)
+    acting.draw(outputs.numpy(), legal.numpy(), draws, actions, log_probabilities)
+    return torch.from_numpy(actions), torch.from_numpy(log_probabilities)
+
+
+def kernel_advantages(
+    values: Tensor, rewards: Tensor, acted: Tensor, ended: Tensor, discount: float, gae_lambda: float
+) -> Tensor:
+    found = torch.empty_like(values)
+    history = (tensor.numpy() for tensor in (values, rewards, acted, ended))
+    learning.advantages(*history, discount, gae_lambda, found.numpy())
+    return found

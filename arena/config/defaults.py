@@ -1,0 +1,109 @@
+"""Defaults that suit the game at hand. Whatever the league file or a flag says comes first."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import torch
+
+from arena.config.keys import Key, look_up, put
+from arena.config.load import LeagueFile
+from arena.config.resolve import Algorithms
+from arena.config.schema import LeagueConfig, LearnerConfig
+from arena.learn.algorithms import default_keys
+from arena.learn.learner import Learner
+from arena.nn.architecture import USUAL_PICTURE
+from arena.nn.policy import PolicyCard, PolicyFile, named_again
+from arena.sim.catalogue import names_code
+from arena.sim.random_play import usual_opening
+from arena.sim.spaces import leaves
+from arena.sim.spec import GameSpec, Pace
+
+LARGEST_UNRESIZED = 96
+DECISIONS_AN_UPDATE = 2048
+MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late reward to reach its cause
+FEWEST_A_PAIRING, MOST_A_PAIRING, SHARE_A_PAIRING = 500, 16_000, 0.02  # decisions, and of the run's
+SEATS_ON_A_GPU = 32_768  # at once. Fewer leave most of its threads idle
+
+
+def with_defaults(
+    config: LeagueConfig,
+    file: LeagueFile,
+    spec: GameSpec,
+    algorithms: Algorithms,
+    origins: Mapping[str, PolicyFile] = MappingProxyType({}),
+    resumed: LeagueConfig | None = None,
+    code: Sequence[str] = (),
+) -> LeagueConfig:
+    """A run that resumes keeps the defaults that it began with, whatever they would be today."""
+    cards = {name: origin.card() for name, origin in origins.items()}
+    values, suggested = config.model_dump(mode="json"), _suggestions(config, spec, cards, algorithms)
+    if resumed:
+        stored = resumed.model_dump()
+        for name in (name for name, learner in resumed.learners.items() if learner.start_from):
+            inherited = [("network", key) for key in stored["learners"][name]["network"]] + [("view",)]
+            suggested |= {("learners", name, *key): None for key in inherited}
+        sized_for_a_gpu = [("learners", name, "settings", "minibatch") for name in resumed.learners]
+        suggested |= dict.fromkeys([("run", "matches"), *sized_for_a_gpu])
+        suggested = {key: look_up(stored, key, value) for key, value in suggested.items()}
+    missing = object()
+    for key, value in suggested.items():
+        if look_up(file.values, key, missing) is missing and look_up(values, key, missing) is not missing:
+            if key[-1] == "encoder" and names_code(value):  # it comes from a stored file, not from the user
+                value = named_again(value, code, origins[key[1]].path if key[1] in origins else "the run")
+            put(values, key, value)
+    return LeagueConfig.parse(values, "the settings given")
+
+
+def _suggestions(
+    config: LeagueConfig, spec: GameSpec, origins: dict[str, PolicyCard], algorithms: Algorithms
+) -> dict[Key, Any]:
+    """For a resolved league. `origins` has the policy that each learner starts from, if it has one."""
+    found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
+    for_a_gpu = spec.compiled and "matches" not in config.run.model_fields_set
+    for_a_gpu &= config.run.device in ("auto", "cuda") and torch.cuda.is_available()
+    if config.rating.opening is None:
+        found["rating", "opening"] = usual_opening(spec)
+    larger = max(SEATS_ON_A_GPU // (config.run.matches * len(spec.seats)), 1) if for_a_gpu else 1
+    found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
+    for name, learner in config.learners.items():
+        suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm]))
+        suggested |= {("settings", "minibatch"): larger * learner.settings.minibatch} if larger > 1 else {}
+        if name in origins:
+            suggested |= {
+                ("network", key): value for key, value in origins[name].network.model_dump().items()
+            }
+            suggested[("view",)] = origins[name].view
+        found |= {("learners", name, *key): value for key, value in suggested.items()}
+    return found
+
+
+def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[Key, Any]]:
+    usual = min(spec.most_matches, MOST_TRAINING_MATCHES)
+    matches = config.run.matches if "matches" in config.run.model_fields_set else usual
+    yield ("run", "matches"), max(matches, config.pairings())
+    yield ("run", "ticks"), max(8, min(128, math.ceil(DECISIONS_AN_UPDATE / matches / pace.movers_a_tick)))
+    steps = min(config.run.steps or math.inf, (config.run.time or math.inf) * pace.decisions_a_second)
+    rated = min(max(SHARE_A_PAIRING * steps, FEWEST_A_PAIRING), MOST_A_PAIRING) / pace.decisions_a_match
+    yield ("rating", "matches"), max(1, min(32, round(rated)))
+    yield ("rating", "rivals"), 4 if rated >= 8 else 2
+    yield ("rating", "finalists"), 4 if rated >= 16 else 2 if rated >= 4 else 1
+
+
+def _learner_defaults(
+    learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner]
+) -> Iterator[tuple[Key, Any]]:
+    role, network = str(learner.role), learner.network
+    pictures = [leaf for leaf in leaves(spec.views(role)[str(learner.view)]) if leaf.is_picture()]
+    encoder = network.encoder if "encoder" in network.model_fields_set or not pictures else "conv"
+    yield ("network", "encoder"), encoder
+    if encoder == "conv" and any(
+        leaf.shape[axis] > LARGEST_UNRESIZED for leaf in pictures for axis in leaf.plane() or ()
+    ):
+        yield ("network", "resize"), USUAL_PICTURE
+    if not spec.compiled and (seats := int(spec.plays(role).sum())) > 1:
+        yield ("network", "seats"), seats
+    table = default_keys(algorithm, spec, role, encoder)
+    yield from ((("settings", key), value) for key, value in table.pop("settings").items())
+    yield from (((key,), value) for key, value in table.items())

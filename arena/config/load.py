@@ -1,0 +1,177 @@
+"""Finding and reading a league file, with the user's overrides on top. Its game has had no say yet."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from arena.config.keys import assign, put
+from arena.config.schema import GUEST, LeagueConfig, LearnerConfig, Opponent
+from arena.errors import InputError, unknown
+from arena.files import TOO_MUCH, read_text
+from arena.runs.folder import Run
+from arena.sim.catalogue import installed_games, names_code, open_game, split_id
+from arena.sim.spec import GameSpec
+
+DEFAULT_LEAGUE = "tron"
+
+
+@dataclass(frozen=True)
+class LeagueFile:
+    """The keys that the user gave. A relative path starts at the file that names it, if one does."""
+
+    values: dict[str, Any]
+    folder: Path
+    options_from_file: list[str]
+
+    @classmethod
+    def read(cls, path: Path | None, overrides: Mapping[str, Any], as_written: bool = False) -> "LeagueFile":
+        written = read_toml(path) if path else {}
+        folder = path.parent if path else Path()
+        from_file = LeagueConfig.parse(written, str(path))
+        values = deepcopy(written)
+        if not as_written:
+            if "id" in from_file.game.model_fields_set:
+                values["game"]["id"] = _in_folder(folder, from_file.game.id)
+            for place, reference in from_file.code_keys().items():
+                put(values, place, _in_folder(folder, reference))
+            if callbacks := from_file.run.callbacks:
+                values["run"]["callbacks"] = [
+                    {"name": _in_folder(folder, each.name), "options": each.options} for each in callbacks
+                ]
+            for name, learner in from_file.learners.items():
+                if any(Opponent.parse(text).kind == GUEST for text in learner.opponents):
+                    values["learners"][name]["opponents"] = {
+                        _from(folder, text): weight for text, weight in learner.opponents.items()
+                    }
+                if learner.start_from:
+                    values["learners"][name]["start_from"] = str(
+                        folder / Path(learner.start_from).expanduser()
+                    )
+        if {"run.time", "run.steps"} & overrides.keys():  # the file's budget gives way whole
+            values["run"] = {
+                key: value for key, value in values.get("run", {}).items() if key not in ("time", "steps")
+            }
+        for key, value in overrides.items():
+            assign(values, key, value, list(from_file.learners))
+        given = LeagueConfig.parse(values, "the settings given")
+        if given.learners:
+            values["learners"] = expand_copies(values["learners"], given.learners)
+        options = given.game.options
+        return cls(
+            values,
+            folder,
+            [key for key, value in from_file.game.options.items() if options.get(key) == value],
+        )
+
+    def config(self) -> LeagueConfig:
+        return LeagueConfig.parse(self.values, "the settings given")
+
+    def open_game(self) -> GameSpec:
+        game = self.config().game
+        return open_game(game.id, game.options, dict.fromkeys(self.options_from_file, self.folder), game)
+
+
+def _from(folder: Path, opponent: str) -> str:
+    kind, path = Opponent.parse(opponent)
+    return f"{kind}:{folder / Path(path).expanduser()}" if kind == GUEST and path else opponent
+
+
+def _in_folder(folder: Path, reference: str) -> str:
+    return str(folder / reference) if reference.rpartition(":")[0].endswith(".py") else reference
+
+
+def ready_leagues() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("arena_leagues"))).glob("*.toml"))}
+
+
+def ready_league(game: object) -> Path | None:
+    """An installed game's is named after it. An outside env's is the first, by name, that plays it."""
+    ready, name = ready_leagues(), split_id(str(game or DEFAULT_LEAGUE).removeprefix("arena/"))[0]
+    if any(split_id(installed)[0] == name for installed in installed_games()):
+        return ready.get(name)
+    return next(
+        (ready[stem] for stem in sorted(ready) if split_id(read_toml(ready[stem])["game"]["id"])[0] == name),
+        None,
+    )
+
+
+def find_league(league: str) -> Path:
+    path, ready = Path(league).expanduser(), ready_leagues()
+    if path.is_file():
+        return path
+    if league.removeprefix("leagues/").removesuffix(".toml") in ready:
+        return ready[path.stem]
+    if Run(path).league_file.is_file():
+        raise InputError(f"{path} is a run. To go on with it, use --resume {path}")
+    if ":" in league.removeprefix(path.drive) or (split_id(league)[1] and "/" in league):
+        raise InputError(f"{league} looks like a game, not a league. Use --game {league}")
+    if path.suffix == ".toml" or len(path.parts) > 1:
+        raise InputError(f"there is no file {path}. Ready leagues: {', '.join(ready)}.")
+    raise unknown("league", league, ready)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = str(error).replace("end of document", f"line {len(text.splitlines())}, the end")
+        raise InputError(f"{path} is not valid TOML: {place}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"cannot read {path}: {TOO_MUCH}") from None
+
+
+def expand_copies(written: dict[str, Any], learners: dict[str, LearnerConfig]) -> dict[str, Any]:
+    """The `written` tables, with NAME as NAME_1, NAME_2 and so on. `learners` is the same tables, parsed."""
+    families = {
+        name: [f"{name}_{number}" for number in range(1, learner.copies + 1)]
+        if learner.copies > 1
+        else [name]
+        for name, learner in learners.items()
+    }
+    for name, count in Counter(copy for family in families.values() for copy in family).items():
+        if count > 1:
+            raise InputError(f"learners: {name} is also the name of another learner's copy. Rename it.")
+    expanded = {}
+    for name, family in families.items():
+        for copy in family:
+            expanded[copy] = table = deepcopy(written[name])
+            table.pop("copies", None)
+            if "opponents" in table:
+                table["opponents"] = _spread(learners[name].opponents, families, copy)
+    return expanded
+
+
+def _spread(opponents: dict[str, float], families: dict[str, list[str]], copy_name: str) -> dict[str, float]:
+    """An opponent that names a population is shared among its copies. A live copy does not meet itself."""
+    weights: dict[str, float] = {}
+    for text, weight in opponents.items():
+        opponent = Opponent.parse(text)
+        family = families.get(opponent.learner or "", [])
+        others = [copy for copy in family if copy != copy_name or opponent.kind != "learner"]
+        shared = [f"{opponent.kind}:{copy}" for copy in others] or [text]
+        for key in shared:
+            weights[key] = weights.get(key, 0) + weight / len(shared)
+    return weights
+
+
+def require_named_again(run: Run, game: str) -> None:
+    if names_code(game):
+        raise InputError(
+            f"{run.path} was trained on code that is not an installed game, and opening a run runs no code. "
+            f"Name it again: --game {game}"
+        )
+
+
+def open_stored_game(run: Run, game: str | None, options: Mapping[str, Any]) -> GameSpec:
+    """`game` is the user's own name for it, if they gave one."""
+    changes = {f"game.options.{key}": value for key, value in options.items()}
+    file = LeagueFile.read(run.league_file, changes | ({"game.id": game} if game else {}), as_written=True)
+    if game is None:
+        require_named_again(run, file.config().game.id)
+    return file.open_game()

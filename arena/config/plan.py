@@ -1,0 +1,287 @@
+"""From a league file and the user's overrides to a checked plan. Nothing is written here."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import torch
+
+from arena.config.defaults import with_defaults
+from arena.config.keys import flattened, put
+from arena.config.load import LeagueFile, find_league, read_toml, ready_league, require_named_again
+from arena.config.resolve import (
+    Algorithms,
+    algorithms_of,
+    card_of,
+    require_playable,
+    resolve,
+    settings_of,
+    under_key,
+)
+from arena.config.schema import LeagueConfig, LearnerConfig
+from arena.errors import InputError
+from arena.evaluation.resolve import find_policy
+from arena.learn.learner import Learner
+from arena.matches.seeds import Purpose, draw_seed, stream
+from arena.nn.policy import Policy, PolicyFile, WrongRole, named_again
+from arena.runs.folder import Run
+from arena.runs.ledger import Facts
+from arena.sim.arrangement import Inherited
+from arena.sim.behaviour import behaviour
+from arena.sim.catalogue import names_code, open_game, short_name
+from arena.sim.machine import has_bfloat16
+from arena.sim.spec import GameSpec
+
+FREE_ON_RESUME = (
+    *(
+        "run.time",
+        "run.steps",
+        "run.stop_at",
+        "run.checkpoint_every",
+        "run.replay_megabytes",
+        "run.callbacks",
+    ),
+    *("run.device", "run.processes", "run.backend", "run.precision"),
+    *("game.workers", "game.step_timeout", "game.inferred"),
+)
+IMPLIED_BY_FORMAT_3 = (("rating.opening", 0), ("game.outcome", "return"))  # it did not store these
+FEWEST_SEATS_FOR_BFLOAT16 = 1024  # at once. With fewer, converting costs what the products save
+
+
+class FixedOpponent(NamedTuple):
+    """The one player that a best response trains against. Such a league is not rated."""
+
+    player: str
+    greedy: bool
+    sides: list[list[bool]]
+    """Each way to seat them: which seats are the learners'."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    config: LeagueConfig
+    spec: GameSpec
+    lessons: list[GameSpec]
+    policies: dict[str, Policy]
+    """Each learner's, before any checkpoint is restored."""
+    algorithms: Algorithms
+    named_code: Sequence[str]
+    opponent: FixedOpponent | None = None
+
+    @property
+    def code(self) -> list[str]:
+        """The learners' own encoders, and any that the user named for other players."""
+        encoders = [learner.network.code for learner in self.config.learners.values() if learner.network.code]
+        return list(
+            dict.fromkeys([*encoders, *(self.named_code if self.config.guests() or self.opponent else ())])
+        )
+
+    @property
+    def training_code(self) -> list[str]:
+        """All of the user's classes that resuming needs."""
+        callbacks = [callback.name for callback in self.config.run.callbacks]
+        return list(dict.fromkeys([*self.code, *self.config.code_keys().values(), *callbacks]))
+
+    @property
+    def fewest_matches(self) -> int:
+        """On one rank: each pairing needs a match of its own."""
+        return len(self.opponent.sides) if self.opponent else self.config.pairings()
+
+    def algorithm(self, learner: str) -> type[Learner]:
+        return self.algorithms[self.config.learners[learner].algorithm]
+
+    def settings(self, learner: str) -> Any:
+        return settings_of(self.config.learners[learner], self.algorithms)
+
+    def precision(self, learner: str, device: torch.device) -> torch.dtype:
+        """Of its products, if torch computes them."""
+        run = self.config.run
+        pays = self.spec.compiled and run.matches * len(self.spec.seats) >= FEWEST_SEATS_FOR_BFLOAT16
+        suits = pays and not self.config.learners[learner].network.code and has_bfloat16(device)
+        lowered = suits if run.precision == "auto" else run.precision == "bfloat16"
+        return torch.bfloat16 if lowered and self.algorithm(learner).tolerates_bfloat16 else torch.float32
+
+    def new_facts(self) -> Facts:
+        restarting = [
+            name for name, learner in self.config.learners.items() if learner.snapshot.then == "reset"
+        ]
+        views = {str(learner.view) for learner in self.config.learners.values()}
+        return replace(
+            Facts.of(self.spec),
+            restarting=restarting,
+            id=uuid4().hex,
+            behaviour=behaviour(self.spec, views, self.config.rating.bots or []),
+        )
+
+    def spec_of(self, lesson: int) -> GameSpec:
+        """Where the learners train, once they have passed that many."""
+        return [*self.lessons, self.spec][lesson]
+
+    def close(self) -> None:
+        for spec in (self.spec, *self.lessons):
+            spec.close()
+
+
+def plan_league(league: str | None, overrides: Mapping[str, Any], code: Sequence[str] = ()) -> Plan:
+    """`overrides` are by dotted key. With no league, the game's ready one is taken, if it has one."""
+    path = ready_league(overrides.get("game.id")) if league is None else find_league(league)
+    return _plan(path.stem if path else None, LeagueFile.read(path, overrides), None, code)
+
+
+def plan_resumption(
+    run: Run, league: str | None, overrides: Mapping[str, Any], code: Sequence[str] = ()
+) -> Plan:
+    """The command that began a run may be repeated with it, but may change only its budget and device."""
+    stored = LeagueConfig.parse(read_toml(run.league_file), str(run.league_file))
+    if "game.id" not in overrides and league is None:
+        require_named_again(run, stored.game.id)
+    file = LeagueFile.read(
+        find_league(league) if league else run.league_file, overrides, as_written=league is None
+    )
+    if league is None:
+        _trust_only(file, stored, [*code, *(str(value) for _, value in flattened(dict(overrides)))], run)
+    # What was inferred then holds now.
+    file.values["game"] = stored.game.given() | file.values.get("game", {})
+    file.values.setdefault("rating", {}).setdefault("opening", stored.rating.opening or 0)
+    if run.database.facts().has_stakes:
+        file.values["game"].setdefault("outcome", "return")
+    plan = _plan(run.path.name, file, stored if run.newest_checkpoint() else None, code)
+    try:
+        require_same_league(stored, plan, run)
+    except InputError:
+        plan.close()
+        raise
+    return plan
+
+
+def _trust_only(file: LeagueFile, stored: LeagueConfig, named: Sequence[str], run: Run) -> None:
+    """Replace each class that the stored league names with the user's own name for it."""
+    for key, reference in stored.code_keys().items():
+        put(file.values, key, named_again(reference, named, run.path))
+    if (callbacks := file.config().run.callbacks) == stored.run.callbacks:
+        file.values["run"]["callbacks"] = [
+            {"name": named_again(each.name, named, run.path), "options": each.options} for each in callbacks
+        ]
+
+
+def plan_alike(config: LeagueConfig, code: Sequence[str]) -> Plan:
+    """Another rank's, from the leader's resolved league. It reads no policy file."""
+    return _plan(
+        None, LeagueFile(config.model_dump(mode="json", exclude_none=True), Path(), []), config, code
+    )
+
+
+def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
+    wanted, spec, refusal = plan.config, plan.spec, f"{run.path} cannot be resumed"
+    # An option that the game has gained since counts as stored at its default.
+    defaults = {key: value for key, value in spec.options.items() if key not in spec.changed_options}
+    before = dict(flattened(defaults, "game.options.")) | dict(flattened(stored.model_dump()))
+    after = dict(flattened(wanted.model_dump()))
+    for key in before | after:
+        old, new = before.get(key), after.get(key)
+        moved = (
+            key.endswith(("game.id", ".encoder", ".algorithm"))
+            and names_code(str(old))
+            and names_code(str(new))
+        )
+        implied = old is None and (key, new) in IMPLIED_BY_FORMAT_3
+        free = key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")
+        if old != new and not (implied or moved or free):
+            raise InputError(
+                f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "
+                f"Only these can change: {', '.join(FREE_ON_RESUME)}."
+            )
+    if _order(stored) != _order(wanted):
+        raise InputError(f"{refusal} with its learners or their opponents in another order.")
+
+
+def _order(config: LeagueConfig) -> list[tuple[str, ...]]:
+    return [(name, *learner.opponents) for name, learner in config.learners.items()]
+
+
+def _plan(name: str | None, file: LeagueFile, resumed: LeagueConfig | None, code: Sequence[str]) -> Plan:
+    with ExitStack() as on_failure:
+        config = file.config()
+        algorithms, spec = algorithms_of(config), file.open_game()
+        on_failure.callback(spec.close)
+        game = config.game.id
+        config = resolve(config, spec, game if names_code(game) else spec.id, algorithms)
+        origins = {} if resumed else _origins(config, spec)
+        config = with_defaults(config, file, spec, algorithms, origins, resumed, code)
+
+        lessons = []
+        for number, lesson in enumerate(config.lessons):
+            options = spec.changed_options | lesson.options
+            folders = dict.fromkeys(lesson.options, file.folder)
+            with under_key(f"lessons.{number}"):
+                lessons.append(open_game(game, options, folders, Inherited(**spec.arrangement)))
+            on_failure.callback(lessons[-1].close)
+            # As for the league's own options, a file's text is stored in place of its path.
+            lesson.options.update({key: lessons[-1].options.get(key) for key in lesson.options})
+        require_playable(config, spec, lessons, algorithms)
+
+        policies = first_policies(config, spec, algorithms, origins)
+        plan = Plan(name or short_name(spec.id), config, spec, lessons, policies, algorithms, code)
+        for lesson_spec in () if resumed else (spec, *lessons):
+            load_guests(config, lesson_spec, plan.code)
+        on_failure.pop_all()
+    return plan
+
+
+def first_policies(
+    config: LeagueConfig, spec: GameSpec, algorithms: Algorithms, origins: Mapping[str, PolicyFile]
+) -> dict[str, Policy]:
+    """Each learner's: new weights, or those in the file that it starts from."""
+    policies = {}
+    for number, (name, learner) in enumerate(config.learners.items()):
+        with under_key(f"learners.{name}"):
+            seed = draw_seed(stream(config.run.seed, Purpose.WEIGHTS, number))
+            policies[name] = Policy.untrained(card_of(learner, spec, algorithms), seed)
+            if name in origins:
+                _start_from(policies[name], origins[name], learner, spec)
+    return policies
+
+
+def _start_from(policy: Policy, origin: PolicyFile, learner: LearnerConfig, spec: GameSpec) -> None:
+    earlier = Policy.assemble(origin, [learner.network.encoder])
+    earlier.require_fit(spec, policy.card.role, str(learner.start_from))
+    wanted, found = (
+        (each.card.outputs, each.card.view, {name: tensor.shape for name, tensor in each.tensors().items()})
+        for each in (policy, earlier)
+    )
+    if found != wanted:
+        raise InputError(
+            f"{learner.start_from} is a {earlier.card.algorithm} policy on {earlier.card.view} with "
+            f"the network {earlier.card.network.model_dump(exclude_defaults=True)}. "
+            "Give the learner that algorithm, and leave out its view and network."
+        )
+    policy.take_tensors(earlier.tensors())
+
+
+def _origins(config: LeagueConfig, spec: GameSpec) -> dict[str, PolicyFile]:
+    origins = {}
+    for name, learner in config.learners.items():
+        if learner.start_from:
+            role = str(learner.role)
+            with under_key(f"learners.{name}.start_from"):
+                origins[name] = find_policy(learner.start_from, [role, spec.parent_role(role)])
+    return origins
+
+
+def load_guests(config: LeagueConfig, spec: GameSpec, code: Sequence[str]) -> dict[tuple[str, str], Policy]:
+    """By their names in the pool, and each role that they can play."""
+    guests = {}
+    for text, name in config.guests().items():
+        with under_key(f"the opponent policy:{text}"):
+            for role in spec.roles:
+                with suppress(WrongRole):
+                    policy = Policy.assemble(find_policy(text, [role, spec.parent_role(role)]), code)
+                    policy.require_fit(spec, role, text)
+                    guests[name, role] = policy
+            if not any(guest == name for guest, _ in guests):
+                raise InputError(f"it plays none of the roles {', '.join(spec.roles)}.")
+    return guests

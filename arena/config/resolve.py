@@ -1,0 +1,181 @@
+"""Checking a league against its game, and writing out what depends on the game."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from gymnasium.spaces import Discrete
+
+from arena.config.schema import (
+    FROM_THE_POOL,
+    GUEST,
+    GameConfig,
+    LeagueConfig,
+    LearnerConfig,
+    Opponent,
+    Target,
+)
+from arena.errors import InputError, unknown
+from arena.learn.algorithms import BUILT_IN, find_algorithm
+from arena.learn.critic import CriticInput
+from arena.learn.learner import Learner
+from arena.nn.architecture import Architecture
+from arena.nn.network import Network
+from arena.nn.policy import PolicyCard, outline
+from arena.sim.spec import GameSpec
+
+DEFAULT_SECONDS = 120.0
+MOST_PARAMETERS = 100_000_000
+
+
+Algorithms = Mapping[str, type[Learner]]
+"""By the names that a league gives them."""
+
+
+def algorithms_of(config: LeagueConfig) -> Algorithms:
+    """This runs the user's code, once for each."""
+    found = dict(BUILT_IN)
+    for name, learner in config.learners.items():
+        with under_key(f"learners.{name}.algorithm"):
+            found[learner.algorithm] = found.get(learner.algorithm) or find_algorithm(learner.algorithm)
+    return found
+
+
+def settings_of(learner: LearnerConfig, algorithms: Algorithms) -> Any:
+    return algorithms[learner.algorithm].Settings.parse(learner.settings.model_dump(), "settings")
+
+
+@contextmanager
+def under_key(key: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{key}: {error}") from None
+
+
+def resolve(config: LeagueConfig, spec: GameSpec, game_id: str, algorithms: Algorithms) -> LeagueConfig:
+    spec.require_known_teams()
+    usual = {
+        role.replace(":", " ")[:40] if len(spec.roles) > 1 else "main": LearnerConfig() for role in spec.roles
+    }
+    role_named = dict(zip(usual, spec.roles, strict=False))
+    learners = config.learners
+    if learners.keys() <= usual.keys():
+        learners = learners | {name: default for name, default in usual.items() if name not in learners}
+    for name, learner in learners.items():
+        with under_key(f"learners.{name}"):
+            seated = _with_role_and_view(learner, role_named.get(name), spec, list(learners))
+            learners = learners | {
+                name: seated.model_copy(update={"settings": settings_of(learner, algorithms)})
+            }
+    for role in spec.roles:
+        if all(learner.role != role for learner in learners.values()):
+            raise InputError(f"no learner plays the role '{role}'. Add one with role = \"{role}\".")
+
+    bots = [
+        bot.removeprefix("bot:") for bot in (spec.bots if config.rating.bots is None else config.rating.bots)
+    ]
+    for bot in bots:
+        if bot not in spec.bots:
+            raise InputError(f"rating.bots: {unknown('bot', bot, spec.bots)}")
+    for key, target in config.targets().items():
+        with under_key(key):
+            _check_target(target, spec, list(learners))
+    unbounded = config.run.time is None and config.run.steps is None
+    return config.model_copy(
+        update={
+            "game": GameConfig(id=game_id, options=spec.options, **spec.arrangement),
+            "run": config.run.model_copy(update={"time": DEFAULT_SECONDS} if unbounded else {}),
+            "rating": config.rating.model_copy(update={"bots": list(dict.fromkeys(["random", *bots]))}),
+            "learners": learners,
+        }
+    )
+
+
+def card_of(learner: LearnerConfig, spec: GameSpec, algorithms: Algorithms) -> PolicyCard:
+    name, outputs = learner.algorithm.rpartition(":")[2], algorithms[learner.algorithm].outputs
+    return PolicyCard.for_seat(spec, str(learner.role), str(learner.view), learner.network, name, outputs)
+
+
+def require_playable(
+    config: LeagueConfig, spec: GameSpec, lessons: list[GameSpec], algorithms: Algorithms
+) -> None:
+    """For a resolved league: every learner's network can be built, and fits every lesson."""
+    if config.run.matches < config.pairings():
+        raise InputError(
+            f"run.matches: must be at least {config.pairings()}, one for each opponent of each learner."
+        )
+    for name, learner in config.learners.items():
+        with under_key(f"learners.{name}"):
+            card = card_of(learner, spec, algorithms)
+            algorithms[learner.algorithm].check(card, settings_of(learner, algorithms), learner.critic)
+            _require_modest_size(card)
+            needs = _spaces_needed(learner, spec, algorithms)
+        for number, lesson in enumerate(lessons):
+            fits = set(lesson.roles) == set(spec.roles) and learner.view in lesson.views(str(learner.role))
+            if not fits or _spaces_needed(learner, lesson, algorithms) != needs:
+                raise InputError(
+                    f"lessons.{number}: its options change the roles, or what {name} observes or does. "
+                    "One network plays every lesson, so its view, and its critic's, must keep their shape."
+                )
+
+
+def _require_modest_size(card: PolicyCard) -> None:
+    """Counted before any weight is made."""
+    seen, shape = card.observation.build(), card.network
+    if shape.code:  # the size of a user's encoder is not ours to limit
+        seen, shape = Discrete(1), Architecture(hidden=shape.hidden)
+    with torch.device("meta"):
+        network = Network(seen, card.distribution().outputs, shape)
+    if (count := sum(weights.numel() for weights in network.parameters())) > MOST_PARAMETERS:
+        raise InputError(
+            f"its network would have {count:,} parameters, and the limit is {MOST_PARAMETERS:,}. "
+            "Make network.hidden smaller."
+        )
+
+
+def _spaces_needed(learner: LearnerConfig, spec: GameSpec, algorithms: Algorithms) -> list[str]:
+    card = card_of(learner, spec, algorithms)
+    critic = [CriticInput(learner.critic, card, spec).space] if learner.critic != "shared" else []
+    return [outline(space) for space in (card.observation.build(), card.actions.build(), *critic)]
+
+
+def _with_role_and_view(
+    learner: LearnerConfig, namesake: str | None, spec: GameSpec, learners: list[str]
+) -> LearnerConfig:
+    role = learner.role or (spec.roles[0] if len(spec.roles) == 1 else namesake)
+    if role is None:
+        raise InputError(f"say which role it plays: {', '.join(spec.roles)}.")
+    if role not in spec.roles:
+        raise unknown("role", role, spec.roles)
+    for opponent in learner.opponents:
+        _check_opponent(opponent, spec, learners)
+    rivals = [text for text, weight in learner.opponents.items() if weight and text != "self"]
+    if learner.snapshot.at_score is not None and not (spec.head_to_head and rivals):
+        raise InputError("snapshot.at_score needs a rival in training, other than the learner itself.")
+    return learner.model_copy(update={"role": role, "view": spec.view(role, learner.view)})
+
+
+def _check_opponent(text: str, spec: GameSpec, learners: list[str]) -> None:
+    known = ["self", *FROM_THE_POOL, *(f"bot:{bot}" for bot in spec.bots)]
+    known += [f"learner:{name}" for name in learners]
+    kind, name = Opponent.parse(text)
+    if kind in FROM_THE_POOL and name:
+        if name not in learners:
+            raise unknown("learner", name, learners)
+    elif text not in known and not (kind == GUEST and name):
+        raise unknown("opponent", text, [*known, f"{GUEST}:PATH"])
+
+
+def _check_target(target: Target, spec: GameSpec, learners: list[str]) -> None:
+    bots = [f"bot:{bot}" for bot in spec.bots]
+    for kind, name, known in (
+        ("bot", target.against, bots),
+        ("metric", target.metric, spec.metrics),
+        ("learner", target.learner, learners),
+    ):
+        if name is not None and name not in known:
+            raise unknown(kind, name, known)
+    if target.score is not None and target.against is None:
+        raise InputError(f'a score needs a rival, such as against = "{bots[-1]}".')

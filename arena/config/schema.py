@@ -1,0 +1,220 @@
+"""The league file's keys. docs/leagues.md describes each."""
+
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+
+from arena.config.keys import Key
+from arena.errors import unknown
+from arena.files import file_name
+from arena.learn.algorithms import BUILT_IN, USUAL_ALGORITHM
+from arena.learn.critic import Critic
+from arena.nn.architecture import Architecture
+from arena.schema import Count, Seconds, Stored, Table
+from arena.sim.arrangement import Arrangement, NamedWithOptions
+
+MOST_LEARNERS = 256
+LONGEST_NAME = 200  # in bytes, as a file's name. Disks take 255
+LIVE = ("self", "learner", "bot")
+GUEST = "policy"
+FROM_THE_POOL = ("latest", "window", "snapshots", "prioritised", "matched", "psro")
+"""Each may be followed by `:NAME`, for that learner's snapshots alone."""
+
+
+class Opponent(NamedTuple):
+    kind: str
+    name: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(*text.partition(":")[::2])
+
+    @property
+    def learner(self) -> str | None:
+        return self.name if self.name and self.kind in ("learner", *FROM_THE_POOL) else None
+
+
+class GameConfig(Arrangement):
+    id: str = "tron"
+    options: dict[str, Any] = Field(default_factory=dict)
+
+
+class Target(Table):
+    """A mark for a new snapshot to reach. Every condition that is given must hold."""
+
+    against: str | None = None
+    score: float | None = Field(default=None, ge=0, le=1)
+    mean_return: float | None = None
+    metric: str | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+    learner: str | None = None
+    matches: int = Field(default=100, ge=1, le=100_000)
+    greedy: bool = False
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if (self.metric is None) != (self.at_least is None and self.at_most is None):
+            raise ValueError("a metric goes with at_least or at_most, and they go with a metric.")
+        if self.score is None and self.mean_return is None and self.metric is None:
+            raise ValueError("give a score, a mean_return or a metric to reach.")
+        return self
+
+
+class Lesson(Table):
+    options: dict[str, Any] = Field(default_factory=dict)
+    until: Target
+
+
+class RunConfig(Table):
+    time: Seconds | None = Field(default=None, gt=0)
+    steps: Count | None = Field(default=None, ge=1, le=10**15)
+    stop_at: Annotated[Target | None, BeforeValidator(lambda table: None if table == {} else table)] = None
+    seed: int = Field(default=0, ge=0, le=2**63 - 1)
+    device: str = "auto"
+    processes: int | None = Field(default=None, ge=1, le=256)
+    backend: Literal["auto", "torch", "kernels", "graphs"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    matches: int = Field(default=4096, ge=1, le=2**20)
+    ticks: int = Field(default=8, ge=1, le=4096)
+    checkpoint_every: Seconds = Field(default=30.0, gt=0)
+    replay_megabytes: float = Field(default=200, ge=0, le=10**6)
+    callbacks: list[NamedWithOptions] = Field(default_factory=list, max_length=64)
+
+
+class RatingConfig(Table):
+    matches: int = Field(default=32, ge=1, le=100_000)
+    rivals: int = Field(default=4, ge=0, le=100)
+    finalists: int = Field(default=4, ge=0, le=100)
+    bots: list[str] | None = None
+    share: float = Field(default=0.1, ge=0, le=1)
+    champion: Literal["tested", "newest"] = "tested"
+    margin: float = Field(default=0.05, ge=0.03, le=0.4)
+    opening: int | None = Field(default=None, ge=0, le=10_000)
+    """Random ticks that rated matches begin with."""
+
+
+class SnapshotConfig(Table):
+    every: Count | None = Field(default=None, ge=1, le=10**15)
+    at_score: float | None = Field(default=None, gt=0, lt=1)
+    then: Literal["continue", "reset"] = "continue"
+
+
+class UncheckedSettings(Stored):
+    """Of a user's own algorithm. Reading a file runs no code, so they are checked when it is resolved."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class LearnerConfig(Table):
+    copies: int = Field(default=1, ge=1, le=64)
+    algorithm: str = USUAL_ALGORITHM
+    role: str | None = None
+    view: str | None = None
+    start_from: str | None = None
+    network: Architecture = Architecture()
+    critic: Critic = "shared"
+    settings: Any = Field(default_factory=dict, validate_default=True)
+    opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
+        default={"self": 0.75, "snapshots": 0.25}
+    )
+    window: int = Field(default=8, ge=1, le=10_000)
+    snapshot: SnapshotConfig = SnapshotConfig()
+
+    @field_validator("algorithm")
+    @classmethod
+    def _known_algorithm(cls, name: str) -> str:
+        if name not in BUILT_IN and ":" not in name:
+            raise unknown("algorithm", name, [*BUILT_IN, "FILE.py:CLASS", "MODULE:CLASS"])
+        return name
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _for_the_algorithm(cls, values: Any, info: ValidationInfo) -> Any:
+        built_in = BUILT_IN.get(info.data.get("algorithm", ""))
+        return (built_in.Settings if built_in else UncheckedSettings).model_validate(values)
+
+    @field_validator("opponents")
+    @classmethod
+    def _somebody(cls, weights: dict[str, float]) -> dict[str, float]:
+        if not any(weights.values()):
+            raise ValueError("at least one opponent needs a weight above 0.")
+        return weights
+
+
+class LeagueConfig(Table):
+    game: GameConfig = GameConfig()
+    run: RunConfig = RunConfig()
+    rating: RatingConfig = RatingConfig()
+    learners: dict[str, LearnerConfig] = Field(default_factory=dict)
+    lessons: list[Lesson] = Field(default_factory=list, max_length=32)
+
+    @field_validator("learners", mode="before")
+    @classmethod
+    def _not_too_many(cls, tables: Any) -> Any:
+        if isinstance(tables, dict) and len(tables) > MOST_LEARNERS:
+            raise ValueError(f"a league has at most {MOST_LEARNERS} learners, not {len(tables):,}.")
+        return tables
+
+    @model_validator(mode="after")
+    def _usable_names(self) -> Self:
+        if (count := sum(learner.copies for learner in self.learners.values())) > MOST_LEARNERS:
+            raise ValueError(
+                f"learners: a league has at most {MOST_LEARNERS}, copies included, not {count:,}."
+            )
+        for name in self.learners:
+            if not (0 < len(name) <= 40 and name.isprintable()) or ":" in name:
+                raise ValueError(
+                    f"learners: a name has 1 to 40 printable characters and no colon, unlike {name!r}."
+                )
+            if len(file_name(name).encode()) > LONGEST_NAME:
+                raise ValueError(
+                    f"learners: the name {name!r} is too long for its policies' files. Shorten it."
+                )
+        if len({name.casefold() for name in self.learners}) < len(self.learners):
+            raise ValueError("learners: two names differ only in case, which some disks cannot tell apart.")
+        return self
+
+    def code_keys(self) -> dict[Key, str]:
+        """Each of the learners' keys that names the user's own code, with what it names."""
+        named: dict[Key, str] = {}
+        for name, learner in self.learners.items():
+            named["learners", name, "network", "encoder"] = learner.network.encoder
+            named["learners", name, "algorithm"] = learner.algorithm
+        return {key: reference for key, reference in named.items() if ":" in reference}
+
+    def opponent_bots(self) -> list[str]:
+        return self._opponents("bot")
+
+    def uses_psro(self) -> bool:
+        return bool(self._opponents("psro"))
+
+    def guests(self) -> dict[str, str]:
+        """Each outside policy's name in the pool, by its path."""
+        paths = self._opponents(GUEST)
+        short = [PurePath(path).name.removesuffix(".safetensors")[-30:] for path in paths]
+        folded = [name.casefold() for name in short]
+        return {
+            path: f"{GUEST}:{name}{f'#{number}' if folded.count(name.casefold()) > 1 else ''}"
+            for number, (path, name) in enumerate(zip(paths, short, strict=True), start=1)
+        }
+
+    def _opponents(self, kind: str) -> list[str]:
+        named = (Opponent.parse(text) for learner in self.learners.values() for text in learner.opponents)
+        return list(dict.fromkeys(opponent.name for opponent in named if opponent.kind == kind))
+
+    def targets(self) -> dict[str, Target]:
+        """By their keys in the file."""
+        targets = {f"lessons.{number}.until": lesson.until for number, lesson in enumerate(self.lessons)}
+        return targets | ({"run.stop_at": self.run.stop_at} if self.run.stop_at else {})
+
+    def bots_in_play(self) -> list[str]:
+        targeted = [
+            target.against.removeprefix("bot:") for target in self.targets().values() if target.against
+        ]
+        return list(dict.fromkeys([*(self.rating.bots or []), *self.opponent_bots(), *targeted]))
+
+    def pairings(self) -> int:
+        """Of a learner with a kind of opponent. Each needs a match of its own."""
+        return sum(weight > 0 for learner in self.learners.values() for weight in learner.opponents.values())

@@ -1,0 +1,1 @@
+"""Ranks: starting the processes that share a league, and what they exchange."""

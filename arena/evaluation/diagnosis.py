@@ -1,0 +1,189 @@
+"""Finds cycles, forgetting and failure to learn, which an Elo ladder cannot show."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from arena.rating.elo import clearly_above
+from arena.rating.nash import equilibrium
+from arena.runs.ladder import ANCHOR, Ladder, zeros
+from arena.runs.ledger import Ledger
+
+MOST_NAMED = 3  # of each kind of finding, in words
+NO_PROGRESS = "No sign of learning"
+FEW_STEPS, FEW_MATCHES = 50_000, 16
+
+
+@dataclass(frozen=True)
+class Meeting:
+    """One player's results against another."""
+
+    player: str
+    role: str
+    rival: str
+    rival_role: str
+    results: int
+    score: float
+    payoff: float
+    low: float
+    high: float
+    """The payoff is the mean return where that is the game's, and otherwise the score."""
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    later: str
+    earlier: str
+    payoff: float
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    payoff: str
+    head_to_head: list[Meeting]
+    forgetting: list[Forgetting]
+    """The worst first."""
+    seat_advantage: dict[str, float]
+    """In Elo, over the first seat. Empty where no seat is clearly better."""
+    nash: list[tuple[float, float]]
+    """In the ladder's order: each player's weight in the equilibrium, and its payoff against it."""
+    findings: list[str]
+
+
+def diagnose(ledger: Ledger, ladder: Ladder) -> Diagnosis:
+    payoff = "return" if ledger.facts.has_stakes else "score"
+    if not ledger.members:
+        return Diagnosis(payoff, [], [], {}, [], [])
+    lapses, seats = _lapses(ledger), _seat_advantage(ledger)
+    findings = [
+        *failures_to_learn(ledger),
+        *_ring_findings(ladder),
+        *_lapse_findings(lapses, payoff),
+        *_leader_findings(ledger),
+    ]
+    if seats:
+        best, worst = max(seats, key=seats.__getitem__), min(seats, key=seats.__getitem__)
+        findings.append(
+            f"The seat {best} is worth {round(seats[best] - seats[worst])} Elo more than {worst}. "
+            "The ratings leave that out."
+        )
+    return Diagnosis(payoff, list(_meetings(ledger)), lapses, seats, _nash_averaging(ledger), findings)
+
+
+def _shown(ledger: Ledger, payoff: float) -> float:
+    """Without stakes a payoff runs from −1 to 1, and is shown as a score."""
+    return float(payoff if ledger.facts.has_stakes else np.clip((payoff + 1) / 2, 0, 1))
+
+
+def _meetings(ledger: Ledger) -> Iterator[Meeting]:
+    table, order = ledger.table, np.array(ledger.order)
+    low, high = table.interval()
+    for one, other in order[np.argwhere(table.met[np.ix_(order, order)])].tolist():
+        player, rival = ledger.members[one], ledger.members[other]
+        yield Meeting(
+            player.name,
+            player.role,
+            rival.name,
+            rival.role,
+            int(table.results[one, other]),
+            float(table.score[one, other]),
+            *(_shown(ledger, figure[one, other]) for figure in (table.payoff, low, high)),
+        )
+
+
+def _lapses(ledger: Ledger) -> list[Forgetting]:
+    members, payoffs = ledger.members, ledger.table.payoff
+    learners = np.array(
+        [member.learner if member.learner not in ledger.facts.restarting else None for member in members]
+    )
+    earlier_of_one_learner = np.triu((learners[:, None] == learners) & learners.astype(bool), 1)
+    lapses = [
+        Forgetting(members[later].name, members[earlier].name, _shown(ledger, payoffs[later, earlier]))
+        for earlier, later in np.argwhere(ledger.table.beats(earlier_of_one_learner)).tolist()
+    ]
+    return sorted(lapses, key=lambda lapse: lapse.payoff)
+
+
+def _seat_advantage(ledger: Ledger) -> dict[str, float]:
+    """Each role has its own zero, so the gaps between those zeros are part of what a seat is worth."""
+    roles, zero = ledger.seat_roles, zeros(ledger)
+    if not ledger.fit.seats and len(set(roles)) < 2:
+        return {}
+    names = ledger.facts.seats or [str(seat) for seat in range(len(roles))]
+    return {
+        name: ledger.fit.seats.get(seat, 0.0) + zero[role] - zero[roles[0]]
+        for seat, (name, role) in enumerate(zip(names, roles, strict=True))
+    }
+
+
+def _nash_averaging(ledger: Ledger) -> list[tuple[float, float]]:
+    weights, averages = np.zeros((2, len(ledger.members)))
+    for role in ledger.roles:
+        rows = ledger.of_role(role)
+        payoffs = ledger.payoffs[np.ix_(rows, ledger.rivals(role))]
+        weights[rows], reply = equilibrium(payoffs)
+        averages[rows] = payoffs @ reply
+    return [(float(weights[number]), _shown(ledger, averages[number])) for number in ledger.order]
+
+
+def _ring_findings(ladder: Ladder) -> Iterator[str]:
+    for ring in ladder.cycles[:MOST_NAMED]:
+        yield f"One number misleads here: {' beats '.join([*ring, ring[0]])}."
+    if len(ladder.cycles) > MOST_NAMED:
+        yield f"There are {len(ladder.cycles):,} such rings. Judge by the Nash columns, or `arena exploit`."
+
+
+def _lapse_findings(lapses: list[Forgetting], payoff: str) -> Iterator[str]:
+    for lapse in lapses[:MOST_NAMED]:
+        yield (
+            f"{lapse.later} has forgotten something: it loses to the earlier {lapse.earlier}, "
+            f"with a {payoff} of {lapse.payoff:.2f}."
+        )
+
+
+def _leader_findings(ledger: Ledger) -> Iterator[str]:
+    members = ledger.members
+    for role in ledger.roles:
+        in_role = ledger.of_role(role)
+        leader = next(number for number in ledger.order if in_role[number])
+        against_leader = in_role[:, None] & (np.arange(len(in_role)) == leader)
+        if conquerors := np.flatnonzero(ledger.table.beats(against_leader).any(1)).tolist():
+            names = ", ".join(members[number].name for number in conquerors[:MOST_NAMED])
+            yield f"{members[leader].name} has the highest Elo, yet loses head to head to {names}."
+
+
+def failures_to_learn(ledger: Ledger) -> Iterator[str]:
+    """For each role whose trained snapshots are not clearly above their untrained self and `bot:random`."""
+    members, above = ledger.members, clearly_above(ledger.fit) if ledger.members else None
+    for role in ledger.roles:
+        trained = [number for number in ledger.snapshots(role) if members[number].steps]
+        if above is None or not trained:
+            continue
+        first = min(n for n in ledger.snapshots(role) if members[n].learner == members[trained[0]].learner)
+        anchors = [n for n, member in enumerate(members) if (member.name, member.role) == (ANCHOR, role)]
+        unbeaten = [members[n].name for n in (first, *anchors) if not above[trained, n].any()]
+        if unbeaten:
+            whom = " or ".join(
+                name if name == ANCHOR else f"{name} (where training began)" for name in unbeaten
+            )
+            who = f"snapshot of {role}" if len(ledger.roles) > 1 else "snapshot"
+            yield f"{NO_PROGRESS}: no {who} clearly beats {whom}. {_advice(ledger, trained)}"
+
+
+def _advice(ledger: Ledger, trained: list[int]) -> str:
+    if max(ledger.played.get(number, 0) for number in trained) < FEW_MATCHES and ledger.returns_vary:
+        return "Too few matches were rated to tell. Give the run longer, or play more with `arena match`."
+    if not ledger.played:
+        return "Its matches are too slow to be rated in this time. Give the run longer."
+    if not ledger.returns_vary:
+        return (
+            "Every rated match paid the same, so the reward is probably too rare to be found by chance. "
+            "Pay for progress towards it, begin with an easier lesson, or train for longer."
+        )
+    if ledger.steps < FEW_STEPS:
+        return f"{ledger.steps:,} steps are probably too few. Resume it with a larger budget."
+    return (
+        "The observation may lack what a good move depends on, or the reward may come too long after it. "
+        "Run `arena check`; then try network.frames = 4, settings.discount = 0.999, or a larger budget."
+    )

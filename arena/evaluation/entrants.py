@@ -1,0 +1,106 @@
+"""Players that a user has named, ready to be seated."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.matches.recording import Recording
+from arena.matches.replay import SUFFIX, replay_name
+from arena.matches.results import Integers, Results
+from arena.matches.seeds import Purpose, draw_seed, stream
+from arena.matches.series import play_series
+from arena.nn.policy import WrongRole
+from arena.players.player import Player
+from arena.sim.devices import CPU
+from arena.sim.spec import GameSpec
+
+
+class Entrants:
+    """They are numbered as they were named. One that holds seats of several roles has a player for each."""
+
+    def __init__(
+        self,
+        spec: GameSpec,
+        names: Sequence[str],
+        seed: int = 0,
+        greedy: bool = False,
+        move_seconds: float = 1.0,
+        code: Sequence[str] = (),
+        opening: int = 0,
+    ) -> None:
+        """Their matches begin with `opening` random ticks."""
+        spec.require_known_teams()
+        self.spec, self.names, self.opening = spec, names, opening
+        random = stream(seed, Purpose.EVALUATION)
+        self._play_options = PlayOptions(
+            torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code
+        )
+        self.first_seed = draw_seed(random) // spec.rota * spec.rota
+        """Of their matches. Neither training nor rating draws from its stream."""
+        self._players: dict[tuple[int, str], Player] = {}
+
+    def player(self, entrant: int, role: str) -> Player:
+        if (entrant, role) not in self._players:
+            self._players[entrant, role] = resolve_player(
+                self.names[entrant], self.spec, role, self._play_options
+            )
+        return self._players[entrant, role]
+
+    def seat(self, entrant: int, players: Mapping[str, Player]) -> None:
+        """Let these, by role, play for an entrant whose name stands for nothing yet."""
+        self._players |= {(entrant, role): player for role, player in players.items()}
+
+    def can_play(self, entrant: int, role: str) -> bool:
+        try:
+            self.player(entrant, role)
+        except WrongRole:
+            return False
+        return True
+
+    def can_sit(self, seating: Sequence[int]) -> bool:
+        return all(
+            self.can_play(entrant, seat.role) for entrant, seat in zip(seating, self.spec.seats, strict=True)
+        )
+
+    def play(self, seating: Integers, seeds: Integers, record: Path | None = None) -> Results:
+        roles = self.spec.roles
+
+        def roster(number: int) -> Player:
+            return self.player(number // len(roles), roles[number % len(roles)])
+
+        def keep(index: int, recording: Recording) -> None:
+            assert record is not None
+            seated = [self.names[entrant] for entrant in seating[index]]
+            recording.replay(seated).save(record / replay_name(first_number + index, seated))
+
+        by_role = seating * len(roles) + np.array(self.spec.role_numbers, np.int64)
+        for number in np.unique(by_role).tolist():  # a bad name is refused before a folder is made
+            roster(number)
+        first_number = next_number(record) if record else 0
+        played = play_series(
+            self.spec,
+            CPU,
+            roster,
+            by_role,
+            seeds,
+            range(len(seeds) if record else 0),
+            keep,
+            True,
+            self.opening,
+        )
+        return replace(played, seating=seating)
+
+    def forfeits(self, entrant: int) -> list[str]:
+        players = (player for (number, _), player in self._players.items() if number == entrant)
+        return [reason for player in players for reason in player.forfeits]
+
+
+def next_number(folder: Path) -> int:
+    """Past every replay already there, so that none is overwritten."""
+    folder.mkdir(parents=True, exist_ok=True)
+    numbers = [path.name.partition("-")[0] for path in folder.glob(f"*{SUFFIX}")]
+    return max((int(number) for number in numbers if number.isdecimal()), default=0) + 1

@@ -1,0 +1,125 @@
+"""A scored series between named players: the work of `arena match`."""
+
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from arena.evaluation.entrants import Entrants
+from arena.matches.results import Duels, Results
+from arena.matches.seating import on_shared_seeds, rotations, substitutions
+from arena.rating.head_to_head import score_interval
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
+from arena.sim.random_play import RandomPlay
+from arena.sim.spec import GameSpec
+
+STARTS_COMPARED = 8
+
+
+@dataclass(frozen=True)
+class Tally:
+    name: str
+    wins: int
+    draws: int
+    losses: int
+    score: float | None
+    """The share of rivals beaten, a tie counting half. None with no rival."""
+    low: float | None
+    high: float | None
+    mean_return: float
+    metrics: dict[str, float]
+    forfeits: dict[str, int]
+    """How many matches it gave up, by reason."""
+
+
+@dataclass(frozen=True)
+class Contest:
+    tallies: list[Tally]
+    """In the order that the players were named."""
+    repetitive: bool
+    """Every seed gave the same match, so the intervals count one."""
+
+
+def contest(entrants: Entrants, matches: int, record: Path | None = None) -> Contest:
+    """Play with seats rotated. In a game with one side, every player plays each match's seed."""
+    spec = entrants.spec
+    turns = rotations(spec, len(entrants.names))
+    seating, seeds = on_shared_seeds(
+        turns, matches * (len(turns) if spec.cooperative else 1), entrants.first_seed
+    )
+    results = entrants.play(seating, seeds, record)
+    repetitive = is_repetitive(spec, results, len(turns))
+    duels = _against_substitutes(entrants, results, turns) if spec.general_sum else results.duels(spec.teams)
+    evidence = np.zeros_like(seeds) if repetitive else seeds
+    tallies = [
+        _tally(spec, results, duels, evidence, entrant, name, entrants.forfeits(entrant))
+        for entrant, name in enumerate(entrants.names)
+    ]
+    return Contest(tallies, repetitive)
+
+
+def _against_substitutes(entrants: Entrants, results: Results, turns: np.ndarray) -> Duels:
+    """Each player's results against what the others get in its place, with the same seed and company."""
+    spec, played = entrants.spec, len(results.seeds)
+    others = [
+        substituted
+        for substituted in substitutions(spec, turns, len(entrants.names))
+        if entrants.can_sit(substituted)
+    ]
+    if others:
+        count = len(np.unique(results.seeds)) * len(others)
+        results = Results.joined(
+            [results, entrants.play(*on_shared_seeds(others, count, entrants.first_seed))]
+        )
+    duels = results.duels(*spec.scoring)
+    return Duels._make(column[duels.match < played] for column in duels)
+
+
+def is_repetitive(spec: GameSpec, results: Results, turns: int) -> bool:
+    """Whether each seating's matches were all played alike, from starts that all look alike."""
+    assert results.plays is not None
+    endings = np.column_stack([results.plays.round(9), results.ticks, results.outcomes, results.returns])
+    if len(endings) < STARTS_COMPARED * turns or (endings[turns:] != endings[:-turns]).any():
+        return False
+    with closing(make_simulator(spec, STARTS_COMPARED, CPU)) as sim:
+        starts = (seen.reshape(STARTS_COMPARED, -1) for _, seen in RandomPlay(sim).evidence())
+        return all(bool((seen == seen[0]).all()) for seen in starts)
+
+
+def _tally(
+    spec: GameSpec,
+    results: Results,
+    duels: Duels,
+    evidence: np.ndarray,
+    entrant: int,
+    name: str,
+    forfeits: list[str],
+) -> Tally:
+    """An entrant wins a match by placing above every rival, and draws by sharing the top place with one."""
+    held, its_duels = results.seating == entrant, duels.player == entrant
+    scores, contested = duels.score[its_duels], np.unique(duels.match[its_duels])
+    if not spec.head_to_head:
+        worst = np.ones(len(held))
+        np.minimum.at(worst, duels.match[its_duels], scores)
+        lead = worst[contested] - 0.5
+    else:
+        best, best_rival = (
+            np.where(side, results.outcomes, -np.inf).max(1)[contested] for side in (held, ~held)
+        )
+        lead = best - best_rival
+    low, high = score_interval(scores, evidence[duels.match[its_duels]]) if its_duels.any() else (None, None)
+    return Tally(
+        name=name,
+        wins=int((lead > 0).sum()),
+        draws=int((lead == 0).sum()),
+        losses=int((lead < 0).sum()),
+        score=float(scores.mean()) if its_duels.any() else None,
+        low=low,
+        high=high,
+        mean_return=float(results.returns[held].mean()),
+        metrics=dict(zip(spec.metrics, results.metrics[held].mean(0).tolist(), strict=True)),
+        forfeits=dict(Counter(forfeits)),
+    )

@@ -1,0 +1,154 @@
+"""A ladder with its diagnosis, and cross-play: in a terminal, as JSON and as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+from dataclasses import asdict
+from itertools import combinations_with_replacement
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from arena.files import write_whole
+from arena.terminal import say, table
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from rich.console import Console
+    from rich.table import Table
+
+    from arena.evaluation.cross_play import Partnership
+    from arena.evaluation.diagnosis import Diagnosis
+    from arena.runs.ladder import Ladder
+
+MOST_COMPARED = 10
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def print_standings(
+    out: Console, ladder: Ladder, diagnosis: Diagnosis, most_snapshots: int | None = None
+) -> None:
+    """With `most_snapshots` it is a summary, and leaves out the head-to-head table."""
+    from arena.evaluation.diagnosis import NO_PROGRESS
+
+    findings = [line for line in diagnosis.findings if not line.startswith(NO_PROGRESS)]
+    for line in (line for line in diagnosis.findings if line not in findings):
+        say(out, f"\n{line}")
+    for role in dict.fromkeys(player.role for player in ladder.players):
+        say(out)
+        out.print(ladder_table(ladder, role, most_snapshots, diagnosis))
+    zero = "bot:random" if any(player.name == "bot:random" for player in ladder.players) else "The mean"
+    say(out, f"\n{zero} is shown at 0, and intervals are relative to the pool's mean.")
+    say(out, "'Clear of' names the best player that each is above with 95% confidence.")
+    say(out, f"'Nash' is its weight in the equilibrium, and 'v Nash' its {diagnosis.payoff} against that.")
+    if diagnosis.payoff == "return":
+        say(out, "The game is played for its return, so a match counts as much as it was won by.")
+    if most_snapshots is None and diagnosis.head_to_head:
+        _print_head_to_head(out, ladder, diagnosis)
+    for line in ["", *findings] if findings else []:
+        say(out, line)
+
+
+def ladder_table(
+    ladder: Ladder, role: str, most_snapshots: int | None, diagnosis: Diagnosis | None = None
+) -> Table:
+    """One role's players. Past `most_snapshots`, only the champion is shown."""
+    players = [player for player in ladder.players if player.role == role]
+    left_out = [player for player in players if player.kind == "snapshot"][most_snapshots or len(players) :]
+    nash = dict(zip(ladder.players, diagnosis.nash if diagnosis else (), strict=False))
+    trained = any(player.steps is not None for player in players)
+    rows = [
+        (
+            str(place),
+            player.name,
+            str(round(player.elo)),
+            f"{round(player.low)} to {round(player.high)}" if player.matches else "not rated yet",
+            player.clearly_above or "",
+            *(
+                [f"{nash[player][0]:.0%}" if nash[player][0] else "", _number(nash[player][1])]
+                if nash
+                else []
+            ),
+            f"{player.matches:,}",
+            *["" if player.steps is None else f"{player.steps:,}"] * trained,
+            "champion" if ladder.champions.get(role) == player.name else "",
+        )
+        for place, player in enumerate(players, start=1)
+        if player not in left_out or ladder.champions.get(role) == player.name
+    ]
+    headings = ["#", role, "Elo", "95% interval", "clear of", *["Nash", "v Nash"] * bool(nash), "matches"]
+    return table([*headings, *["steps"] * trained, ""], rows, left=(1, 4))
+
+
+def standings_json(ladder: Ladder, diagnosis: Diagnosis) -> dict[str, Any]:
+    fields = asdict(ladder) | asdict(diagnosis)
+    for player, (weight, average) in zip(fields["players"], fields.pop("nash"), strict=True):
+        player |= {"nash_weight": weight, "nash_average": average}
+    return fields
+
+
+def write_csv(path: Path, ladder: Ladder, diagnosis: Diagnosis) -> None:
+    """A row a player, with a column for its payoff against each. The mark lets Excel read it as UTF-8."""
+    from arena.runs.ladder import labels
+
+    players, payoffs = standings_json(ladder, diagnosis)["players"], _payoffs(diagnosis)
+    rivals = [f"v {label}" for label in labels(ladder.players)]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow([*(players[0] if players else ()), *rivals])
+    for player, fields in zip(ladder.players, players, strict=True):
+        against = (
+            payoffs.get((player.name, player.role, rival.name, rival.role)) for rival in ladder.players
+        )
+        writer.writerow([*map(_as_text, fields.values()), *against])
+    write_whole(path, text.getvalue().encode("utf-8-sig"))
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a name that starts as a formula does."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
+
+
+def _print_head_to_head(out: Console, ladder: Ladder, diagnosis: Diagnosis) -> None:
+    from arena.runs.ladder import labels
+
+    roles = dict.fromkeys(player.role for player in ladder.players)
+    by_role = ([player for player in ladder.players if player.role == role] for role in roles)
+    shown = [player for in_role in by_role for player in in_role[: max(MOST_COMPARED // len(roles), 2)]]
+    payoffs, numbers = _payoffs(diagnosis), [str(number) for number in range(1, len(shown) + 1)]
+    rows = [
+        (
+            number,
+            label,
+            *(_number(payoffs.get((player.name, player.role, rival.name, rival.role))) for rival in shown),
+        )
+        for number, label, player in zip(numbers, labels(shown), shown, strict=True)
+    ]
+    rest = " These are the leaders: --csv has everyone." * (len(shown) < len(ladder.players))
+    say(out, f"\nHead to head: each row's {diagnosis.payoff} against each column.{rest}\n")
+    out.print(table(["", "", *numbers], rows, left=(1,)))
+
+
+def _payoffs(diagnosis: Diagnosis) -> dict[tuple[str, str, str, str], float]:
+    return {
+        (meeting.player, meeting.role, meeting.rival, meeting.rival_role): meeting.payoff
+        for meeting in diagnosis.head_to_head
+    }
+
+
+def _number(value: float | None) -> str:
+    return "·" if value is None else f"{round(value, 2) + 0:.2f}"
+
+
+def print_cross_play(out: Console, names: Sequence[str], partnerships: Sequence[Partnership]) -> None:
+    cells = [[""] * len(names) for _ in names]
+    for (one, other), partnership in zip(
+        combinations_with_replacement(range(len(names)), 2), partnerships, strict=True
+    ):
+        margin = "" if partnership.high is None else f" ± {partnership.high - partnership.mean_return:.3f}"
+        cells[one][other] = cells[other][one] = f"{partnership.mean_return:.3f}{margin}"
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    say(out, "\nCross-play: the mean return of each two on one team, with its 95% interval.\n")
+    rows = [(number, name, *row) for number, name, row in zip(numbers, names, cells, strict=True)]
+    out.print(table(["#", "player", *(f"with {number}" for number in numbers)], rows, left=(1,)))

@@ -1,0 +1,234 @@
+"""Which rating matches are played, and who is champion."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+
+from arena.config.schema import LeagueConfig
+from arena.league.pool import LineUp, Pool
+from arena.league.rated_matches import Pairing, RatedMatches
+from arena.league.rating_budget import A_ROUND, THE_FINAL, THE_HIGHLIGHTS, RatingBudget
+from arena.matches.results import Numbers, Results
+from arena.matches.seating import both_sides
+from arena.matches.series import OutOfTime
+from arena.rating.head_to_head import cluster_means
+from arena.rating.pairing import Pair, most_informative
+from arena.rating.promotion import is_clearly_behind, sequential_test
+from arena.runs.ladder import ANCHOR
+from arena.sim.spec import GameSpec
+
+ROUNDS_A_FILM = 8  # for an outside env, whose frames cost more than its matches
+FINAL_LENGTH = 4  # times the usual matches a pairing
+PSRO_RIVALS = 64
+MOST_WAITING = 3  # of one learner's snapshots, to be rated together
+
+
+class Evaluator:
+    def __init__(
+        self, spec: GameSpec, config: LeagueConfig, pool: Pool, rated: RatedMatches, budget: RatingBudget
+    ) -> None:
+        self._spec, self._pool, self._rated, self._budget = spec, pool, rated, budget
+        self._config, self._fills_table = config.rating, config.uses_psro()
+
+    def rate_first_members(self, random: np.random.Generator) -> None:
+        """The bots and the guests meet one another, and the first snapshots meet them all."""
+        self._rated.begin(0, random, self._budget.seconds_for_the_opening())
+        members = self._pool.members
+        settled = [number for number, member in enumerate(members) if member.kind != "snapshot"]
+        pairs = [
+            *combinations(settled, 2),
+            *((snapshot, other) for snapshot in self._pool.snapshots() for other in settled),
+        ]
+        with suppress(OutOfTime):
+            self._rated.play(self._pairings(pairs), self._config.matches)
+
+    def rate_newcomers(self, round_number: int, random: np.random.Generator) -> None:
+        """A compiled game's series costs as much for one as for several, so they may wait for others."""
+        self._rated.begin(round_number, random, self._budget.seconds_until(A_ROUND))
+        newcomers = self._unrated()
+        learners = {self._pool.members[number].learner for number in newcomers}
+        can_wait = (
+            self._spec.compiled and not self._fills_table and len(newcomers) < MOST_WAITING * len(learners)
+        )
+        if self._budget.remains() or round_number == 1 or not can_wait:
+            with suppress(OutOfTime):
+                self._place(newcomers, round_number, random)
+
+    def _unrated(self) -> list[int]:
+        """Of the trained snapshots."""
+        played = self._rated.ledger.played
+        return [number for number in self._pool.snapshots() if number not in played and self._older(number)]
+
+    def _place(self, newcomers: list[int], round_number: int, random: np.random.Generator) -> None:
+        members, in_full = self._pool.members, self._budget.remains()
+        champions = {role: self._champion(role, newcomers) for role in self._spec.roles}
+        pairs = [
+            pair for newcomer in newcomers for pair in self._placement(newcomer, champions, in_full, random)
+        ]
+        usual = (len(self._bots()) + self._config.rivals) // (2 if self._spec.cooperative else 1)
+        count = max(usual * len(newcomers) * in_full - len(pairs), len(newcomers))
+        pairs += self._informative(pairs, count, range(len(members)) if in_full else newcomers)
+        filmed = self._spec.compiled or round_number % ROUNDS_A_FILM == 0
+        newest = {
+            members[newcomer].learner: newcomer for newcomer in newcomers if filmed and self._config.rivals
+        }
+        shown = [(newcomer, champions[members[newcomer].role]) for newcomer in newest.values()]
+        self._rated.play(self._pairings(pairs), self._config.matches, self._pairings(shown))
+
+        for role, champion in champions.items():
+            hopefuls = [
+                contender for contender in self._rated.ledger.contenders(role) if contender in newcomers
+            ]
+            if hopefuls:
+                self._challenge(hopefuls[0], champion, in_the_final=False)
+
+    def hold_final(self, round_number: int, random: np.random.Generator) -> None:
+        """The leaders play on, and the best and the newest challenge for the title. Then the highlights."""
+        rated, roles = self._rated, self._spec.roles
+        rated.begin(round_number, random, self._budget.seconds_until(THE_FINAL))
+        tested = set()
+        with suppress(OutOfTime):
+            self._play_off(round_number, random)
+            for role in roles:
+                contenders = rated.ledger.contenders(role)
+                for challenger in dict.fromkeys([contenders[0], max(contenders)]):
+                    if self._challenge(challenger, self._champion(role), in_the_final=True):
+                        tested.add(challenger)
+        for role in roles:
+            self._prefer_the_newest(role, tested)
+
+        rated.allow(self._budget.seconds_until(THE_HIGHLIGHTS))
+        champion, bots = tuple(map(self._champion, roles)), self._bots()
+        others = (number for number in rated.ledger.contenders(roles[0]) if number not in champion)
+        rivals = [*(bots[1:] or bots), *map(self._pool.line_up, [*others][:1])]
+        with suppress(OutOfTime):
+            rated.play(
+                [], 0, [(champion, rival) for rival in rivals[: 1 if self._spec.cooperative else None]]
+            )
+
+    def _play_off(self, round_number: int, random: np.random.Generator) -> None:
+        rated, config = self._rated, self._config
+        if waiting := self._unrated():
+            self._place(waiting, round_number, random)
+        ranked = [rated.ledger.contenders(role) for role in self._spec.roles]
+        leaders = sorted(
+            {number for contenders in ranked for number in (*contenders[: config.finalists], max(contenders))}
+        )
+        pairs = [(contenders[0], bot[0]) for contenders in ranked for bot in self._bots()]
+        pairs += self._informative(pairs, len(leaders) * bool(config.finalists), leaders)
+        length = FINAL_LENGTH if self._budget.remains() else 1
+        rated.play(self._pairings(pairs), length * config.matches)
+
+    def _prefer_the_newest(self, role: str, tested: Collection[int]) -> None:
+        """A run must not end on a champion whose faults were hidden by few matches or a weak rival."""
+        ledger, holder, members = self._rated.ledger, self._champion(role), self._pool.members
+        newest = self._pool.snapshots(learner=members[holder].learner)[-1]
+        is_behind = partial(is_clearly_behind, ledger.fit, ledger.table)
+        if newest != holder and (
+            is_behind(holder, newest) if newest in tested else not is_behind(newest, holder)
+        ):
+            self._rated.award_title(newest)
+
+    def _placement(
+        self, newcomer: int, champions: dict[str, int], in_full: bool, random: np.random.Generator
+    ) -> list[Pair]:
+        """The champion, its own forerunner, and an older snapshot at random, which may show forgetting."""
+        pool, member = self._pool, self._pool.members[newcomer]
+        older = self._older(newcomer)
+        rivals = list(dict.fromkeys([champions[member.role], older[-1], int(random.choice(older))]))
+        rivals = rivals[: min(self._config.rivals, 3 if in_full else 1)]
+        anchor = pool.number(ANCHOR, member.role)
+        if anchor not in self._rated.ledger.played:  # the opening round ran out of time
+            rivals.append(anchor)
+        if self._fills_table:  # PSRO trains against the table's equilibrium, so it cannot do with guesses
+            rivals += [number for number in pool.snapshots() if number < newcomer][-PSRO_RIVALS:]
+        return [(newcomer, rival) for rival in dict.fromkeys(rivals)]
+
+    def _older(self, snapshot: int) -> list[int]:
+        lineage = self._pool.snapshots(learner=self._pool.members[snapshot].learner)
+        return lineage[: lineage.index(snapshot)]
+
+    def _informative(self, planned: list[Pair], count: int, focus: Sequence[int]) -> list[Pair]:
+        spec, ledger, pool = self._spec, self._rated.ledger, self._pool
+        elo = ledger.fit.elo.copy()
+        for number in self._unrated():  # it is taken to be as strong as its forerunner
+            elo[number] = elo[self._older(number)[-1]]
+        roles = [spec.roles.index(member.role) for member in pool.members]
+        opposed = np.array([[spec.opposes(one, other) for other in spec.roles] for one in spec.roles])
+        with self._budget.timing():
+            return most_informative(
+                elo,
+                ledger.fit.covariance,
+                opposed[np.ix_(roles, roles)],
+                np.isin(np.arange(len(elo)), focus),
+                planned,
+                count,
+                self._config.matches,
+            )
+
+    def _challenge(self, challenger: int, holder: int, in_the_final: bool) -> bool:
+        """Whether the test concluded: one that is cut short changes nothing.
+
+        The two take turns in one line-up.
+        """
+        config, role = self._config, self._pool.members[holder].role
+        if config.champion == "newest":
+            self._rated.award_title(max(self._rated.ledger.contenders(role)))
+        if config.champion == "newest" or challenger == holder:
+            return False
+        holders = tuple(
+            holder if other_role == role else self._champion(other_role) for other_role in self._spec.roles
+        )
+        pairing = tuple(challenger if member == holder else member for member in holders), holders
+        matches_a_seed = 1 if self._spec.cooperative else len(both_sides(self._spec, *pairing))
+        series: list[Results] = []
+
+        def play(seeds: int) -> Numbers:
+            series.append(self._rated.play([pairing], seeds * matches_a_seed))
+            return leads(self._spec, Results.joined(series), challenger, holder)
+
+        def may_play(batch: int) -> bool:
+            return self._budget.remains(in_the_final) or (in_the_final and batch < min(config.finalists, 2))
+
+        first_seeds = max(config.matches, 2) * (max(config.finalists, 1) if in_the_final else 1)
+        passed = sequential_test(play, first_seeds, config.margin, may_play)
+        if passed is not None:
+            self._rated.award_title(challenger if passed else holder)
+        return passed is not None
+
+    def _champion(self, role: str, unrated: Sequence[int] = ()) -> int:
+        ledger = self._rated.ledger
+        ranked = (ledger.champion(role), *ledger.snapshots(role))
+        return next(number for number in ranked if number is not None and number not in unrated)
+
+    def _pairings(self, pairs: Sequence[Pair]) -> list[Pairing]:
+        """Each two line-ups once. One meets itself only where its roles are rivals."""
+        pairings = {
+            frozenset(pairing): pairing
+            for pair in pairs
+            for pairing in [tuple(map(self._pool.line_up, pair))]
+        }
+        return [
+            (one, other) for one, other in pairings.values() if one != other or self._spec.roles_are_rivals
+        ]
+
+    def _bots(self) -> list[LineUp]:
+        """The anchor first."""
+        names = dict.fromkeys(
+            [ANCHOR, *(member.name for member in self._pool.members if member.kind == "bot")]
+        )
+        return [tuple(self._pool.number(name, role) for role in self._spec.roles) for name in names]
+
+
+def leads(spec: GameSpec, results: Results, challenger: int, holder: int) -> Numbers:
+    """For each seed, half of what the challenger scored less what the holder did, by their stakes."""
+    duels = results.duels(*spec.scoring)
+    payoffs, seeds = duels.payoffs() / (duels.stake.mean() or 1), results.seeds[duels.match]
+    challengers, holders = (
+        cluster_means(payoffs[duels.player == who], seeds[duels.player == who])
+        for who in (challenger, holder)
+    )
+    return (challengers - holders) / 4

@@ -1,0 +1,42 @@
+"""The life of a rank that does not lead."""
+
+import sys
+from contextlib import closing, suppress
+from dataclasses import replace
+from multiprocessing.connection import Connection
+
+from arena.config.plan import plan_alike
+from arena.distributed.communicator import Communicator, PipeCommunicator, RankLost
+from arena.distributed.launcher import joined, launched_rank
+from arena.distributed.signals import deferred_signals
+from arena.league.progress import TrainingResult
+from arena.league.rank import Rank, warm_up
+from arena.league.rank_group import carry_out
+from arena.sim.devices import choose_devices
+
+
+def follow(communicator: Communicator) -> TrainingResult:
+    """Take the leader's league, then its orders, until it sends the result."""
+    config, code, opponent, device, threads, backend = communicator.broadcast()
+    with closing(replace(plan_alike(config, code), opponent=opponent)) as plan:
+        devices = replace(choose_devices(device, plan.spec, config.bots_in_play()), threads=threads)
+        with deferred_signals(), devices.in_use():  # the leader decides when to stop, and saves first
+            warm_up(plan, devices, backend)
+            rank = Rank(plan, devices, backend, communicator)
+            while not isinstance(order := communicator.broadcast(), TrainingResult):
+                carry_out(rank, order)
+    return order
+
+
+def follow_if_launched() -> TrainingResult | None:
+    """The whole of the work of a rank that torchrun started, unless it is the leader."""
+    if not (communicator := launched_rank()) or communicator.number == 0:
+        return None
+    with joined(communicator):
+        return follow(communicator)
+
+
+if __name__ == "__main__":  # the leader started it, and it ends with the leader at whatever moment
+    number, size, descriptor = map(int, sys.argv[1:])
+    with suppress(RankLost):
+        follow(PipeCommunicator(number, size, [Connection(descriptor)]))

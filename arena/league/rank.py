@@ -1,0 +1,219 @@
+"""One rank's share of a league: its matches, and its copies of the learners and of the pool's players."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from importlib import import_module
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arena.accel.backend import Backend
+from arena.config.plan import Plan
+from arena.distributed.communicator import Communicator
+from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.learn.algorithms import make_learner
+from arena.learn.learner import Diverged, Learner, LearnerContext, update_all
+from arena.learn.stacked import players_for
+from arena.matches.recording import Recording
+from arena.matches.results import Integers, Results
+from arena.matches.runner import Runner
+from arena.matches.series import OutOfTime, play_series
+from arena.nn.policy import Policy, PolicyFile
+from arena.nn.tensor_file import under, within
+from arena.players.frozen import PolicyPlayer
+from arena.players.player import Bot, Player
+from arena.sim.devices import Devices, trace
+from arena.sim.factory import make_simulator
+
+Statistics = dict[str, dict[str, float]]
+"""By learner."""
+
+
+class Rank:
+    """The `RankGroup` calls each method on every rank at once, with the same arguments."""
+
+    runner: Runner
+
+    def __init__(self, plan: Plan, devices: Devices, backend: Backend, communicator: Communicator) -> None:
+        self._plan, self._device, self._backend = plan, devices.simulation, backend
+        self.communicator, self._generator = communicator, torch.Generator(devices.learning)
+        self.learners = {name: self._make_learner(name, number) for number, name in enumerate(plan.policies)}
+        self._members: dict[int, Player] = {}
+        self._lesson: int | None = None
+        self.recordings: dict[int, Recording] = {}
+        """Of the last series."""
+
+    def admit(self, sources: Mapping[int, str | PolicyFile], dropped: Collection[int]) -> None:
+        """Members of the pool, by number."""
+        plan = self._plan
+        for number in dropped:
+            del self._members[number]
+        for number, source in sources.items():
+            if isinstance(source, str):
+                self._members[number] = Bot(plan.spec, source)
+            else:
+                policy = Policy.assemble(source, plan.code)
+                if self._backend is Backend.KERNELS:
+                    policy.use_kernels()
+                self._members[number] = PolicyPlayer(policy, self._generator)
+
+    def open_matches(
+        self, lesson: int, seating: Integers, bots: Sequence[str], first_seeds: Sequence[int]
+    ) -> None:
+        """In `seating`, the learners are numbered first, then the `bots`, then the pool's members."""
+        if self._lesson is not None:
+            self.runner.close()
+            self._plan.spec_of(self._lesson).close()
+        self._lesson, self._training, spec = lesson, False, self._plan.spec_of(lesson)
+        seats = torch.from_numpy(seating)
+        live = players_for(list(self.learners.values()), spec, seats)
+        fixed = self._fixed_opponent(seating) if self._plan.opponent else [Bot(spec, bot) for bot in bots]
+        self._seated = dict(enumerate([*live, *fixed]))
+        self._first_member = len(self._seated)
+        sim = make_simulator(spec, len(seating), self._device)
+        seeds = first_seeds[self.communicator.number] + torch.arange(sim.matches)
+        can_record = self._backend is Backend.GRAPHS and all(
+            isinstance(each, Bot | PolicyPlayer) for each in fixed
+        )
+        can_record &= all(learner.acts_as_built_in for learner in self.learners.values())
+        self.runner = Runner(
+            sim, self._seated.__getitem__, seats, seeds, self._generator if can_record else None
+        )
+
+    def roll_out(self, upcoming: Integers, at_once: bool, seed: int, seconds: float) -> Results:
+        """The new seating waits for each match's end, unless it is to hold `at_once`."""
+        if not self._training:
+            self.runner.sim.begin_training()
+            self._training = True
+        self.runner.upcoming.copy_(torch.from_numpy(upcoming))
+        if at_once:
+            self.runner.seating.copy_(self.runner.upcoming)
+        self._keep_seated()
+        self._generator.manual_seed(seed + self.communicator.number)
+        return self.runner.roll_out(self._plan.config.run.ticks, time.monotonic() + seconds)
+
+    def contradiction(self) -> str | None:
+        return self.runner.sim.contradiction()
+
+    def learn(self, progress: Sequence[float]) -> Statistics:
+        """A `Diverged` from here holds the learner's name, and the cause."""
+        update_all(list(self.learners.values()), progress, self.communicator)
+        statistics = {}
+        for name, learner in self.learners.items():
+            try:
+                statistics[name] = learner.take_metrics()
+            except Diverged as cause:
+                raise type(cause)(name, str(cause)) from None
+        return statistics
+
+    def start_again(self, learner: str, origin: PolicyFile) -> None:
+        self.learners[learner].start_again(Policy.assemble(origin, self._plan.code))
+
+    def play(
+        self,
+        shares: Sequence[tuple[Integers, Integers]],
+        watch: Collection[int],
+        lesson: int,
+        greedy: bool,
+        bots: Mapping[int, str],
+        opening: int,
+        seconds: float,
+    ) -> Results | None:
+        """Its own seating and seeds, among the `shares`. The leader records those that it is to `watch`.
+
+        None if it has no share, or ran out of time.
+        """
+        (seating, seeds), spec = shares[self.communicator.number], self._plan.spec_of(lesson)
+        self.recordings = {}
+        if not len(seeds):
+            return None
+        players = self._members | {number: Bot(spec, bot) for number, bot in bots.items()}
+        for number in np.unique(seating).tolist() if greedy else ():
+            if isinstance(player := players[number], PolicyPlayer):
+                players[number] = PolicyPlayer(player.policy, self._generator, greedy)
+        self._generator.manual_seed(int(seeds[0]) + (self.communicator.number << 52))
+        watch = () if self.communicator.number else watch
+        series = spec, self._device, players.__getitem__, seating, seeds, watch, self.recordings.__setitem__
+        try:
+            return play_series(*series, opening=opening, seconds=seconds)
+        except OutOfTime:
+            return None
+
+    def save(self) -> dict[str, Tensor]:
+        saved = under("runner", self.runner.save())
+        for number, learner in enumerate(self.learners.values()):
+            carried = {
+                name: tensor.float() if tensor.is_floating_point() else tensor
+                for name, tensor in learner.carried().items()
+            }
+            saved |= under(f"learner/{number}/carried", carried)
+            saved |= {} if self.communicator.number else under(f"learner/{number}", learner.save())
+        return {name: tensor.to("cpu", copy=True) for name, tensor in saved.items()}
+
+    def restore(self, ranks: Sequence[Mapping[str, Tensor]], same_seating: bool) -> None:
+        """From what all ranks saved. In the `same_seating`, each takes up its own matches if it can."""
+        saved = ranks[self.communicator.number if same_seating else 0]
+        same_matches = same_seating and self.runner.restore(within("runner", saved))
+        for number, learner in enumerate(self.learners.values()):
+            learner.restore(within(f"learner/{number}", ranks[0]))
+            for name, tensor in learner.carried().items() if same_matches else ():
+                tensor.copy_(saved[f"learner/{number}/carried/{name}"].view_as(tensor))
+        self._keep_seated()
+
+    def obstacles(self) -> list[str]:
+        """Why any of its work cannot be replayed as a graph."""
+        graphs = [
+            self.runner.graph,
+            *(graph for learner in self.learners.values() for graph in learner.graphs),
+        ]
+        return [graph.obstacle for graph in graphs if graph.obstacle]
+
+    def _make_learner(self, name: str, number: int) -> Learner:
+        plan, run, policy = self._plan, self._plan.config.run, self._plan.policies[name]
+        if self._backend is Backend.KERNELS:
+            policy.use_kernels()
+        if not policy.network.on_kernels:
+            policy.network.precision = plan.precision(name, self._generator.device)
+        context = LearnerContext(
+            policy,
+            plan.settings(name),
+            plan.spec,
+            run.ticks,
+            self._generator,
+            plan.config.learners[name].critic,
+            run.seed + number,
+            self._backend,
+            self.communicator,
+        )
+        return make_learner(plan.algorithm(name), context)
+
+    def _fixed_opponent(self, seating: Integers) -> list[Player]:
+        """Its player for each role. A role in which it never sits gets a bot, which is never asked."""
+        plan, spec, opponent = self._plan, self._plan.spec, self._plan.opponent
+        assert opponent is not None
+        options = PlayOptions(self._generator, opponent.greedy, code=plan.code)
+        return [
+            resolve_player(opponent.player, spec, role, options) if number in seating else Bot(spec, "random")
+            for number, role in enumerate(spec.roles, start=len(self.learners))
+        ]
+
+    def _keep_seated(self) -> None:
+        """A member that has been dropped plays its training matches to their end."""
+        numbers = set(torch.cat([self.runner.seating, self.runner.upcoming]).unique().tolist())
+        for number in self._seated.keys() - numbers - set(range(self._first_member)):
+            del self._seated[number]
+        for number in numbers - self._seated.keys():
+            self._seated[number] = self._members[number - self._first_member]
+
+
+def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
+    """Compile all that a rank needs, before the run's clock starts."""
+    bots = plan.config.bots_in_play()
+    for spec in (each for each in (plan.spec, *plan.lessons) if each.compiled):
+        trace(spec, devices.simulation, bots, matches=1, ticks=len(bots))
+    if backend is Backend.KERNELS:
+        import_module("arena.accel.mlp")  # which compiles the kernels
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
+    # minibatch's activations back to the system, and faults them in again.
+    torch.empty(30 * 2**20, dtype=torch.uint8)

@@ -1,1 +1,0 @@
-"""Sharing a league among processes. Rank 0 leads and writes; every rank plays and learns."""

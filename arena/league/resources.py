@@ -1,0 +1,101 @@
+"""Fitting a league to the machine: its processes, its threads and its memory."""
+
+import math
+import os
+from collections import Counter
+from dataclasses import replace
+
+from arena.config.plan import Plan
+from arena.distributed.launcher import launched_rank
+from arena.errors import InputError
+from arena.nn.preprocessing import bytes_of
+from arena.sim.devices import CPU, Devices
+from arena.sim.machine import free_bytes
+from arena.sim.user_code import is_only_here
+
+BYTES_A_PROCESS = 400_000_000  # with torch and Numba loaded
+COPIES_OF_WEIGHTS = 6  # with the gradient, Adam's two moments, a checkpoint and a snapshot
+COPIES_OF_A_TICK = 3  # the observation, as numbers, and normalised
+FEWEST_SEATS_A_PROCESS = 512  # with fewer, a tick is mostly Python's overhead, which sharing does not shrink
+# Parameters. On an outside env's small batches, more threads only take cores from its workers.
+SMALL_NETWORK = 300_000
+
+
+def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Devices:
+    """Among processes and threads. Single-threaded processes scale better than torch's threads.
+
+    A run that resumes keeps the number that it had `before` if it can, and so its matches in progress.
+    """
+    config, launched = plan.config, launched_rank()
+    most = config.run.matches // plan.fewest_matches
+    if launched:
+        devices = replace(devices, processes=launched.size)
+    elif devices.learning == CPU and _may_start_processes(plan):
+        worthwhile = config.run.matches * len(plan.spec.seats) // FEWEST_SEATS_A_PROCESS * plan.spec.compiled
+        usual = max(min(devices.threads, before or worthwhile, most), 1)
+        while usual > 1 and bytes_needed(plan, replace(devices, processes=usual)) > free_bytes(CPU):
+            usual -= 1
+        processes = config.run.processes or usual
+        devices = replace(devices, processes=processes, threads=max(devices.threads // processes, 1))
+    if devices.processes > most:
+        raise InputError(
+            f"run.matches: must be at least {devices.processes * plan.fewest_matches}, "
+            f"as each of {devices.processes} processes plays every opponent of every learner."
+        )
+    networks = [policy.network for policy in plan.policies.values()]
+    largest = max(sum(weights.numel() for weights in network.parameters()) for network in networks)
+    small = largest < SMALL_NETWORK and not any(network.preprocessor.grids for network in networks)
+    return replace(devices, threads=1) if plan.spec.pace and small else devices
+
+
+def _may_start_processes(plan: Plan) -> bool:
+    """Another process must be able to import the user's code, and Windows cannot hand it a pipe."""
+    needed = plan.config.game.id, *plan.code, *plan.config.code_keys().values()
+    return not any(map(is_only_here, needed)) and os.name == "posix"
+
+
+def require_room(plan: Plan, devices: Devices) -> None:
+    needed, free = bytes_needed(plan, devices), free_bytes(devices.learning)
+    if needed > free:
+        where = " on the GPU" * (devices.learning.type == "cuda")
+        fewer = ", or the number of processes" * (_sharing(devices) > 1)
+        raise InputError(
+            f"this league needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
+            f"free{where}. Lower {bytes_by_setting(plan, devices).most_common(1)[0][0]}{fewer}."
+        )
+
+
+def bytes_needed(plan: Plan, devices: Devices) -> int:
+    """By all the ranks that share this one's memory."""
+    return _sharing(devices) * (bytes_by_setting(plan, devices).total() + BYTES_A_PROCESS) - BYTES_A_PROCESS
+
+
+def _sharing(devices: Devices) -> int:
+    return (
+        1 if devices.learning.type == "cuda" else int(os.environ.get("LOCAL_WORLD_SIZE", devices.processes))
+    )
+
+
+def bytes_by_setting(plan: Plan, devices: Devices) -> Counter[str]:
+    """One rank's. It errs low, so that no league that would fit is refused."""
+    config, spec, needs = plan.config, plan.spec, Counter[str]()
+    matches = config.run.matches // devices.processes
+    needs["run.matches"] = matches * spec.bytes_a_match
+    for name, learner in config.learners.items():
+        network, settings = plan.policies[name].network, plan.settings(name)
+        peers = sum(other.role == learner.role for other in config.learners.values())
+        # It holds all its role's seats against itself, and at least a side's against the others.
+        alone = learner.opponents.get("self", 0) / sum(learner.opponents.values())
+        share = alone + (1 - alone) / (max(spec.teams) + 1)
+        rows = int(matches * spec.plays(str(learner.role)).sum() * share / peers)
+        vector, *grids = network.preprocessor.specs
+        inputs = [vector._replace(dtype=plan.precision(name, devices.learning)), *grids]
+        needs["run.matches"] += COPIES_OF_A_TICK * rows * bytes_of(inputs)
+        weights = sum(tensor.nbytes for tensor in network.parameters())
+        needs[f"learners.{name}.network.hidden"] = COPIES_OF_WEIGHTS * weights
+        for key, size in plan.algorithm(name).bytes_needed(settings, inputs, rows, config.run.ticks).items():
+            needs[key if key.startswith("run.") else f"learners.{name}.{key}"] += size
+        batch = min(settings.minibatch // devices.processes, rows * config.run.ticks)
+        numbers = sum(math.prod(part.shape) for part in inputs) + sum(learner.network.hidden)
+        needs[f"learners.{name}.settings.minibatch"] = 4 * batch * numbers
+    return needs

@@ -1,0 +1,53 @@
+"""The table of algorithms' names, and making a learner."""
+
+import inspect
+from typing import Any
+
+import torch
+
+from arena.errors import InputError
+from arena.learn.dqn import DQN
+from arena.learn.learner import Learner, LearnerContext
+from arena.learn.ppo import PPO
+from arena.sim.spec import GameSpec
+from arena.sim.user_code import import_named
+
+BUILT_IN: dict[str, type[Learner]] = {"ppo": PPO, "dqn": DQN}
+USUAL_ALGORITHM = "ppo"
+
+
+def find_algorithm(name: str) -> type[Learner]:
+    """A built-in one's name, `FILE.py:CLASS` or `MODULE:CLASS`."""
+    found = BUILT_IN.get(name) or import_named(name)
+    if not (isinstance(found, type) and issubclass(found, Learner)):
+        raise InputError(f"{name} must be a subclass of arena.PPO, arena.DQN or arena.Learner.")
+    if inspect.isabstract(found):
+        raise InputError(f"{name} must define {' and '.join(sorted(found.__abstractmethods__))}.")
+    if not issubclass(found.Settings, _nearest_built_in(found).Settings):
+        raise InputError(f"{name}'s Settings must extend arena.{_nearest_built_in(found).__name__}.Settings.")
+    return found
+
+
+def default_keys(algorithm: type[Learner], spec: GameSpec, role: str, encoder: str) -> dict[str, Any]:
+    """Its `defaults`, but for any setting to which a subclass has given a default of its own."""
+    table, fields = algorithm.defaults(spec, role, encoder), algorithm.Settings.model_fields
+    inherited = _nearest_built_in(algorithm).Settings.model_fields
+    changed = [key for key in inherited if fields[key].default != inherited[key].default]
+    return table | {
+        "settings": {key: value for key, value in table["settings"].items() if key not in changed}
+    }
+
+
+def make_learner(algorithm: type[Learner], context: LearnerContext) -> Learner:
+    """Any module that it makes starts from the same weights on every rank."""
+    with torch.random.fork_rng([]):  # torch's global random state is the user's
+        torch.default_generator.manual_seed(context.seed)
+        learner = algorithm(context)
+    if not hasattr(learner, "policy"):
+        raise InputError(f"{algorithm.__name__}.__init__ must begin with super().__init__(context).")
+    learner.finish_building()
+    return learner
+
+
+def _nearest_built_in(algorithm: type[Learner]) -> type[Learner]:
+    return next((base for base in BUILT_IN.values() if issubclass(algorithm, base)), Learner)

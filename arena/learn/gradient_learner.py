@@ -1,0 +1,66 @@
+"""What PPO and DQN share: each step follows the gradient of one `loss`, by Adam."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from torch import Tensor
+
+from arena.accel.backend import Backend
+from arena.accel.graphs import Graphed
+from arena.learn.learner import Learner
+from arena.learn.optimiser import Adam
+from arena.nn.tensor_file import under, within
+
+
+class GradientLearner(Learner):
+    """Its settings have a `max_gradient_norm`."""
+
+    @abstractmethod
+    def loss(self, batch: Any) -> Tensor:
+        """A scalar."""
+
+    def minimise(self, batch: Any, learning_rate: float) -> None:
+        """One step down the gradient of `loss(batch)`, averaged over the ranks."""
+        if not len(batch.tensors[0]):
+            self._adam.zero_gradient()
+        elif self._backward_graph.records:
+            self._backward_graph(batch.source, *batch.tensors)
+        else:
+            self._backward(batch)
+        self._context.communicator.average([self._adam.gradient])
+        self._adam.learning_rate.fill_(learning_rate)
+        self._step_graph(None)
+
+    def finish_building(self) -> None:
+        super().finish_building()
+        groups = (group for optimiser in self._optimisers for group in optimiser.param_groups)
+        trained_apart = {parameter for group in groups for parameter in group["params"]}
+        self._adam = Adam(self._parameters, self.settings.max_gradient_norm, trained_apart)
+        generator = self.generator if self._context.backend is Backend.GRAPHS else None
+        # A graph would freeze any Python value that a subclass's loss reads, and it needs fixed shapes.
+        can_record = type(self).__module__.startswith("arena.") and not self.policy.card.network.memory
+        self._backward_graph = Graphed(
+            lambda *tensors: self._backward(self._batch_of(*tensors)), generator if can_record else None
+        )
+        self._step_graph = Graphed(self._adam.step, generator)
+
+    @property
+    def graphs(self) -> Sequence[Graphed]:
+        return self._backward_graph, self._step_graph
+
+    def save(self) -> dict[str, Tensor]:
+        return super().save() | under("optimiser", self._adam.state())
+
+    def _restore_optimisers(self, saved: Mapping[str, Tensor]) -> None:
+        super()._restore_optimisers(saved)
+        self._adam.take_state(within("optimiser", saved))
+
+    def _backward(self, batch: Any) -> list[Tensor]:
+        self._adam.zero_gradient()
+        self.loss(batch).backward()
+        return []
+
+    @abstractmethod
+    def _batch_of(self, *tensors: Tensor) -> Any:
+        """The batch that has these `tensors`."""

@@ -1,0 +1,81 @@
+"""A network whose inputs are kept in a rollout as it acts, so that it can be run again with gradients."""
+
+from collections.abc import Callable
+
+from torch import Tensor
+
+from arena.learn.rollout import GRID_INPUT, VECTOR_INPUT, Batch, Rollout, RolloutPlace
+from arena.nn.network import MEMORY, Network, PolicyOutput
+from arena.nn.recurrent_state import RecurrentState
+from arena.sim.simulator import Parts, Simulator
+
+Observer = Callable[[Simulator, Tensor, Tensor], Parts]
+"""What the network sees of the wanted rows."""
+
+
+def observer(view: str) -> Observer:
+    return lambda sim, rows, wanted: sim.observe(view, rows, wanted)
+
+
+class TracedNetwork:
+    """The policy is one, and so is a critic with a network of its own. `prefix` keeps their names apart."""
+
+    def __init__(self, network: Network, observe: Observer, prefix: str = "") -> None:
+        self._network, self._observe, self._prefix = network, observe, prefix
+        self._state, inputs = RecurrentState(network, prefix or "policy"), network.preprocessor.specs
+        self._inputs = [
+            prefix + VECTOR_INPUT,
+            *(f"{prefix}{GRID_INPUT}{number}" for number in range(len(inputs) - 1)),
+        ]
+        self._memory = prefix + MEMORY
+        self.specs = dict(zip(self._inputs, inputs, strict=True))
+        self.specs[self._inputs[0]] = inputs[0]._replace(dtype=network.precision)
+        if network.memory:
+            self.specs[self._memory] = network.state_specs[MEMORY]
+
+    def act(
+        self,
+        sim: Simulator,
+        rows: Tensor,
+        wanted: Tensor,
+        rollout: Rollout,
+        at: RolloutPlace,
+        counted: Tensor | None,
+    ) -> PolicyOutput:
+        """Take part in a decision. The rows that are `counted` go into the observation statistics."""
+        network, state = self._network, self._state.read(sim, rows)
+        inputs = network.preprocess(self._observe(sim, rows, wanted), state)
+        if counted is not None:
+            network.normaliser.update(inputs[0], counted)
+        for name, grid in zip(self._inputs[1:], inputs[1:], strict=True):
+            rollout.kept[name][at] = grid
+        if network.memory:
+            rollout.kept[self._memory][at] = state[MEMORY]
+        vectors = rollout.kept[self._inputs[0]]
+        in_place = vectors[at[0]] if isinstance(at[1], slice) else None
+        output = network.forward(inputs, state, in_place)
+        if output.normalised is not in_place:
+            vectors[at] = output.normalised
+        self._state.write(sim, rows, wanted, output.state)
+        return output
+
+    def values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
+        """Of the present observations. Nothing is kept."""
+        network, state = self._network, self._state.read(sim, rows)
+        return network.forward(network.preprocess(self._observe(sim, rows, wanted), state), state).values
+
+    def features(self, batch: Batch, network: Network | None = None) -> Tensor:
+        """What the last layer takes at the batch's decisions: in this network, or in a copy of it."""
+        network, rollout, rows = network or self._network, batch.source, batch.rows
+        stored = [rollout.kept[name] for name in self._inputs]
+        if rows is None:
+            return network.encode(list(map(batch.gather, stored)) if self._prefix else batch.inputs)
+        acted = rollout.acted[:, rows]
+        indices = rollout.indices_of(rows)[acted]
+        encoded = network.encode([tensor.flatten(0, 1).index_select(0, indices) for tensor in stored])
+        features = encoded.new_zeros(*acted.shape, encoded.shape[1])
+        features[acted] = encoded
+        unrolled = network.unroll(
+            features, rollout.kept[self._memory][:, rows], acted, rollout.ended[:, rows]
+        )
+        return unrolled[rollout.complete[:, rows]]

@@ -1,0 +1,1 @@
+"""Policies as networks: preprocessing, layers, action distributions and the policy file."""

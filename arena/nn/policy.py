@@ -1,0 +1,227 @@
+"""A trained policy: its card, its network and its file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Self
+
+import torch
+from gymnasium.spaces import Box
+from pydantic import Field, model_validator
+from torch import Tensor, nn
+
+from arena.errors import InputError, unknown
+from arena.nn.architecture import Architecture
+from arena.nn.distributions import Categorical, Distribution, EpsilonGreedy, Gaussian, Hybrid
+from arena.nn.network import Network, PolicyOutput, State
+from arena.nn.stored_spaces import StoredSpace, store
+from arena.nn.tensor_file import read_tensors, write_tensors
+from arena.schema import Table
+from arena.sim.actions import Actions
+from arena.sim.catalogue import split_id
+from arena.sim.simulator import NO_SEAT
+from arena.sim.spaces import Space, leaves
+from arena.sim.spec import GameSpec
+from arena.sim.user_code import import_named
+
+POLICY_FORMAT = 4
+FROZEN_EPSILON = 0.01  # so that two greedy policies do not play the same match for ever
+SPREAD = "log_spread"
+
+Outputs = Literal["policy", "action_values"]
+"""What a last layer gives: the parameters of a distribution, or each action's advantage."""
+
+
+class WrongRole(InputError):
+    """A player has no policy for this role, though it may have one for another."""
+
+
+class PolicyCard(Table):
+    """All that it takes to rebuild a policy's network, and to know where it can play."""
+
+    game: str
+    options: dict[str, Any]
+    arrangement: dict[str, Any] = Field(default_factory=dict)
+    role: str
+    agents: list[str] = Field(default_factory=list)
+    """The seats of that role."""
+    view: str
+    observation: StoredSpace
+    actions: StoredSpace
+    algorithm: str = ""
+    """For people to read. How it plays follows from `outputs`."""
+    outputs: Outputs = "policy"
+    network: Architecture
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_3(cls, values: Any) -> Any:
+        """There the algorithm's name stood for the outputs."""
+        implied = isinstance(values, dict) and values.get("algorithm") == "dqn"
+        return {"outputs": "action_values"} | values if implied else values
+
+    @classmethod
+    def for_seat(
+        cls,
+        spec: GameSpec,
+        role: str,
+        view: str,
+        network: Architecture,
+        algorithm: str = "",
+        outputs: Outputs = "policy",
+    ) -> Self:
+        played_so = ("wrappers", "roles", "teams", "outcome", "metrics", "max_ticks")
+        return cls(
+            game=spec.id,
+            options=spec.options,
+            arrangement={key: value for key, value in spec.arrangement.items() if key in played_so},
+            role=role,
+            agents=[seat.name for seat in spec.seats if seat.role == role],
+            view=view,
+            observation=store(spec.views(role)[view]),
+            actions=store(spec.actions(role).space),
+            algorithm=algorithm,
+            outputs=outputs,
+            network=network,
+        )
+
+    def place_of(self, agent: object) -> int:
+        """The agent's place among the seats that the policy trained in."""
+        if agent is None or not self.network.seats:
+            return NO_SEAT
+        if str(agent) not in self.agents:
+            raise unknown("agent", agent, self.agents)
+        return self.agents.index(str(agent))
+
+    def distribution(self) -> Distribution:
+        actions = Actions(self.actions.build())
+        if self.outputs == "action_values":
+            return EpsilonGreedy(actions, FROZEN_EPSILON)
+        return (Categorical if not actions.continuous else Hybrid if actions.flags else Gaussian)(actions)
+
+
+class PolicyFile(NamedTuple):
+    """Its content, which can be sent to another process."""
+
+    path: Path
+    header: Any
+    tensors: dict[str, Tensor]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(path, *read_tensors(path, "policy", POLICY_FORMAT))
+
+    def card(self) -> PolicyCard:
+        return PolicyCard.parse(self.header, str(self.path))
+
+
+@dataclass(frozen=True)
+class Policy:
+    card: PolicyCard
+    network: Network
+    distribution: Distribution
+
+    @classmethod
+    def untrained(cls, card: PolicyCard, seed: int) -> Self:
+        distribution = card.distribution()
+        network = Network.untrained(card.observation.build(), distribution.outputs, card.network, seed)
+        return cls(card, network, distribution)
+
+    @classmethod
+    def load(cls, path: Path, code: Sequence[str] = ()) -> Self:
+        return cls.assemble(PolicyFile.read(path), code)
+
+    @classmethod
+    def assemble(cls, file: PolicyFile, code: Sequence[str] = ()) -> Self:
+        """An encoder of the user's own is taken from `code`, by its class's name, and never from the file."""
+        path, tensors, card = file.path, dict(file.tensors), file.card()
+        users_encoder = (
+            import_named(named_again(card.network.code, code, path)) if card.network.code else None
+        )
+        try:
+            with torch.random.fork_rng([]), torch.device("meta"):  # nothing is allocated on the header's word
+                distribution = card.distribution()
+                network = Network(card.observation.build(), distribution.outputs, card.network, users_encoder)
+            policy = cls(card, network, distribution)
+            spread = {SPREAD: tensors.pop(SPREAD)} if SPREAD in tensors else {}
+            policy.network.load_state_dict(tensors, assign=True)
+            policy.distribution.load_state_dict(spread, assign=True)
+        except InputError:
+            raise
+        except (RuntimeError, ValueError, AssertionError, OverflowError):
+            fault = "was trained with another encoder" if users_encoder else "is damaged"
+            raise InputError(f"{path} {fault}: its weights do not fit its architecture.") from None
+        policy.modules().requires_grad_(False)
+        return policy
+
+    @cached_property
+    def build(self) -> str | None:
+        """Equal for policies that can be stacked, and None for one that cannot."""
+        alike = {"view", "observation", "actions", "outputs", "network"}
+        return self.card.model_dump_json(include=alike) if self.network.is_perceptron else None
+
+    def __call__(self, observations: Sequence[Tensor], state: State) -> PolicyOutput:
+        """For the parts of a batch of observations. The `distribution` turns the outputs into actions."""
+        return self.network.forward(self.network.preprocess(observations, state), state)
+
+    def use_kernels(self) -> None:
+        """Wherever they compute the same. It must stay on the CPU."""
+        self.network.on_kernels = self.network.fits_kernels
+        self.distribution.on_kernels = self.network.fits_kernels and self.distribution.fits_kernels
+
+    def modules(self) -> nn.Module:
+        return nn.ModuleList([self.network, self.distribution])
+
+    def tensors(self) -> dict[str, Tensor]:
+        return dict(self.network.state_dict()) | dict(self.distribution.state_dict())
+
+    def take_tensors(self, tensors: dict[str, Tensor]) -> None:
+        for name, tensor in self.tensors().items():
+            tensor.copy_(tensors[name])
+
+    def save(self, path: Path) -> None:
+        write_tensors(path, "policy", POLICY_FORMAT, self.card.model_dump(mode="json"), self.tensors())
+
+    def require_fit(self, spec: GameSpec, role: str, name: str) -> None:
+        """A policy plays under any options where its view and its actions fit."""
+        card = self.card
+        if split_id(card.game)[0] != split_id(spec.id)[0]:
+            raise InputError(f"{name} plays {card.game}, not {spec.id}.")
+        if card.role not in (role, spec.parent_role(role)):
+            raise WrongRole(f"{name} plays the role '{card.role}', but its seat here is for '{role}'.")
+        seen, acted, space = card.observation.build(), card.actions.build(), spec.views(role).get(card.view)
+        if space is None or (outline(space), outline(spec.actions(role).space)) != (
+            outline(seen),
+            outline(acted),
+        ):
+            raise InputError(
+                f"{name} needs the view {card.view} of {outline(seen)} and actions of {outline(acted)}, "
+                f"which these options do not give. It had {card.options}."
+            )
+
+
+def outline(space: Space) -> str:
+    """What must stay the same for a network to fit: a Box's bounds need not."""
+    words = [
+        f"shape {leaf.shape}" if isinstance(leaf.space, Box) else repr(store(leaf.space).build())
+        for leaf in leaves(space)
+    ]
+    return ", ".join(words)
+
+
+def named_again(stored: str, code: Sequence[str], where: object) -> str:
+    """The user's own reference to the class that a stored file names."""
+    # The closest likeness wins: the whole reference, then the file's name with the class, then the class.
+    for part in (str, lambda text: Path(text).name, lambda text: text.rpartition(":")[2]):
+        alike = {reference for reference in code if part(reference) == part(stored)}
+        if len(alike) > 1:
+            raise InputError(
+                f"{where} needs the class {stored}, which could be any of {', '.join(sorted(alike))}."
+            )
+        if alike:
+            return alike.pop()
+    raise InputError(
+        f"{where} needs code of its own, and opening a file runs no code that it names. "
+        f"If you trust it, name it again: --code {stored} (in Python, code='{stored}')."
+    )

@@ -1,0 +1,75 @@
+"""Frozen policies with networks of one shape, acting as one batch."""
+
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from arena.nn.policy import Policy
+from arena.nn.stacked import StackedMLP
+from arena.players.frozen import PolicyPlayer, record_opinions
+from arena.players.player import Player
+from arena.sim.machine import on_host
+from arena.sim.simulator import Simulator
+
+SLOT_COST = 16  # rows' worth of time that it takes to read one more slot's weights
+
+
+def stack_key(player: Player) -> Hashable | None:
+    """Equal for players that can be stacked."""
+    if not isinstance(player, PolicyPlayer) or player.policy.build is None:
+        return None
+    return player.policy.build, player.generator
+
+
+class StackedPlayer(Player):
+    def __init__(self, like: PolicyPlayer, seating: Tensor) -> None:
+        """`seating` is the runner's, which says who holds each row from tick to tick."""
+        super().__init__()
+        self._like, self._seating = like, seating
+        self._stack: StackedMLP | None = None
+        self._table = torch.empty(3, 0, dtype=torch.int64)
+        self.layout = 0
+        """Counts the times that its tensors were replaced, which outdates a graph."""
+
+    def seat(self, players: Mapping[int, PolicyPlayer], numbers: NDArray[np.int64]) -> None:
+        """`numbers` is (2, rows): who holds each row now, and who will in its next match."""
+        device, self._players = self._like.device, players
+        held = [np.flatnonzero((numbers == number).any(0)) for number in players]
+        sizes = np.array([len(rows) for rows in held])
+        stack = self._stack
+        if stack is None or on_host(device) or (-(-sizes // stack.width)).sum() > stack.slots:
+            width = int(min(sizes, key=lambda size: (-(-sizes // size)).sum() * (size + SLOT_COST)))
+            room = 1 if on_host(device) else 2  # to spare, so that new rivals need no new graph
+            stack = self._stack = StackedMLP(self._like.policy, room * int((-(-sizes // width)).sum()), width)
+            self.layout += 1
+
+        slots = np.zeros_like(numbers)
+        policies: list[Policy] = []
+        for (number, player), rows in zip(players.items(), held, strict=True):
+            its_slots = len(policies) + np.arange(len(rows)) // stack.width
+            slots[:, rows] = np.where(numbers[:, rows] == number, its_slots, slots[:, rows])
+            policies += [player.policy] * (its_slots[-1] + 1 - len(policies))
+        stack.load(policies)
+        table = torch.from_numpy(np.concatenate([numbers[:1], slots])).to(self._seating.device)
+        self._table = self._table.copy_(table) if table.shape == self._table.shape else table
+
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        if self.idle(wanted):
+            return
+        assert self._stack is not None
+        places, device = self.narrowed(wanted), self._like.device
+        rows, wanted, table = rows[places], wanted[places], self._table[:, places]
+        holders, (first_holders, present, upcoming) = self._seating.take(rows), table.unbind()
+        slots = torch.where(holders == first_holders, present, upcoming).to(device)
+        output, legal = self._stack.forward(sim, rows, wanted, slots), sim.legal(rows).to(device)
+        distribution = self._stack.distribution(slots)
+        actions = distribution.pick(output.outputs, legal, self._like.generator)
+        sim.submit(rows, wanted, distribution.for_the_game(actions))
+        if sim.filmed:
+            numbers = holders.tolist()
+            record_opinions(
+                sim, rows, wanted, legal, output, lambda place: self._players[numbers[place]].policy
+            )

@@ -1,0 +1,169 @@
+"""An author's game under one set of options, ready to compile."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from arena.errors import InputError
+from arena.game import Game, Match, Rules, Shape
+from arena.sim import driver
+from arena.sim.arrangement import OWN_RETURN, Arrangement, Inherited, labels, places_all
+from arena.sim.backends import Cpu, Cuda, RulesBackend
+from arena.sim.record import match_dtype, pack_tables
+from arena.sim.spaces import Space
+from arena.sim.spec import GameSpec
+
+MOST_BYTES = 2**28  # of records, in one series
+
+SomeBackend = TypeVar("SomeBackend", bound=RulesBackend)
+
+
+class CompiledSpec(GameSpec):
+    compiled = True
+
+    def __init__(
+        self,
+        game: Game,
+        options: Mapping[str, Any],
+        folders: Mapping[str, Path] | None = None,
+        wanted: Arrangement | None = None,
+    ) -> None:
+        settled = game.options.parse(options, f"{game.name}'s options", folders)
+        self.rules = rules = game.rules(settled)
+        self.game = game
+        self.id = f"{game.name}-v{game.version}"
+        self.options = settled.model_dump(mode="json", exclude_none=True)
+        self.changed_options = settled.model_dump(mode="json", exclude_defaults=True)
+        self.seats = rules.seats
+        self.payoff = game.payoff
+        self.metrics = rules.metrics
+        self.max_ticks = rules.max_ticks
+        self.state_space = rules.state.space if rules.state else None
+        self.protocol, self.controls = rules.protocol, rules.controls
+        self.plays_illegal_actions = rules.plays_illegal_actions
+        self.canvas = (rules.drawing.width, rules.drawing.height) if rules.drawing else None
+        self.ticks_per_second = rules.drawing.ticks_per_second if rules.drawing else GameSpec.ticks_per_second
+        self._parents: dict[str, str] = {}
+        self.returns_balance: bool | None = None
+        """Whether rivals who play for their returns share a fixed total. None if that is not known."""
+        self._roles_given: dict[str, Any] = {}
+        self._check(rules)
+        self._arrange(wanted or Arrangement())
+
+        bounds = self._bounds()
+        self.dtype = match_dtype(rules, self.most_flags, None if bounds is None else bounds.shape[2])
+        self.rota = rules.rota
+        self.bytes_a_match = self.dtype.itemsize
+        self.most_matches = max(min(GameSpec.most_matches, MOST_BYTES // self.dtype.itemsize), 1)
+        self.tables = pack_tables(rules)
+        self.restart = driver.restart(rules, tuple(self.actions(seat.role).flags for seat in self.seats))
+        self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds)
+        self.observe = {name: driver.observe(view) for name, view in rules.views.items()}
+        if rules.state:
+            self.observe_state = driver.observe(rules.state)
+        self.consult = driver.bots(rules, bounds)
+        self.bots = list(self.consult)
+        self._draw = driver.with_tables(rules.drawing.shapes) if rules.drawing else None
+        self._drawn_tables = self.tables.view(np.recarray)[0]
+        self._backends: dict[str, RulesBackend] = {}
+
+    @property
+    def arrangement(self) -> Mapping[str, Any]:
+        if self.payoff != "return" or self.cooperative:
+            return self._roles_given
+        return self._roles_given | {"outcome": OWN_RETURN if self.general_sum else "return"}
+
+    def views(self, role: str) -> Mapping[str, Box]:
+        suited = (None, self.parent_role(role))
+        return {name: view.space for name, view in self.rules.views.items() if view.role in suited}
+
+    @property
+    def general_sum(self) -> bool:
+        return self.returns_balance is False
+
+    def parent_role(self, role: str) -> str:
+        return self._parents.get(role, role)
+
+    def backend(self, kind: str) -> RulesBackend:
+        if kind not in self._backends:
+            backend = Cuda if kind == "cuda" else Cpu
+            self._backends[kind] = backend((self.dtype, self.tables.dtype))
+        return self._backends[kind]
+
+    @contextmanager
+    def through(self, backend: Callable[[object], SomeBackend]) -> Iterator[SomeBackend]:
+        """For a while, simulators on the CPU use another back end."""
+        usual = self.backend("cpu")
+        self._backends["cpu"] = other = backend((self.dtype, self.tables.dtype))
+        try:
+            yield other
+        finally:
+            self._backends["cpu"] = usual
+
+    def shapes(self, match: Match) -> list[Shape]:
+        return list(self._draw(match, self._drawn_tables)) if self._draw else []
+
+    def _arrange(self, wanted: Arrangement) -> None:
+        """A league may split the game's roles, so that teammates learn apart."""
+        names, inherited = [seat.name for seat in self.seats], isinstance(wanted, Inherited)
+        by_return = self.payoff == "return" and wanted.outcome in ("return", OWN_RETURN)
+        if by_return:
+            self.returns_balance = wanted.outcome != OWN_RETURN or self.cooperative
+        for key in () if inherited else wanted.given().keys() - {"roles", *["outcome"] * by_return}:
+            raise InputError(
+                f"game.{key} is for outside envs. {self.game.name} is compiled, and its rules settle that."
+            )
+        if wanted.roles is None or (inherited and not places_all(names, wanted.roles)):
+            return
+        roles = labels(names, wanted.roles, "roles")
+        for seat, role in zip(self.seats, roles, strict=True):
+            if self._parents.setdefault(role, seat.role) != seat.role:
+                raise InputError(
+                    f"game.roles.{role} joins the game's roles '{self._parents[role]}' and '{seat.role}'. "
+                    "A compiled game's roles can only be split."
+                )
+        self.seats = [replace(seat, role=role) for seat, role in zip(self.seats, roles, strict=True)]
+        self._roles_given = {"roles": wanted.roles}
+        self.forget_derived()
+
+    def _bounds(self) -> driver.Bounds | None:
+        boxes = [seat.actions for seat in self.seats if isinstance(seat.actions, Box)]
+        if not boxes:
+            return None
+        bounds = np.zeros((2, len(boxes), max(box.low.size for box in boxes)), np.float32)
+        for seat, box in enumerate(boxes):
+            bounds[:, seat, : box.low.size] = box.low, box.high
+        return bounds
+
+    def _check(self, rules: Rules) -> None:
+        for seat in rules.seats:
+            if not _can_be_compiled(seat.actions):
+                raise InputError(
+                    f"seat '{seat.name}': actions must be Discrete from 0, or a bounded Box of floats "
+                    f"with one axis, not {seat.actions}."
+                )
+        if len({isinstance(seat.actions, Box) for seat in rules.seats}) > 1:
+            raise InputError("the seats' actions must be all Discrete, or all Boxes.")
+        for seat in rules.seats:
+            if seat.actions != self.actions(seat.role).space:
+                raise InputError(f"the seats of role '{seat.role}' differ in their actions. Split the role.")
+            if not self.views(seat.role):
+                raise InputError(f"role '{seat.role}' has no view to observe through.")
+        for metric in rules.metrics:
+            if metric not in rules.fields:
+                raise InputError(f"metric '{metric}' is not one of the game's fields.")
+        if "random" in rules.bots:
+            raise InputError("every game already has a bot named 'random'. Rename the game's.")
+
+
+def _can_be_compiled(actions: Space) -> bool:
+    if isinstance(actions, Box):
+        return actions.low.ndim == 1 and actions.low.dtype.kind == "f" and actions.is_bounded()
+    return isinstance(actions, Discrete) and bool(actions.start == 0)

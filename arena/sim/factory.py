@@ -1,0 +1,26 @@
+"""Making the simulator that suits a game and a device."""
+
+from collections.abc import Collection
+
+import torch
+
+from arena.sim.compiled import CompiledSimulator, HostSimulator
+from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.machine import on_host
+from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
+
+
+def make_simulator(
+    spec: GameSpec, matches: int, device: torch.device, filmed: Collection[int] = ()
+) -> Simulator:
+    """Only the `filmed` matches can be drawn and recorded."""
+    if isinstance(spec, CompiledSpec):
+        kind = HostSimulator if on_host(device) else CompiledSimulator
+        return kind(spec, matches, device, spec.backend(device.type), filmed)
+    # Here, so that a compiled game does not wait for PettingZoo to load.
+    from arena.sim.outside.simulator import OutsideSimulator
+    from arena.sim.outside.spec import OutsideSpec
+
+    assert isinstance(spec, OutsideSpec)
+    return OutsideSimulator(spec, matches, filmed)

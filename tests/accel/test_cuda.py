@@ -1,0 +1,85 @@
+import pytest
+import torch
+import toys
+from helpers import EXAMPLES, SMALL, example, needs_cuda_extra, policy_digests, toy
+
+import arena
+from arena.sim import devices
+from arena.sim.catalogue import installed_games, open_game
+from arena.sim.devices import CPU, choose_devices, trace
+
+GAMES = [*installed_games(), *map(toy, toys.NAMES), *map(example, ["snake", "connect_four"])]
+GAMES += [f"{EXAMPLES}/poker.py:leduc"]
+GPU = torch.device("cuda")
+
+
+@needs_cuda_extra
+def test_every_game_compiles_and_links(python):
+    cases = [(game, {}) for game in GAMES] + [("pong", {"continuous": True})]
+    counts = python(f"import cuda_checks\nfor case in {cases}: print(cuda_checks.link(*case))")
+    assert len(counts.split()) == len(cases)
+
+
+@needs_cuda_extra
+def test_the_cuda_simulator_equals_the_cpu(python):
+    # The simulator is slow, so the search runs on the smallest board only.
+    cases = [(game, {}, ["random"]) for game in GAMES] + [(toy("quiz"), {}), ("tron", {"size": 5}, None, 20)]
+    cases += [("tron", {"size": 8, "players": 4, "obstacles": 0.15}, ["hugger", "flood", "voronoi"])]
+    cases += [("pong", {"continuous": True}, None, 40)]
+    cases += [
+        (
+            "explore",
+            {"agents": 8, "size": 11, "layout": "scattered", "sight": 1, "reward": "individual"},
+            None,
+            3,
+        )
+    ]
+    widest = "\n".join(["66 3", "#" * 66, "#1" + " " * 62 + "2#", "#" * 66])
+    cases += [("tron", {"map": widest}, ["voronoi"], 3)]
+    program = f"import cuda_checks\nfor case in {cases}: cuda_checks.simulate(*case); print('equal')"
+    assert python(program, NUMBA_ENABLE_CUDASIM="1").split() == ["equal"] * len(cases)
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "Pretend")
+    monkeypatch.setattr(devices, "find_spec", lambda name: object())
+
+
+def test_auto_takes_a_gpu_whose_rules_match_the_cpus(pretend_gpu, monkeypatch, tron):
+    monkeypatch.setattr(devices, "trace", lambda *_, **__: [torch.ones(1)])
+    assert (
+        choose_devices("auto", tron, tron.bots).describe() == "Simulating and learning on the GPU (Pretend)"
+    )
+
+
+def test_rules_that_differ_on_the_gpu_stay_on_the_cpu(pretend_gpu, monkeypatch, tron):
+    monkeypatch.setattr(devices, "trace", lambda spec, device, *_, **__: [torch.tensor(device == CPU)])
+    chosen = choose_devices("auto", tron, tron.bots)
+    assert (chosen.simulation, chosen.learning) == (CPU, GPU)
+    assert "failed a trial" in chosen.describe()
+
+
+def test_without_the_extra_only_learning_is_on_the_gpu(pretend_gpu, monkeypatch, tron):
+    monkeypatch.setattr(devices, "find_spec", lambda name: None)
+    assert choose_devices("cuda", tron, tron.bots).describe() == (
+        "Simulating on the CPU (the `cuda` extra is not installed), learning on the GPU (Pretend)"
+    )
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("game", GAMES)
+def test_a_gpu_plays_the_same_matches(game):
+    spec = open_game(game)
+    on_gpu, on_cpu = (trace(spec, device, spec.bots, matches=300, ticks=80) for device in (GPU, CPU))
+    torch.testing.assert_close(on_gpu, on_cpu, rtol=0, atol=0)
+
+
+@pytest.mark.gpu
+def test_a_run_moves_from_a_gpu_to_the_cpu_and_back(tmp_path):
+    arena.train("tron", out="run", steps=5000, device="cuda", overrides=SMALL)
+    before = policy_digests(tmp_path / "run")
+    arena.train(resume="run", steps=10_000, device="cpu")
+    assert arena.train(resume="run", steps=15_000, device="cuda").steps >= 15_000
+    assert before.items() < policy_digests(tmp_path / "run").items()

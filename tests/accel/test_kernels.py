@@ -1,0 +1,161 @@
+"""The CPU's kernels work out what torch does."""
+
+from contextlib import closing
+from copy import deepcopy
+
+import pytest
+import torch
+from helpers import EXAMPLES, started, toy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tape import like_a_gpu
+
+import arena
+from arena.league.launch import Launch
+from arena.learn.algorithms import make_learner
+from arena.learn.learner import LearnerContext, update_all
+from arena.learn.ppo import KERNELS_REPEAT, PPO, PPOSettings, update_digest
+from arena.matches.runner import Runner
+from arena.nn.architecture import Architecture
+from arena.nn.policy import Policy, PolicyCard
+from arena.nn.stacked import StackedMLP
+from arena.sim.catalogue import open_game
+from arena.sim.devices import CPU, trace
+from arena.sim.factory import make_simulator
+
+HIDDEN = st.lists(st.integers(1, 70), max_size=3)
+
+
+def twins(spec, hidden, seed=0):
+    """One policy, by torch and by the kernels."""
+    role = spec.roles[0]
+    card = PolicyCard.for_seat(spec, role, spec.view(role), Architecture(hidden=hidden))
+    plain, other = (Policy.untrained(card, seed) for _ in range(2))
+    for network in (plain.network, other.network):
+        network.head.weight.data *= 50
+        network.normaliser.mean += seed / 10
+        network.normaliser.variance *= 0.02 * (seed + 1)  # so that some inputs are clamped
+    other.use_kernels()
+    return plain, other
+
+
+@settings(max_examples=30)
+@given(HIDDEN, st.integers(1, 250))
+@torch.no_grad()
+def test_a_network_thinks_the_same(tron, hidden, rows):
+    inputs = [torch.randn(rows, 156, generator=torch.Generator().manual_seed(rows))]
+    plain, compiled = (policy.network.forward(inputs, {}) for policy in twins(tron, hidden))
+    torch.testing.assert_close(compiled, plain, rtol=1e-4, atol=1e-4)
+
+
+@torch.no_grad()
+def test_a_stack_thinks_the_same(tron):
+    sim, rows = started(tron, 200)
+    wanted, shelves, thoughts = rows % 5 > 0, rows * rows % 3, []
+    for policies in zip(*(twins(tron, [20], seed) for seed in range(3)), strict=True):
+        stack = StackedMLP(policies[0], 3, len(rows))
+        stack.load(policies)
+        output = stack.forward(sim, rows, wanted, shelves)
+        thoughts.append((output.outputs[:, wanted], output.values[wanted], output.normalised[wanted]))
+    torch.testing.assert_close(*thoughts, rtol=1e-4, atol=1e-4)
+
+
+def test_the_same_numbers_draw_the_same_legal_actions(tron):
+    random = torch.Generator().manual_seed(0)
+    outputs, legal = 5 * torch.randn(4, 2000, generator=random), torch.rand(2000, 4, generator=random) < 0.5
+    legal[:, 2] |= ~legal.any(1)
+    plain, compiled = (
+        policy.distribution.draw(outputs, legal, torch.Generator().manual_seed(1))
+        for policy in twins(tron, [])
+    )
+    torch.testing.assert_close(compiled, plain)
+    assert legal.gather(1, compiled[0]).all()
+
+
+@pytest.mark.parametrize("game", ["tron", toy("nim"), toy("patience")])
+@pytest.mark.parametrize("hidden", [[], [7], [40, 33, 9]])
+def test_learning_gives_the_same_weights_and_statistics(game, hidden):
+    """Masks, turns and time-outs are among the games, and the steps are long enough to be clipped."""
+    spec, outcomes = open_game(game), []
+    aims = PPOSettings(learning_rate=0.01, entropy=0.1, minibatch=150, epochs=2, clip=0.02)
+    for policy in twins(spec, hidden):
+        learner = make_learner(PPO, LearnerContext(policy, aims, spec, 12, torch.Generator().manual_seed(0)))
+        assert learner._by_kernels == policy.network.on_kernels
+        seating = torch.zeros(20, len(spec.seats), dtype=torch.int64)
+        learner.take_seats(spec, seating.numel())
+        Runner(make_simulator(spec, 20, CPU), [learner].__getitem__, seating, torch.arange(20)).roll_out(12)
+        update_all([learner], [0])
+        outcomes.append((learner.take_metrics(), learner.save()))
+    assert outcomes[1][0] == pytest.approx(outcomes[0][0], abs=2e-3)
+    assert outcomes[1][0]["clip_fraction"] > 0
+    torch.testing.assert_close(outcomes[1][1], outcomes[0][1], rtol=1e-3, atol=1e-3)
+
+
+def first_line(**keys):
+    keys = {"run.device": "cpu", "run.processes": 1} | keys
+    with closing(Launch.of("tron", None, None, None, {}, keys)) as launch:
+        return launch.describe().partition(", with ")[2]
+
+
+BY_TORCH = "the CPU kernels. Torch computes the updates of main."
+
+
+@pytest.mark.parametrize(
+    ("keys", "named"),
+    [
+        ({}, "the CPU kernels."),
+        ({"learners.main.settings.magnet": 0.1}, BY_TORCH),
+        ({"learners.main.critic": "separate"}, BY_TORCH),
+        ({"learners.main.algorithm": f"{EXAMPLES}/auxiliary_loss.py:PredictLegalMoves"}, BY_TORCH),
+        ({"learners.main.network.activation": "tanh"}, "torch."),
+        ({"learners.main.network.memory": True}, "torch."),
+        ({"run.precision": "bfloat16"}, "torch."),
+        ({"run.backend": "torch"}, "torch."),
+    ],
+)
+def test_the_first_line_names_the_back_end(keys, named):
+    assert first_line(**keys) == named
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ({"run.backend": "graphs"}, "need an NVIDIA GPU"),
+        ({"run.backend": "kernels", "learners.main.network.frames": 2}, "only relu perceptrons"),
+        ({"run.backend": "kernels", "run.precision": "bfloat16"}, "float32 only"),
+    ],
+)
+def test_a_back_end_that_cannot_serve_is_refused(keys, reason):
+    with pytest.raises(arena.InputError, match=reason):
+        first_line(**keys)
+
+
+def test_the_kernels_repeat_todays_code():
+    """If this fails, make the same change in accel/learning.py, and then store the new digest."""
+    assert update_digest() == KERNELS_REPEAT
+
+
+def test_they_never_stand_in_for_an_edited_loss(monkeypatch):
+    loss = PPO.loss
+    monkeypatch.setattr(PPO, "loss", lambda learner, batch: -loss(learner, batch))
+    assert first_line() == BY_TORCH
+
+
+def test_a_network_on_the_kernels_has_gradients_and_its_copy_has_its_own_weights(tron):
+    network, inputs = twins(tron, [8])[1].network, [torch.ones(3, 156)]
+    with torch.no_grad():
+        before = network(inputs, {}).values
+        copy = deepcopy(network)
+        copy.head.bias += 1
+        network.head.bias.data = network.head.bias + 2
+        after = [each(inputs, {}).values for each in (copy, network)]
+    torch.testing.assert_close(after, [before + 1, before + 2])
+    network(inputs, {}).values.sum().backward()
+    assert network.body[0].weight.grad.any()
+
+
+def test_the_hosts_simulator_plays_as_a_gpus(tron):
+    on_the_host, (sim, rows) = trace(tron, CPU, tron.bots[:2], matches=5, ticks=30), started(tron, 5)
+    with like_a_gpu():
+        torch.testing.assert_close(trace(tron, CPU, tron.bots[:2], matches=5, ticks=30), on_the_host)
+        assert started(tron, 5)[0].legal(rows[3:]).equal(sim.legal(rows[3:]))

@@ -1,0 +1,191 @@
+"""Several processes, over pipes of their own and over gloo on loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+import torch
+from helpers import SMALL, SMALL_FLAGS, SUPPORT, newest, outside, policy_digests, toy, train_toy, wait_for
+
+import arena
+from arena.config.plan import plan_league
+from arena.league import resources
+from arena.league.resources import share_out
+from arena.nn.normaliser import Normaliser
+from arena.runs.folder import Run
+from arena.sim.devices import Devices
+
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+TORCHRUN += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
+ON_LOOPBACK = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "PYTHONPATH": str(SUPPORT)}
+
+# Each rank says what it holds and what it has played, whenever the second of two leagues saves.
+WITNESS = """
+import os, sys, zlib
+from pathlib import Path
+import arena
+from arena.cli.main import main
+from arena.league.rank import Rank
+
+usual = Rank.save
+
+def save(rank):
+    tensors = [own for learner in rank.learners.values() for own in learner.save().values()]
+    digest = zlib.crc32(b"".join(own.detach().numpy().tobytes() for own in tensors))
+    with Path(f"rank-{rank.communicator.number}").open("a") as file:
+        print(digest, int(rank.runner.seeds[0]), file=file)
+    return usual(rank)
+
+Rank.save = save
+small = {"game.workers": 0, "run.matches": 4, "rating.matches": 1}
+arena.train(game="outside_toys:Nim", out="first", steps=1, overrides=small)
+Path(f"rank-{os.environ['RANK']}").unlink()
+main(["league", *sys.argv[1:]])
+"""
+
+
+def test_torchrun_ranks_hold_the_same_ppo_and_dqn_on_an_outside_env_and_one_reports():
+    Path("witness.py").write_text(WITNESS)
+    Path("two.toml").write_text(f"""
+        game = {{ id = '{outside("Nim")}', workers = 0 }}
+        run = {{ matches = 16, ticks = 8, device = "cpu" }}
+        rating = {{ matches = 3, finalists = 1 }}
+        [learners.ppo]
+        network.memory = true
+        snapshot.every = 400
+        [learners.dqn]
+        algorithm = "dqn"
+        settings.warm_up = 50
+    """)
+    command = [*TORCHRUN, "witness.py", "two.toml", "--steps", "2500", "--out", "run", "--json"]
+    done = subprocess.run(command, env=ON_LOOPBACK, capture_output=True, text=True, timeout=200)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["steps"] >= 2500
+    (weights, seeds), (its_weights, its_seeds) = (
+        zip(*map(str.split, Path(f"rank-{rank}").read_text().splitlines()), strict=True) for rank in (0, 1)
+    )
+    assert weights[1:] == its_weights  # the leader first saves alone, to hand out its weights
+    assert len(set(weights)) >= 3
+    assert not set(seeds) & set(its_seeds)
+
+
+def test_two_processes_learn_and_the_run_resumes_with_one_and_with_two_again(cli):
+    keys = {"main__settings__minibatch": 128, "main__snapshot__every": 5000, "rating__matches": 5}
+    train_toy(toy("nim"), 15_000, run__processes=2, **keys)
+    played = json.loads(cli("match", toy("nim"), newest(), "bot:random", "--greedy", "--json").stdout)
+    assert played["players"][0]["score"] > 0.85
+    for steps, processes in ((17_000, 1), (19_000, 2)):
+        before = policy_digests(Path("run"))
+        ladder = arena.train(
+            game=toy("nim"), resume="run", steps=steps, overrides={"run.processes": processes}
+        )
+        assert ladder.steps >= steps
+        assert before.items() < policy_digests(Path("run")).items()
+    assert not psutil.Process().children() or all(
+        "follower" not in str(own.cmdline()) for own in psutil.Process().children()
+    )
+
+
+@contextmanager
+def running(*command):
+    with subprocess.Popen(
+        command, env=ON_LOOPBACK, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        family = []
+        try:
+            wait_for(lambda: Path("run/policies/main-2.safetensors").exists() or process.poll() is not None)
+            family = psutil.Process(process.pid).children(recursive=True)
+            yield process, family
+        finally:
+            process.terminate()
+            for member in family:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+
+
+def test_a_run_that_loses_either_of_its_own_processes_resumes_to_the_same_end():
+    league = [
+        sys.executable,
+        "-m",
+        "arena.league",
+        "--steps",
+        "50000",
+        "--set",
+        "run.processes=2",
+        *SMALL_FLAGS,
+    ]
+    with running(*league, "--out", "run") as (leader, (follower,)):
+        follower.kill()
+        output = leader.communicate(timeout=60)[0]
+    assert (leader.returncode, "--resume run" in output, "Traceback" in output) == (2, True, False), output
+
+    saved = len(policy_digests(Path("run")))
+    with running(*league, "--resume", "run") as (leader, _):
+        wait_for(lambda: len(policy_digests(Path("run"))) > saved + 1)
+        (follower,) = psutil.Process(leader.pid).children()
+        leader.kill()
+        assert "Traceback" not in leader.communicate(timeout=60)[0]  # the follower holds that pipe too
+    arena.train(resume="run")
+    arena.train("tron", out="whole", steps=50_000, overrides=SMALL | {"run.processes": 2})
+    assert policy_digests(Path("run")) == policy_digests(Path("whole"))
+
+
+def test_torchrun_resumes_after_either_rank_is_killed():
+    league = ["-m", "arena.league", "--time", "10m", "--out", "run", *SMALL_FLAGS]
+    with running(*TORCHRUN, "--max-restarts", "2", *league) as (agent, _):
+
+        def ranks():
+            return {own.environ()["RANK"]: own for own in psutil.Process(agent.pid).children()}
+
+        for victim in "10":
+            before = policy_digests(Path("run"))
+            ranks()[victim].kill()
+            wait_for(lambda: len(policy_digests(Path("run"))) > len(before) + 2 or agent.poll())  # noqa: B023
+            assert before["main-1.safetensors"] == policy_digests(Path("run"))["main-1.safetensors"]
+        assert ranks()["0"].environ()["TORCHELASTIC_RESTART_COUNT"] == "2"
+        agent.send_signal(signal.SIGTERM)
+        assert "Stopped." in agent.communicate(timeout=60)[0]
+    assert Run(Path("run")).database.progress()[0] > 20_000
+
+
+def test_restarts_need_a_named_run(monkeypatch):
+    for name, value in {
+        "TORCHELASTIC_RUN_ID": "a",
+        "RANK": "0",
+        "WORLD_SIZE": "2",
+        "TORCHELASTIC_MAX_RESTARTS": "1",
+    }.items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(arena.InputError, match="give --out"):
+        arena.train("tron")
+
+
+@pytest.mark.parametrize(
+    ("cores", "matches", "shares"), [(2, 2048, (2, 1)), (2, 100, (1, 2)), (64, 2048, (8, 8))]
+)
+def test_cores_go_to_processes_while_each_has_enough_to_do(cores, matches, shares):
+    devices = share_out(plan_league("tron", {"run.matches": matches}), Devices(threads=cores))
+    assert (devices.processes, devices.threads) == shares
+
+
+def test_processes_are_fewer_where_memory_is_short_and_as_many_as_before_on_resuming(monkeypatch):
+    plan = plan_league("tron", {"run.device": "cpu"})
+    assert [share_out(plan, Devices(threads=4), before).processes for before in (1, 3, 9)] == [1, 3, 4]
+    monkeypatch.setattr(resources, "free_bytes", lambda device: 10**9)
+    assert share_out(plan, Devices(threads=64)).processes == 3
+
+
+def test_pooled_statistics_are_those_of_all_the_rows():
+    rows, whole = torch.randn(30, 3, generator=torch.Generator().manual_seed(0)) * 3 + 7, Normaliser(3)
+    parts = [Normaliser(3), Normaliser(3)]
+    whole.count += 1  # each part has a prior of its own
+    for normaliser, own in zip([whole, *parts], [rows, rows[:9], rows[9:]], strict=True):
+        normaliser.update(own, torch.ones(len(own), dtype=torch.bool))
+    parts[0].take_moments(parts[0].moments() + parts[1].moments())
+    torch.testing.assert_close(parts[0].state_dict(), whole.state_dict())

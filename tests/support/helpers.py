@@ -1,0 +1,146 @@
+import hashlib
+import json
+import os
+import re
+import shutil
+import time
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tomli_w
+import torch
+
+import arena
+from arena.matches.series import play_series
+from arena.players.player import Bot
+from arena.sim.arrangement import Arrangement
+from arena.sim.catalogue import open_game
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
+
+SUPPORT, ROOT = Path(__file__).parent, Path(__file__).parents[2]
+DATA, EXAMPLES, TOYS = ROOT / "tests/data", ROOT / "examples", SUPPORT / "toys.py"
+
+SMALL = {
+    "run.device": "cpu",
+    "run.matches": 64,
+    "run.ticks": 8,
+    "rating.matches": 4,
+    "rating.bots": ["hugger"],
+    "learners.main.network.hidden": [16],
+    "learners.main.snapshot.every": 4000,
+}
+SMALL_FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={json.dumps(value)}")]
+
+needs_cuda_extra = pytest.mark.skipif(
+    find_spec("numba_cuda") is None and "CI" not in os.environ, reason="the cuda extra is not installed"
+)
+
+
+def needs_programs(*names):
+    missing = [name for name in names if not shutil.which(name)]
+    return pytest.mark.skipif(
+        bool(missing) and "CI" not in os.environ, reason=f"it needs {', '.join(missing)}"
+    )
+
+
+def toy(name):
+    return f"{TOYS}:{name}"
+
+
+def outside(name):
+    return f"{TOYS.with_name('outside_toys.py')}:{name}"
+
+
+def styled(name):
+    return f"{TOYS.with_name('env_styles.py')}:{name}"
+
+
+def opened(game, options=None, **arrangement):
+    return closing(open_game(game, options, arrangement=Arrangement(workers=0, **arrangement)))
+
+
+def league_file(game, **keys):
+    """Its name, for a command that takes a GAME. The envs stay in this process."""
+    Path("game.toml").write_text(tomli_w.dumps({"game": {"id": game, "workers": 0, **keys}}))
+    return "game.toml"
+
+
+def example(name):
+    return f"{EXAMPLES / name}.py:{name}"
+
+
+def train_toy(game, steps, out="run", options=None, callbacks=(), **overrides):
+    """A small league, in this process. Keys are given with __ for their dots, and `main` is learners.main."""
+    small = {
+        "run.device": "cpu",
+        "run.matches": 64,
+        "run.ticks": 8,
+        "rating.matches": 2,
+        "rating.finalists": 1,
+    }
+    small |= (
+        {} if game.startswith((str(TOYS), str(EXAMPLES), "tron", "pong", "explore")) else {"game.workers": 0}
+    )
+    given = {
+        re.sub("^main", "learners.main", key.replace("__", ".")): value for key, value in overrides.items()
+    }
+    return arena.train(
+        game=game, out=out, steps=steps, options=options, overrides=small | given, callbacks=callbacks
+    )
+
+
+def newest(run="run", learner="main"):
+    """The last snapshot, as PLAYER. On toys that a few matches cannot rank, it need not be the champion."""
+    return f"{run}:{learner}-{len(list(Path(run, 'policies').glob(f'{learner}-*'))) - 1}"
+
+
+def decisions(path):
+    """What a stored policy makes of three fixed observations in a row, as one list of numbers."""
+    agent, numbers = arena.load(path), []
+    for turn in range(1, 4):
+        picture = (np.arange(84 * 84 * 3) * turn % 251).astype(np.uint8).reshape(84, 84, 3)
+        seen = {"pixels": {"picture": picture, "flip": [turn % 2]}, "dqn": turn}.get(
+            path.stem.rpartition("-")[2], [0.6, -0.8, turn]
+        )
+        numbers += [] if isinstance(seen, list) else agent.probabilities(seen).tolist()
+        numbers += np.ravel(agent.act(seen, greedy=True)).tolist()
+    return numbers
+
+
+def started(spec, matches, first_seed=0):
+    """A simulator at the start of its matches, and all its rows."""
+    sim = make_simulator(spec, matches, CPU)
+    sim.restart(sim.over, first_seed + torch.arange(matches))
+    return sim, torch.arange(matches * len(spec.seats))
+
+
+def bots_play(spec, bots, matches):
+    players = [Bot(spec, bot) for bot in bots]
+    seating = np.tile(np.arange(len(bots)), (matches, 1))
+    return play_series(spec, CPU, players.__getitem__, seating, np.arange(matches))
+
+
+def policy_digests(run):
+    return {
+        path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in (run / "policies").glob("[!.]*")
+    }
+
+
+def files_under(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+class Listener(arena.Callback):
+    def __init__(self, **handlers):
+        vars(self).update(handlers)
