@@ -10,10 +10,10 @@ import typer
 
 from arena.errors import InputError
 from arena.files import TOO_MUCH
-from arena.sim.spec import GameSpec
 
 if TYPE_CHECKING:
-    pass
+    from arena.sim.spec import GameSpec
+
 
 GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, FILE.py:NAME, or a league file for its game."
 PLAYER_HELP = "bot:NAME, RUN, RUN:NAME, a policy file, FILE.py:FUNCTION or cmd:COMMAND."

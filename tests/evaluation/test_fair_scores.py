@@ -28,7 +28,7 @@ COUNTERS = {
     "object": "class Bot:\n    turn = 0\n    def __call__(self, seen):\n"
     "        self.turn = 1 + self.turn % 4\n        return self.turn\nact = Bot()",
 }
-MAP = "7 5\n#######\n#1    #\n#  #  #\n#    2#\n#######\n"
+MAP = "7 3\n#######\n#1   2#\n#######\n"
 
 
 @pytest.mark.parametrize("kind", COUNTERS)
@@ -50,7 +50,7 @@ def test_a_function_with_no_state_still_plays_many_matches_at_once():
 def test_after_a_forfeit_the_rest_play_on(match):
     quitter = f"cmd:{sys.executable} -c pass"
     gone, strong, weak = match(
-        "tron", quitter, "bot:flood", "bot:random", "--option", "players=3", "--matches", 9
+        "tron", quitter, "bot:flood", "bot:random", "--option=players=3", "--option=size=33", "--matches", 9
     )
     assert (gone["score"], gone["mean_return"], sum(gone["forfeits"].values())) == (0, -1, 9)
     assert (strong["score"], weak["score"]) == (pytest.approx(1, abs=0.1), pytest.approx(0.5, abs=0.1))

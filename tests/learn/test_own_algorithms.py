@@ -31,7 +31,7 @@ def test_the_examples_learn_and_their_snapshots_play_without_their_code(algorith
     source, _, name = algorithm.rpartition(":")
     shutil.copy(source, "mine.py")
     keys = {"run__processes": processes, "run__callbacks": [f"{EXAMPLES}/tracker.py:Tracker"]}
-    train_toy(toy("nim"), 30_000, main__algorithm=f"mine.py:{name}", **QUICK, **keys)
+    train_toy(toy("nim"), 20_000, main__algorithm=f"mine.py:{name}", **QUICK, **keys)
     Path("mine.py").unlink()
     assert score(match) > 0.85
     first, *_, last = map(json.loads, Path("run/metrics.jsonl").read_text().splitlines())
