@@ -19,12 +19,10 @@ lint: $(VENV)/installed-dev$(CUDA)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The oldest release of each dependency that pyproject.toml allows. Each torch is a download of several GB.
+# The oldest release of each dependency that pyproject.toml allows. Its torch is a download of several GB.
 lowest: $(VENV)/installed-dev$(CUDA)
 	$(BIN)/uv venv --clear --python $(BIN)/python $(VENV)/lowest
-	$(BIN)/uv pip install --python $(VENV)/lowest --resolution lowest-direct --editable ".[video]"
-	$(VENV)/lowest/bin/python tests/support/lowest_versions.py
-	$(BIN)/uv pip install --python $(VENV)/lowest --resolution lowest-direct --editable ".[onnx]"
+	$(BIN)/uv pip install --python $(VENV)/lowest --resolution lowest-direct --editable ".[onnx,video]"
 	$(VENV)/lowest/bin/python tests/support/lowest_versions.py
 
 $(BIN)/python:

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,7 +24,7 @@ COMMANDS = [
 
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
-        for command in (own for own in COMMANDS if "--onnx" not in own or find_spec("onnxscript")):
+        for command in COMMANDS:
             print("arena", command, flush=True)
             words = [word.replace("TOYS", str(TOYS)) for word in command.split()]
             subprocess.run(
