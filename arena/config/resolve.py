@@ -128,7 +128,7 @@ def _require_modest_size(card: PolicyCard) -> None:
         seen, shape = Discrete(1), Architecture(hidden=shape.hidden)
     with torch.device("meta"):
         network = Network(seen, card.distribution().outputs, shape)
-    if (count := sum(weights.numel() for weights in network.parameters())) > MOST_PARAMETERS:
+    if (count := network.parameter_count) > MOST_PARAMETERS:
         raise InputError(
             f"its network would have {count:,} parameters, and the limit is {MOST_PARAMETERS:,}. "
             "Make network.hidden smaller."

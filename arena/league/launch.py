@@ -57,7 +57,7 @@ class Launch:
             devices = choose_devices(config.run.device, plan.spec, config.bots_in_play())
             self.devices = share_out(plan, devices, len(saved.ranks) if saved else None)
             networks = (policy.network for policy in plan.policies.values() if policy.network.fits_kernels)
-            sizes = [sum(weights.numel() for weights in network.parameters()) for network in networks]
+            sizes = [network.parameter_count for network in networks]
             self.backend = select_backend(
                 config.run.backend, self.devices, config.run.precision, plan.spec.compiled, sizes
             )

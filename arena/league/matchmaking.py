@@ -43,7 +43,7 @@ def prioritised(scores: Numbers) -> Numbers:
 
 
 def matched(scores: Numbers) -> Numbers:
-    """Its gentler rates, which seeks equals: chances in proportion to score · (1 − score)."""
+    """Its gentler form, which seeks equals: chances in proportion to score · (1 − score)."""
     weights = scores * (1 - scores) + FLOOR
     return np.asarray(weights / weights.sum())
 

@@ -43,7 +43,7 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
             f"as each of {devices.processes} processes plays every opponent of every learner."
         )
     networks = [policy.network for policy in plan.policies.values()]
-    largest = max(sum(weights.numel() for weights in network.parameters()) for network in networks)
+    largest = max(network.parameter_count for network in networks)
     small = largest < SMALL_NETWORK and not any(network.preprocessor.grids for network in networks)
     return replace(devices, threads=1) if plan.spec.pace and small else devices
 

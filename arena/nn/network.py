@@ -118,6 +118,10 @@ class Network(nn.Module):
         return self.is_perceptron and self.activate is Tensor.relu_
 
     @property
+    def parameter_count(self) -> int:
+        return sum(weights.numel() for weights in self.parameters())
+
+    @property
     def widths(self) -> list[int]:
         return [layer.in_features for layer in self._layers()] + [self.head.out_features]
 
