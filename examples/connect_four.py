@@ -1,6 +1,7 @@
-"""Connect four, compiled. It shows turns and masks.
+"""Connect four, compiled. It shows turns, masks and a symmetry.
 
 arena league examples/connect_four.toml
+arena league examples/connect_four_search.toml
 """
 
 import numpy as np
@@ -11,6 +12,7 @@ from arena.game import SEAT_COLOURS, Circle, Match, Rect, Rules, Seat, View, ran
 
 ROWS, COLUMNS = 6, 7
 LINES = ((0, 1), (1, 0), (1, 1), (1, -1))
+MIRROR = game.Symmetry(lambda seen: seen[:, ::-1], actions=range(COLUMNS)[::-1])
 
 
 def offer(match: Match, mover: int) -> None:
@@ -96,18 +98,23 @@ def shapes(match: Match) -> list[game.Shape]:
     return [Rect(0, 0, COLUMNS + 0.2, ROWS + 0.2, "#24314a"), *discs]
 
 
+def column_area(match: Match, seat: int, column: int) -> tuple[float, float, float, float]:
+    return column + 0.1, 0.1, 1, ROWS
+
+
 def rules(options: game.Options) -> Rules:
     return Rules(
-        seats=[Seat(f"player_{seat}", Discrete(COLUMNS)) for seat in range(2)],
+        seats=[Seat(f"player_{seat}", Discrete(COLUMNS), action_names="1234567") for seat in range(2)],
         fields={"board": (np.int8, (ROWS, COLUMNS)), "height": (np.int32, COLUMNS)},
         start=start,
         step=step,
+        perfect_information=True,
         views={
-            "board-v1": View(Box(0, 1, (ROWS, COLUMNS, 2), np.int8), observe),
-            "runs-v1": View(Box(0, 1, (ROWS + 4, COLUMNS, 2), np.int8), observe_runs),
+            "board-v1": View(Box(0, 1, (ROWS, COLUMNS, 2), np.int8), observe, symmetries=[MIRROR]),
+            "runs-v1": View(Box(0, 1, (ROWS + 4, COLUMNS, 2), np.int8), observe_runs, symmetries=[MIRROR]),
         },
         bots={"tactician": tactician},
-        drawing=game.Drawing(COLUMNS + 0.2, ROWS + 0.2, shapes),
+        drawing=game.Drawing(COLUMNS + 0.2, ROWS + 0.2, shapes, action_area=column_area),
     )
 
 

@@ -60,6 +60,14 @@ def deal(match: Match, variant: Variant) -> None:
     match.card[0], match.card[1], match.card[COMMON] = first % RANKS, second % RANKS, third % RANKS
 
 
+def deal_again(match: Match, seat: int, variant: Variant) -> None:
+    """For a search: a new hand for the rival, and a new common card unless it has been shown."""
+    own, shown = match.card[seat], match.card[COMMON]
+    deal(match, variant)
+    while match.card[seat] != own or (match.stage > 0 and match.card[COMMON] != shown):
+        deal(match, variant)
+
+
 def strength(match: Match, seat: int) -> int:
     paired = match.stage > 0 and match.card[seat] == match.card[COMMON]
     return match.card[seat] + (RANKS if paired else 0)
@@ -141,11 +149,15 @@ def poker(name: str, variant: Variant) -> game.Game:
     def step(match: Match) -> None:
         play(match, variant)
 
+    def resample(match: Match, seat: int) -> None:
+        deal_again(match, seat, variant)
+
     rules = Rules(
         seats=[Seat(f"player_{seat}", Discrete(3)) for seat in range(2)],
         fields=fields(variant),
         start=start,
         step=step,
+        resample=resample,
         views={"hand-v1": View(Box(0, 1, (2 * RANKS + 2 * TURNS * len(variant.bets),), np.float32), observe)},
         state=View(Box(0, 1, (2, RANKS), np.float32), both_hands),
         bots={"bettor": bettor, "caller": caller},

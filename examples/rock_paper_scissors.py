@@ -38,6 +38,7 @@ RULES = Rules(
     fields={},
     start=start,
     step=step,
+    perfect_information=True,
     views={"nothing-v1": View(Box(0, 1, (1,), np.float32), observe)},
     bots={name: always(move) for move, name in enumerate(MOVES)},
 )

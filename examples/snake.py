@@ -134,6 +134,7 @@ def rules(options: Options) -> Rules:
         start=start,
         step=step,
         max_ticks=300,
+        perfect_information=True,
         views={"near-v1": View(Box(-1, 1, (WINDOW * WINDOW + 2,), np.float32), observe)},
         bots={"hungry": hungry},
         metrics=["length"],

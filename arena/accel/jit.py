@@ -8,8 +8,6 @@ from typing import Any
 
 import numba
 
-from arena.sim.backends import cached_if_possible
-
 # Numba's cache would miss a change to a helper in another file.
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 DIGEST = hashlib.sha256(SOURCES).hexdigest()[:16]
@@ -17,6 +15,14 @@ DIGEST = hashlib.sha256(SOURCES).hexdigest()[:16]
 OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
 
 helper: Callable[[Callable[..., Any]], Any] = numba.njit(no_cpython_wrapper=True, **OPTIONS)
+
+
+def cached_if_possible(jit: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
+    """With nowhere to write, as on a read-only install with a read-only home, it compiles each time."""
+    try:
+        return jit(cache=True, **options)(function)
+    except RuntimeError:
+        return jit(**options)(function)
 
 
 def kernel(signature: str) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
 
-from arena.accel.cuda_link import CudaWithoutGpu
+from arena.accel.compile_errors import explain
+from arena.check.declarations import resample_fault, symmetry_fault
 from arena.check.indices import Guarded
 from arena.check.interference import hash_order, require_harmless
 from arena.check.observations import watch
 from arena.check.pace import Figures, endless, measure, unpaid
 from arena.errors import InputError
-from arena.sim.compile_errors import explain
+from arena.sim.backends import CudaWithoutGpu
+from arena.sim.binding import Binder
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU, trace
 from arena.sim.factory import make_simulator
@@ -49,6 +51,8 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
             report.faults += filter(None, [unpaid(spec, min(spec.most_matches, 64 if spec.compiled else 16))])
             if spec.compiled:
                 require_harmless(spec, spec.bots, matches=16, ticks=100)
+            if isinstance(spec, CompiledSpec):
+                report.faults += filter(None, [resample_fault(spec), symmetry_fault(spec)])
         report.figures = measure(
             spec, min(spec.most_matches, 1024 if spec.compiled else 16), SECONDS_MEASURED
         )
@@ -89,5 +93,5 @@ def _cuda_faults(spec: CompiledSpec) -> list[str]:
         with spec.through(CudaWithoutGpu):
             trace(spec, CPU, list(spec.bots), matches=1, ticks=len(spec.bots))
     except Exception as error:  # the compiler and the linker each raise their own kinds
-        return [f"{spec.id} does not compile for CUDA: {explain(error)}"]
+        return [f"{spec.id} does not compile for CUDA: {explain(error, Binder.code_of)}"]
     return []

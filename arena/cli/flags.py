@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, FILE.py:NAME, or a league file for its game."
-PLAYER_HELP = "bot:NAME, RUN, RUN:NAME, a policy file, FILE.py:FUNCTION or cmd:COMMAND."
+PLAYER_HELP = (
+    "bot:NAME, RUN, RUN:NAME, a policy file, pretrained:GAME, search:BUDGET:PLAYER, FILE.py:FUNCTION or "
+    "cmd:COMMAND."
+)
 
 Seed = Annotated[
     int, typer.Option(metavar="N", min=0, max=2**63 - 1, help="Fixes the starts and the sampling.")

@@ -36,7 +36,7 @@ def play(
     move_time: flags.MoveTime = 1.0,
     code: flags.Code = None,
 ) -> None:
-    """Take a seat by keyboard, against or beside any player."""
+    """Take a seat, against or beside any player."""
     from arena.draw.screen import require_display
 
     require_display()
@@ -45,7 +45,7 @@ def play(
     from arena.config.load import open_stored_game
     from arena.evaluation.entrants import next_number
     from arena.evaluation.resolve import PlayOptions
-    from arena.play.lobby import Lobby, ladder_choices
+    from arena.play.lobby import Lobby, game_choices, ladder_choices, search_budgets
     from arena.play.party import Choice, Party
     from arena.play.window import PlayWindow
     from arena.runs.folder import Run
@@ -69,13 +69,7 @@ def play(
         raise InputError(f"--game names a run's game, and {where} is not a run.")
     else:
         spec = flags.open_named_game(where, options, named)
-        ladders, champions = (
-            {
-                role: [Choice(f"bot:{bot}", f"bot:{bot}") for bot in reversed(spec.bots)]
-                for role in spec.roles
-            },
-            {},
-        )
+        ladders, champions = {role: game_choices(spec, role) for role in spec.roles}, {}
 
     with closing(spec):
         play_options = PlayOptions(torch.Generator().manual_seed(seed), greedy, move_time, code or ())
@@ -88,7 +82,7 @@ def play(
             choices = ladders.get(spec.seats[(rivals or others)[0]].role)
             if not choices:
                 raise InputError(f"{where} has nobody on its ladder yet.")
-            lobby = Lobby(f"Choose your {'rival' if rivals else 'partner'}", choices)
+            lobby = Lobby(f"Choose your {'rival' if rivals else 'partner'}", choices, search_budgets(spec))
         PlayWindow(party, lobby, [Choice(name, name) for name in named]).run()
     if party.played:
         say(console(), f"Your matches are kept. See them with:\n  {command_line('arena', 'watch', record)}")

@@ -13,10 +13,11 @@ from arena.config.resolve import Algorithms
 from arena.config.schema import LeagueConfig, LearnerConfig
 from arena.learn.algorithms import default_keys
 from arena.learn.learner import Learner
-from arena.nn.architecture import USUAL_PICTURE
+from arena.nn.architecture import MOST_CELL_STATES, USUAL_PICTURE
+from arena.nn.patterns import suits_patterns
 from arena.nn.policy import PolicyCard, PolicyFile, named_again
 from arena.sim.catalogue import names_code
-from arena.sim.random_play import usual_opening
+from arena.sim.random_play import cell_states, usual_opening
 from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec, Pace
 
@@ -69,7 +70,10 @@ def _suggestions(
     found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
     for name, learner in config.learners.items():
         suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm]))
-        suggested |= {("settings", "minibatch"): larger * learner.settings.minibatch} if larger > 1 else {}
+        sizes = {key: suggested.pop(key) for key in list(suggested) if key[0] == "run"}
+        found |= sizes
+        if larger > 1 and not sizes:
+            suggested["settings", "minibatch"] = larger * learner.settings.minibatch
         if name in origins:
             suggested |= {
                 ("network", key): value for key, value in origins[name].network.model_dump().items()
@@ -97,6 +101,13 @@ def _learner_defaults(
     role, network = str(learner.role), learner.network
     pictures = [leaf for leaf in leaves(spec.views(role)[str(learner.view)]) if leaf.is_picture()]
     encoder = network.encoder if "encoder" in network.model_fields_set or not pictures else "conv"
+    may_choose = encoder == "flat" and "encoder" not in network.model_fields_set and network.frames == 1
+    if (encoder == "patterns" and not network.cell_states) or (may_choose and algorithm.prefers_patterns):
+        view = str(learner.view)
+        states = cell_states(spec, role, view, MOST_CELL_STATES)
+        if states and (not may_choose or suits_patterns(leaves(spec.views(role)[view])[0], len(states))):
+            encoder = "patterns"
+            yield ("network", "cell_states"), states
     yield ("network", "encoder"), encoder
     if encoder == "conv" and any(
         leaf.shape[axis] > LARGEST_UNRESIZED for leaf in pictures for axis in leaf.plane() or ()
@@ -105,5 +116,6 @@ def _learner_defaults(
     if not spec.compiled and (seats := int(spec.plays(role).sum())) > 1:
         yield ("network", "seats"), seats
     table = default_keys(algorithm, spec, role, encoder)
-    yield from ((("settings", key), value) for key, value in table.pop("settings").items())
+    for name in ("settings", "network", "run"):
+        yield from (((name, key), value) for key, value in table.pop(name, {}).items())
     yield from (((key,), value) for key, value in table.items())

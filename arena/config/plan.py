@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import torch
 
+from arena.accel.machine import has_bfloat16
 from arena.config.defaults import with_defaults
 from arena.config.keys import flattened, put
 from arena.config.load import LeagueFile, find_league, read_toml, ready_league, require_named_again
@@ -32,7 +33,6 @@ from arena.runs.ledger import Facts
 from arena.sim.arrangement import Inherited
 from arena.sim.behaviour import behaviour
 from arena.sim.catalogue import names_code, open_game, short_name
-from arena.sim.machine import has_bfloat16
 from arena.sim.spec import GameSpec
 
 FREE_ON_RESUME = (
@@ -114,6 +114,9 @@ class Plan:
             Facts.of(self.spec),
             restarting=restarting,
             id=uuid4().hex,
+            simulations={
+                name: each.card.simulations for name, each in self.policies.items() if each.card.simulations
+            },
             behaviour=behaviour(self.spec, views, self.config.rating.bots or []),
         )
 

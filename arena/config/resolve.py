@@ -94,8 +94,9 @@ def resolve(config: LeagueConfig, spec: GameSpec, game_id: str, algorithms: Algo
 
 
 def card_of(learner: LearnerConfig, spec: GameSpec, algorithms: Algorithms) -> PolicyCard:
-    name, outputs = learner.algorithm.rpartition(":")[2], algorithms[learner.algorithm].outputs
-    return PolicyCard.for_seat(spec, str(learner.role), str(learner.view), learner.network, name, outputs)
+    learned = algorithms[learner.algorithm].card_keys(spec, settings_of(learner, algorithms))
+    learned["algorithm"] = learner.algorithm.rpartition(":")[2]
+    return PolicyCard.for_seat(spec, str(learner.role), str(learner.view), learner.network, **learned)
 
 
 def require_playable(

@@ -12,6 +12,7 @@ from arena.game import Shape
 
 LONGEST_SIDE = 640
 MOST_LINES, MOST_COLUMNS = 100, 200
+MOST_ACTIONS = 8  # in an opinion
 
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
@@ -45,6 +46,17 @@ class Printout(NamedTuple):
         return [line[:MOST_COLUMNS] for line in lines[:MOST_LINES]]
 
 
+class SearchOpinion(NamedTuple):
+    """What a search found. `visits` and `values` have an entry for each of its `Opinion`'s chances."""
+
+    visits: list[int]
+    values: list[float | None]
+    line: list[list[tuple[int, str]]]
+    """The play that it expects: on each tick, the seats that move, with their actions' names."""
+    simulations: int
+    proven: bool
+
+
 class Opinion(NamedTuple):
     """What a policy thought at one decision."""
 
@@ -53,6 +65,7 @@ class Opinion(NamedTuple):
     """Of its likeliest actions, by name."""
     means: list[tuple[str, float]]
     """Of a continuous action's numbers, where the bounds are −1 and 1."""
+    search: SearchOpinion | None = None
 
 
 Shown = Shape | Frame | Printout

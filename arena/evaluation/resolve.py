@@ -1,9 +1,11 @@
 """From what a user types as PLAYER to a player."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from importlib.resources import files
 from pathlib import Path
 
 import torch
@@ -12,17 +14,21 @@ from arena.errors import InputError, unknown
 from arena.nn.policy import Policy, PolicyCard, PolicyFile, WrongRole
 from arena.nn.tensor_file import read_header, read_tensors, within
 from arena.players.agent import Agent
-from arena.players.frozen import PolicyPlayer
 from arena.players.function import FunctionPlayer
 from arena.players.mixture import Mixture
 from arena.players.player import Bot, Player
 from arena.players.program import Program
 from arena.runs.folder import CHECKPOINT_FORMAT, Run
 from arena.runs.ledger import Member
+from arena.search.budget import Budget
+from arena.search.guides import RolloutGuide, require_searchable
+from arena.search.player import SearchPlayer, player_of, searching
+from arena.sim.catalogue import split_id
 from arena.sim.spec import GameSpec
 from arena.sim.user_code import reference_to
 
 NEWEST, NASH = "latest", "nash"
+SEARCH, PRETRAINED = "search:", "pretrained:"
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,8 @@ class PlayOptions:
 
 
 def resolve_player(text: str, spec: GameSpec, role: str, play_options: PlayOptions) -> Player:
+    if text.startswith(SEARCH):
+        return _searching(*split_search(text), spec, role, play_options)
     if text.startswith("bot:"):
         return Bot(spec, text.removeprefix("bot:"))
     if text.startswith("cmd:"):
@@ -47,14 +55,70 @@ def resolve_player(text: str, spec: GameSpec, role: str, play_options: PlayOptio
         raise InputError(
             f'say how {text} plays: as a function, {text}:NAME, or as a program, "cmd:python {text}".'
         )
+    return _of_policies(
+        text,
+        spec,
+        role,
+        play_options,
+        partial(player_of, generator=play_options.generator, greedy=play_options.greedy),
+    )
+
+
+def split_search(text: str) -> tuple[Budget, str]:
+    """The budget and the guide in `search:BUDGET:PLAYER`."""
+    budget, _, guide = text.removeprefix(SEARCH).partition(":")
+    if not guide:
+        raise InputError(
+            f"{text} needs a budget and a guide, as in search:600:RUN or search:10ms:bot:random."
+        )
+    return Budget.parse(budget), guide
+
+
+def _searching(budget: Budget, guide: str, spec: GameSpec, role: str, play_options: PlayOptions) -> Player:
+    require_searchable(spec)
+    if guide.startswith("bot:"):
+        if (bot := guide.removeprefix("bot:")) not in spec.bots:
+            raise unknown("bot", bot, spec.bots)
+        return SearchPlayer(spec, RolloutGuide(bot), budget, play_options.generator)
+    if (
+        guide.startswith(("cmd:", SEARCH))
+        or guide.endswith(".py")
+        or guide.rpartition(":")[0].endswith(".py")
+    ):
+        raise InputError(f"{guide} cannot guide a search. A policy can, and so can one of the game's bots.")
+    return _of_policies(
+        guide, spec, role, play_options, partial(searching, budget=budget, generator=play_options.generator)
+    )
+
+
+def _of_policies(
+    text: str,
+    spec: GameSpec,
+    role: str,
+    play_options: PlayOptions,
+    seat: Callable[[Policy, GameSpec, str], Player],
+) -> Player:
     if text in spec.bots and not Path(text).exists():
         raise InputError(f"there is no run or file {text}. Did you mean 'bot:{text}'?")
     found, players = find_policies(text, [role, spec.parent_role(role)]), []
     for file, _ in found:
         policy = Policy.assemble(file, play_options.code)
         policy.require_fit(spec, role, text)
-        players.append(PolicyPlayer(policy, play_options.generator, play_options.greedy))
+        players.append(seat(policy, spec, role))
     return players[0] if len(players) == 1 else Mixture(players, [weight for _, weight in found])
+
+
+def pretrained_games() -> dict[str, Path]:
+    """The policies that ship with built-in games, by each game's name without its version."""
+    found = Path(str(files("arena_games"))).glob("*/pretrained.safetensors")
+    return {path.parent.name: path for path in sorted(found)}
+
+
+def pretrained_file(game: str) -> Path:
+    shipped = pretrained_games()
+    if split_id(game)[0] not in shipped:
+        raise unknown("pretrained game", game, shipped)
+    return shipped[split_id(game)[0]]
 
 
 def find_policy(text: str, roles: Sequence[str] = ()) -> PolicyFile:
@@ -70,6 +134,8 @@ def find_policies(
     text: str, roles: Sequence[str] = (), any_role: bool = False
 ) -> list[tuple[PolicyFile, float]]:
     """The policies that a policy file, `RUN` or `RUN:NAME` stands for, with their weights."""
+    if text.startswith(PRETRAINED):
+        return [(PolicyFile.read(pretrained_file(text.removeprefix(PRETRAINED))), 1)]
     path, name = Path(text).expanduser(), None
     if path.is_file():
         return [(PolicyFile.read(path), 1)]
@@ -79,7 +145,8 @@ def find_policies(
         if not folder or not path.exists():
             raise InputError(
                 f"there is no run or file {text}. "
-                "A player is bot:NAME, RUN, RUN:NAME, a policy file, FILE.py:FUNCTION or cmd:COMMAND."
+                "A player is bot:NAME, RUN, RUN:NAME, a policy file, pretrained:GAME, search:BUDGET:PLAYER, "
+                "FILE.py:FUNCTION or cmd:COMMAND."
             )
     run = Run.open(path)
     ledger = run.database.ledger()
@@ -137,7 +204,8 @@ def cards_of(players: Sequence[str]) -> list[PolicyCard]:
     cards = []
     for text in players:
         with suppress(InputError, OSError):  # it is no policy, or `resolve_player` will say what is wrong
-            cards.append(find_policies(text, any_role=True)[0][0].card())
+            policy = split_search(text)[1] if text.startswith(SEARCH) else text
+            cards.append(find_policies(policy, any_role=True)[0][0].card())
     return cards
 
 

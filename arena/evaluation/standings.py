@@ -42,12 +42,22 @@ def print_standings(
     say(out, f"\n{zero} is shown at 0, and intervals are relative to the pool's mean.")
     say(out, "'Clear of' names the best player that each is above with 95% confidence.")
     say(out, f"'Nash' is its weight in the equilibrium, and 'v Nash' its {diagnosis.payoff} against that.")
+    for line in search_notes(ladder):
+        say(out, line)
     if diagnosis.payoff == "return":
         say(out, "The game is played for its return, so a match counts as much as it was won by.")
     if most_snapshots is None and diagnosis.head_to_head:
         _print_head_to_head(out, ladder, diagnosis)
     for line in ["", *findings] if findings else []:
         say(out, line)
+
+
+def search_notes(ladder: Ladder) -> list[str]:
+    budgets = {player.learner: player.simulations for player in ladder.players if player.simulations}
+    return [
+        f"{name}'s snapshots were rated with {budget:,} simulations a move."
+        for name, budget in budgets.items()
+    ]
 
 
 def ladder_table(

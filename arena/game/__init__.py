@@ -1,7 +1,18 @@
 """What a game's author imports. docs/games.md explains how the parts fit."""
 
 from arena.game.chance import random_below
-from arena.game.rules import Controls, Drawing, Game, Match, Options, Rules, Seat, TextProtocol, View
+from arena.game.rules import (
+    Controls,
+    Drawing,
+    Game,
+    Match,
+    Options,
+    Rules,
+    Seat,
+    Symmetry,
+    TextProtocol,
+    View,
+)
 from arena.game.shapes import SEAT_COLOURS, Circle, Line, Rect, Shape, Text
 from arena.schema import TextFile
 
@@ -18,6 +29,7 @@ __all__ = [
     "Rules",
     "Seat",
     "Shape",
+    "Symmetry",
     "Text",
     "TextFile",
     "TextProtocol",

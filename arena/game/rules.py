@@ -28,6 +28,9 @@ Match: TypeAlias = Any
 """
 
 
+ActionArea: TypeAlias = Callable[[Match, int, int], tuple[float, float, float, float] | None]
+
+
 class Options(Table):
     """Subclass this to declare a game's options, as pydantic fields with defaults."""
 
@@ -46,6 +49,17 @@ class Seat:
 
 
 @dataclass(frozen=True)
+class Symmetry:
+    """A mirror image or a turn of the board, under which the game is the same.
+
+    `observation(seen)` rearranges a NumPy array into its image, and `actions[a]` is the image of action a.
+    """
+
+    observation: Callable[[NDArray[Any]], NDArray[Any]]
+    actions: Sequence[int]
+
+
+@dataclass(frozen=True)
 class View:
     """A way to observe: `observe(match, seat, out)` fills `out`, which starts as zeros.
 
@@ -56,6 +70,8 @@ class View:
     observe: Callable[..., None]
     _: KW_ONLY
     role: str | None = None
+    symmetries: Sequence[Symmetry] = ()
+    """Search training learns each position in all these forms."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +84,8 @@ class Drawing:
     _: KW_ONLY
     ticks_per_second: float = 10
     """How fast a match is shown."""
+    action_area: ActionArea | None = None
+    """Where a person clicks to play an action: `(match, seat, action)` to x, y, width and height."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +142,10 @@ class Rules:
     """How many set starts `start` picks from, by `match.seed % rota`. A series then plays them in order."""
     plays_illegal_actions: bool = False
     """`step` copes with actions that the mask forbids. Otherwise such an action forfeits the match."""
+    perfect_information: bool = False
+    """Every seat may know the whole record, so a search may read it."""
+    resample: Callable[..., None] | None = None
+    """Or else, for a search: `resample(match, seat)` deals again all that the seat cannot know."""
     state: View | None = None
     """The whole match at once, observed as seat 0."""
     drawing: Drawing | None = None

@@ -12,15 +12,15 @@ from arena.distributed.signals import deferred_signals
 from arena.league.progress import TrainingResult
 from arena.league.rank import Rank, warm_up
 from arena.league.rank_group import carry_out
-from arena.sim.devices import choose_devices
+from arena.sim.devices import choose_devices, threads
 
 
 def follow(communicator: Communicator) -> TrainingResult:
     """Take the leader's league, then its orders, until it sends the result."""
-    config, code, opponent, device, threads, backend = communicator.broadcast()
+    config, code, opponent, device, thread_count, backend = communicator.broadcast()
     with closing(replace(plan_alike(config, code), opponent=opponent)) as plan:
-        devices = replace(choose_devices(device, plan.spec, config.bots_in_play()), threads=threads)
-        with deferred_signals(), devices.in_use():  # the leader decides when to stop, and saves first
+        devices = replace(choose_devices(device, plan.spec, config.bots_in_play()), threads=thread_count)
+        with deferred_signals(), threads(thread_count):  # the leader decides when to stop, and saves first
             warm_up(plan, devices, backend)
             rank = Rank(plan, devices, backend, communicator)
             while not isinstance(order := communicator.broadcast(), TrainingResult):

@@ -1,8 +1,10 @@
 """Starting and resuming leagues. Everything is checked and compiled before anything is written."""
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 from warnings import warn
@@ -34,7 +36,7 @@ from arena.runs.folder import Run
 from arena.runs.ladder import ladder_of
 from arena.schema import plain
 from arena.sim.catalogue import names_code
-from arena.sim.devices import choose_devices
+from arena.sim.devices import choose_devices, threads
 from arena.sim.user_code import reference_to
 from arena.terminal import console, say
 
@@ -57,9 +59,10 @@ class Launch:
             devices = choose_devices(config.run.device, plan.spec, config.bots_in_play())
             self.devices = share_out(plan, devices, len(saved.ranks) if saved else None)
             networks = (policy.network for policy in plan.policies.values() if policy.network.fits_kernels)
-            sizes = [network.parameter_count for network in networks]
+            sizes = [sum(map(math.prod, pairwise(network.widths))) for network in networks]
+            machine = self.devices.learning, self.devices.threads
             self.backend = select_backend(
-                config.run.backend, self.devices, config.run.precision, plan.spec.compiled, sizes
+                config.run.backend, *machine, config.run.precision, plan.spec.compiled, sizes
             )
             require_room(plan, self.devices)
             on_failure.pop_all()
@@ -135,7 +138,7 @@ class Launch:
             run.sole_writer(),
             self._launcher.assembled() as communicator,
             deferred_signals() as interrupted,
-            devices.in_use(),
+            threads(devices.threads),
         ):
             try:
                 machine = devices.learning.type, devices.threads, self.backend

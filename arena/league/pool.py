@@ -71,12 +71,12 @@ class Pool:
         self._run.database.add_members(members)
         self.members += members
 
-    def source(self, number: int) -> str | PolicyFile:
-        """What any rank can make the member's player from: a bot's name, or a policy."""
+    def source(self, number: int) -> tuple[str, str | PolicyFile]:
+        """What any rank can make the member's player from: its role, and a bot's name or a policy."""
         member = self.members[number]
         if member.kind == "bot":
-            return member.name.removeprefix("bot:")
-        return PolicyFile.read(self._run.policy_file(member.name))
+            return member.role, member.name.removeprefix("bot:")
+        return member.role, PolicyFile.read(self._run.policy_file(member.name))
 
     def require_sound(self, code: Sequence[str]) -> None:
         """A damaged policy is better found at the start than hours in."""

@@ -23,6 +23,7 @@ from arena.nn.policy import Policy, PolicyFile
 from arena.nn.tensor_file import under, within
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Bot, Player
+from arena.search.player import player_of
 from arena.sim.devices import Devices, trace
 from arena.sim.factory import make_simulator
 
@@ -44,19 +45,19 @@ class Rank:
         self.recordings: dict[int, Recording] = {}
         """Of the last series."""
 
-    def admit(self, sources: Mapping[int, str | PolicyFile], dropped: Collection[int]) -> None:
-        """Members of the pool, by number."""
+    def admit(self, sources: Mapping[int, tuple[str, str | PolicyFile]], dropped: Collection[int]) -> None:
+        """Members of the pool, by number, each with its role."""
         plan = self._plan
         for number in dropped:
             del self._members[number]
-        for number, source in sources.items():
+        for number, (role, source) in sources.items():
             if isinstance(source, str):
                 self._members[number] = Bot(plan.spec, source)
             else:
                 policy = Policy.assemble(source, plan.code)
                 if self._backend is Backend.KERNELS:
                     policy.use_kernels()
-                self._members[number] = PolicyPlayer(policy, self._generator)
+                self._members[number] = player_of(policy, plan.spec, role, self._generator)
 
     def open_matches(
         self, lesson: int, seating: Integers, bots: Sequence[str], first_seeds: Sequence[int]
@@ -76,7 +77,7 @@ class Rank:
         can_record = self._backend is Backend.GRAPHS and all(
             isinstance(each, Bot | PolicyPlayer) for each in fixed
         )
-        can_record &= all(learner.acts_as_built_in for learner in self.learners.values())
+        can_record &= all(learner.acting_can_be_recorded for learner in self.learners.values())
         self.runner = Runner(
             sim, self._seated.__getitem__, seats, seeds, self._generator if can_record else None
         )

@@ -5,12 +5,12 @@ import os
 from collections import Counter
 from dataclasses import replace
 
+from arena.accel.machine import free_bytes
 from arena.config.plan import Plan
 from arena.distributed.launcher import launched_rank
 from arena.errors import InputError
 from arena.nn.preprocessing import bytes_of
 from arena.sim.devices import CPU, Devices
-from arena.sim.machine import free_bytes
 from arena.sim.user_code import is_only_here
 
 BYTES_A_PROCESS = 400_000_000  # with torch and Numba loaded

@@ -6,13 +6,14 @@ from typing import Any
 import torch
 
 from arena.errors import InputError
+from arena.learn.alphazero import AlphaZero
 from arena.learn.dqn import DQN
 from arena.learn.learner import Learner, LearnerContext
 from arena.learn.ppo import PPO
 from arena.sim.spec import GameSpec
 from arena.sim.user_code import import_named
 
-BUILT_IN: dict[str, type[Learner]] = {"ppo": PPO, "dqn": DQN}
+BUILT_IN: dict[str, type[Learner]] = {"ppo": PPO, "dqn": DQN, "alphazero": AlphaZero}
 USUAL_ALGORITHM = "ppo"
 
 

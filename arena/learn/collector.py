@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
+from arena.accel.machine import on_host
 from arena.learn.rollout import Rollout, RolloutPlace
 from arena.nn.distributions import Distribution
 from arena.nn.policy import Policy
 from arena.nn.preprocessing import TensorSpec
 from arena.players.player import Player
-from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 

@@ -9,6 +9,7 @@ from gymnasium.spaces import Discrete
 from pydantic import Field
 from torch import Tensor
 
+from arena.accel.machine import on_host
 from arena.errors import InputError
 from arena.learn.buffer import Buffer, Transitions, bytes_a_decision
 from arena.learn.collector import endings
@@ -24,7 +25,6 @@ from arena.nn.policy import PolicyCard
 from arena.nn.preprocessing import Inputs, TensorSpec
 from arena.nn.recurrent_state import RecurrentState
 from arena.schema import Count
-from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from arena.accel.backend import Backend
 from arena.accel.graphs import Graphed
+from arena.accel.machine import on_host
 from arena.distributed.communicator import ALONE, Communicator
 from arena.errors import GameError, InputError
 from arena.learn.collector import ActingOutput, Collector
@@ -27,7 +28,6 @@ from arena.nn.normaliser import Normaliser
 from arena.nn.policy import Outputs, Policy, PolicyCard
 from arena.nn.preprocessing import TensorSpec, bytes_of
 from arena.nn.tensor_file import under, within
-from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
@@ -82,6 +82,8 @@ class Learner(Collector):
     outputs: ClassVar[Outputs] = "policy"
     """What its network's last layer stands for, and so how its snapshots play."""
     tolerates_bfloat16: ClassVar[bool] = False
+    prefers_patterns: ClassVar[bool] = False
+    """On a board that suits them, they are its default encoder."""
     slow_game_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 512}
     """Defaults for an outside env, whose steps cost a thousand times more, and so must each teach more."""
 
@@ -146,8 +148,13 @@ class Learner(Collector):
 
     @classmethod
     def defaults(cls, spec: GameSpec, role: str, encoder: str) -> dict[str, Any]:
-        """Keys of the learner's table that suit this game. The league file overrides them."""
+        """Keys of the learner's table, and perhaps of `run`, that suit this game. The league file wins."""
         return {"settings": dict(cls.slow_game_settings) if spec.pace else {}}
+
+    @classmethod
+    def card_keys(cls, spec: GameSpec, settings: Any) -> dict[str, Any]:
+        """What its policies' files say of their outputs and values."""
+        return {"outputs": cls.outputs, "discount": settings.discount}
 
     @classmethod
     def check(cls, card: PolicyCard, settings: Any, critic: Critic) -> None:
@@ -181,15 +188,15 @@ class Learner(Collector):
             optimiser.register_step_pre_hook(partial(average_gradients, self._context.communicator))
 
     @property
-    def acts_as_built_in(self) -> bool:
-        """Its acting is Arena's own code, which is known to be safe to record as a graph."""
+    def acting_can_be_recorded(self) -> bool:
+        """As a graph. That is known only of Arena's own code."""
         methods = ("act", "after_tick", "before_rollout", "after_rollout")
         return all(getattr(type(self), name).__module__.startswith("arena.") for name in methods)
 
     @property
     def stack_key(self) -> Hashable | None:
         """Equal for learners that can act as one batch."""
-        usual = self.acts_as_built_in and type(self).act is Collector.act and self.policy.build
+        usual = self.acting_can_be_recorded and type(self).act is Collector.act and self.policy.build
         return (self.policy.build, self.discount) if usual else None
 
     @property

@@ -219,7 +219,9 @@ class PPO(GradientLearner):
 
     @classmethod
     def learns_by_kernels(cls, policy: Policy, settings: PPOSettings, critic: Critic) -> bool:
-        usual = policy.network.fits_kernels and policy.distribution.fits_kernels
+        usual = (
+            policy.network.is_perceptron and policy.network.fits_kernels and policy.distribution.fits_kernels
+        )
         usual = usual and critic == "shared" and not settings.magnet
         return usual and cls is PPO and update_digest() == KERNELS_REPEAT
 

@@ -36,6 +36,12 @@ class Recording:
         self._rewards.append(sim.rewards[match].tolist())
         self._look(drawn)
 
+    def rewind(self, ticks: int) -> None:
+        """Keep only so many, once the simulator has been taken back to that point."""
+        del self._actions[ticks:], self._rewards[ticks:], self._frames[ticks:]
+        self._opinions = [opinion for opinion in self._opinions if opinion[0] < ticks]
+        self._look()
+
     def header(self, names: Sequence[str], ratings: Sequence[float | None] | None = None) -> Header:
         """The match as it stands, with each seat's player named and perhaps rated."""
         sim, spec = self._sim, self._sim.spec

@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 
 from arena.accel.graphs import Graphed
+from arena.accel.machine import on_host
 from arena.matches.results import Results
 from arena.nn.tensor_file import under, within
 from arena.players.player import Player
 from arena.players.stacked import StackedPlayer, stack_key
-from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
 
 FEWEST_STACKED = 2  # on the host. On a GPU even one joins, so that its successor can take its slots

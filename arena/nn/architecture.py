@@ -7,8 +7,9 @@ from pydantic import Field, model_validator
 from arena.errors import unknown
 from arena.schema import Table
 
-ENCODERS = ("flat", "conv")
+ENCODERS = ("flat", "conv", "patterns")
 USUAL_PICTURE = (84, 84)
+MOST_CELL_STATES = 16
 
 Side = Annotated[int, Field(ge=3, le=1024)]
 
@@ -17,6 +18,8 @@ class Architecture(Table):
     hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field(default=[128, 128], max_length=16)
     activation: Literal["relu", "tanh"] = "relu"
     encoder: str = "flat"
+    cell_states: list[list[float]] = Field(default_factory=list, max_length=MOST_CELL_STATES)
+    """For patterns: each thing that a cell can hold, as its number on every plane."""
     memory: bool = False
     frames: int = Field(default=1, ge=1, le=64)
     seats: int = Field(default=0, ge=0, le=4096)
@@ -41,6 +44,8 @@ class Architecture(Table):
             raise unknown("encoder", self.code, [*ENCODERS, "FILE.py:CLASS", "MODULE:CLASS"])
         if self.encoder != "conv" and (self.grey or self.resize):
             raise ValueError('grey and resize need encoder = "conv".')
+        if self.encoder == "patterns" and (self.frames > 1 or not self.hidden):
+            raise ValueError('encoder = "patterns" needs one frame, and at least one hidden layer.')
         if self.code and self.frames > 1:
             raise ValueError("your own encoder gets the observation as it is, so frames must be 1.")
         return self

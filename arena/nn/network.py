@@ -1,7 +1,7 @@
 """The one network: encoders, a perceptron, perhaps a memory, and a last layer for actions and value."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from arena.nn.architecture import Architecture
 from arena.nn.encoders import Convolutions, EncoderClass, UsersEncoder
 from arena.nn.normaliser import Normaliser
+from arena.nn.patterns import Patterns
 from arena.nn.preprocessing import Inputs, Preprocessor, TensorSpec
 from arena.sim.spaces import Space
 from arena.sim.user_code import import_named
@@ -55,11 +56,13 @@ class Network(nn.Module):
         vector, *grids = preprocessor.specs
         self.normaliser = Normaliser(vector.shape[0])
         self.own = UsersEncoder(users_encoder, observation, grids) if users_encoder else None
-        eyes = (
-            []
-            if users_encoder
-            else [Convolutions(*pair) for pair in zip(preprocessor.grids, grids, strict=True)]
-        )
+        eyes = [
+            Patterns(grid, architecture.cell_states, architecture.hidden[0])
+            if architecture.encoder == "patterns"
+            else Convolutions(leaf, grid)
+            for leaf, grid in zip(preprocessor.grids, grids, strict=True)
+            if not users_encoder
+        ]
         self.eyes = nn.ModuleList(eyes)
         seen = vector.shape[0] + (self.own.features if self.own else sum(eye.features for eye in eyes))
         self.tells_seats_apart = architecture.seats > 0
@@ -115,7 +118,15 @@ class Network(nn.Module):
 
     @property
     def fits_kernels(self) -> bool:
-        return self.is_perceptron and self.activate is Tensor.relu_
+        """The kernels can compute it, or the patterns and then the perceptron that it is made of."""
+        patterns_alone = len(self.eyes) == 1 and isinstance(self.eyes[0], Patterns) and not self.memory
+        usual = self.is_perceptron or (patterns_alone and not len(self.normaliser.mean))
+        return usual and self.activate is Tensor.relu_
+
+    def use_kernels(self) -> None:
+        self.on_kernels = self.fits_kernels
+        for eye in self.eyes:
+            eye.on_kernels = self.on_kernels  # type: ignore[assignment]
 
     @property
     def parameter_count(self) -> int:
@@ -134,7 +145,10 @@ class Network(nn.Module):
         if any(tensor.data_ptr() != start for tensor, start in zip(parameters, starts, strict=False)):
             self._packed = nn.utils.parameters_to_vector(parameters).detach()
             nn.utils.vector_to_parameters(self._packed, parameters)
-        return KernelMLP(self._packed[None], self.widths, self.normaliser.mean, self.normaliser.variance)
+        statistics = self.normaliser.mean, self.normaliser.variance
+        if self.eyes:  # their features are taken as they are
+            statistics = torch.zeros(self.widths[0]), torch.ones(self.widths[0])
+        return KernelMLP(self._packed[None], self.widths, *statistics)
 
     def _layers(self) -> list[Any]:
         return [*self.body, self.head]
@@ -153,7 +167,7 @@ class Network(nn.Module):
 
     def forward(self, inputs: Inputs, state: State, into: Tensor | None = None) -> PolicyOutput:
         """The kernels write the normalised vector straight `into` a tensor, if one is given."""
-        if self.on_kernels and not torch.is_grad_enabled():
+        if self.on_kernels and not self.eyes and not torch.is_grad_enabled():
             outputs, values, seen = self.kernel_mlp().forward(inputs[0], Normaliser.LIMIT, into=into)
             return PolicyOutput(outputs, values, {}, seen)
         seen = self.normaliser(inputs[0]).to(self.precision)
@@ -163,6 +177,21 @@ class Network(nn.Module):
             after[MEMORY] = self.memory(features, state[MEMORY])
             features = features + after[MEMORY]
         return PolicyOutput(*self.heads(features), after, seen)
+
+    def forward_function(self) -> Callable[[Inputs], tuple[Tensor, ...]]:
+        """Outputs and values without gradients, for many small calls. It holds until the network is moved."""
+        if not self.on_kernels:
+            return lambda inputs: self.forward(inputs, {})[:2]
+        kernels = self.kernel_mlp()
+        if self.eyes:
+            from arena.accel.patterns import encode
+
+            eye: Any = self.eyes[0]
+            tables = eye.states, eye.patterns, eye.vectors
+            return lambda inputs: kernels.forward(encode(inputs[1].flatten(2).float(), *tables)[0], math.inf)[
+                :2
+            ]
+        return lambda inputs: kernels.forward(inputs[0], Normaliser.LIMIT)[:2]
 
     def encode(self, inputs: Inputs) -> Tensor:
         """(rows, features), from inputs whose vector is normalised."""

@@ -28,6 +28,7 @@ from arena.sim.user_code import import_named
 POLICY_FORMAT = 4
 FROZEN_EPSILON = 0.01  # so that two greedy policies do not play the same match for ever
 SPREAD = "log_spread"
+MOST_SIMULATIONS = 100_000  # a move
 
 Outputs = Literal["policy", "action_values"]
 """What a last layer gives: the parameters of a distribution, or each action's advantage."""
@@ -52,6 +53,11 @@ class PolicyCard(Table):
     algorithm: str = ""
     """For people to read. How it plays follows from `outputs`."""
     outputs: Outputs = "policy"
+    values: Literal["return", "outcome"] = "return"
+    """What its value estimates: the discounted rewards, or the final placing from −1 to 1."""
+    discount: float = Field(default=0.99, ge=0, le=1)
+    simulations: int = Field(default=0, ge=0, le=MOST_SIMULATIONS)
+    """Of the search that it plays with, if it was trained with one."""
     network: Architecture
 
     @model_validator(mode="before")
@@ -68,8 +74,7 @@ class PolicyCard(Table):
         role: str,
         view: str,
         network: Architecture,
-        algorithm: str = "",
-        outputs: Outputs = "policy",
+        **learned: Any,
     ) -> Self:
         played_so = ("wrappers", "roles", "teams", "outcome", "metrics", "max_ticks")
         return cls(
@@ -81,9 +86,8 @@ class PolicyCard(Table):
             view=view,
             observation=store(spec.views(role)[view]),
             actions=store(spec.actions(role).space),
-            algorithm=algorithm,
-            outputs=outputs,
             network=network,
+            **learned,
         )
 
     def place_of(self, agent: object) -> int:
@@ -167,7 +171,7 @@ class Policy:
 
     def use_kernels(self) -> None:
         """Wherever they compute the same. It must stay on the CPU."""
-        self.network.on_kernels = self.network.fits_kernels
+        self.network.use_kernels()
         self.distribution.on_kernels = self.network.fits_kernels and self.distribution.fits_kernels
 
     def modules(self) -> nn.Module:

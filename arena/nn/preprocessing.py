@@ -34,13 +34,14 @@ class Preprocessor:
         self._architecture = architecture
         self.leaves = leaves(space)
         self._apart = [
-            bool(architecture.code) or (architecture.encoder == "conv" and leaf.plane() is not None)
+            bool(architecture.code) or (architecture.encoder != "flat" and leaf.plane() is not None)
             for leaf in self.leaves
         ]
         self.grids = [leaf for leaf, apart in zip(self.leaves, self._apart, strict=True) if apart]
-        if architecture.encoder == "conv" and not self.grids:
+        if architecture.encoder != "flat" and not self.grids:
             raise InputError(
-                'encoder = "conv" needs an observation with a grid or a picture, of 3 by 3 or more.'
+                f'encoder = "{architecture.encoder}" needs an observation with a grid or a picture, '
+                "of 3 by 3 or more."
             )
         width = sum(_width(leaf) for leaf, apart in zip(self.leaves, self._apart, strict=True) if not apart)
         vector = TensorSpec(((width + architecture.seats) * architecture.frames,), torch.float32)

@@ -6,12 +6,12 @@ from copy import deepcopy
 import torch
 from torch import Tensor
 
+from arena.accel.machine import on_host
 from arena.nn.distributions import Distribution, Gaussian
 from arena.nn.network import PolicyOutput
 from arena.nn.normaliser import Normaliser
 from arena.nn.policy import SPREAD, Policy
 from arena.nn.recurrent_state import RecurrentState
-from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
 
 

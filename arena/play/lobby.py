@@ -1,17 +1,25 @@
 """Choosing a strength from the ladder."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import pygame
 
 from arena.draw.picture import BACKGROUND
-from arena.evaluation.resolve import is_unfinished
+from arena.errors import InputError
+from arena.evaluation.resolve import PRETRAINED, find_policy, is_unfinished
+from arena.nn.policy import Policy
 from arena.play.party import Choice
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
-from arena.viewer.style import ACCENT, BRIGHT, DIM, PAD, PANEL, RAISED, write
+from arena.search.guides import why_unsearchable
+from arena.sim.catalogue import split_id
+from arena.sim.spec import GameSpec
+from arena.viewer.style import ACCENT, BRIGHT, DIM, FAULT, PAD, PANEL, RAISED, write
 
 TOP, ROW_HEIGHT, WIDTH = 110, 40, 620
+STRENGTHS_HEIGHT = 52
+AS_IT_IS = "its own"
 
 
 def ladder_choices(run: Run) -> tuple[dict[str, list[Choice]], dict[str, Choice]]:
@@ -31,19 +39,45 @@ def ladder_choices(run: Run) -> tuple[dict[str, list[Choice]], dict[str, Choice]
     return everyone, champions
 
 
+def game_choices(spec: GameSpec, role: str) -> list[Choice]:
+    """With no run: the game's pretrained policy if it fits these options, and its bots, the last first."""
+    choices, pretrained = (
+        [Choice(f"bot:{bot}", f"bot:{bot}") for bot in reversed(spec.bots)],
+        PRETRAINED + split_id(spec.id)[0],
+    )
+    with suppress(InputError):
+        Policy.assemble(find_policy(pretrained)).require_fit(spec, role, pretrained)
+        choices.insert(0, Choice(pretrained, pretrained))
+    return choices
+
+
+def search_budgets(spec: GameSpec) -> list[str]:
+    """That a person may give a rival. A game that runs by the clock cannot wait long."""
+    return [] if why_unsearchable(spec) else ["1ms", "10ms", "100ms", *["1s"] * (spec.controls is None)]
+
+
 class Lobby:
-    def __init__(self, title: str, choices: Sequence[Choice]) -> None:
-        self._title, self._choices = title, choices
+    def __init__(self, title: str, choices: Sequence[Choice], budgets: Sequence[str]) -> None:
+        self._title, self._choices, self._strengths = title, choices, [AS_IT_IS, *budgets]
+        self._strength, self._strength_buttons = 0, list[pygame.Rect]()
+        self.fault = ""
+        """Why the last choice could not be seated."""
         self._cursor = next((place for place, choice in enumerate(choices) if choice.note), 0)
         self._rows: dict[int, pygame.Rect] = {}
 
     def handle(self, event: pygame.Event) -> Choice | None:
         if event.type == pygame.KEYDOWN and event.key in (pygame.K_RETURN, pygame.K_SPACE):
-            return self._choices[self._cursor]
+            return self._chosen()
+        if event.type == pygame.KEYDOWN and event.key in (pygame.K_LEFT, pygame.K_RIGHT):
+            self._strength = (self._strength + (1 if event.key == pygame.K_RIGHT else -1)) % len(
+                self._strengths
+            )
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             for place in (place for place, row in self._rows.items() if row.collidepoint(event.pos)):
                 self._cursor = place
-                return self._choices[place]
+                return self._chosen()
+            for place, button in enumerate(self._strength_buttons):
+                self._strength = place if button.collidepoint(event.pos) else self._strength
         steps = {pygame.K_UP: -1, pygame.K_DOWN: 1, pygame.K_PAGEUP: -10, pygame.K_PAGEDOWN: 10}
         step = (
             steps.get(event.key, 0)
@@ -55,17 +89,37 @@ class Lobby:
         self._cursor = max(0, min(self._cursor + step, len(self._choices) - 1))
         return None
 
+    def _chosen(self) -> Choice:
+        choice = self._choices[self._cursor]
+        return choice.searching(self._strengths[self._strength]) if self._strength else choice
+
+    def _draw_strengths(self, surface: pygame.Surface, left: int) -> None:
+        write(surface, "Search time", 24, DIM, 110, midleft=(left, TOP + 17))
+        width, self._strength_buttons = (WIDTH - 110) // len(self._strengths), []
+        for place, strength in enumerate(self._strengths):
+            button = pygame.Rect(left + 116 + place * width, TOP, width - 6, 34)
+            self._strength_buttons.append(button)
+            pygame.draw.rect(surface, RAISED if place == self._strength else PANEL, button, border_radius=8)
+            if place == self._strength:
+                pygame.draw.rect(surface, ACCENT, button, 2, border_radius=8)
+            write(surface, strength, 24, BRIGHT, width - 12, center=button.center)
+
     def draw(self, surface: pygame.Surface) -> None:
         (width, height), choices = surface.get_size(), self._choices
         surface.fill(BACKGROUND)
         write(surface, self._title, 38, BRIGHT, width - 2 * PAD, center=(width // 2, 46))
-        write(surface, "Up and Down choose, Enter plays, Esc quits", 22, DIM, width, center=(width // 2, 80))
-        fitting = max((height - TOP - PAD) // ROW_HEIGHT, 1)
+        searches = len(self._strengths) > 1
+        keys = f"Up and Down choose, {'Left and Right set its strength, ' * searches}Enter plays, Esc quits"
+        write(surface, self.fault or keys, 22, FAULT if self.fault else DIM, width, center=(width // 2, 80))
+        if searches:
+            self._draw_strengths(surface, (width - WIDTH) // 2)
+        top = TOP + STRENGTHS_HEIGHT * searches
+        fitting = max((height - top - PAD) // ROW_HEIGHT, 1)
         first = max(0, min(self._cursor - fitting // 2, len(choices) - fitting))
         ratings, self._rows = [choice.elo for choice in choices if choice.elo is not None], {}
         for place, choice in enumerate(choices[first : first + fitting], first):
             row = self._rows[place] = pygame.Rect(
-                (width - WIDTH) // 2, TOP + (place - first) * ROW_HEIGHT, WIDTH, ROW_HEIGHT - 4
+                (width - WIDTH) // 2, top + (place - first) * ROW_HEIGHT, WIDTH, ROW_HEIGHT - 4
             )
             pygame.draw.rect(surface, RAISED if place == self._cursor else PANEL, row, border_radius=8)
             if place == self._cursor:

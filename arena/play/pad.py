@@ -37,6 +37,9 @@ class Pad:
                 self._held.append(event.scancode)
                 self._taps.append(self._keys[event.scancode])
 
+    def uses(self, event: pygame.Event) -> bool:
+        return event.scancode in self._keys
+
     def tap(self) -> str | None:
         """The oldest press that has not been taken."""
         return self._taps.popleft() if self._taps else None

@@ -1,20 +1,25 @@
 """Who sits where when people play, and the record of their matches."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from arena.errors import InputError, unknown
 from arena.evaluation.entrants import next_number
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.evaluation.resolve import SEARCH, PlayOptions, resolve_player, split_search
 from arena.matches.replay import Header, replay_name
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.nn.policy import WrongRole
 from arena.play.pad import ARROWS, LETTERS, Pad
-from arena.play.person import Picker, Steerer
+from arena.play.person import Steerer
+from arena.play.picker import Picker
 from arena.play.table import Table
 from arena.players.player import Player
+from arena.search.guides import why_unsearchable
 from arena.sim.spec import GameSpec
+
+HINT_BUDGET = "300ms"
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,11 @@ class Choice:
     elo: float | None = None
     note: str = ""
 
+    def searching(self, budget: str) -> "Choice":
+        """With that budget, in place of any that it had. Its rating no longer holds."""
+        guide = split_search(self.player)[1] if self.player.startswith(SEARCH) else self.player
+        return Choice(f"{SEARCH}{budget}:{self.name}", f"{SEARCH}{budget}:{guide}")
+
 
 class Party:
     def __init__(
@@ -35,7 +45,7 @@ class Party:
         people: int,
         seats: Sequence[str],
         stand_ins: Mapping[str, Choice],
-        manner: PlayOptions,
+        play_options: PlayOptions,
         seed: int,
         speed: float,
         record: Path,
@@ -51,13 +61,9 @@ class Party:
             raise InputError(f"the keyboard takes two people, and this game's seats are {', '.join(names)}.")
         pads = [("you", ARROWS | LETTERS)] if len(taken) == 1 else [("WASD", LETTERS), ("arrows", ARROWS)]
         self.spec, self.pads = spec, dict(zip(taken, pads, strict=True))
-        self._stand_ins, self._play_options, self._seed, self._speed, self._record = (
-            stand_ins,
-            manner,
-            seed,
-            speed,
-            record,
-        )
+        self._stand_ins, self._play_options, self._record = stand_ins, play_options, record
+        self._seed, self._speed = seed, speed
+        self.can_search = why_unsearchable(spec) is None
         self.played: list[Path] = []
         self._people()  # a game that nobody can play is refused before a window opens
 
@@ -77,6 +83,14 @@ class Party:
         self._seated, players = zip(*(seated[seat] for seat in sorted(seated)), strict=True)
         seed = draw_seed(stream(self._seed, Purpose.EVALUATION, 1 + len(self.played)))
         return Table(self.spec, players, seed, self._speed)
+
+    def adviser(self, seat: int) -> Player:
+        """A search for hints, guided by the first of the seated players that can guide one."""
+        role = self.spec.seats[seat].role
+        for choice in (choice for choice in self._seated if choice.player):
+            with suppress(InputError):
+                return self._resolve(choice.searching(HINT_BUDGET), role)[1]
+        return resolve_player(f"{SEARCH}{HINT_BUDGET}:bot:random", self.spec, role, self._play_options)
 
     def header(self, table: Table) -> Header:
         return table.recording.header(*self._names_and_ratings())

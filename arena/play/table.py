@@ -1,8 +1,10 @@
 """One match with people in it, played by the clock."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
 from arena.draw.frames import Shown
 from arena.draw.motion import Motion
@@ -13,6 +15,16 @@ from arena.players.player import Player
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.spec import GameSpec
+
+
+class Played(NamedTuple):
+    """One tick, with what it takes to come back to it."""
+
+    by_a_person: bool
+    notes: dict[str, Tensor]
+    """What the players remembered before it."""
+    actions: Tensor
+    resigned: Tensor
 
 
 class Table:
@@ -29,6 +41,7 @@ class Table:
         self._along = 1.0
         """How far the picture has come from the last tick to this one."""
         self.awaited: list[Person] = []
+        self._history: list[Played] = []
 
     def advance(self, seconds: float) -> None:
         """At most one tick, so that a slow machine slows the match and never skips a person's turn."""
@@ -41,10 +54,37 @@ class Table:
             self._along = 1.0
             return
         before, canvas = self.recording.shown, self.sim.spec.canvas
+        notes = {name: note.clone() for name, note in self.sim.notes.items()}
         self._runner.tick()
+        self._history.append(Played(bool(asked), notes, self.sim.actions.clone(), self.sim.resigned.clone()))
         self.recording.add_tick()
         self._motion = Motion(before, self.recording.shown, canvas) if canvas else None
         self._along = min(self._along - 1, 0.99)
+
+    def take_back(self) -> None:
+        """To a person's last move, by playing the match again from its seed."""
+        sim, history = self.sim, self._history
+        tick = max((tick for tick, played in enumerate(history) if played.by_a_person), default=None)
+        if tick is None:
+            return
+        sim.restart(torch.ones_like(sim.over), self._runner.seeds)
+        for played in history[:tick]:
+            sim.actions.copy_(played.actions)
+            sim.resigned.copy_(played.resigned)
+            sim.step()
+        sim.notes = history[tick].notes
+        del history[tick:]
+        self.recording.rewind(tick)
+        self._motion, self._along, self.awaited = None, 1.0, []
+        for person in self.people:
+            person.forget()
+
+    def ask(self, adviser: Player, person: Person) -> int:
+        """What it would play in the person's seat. Nothing is played or recorded."""
+        with torch.no_grad():
+            adviser.act(self.sim, torch.tensor([person.seat]), torch.tensor([True]))
+        self.sim.opinions.pop(person.seat, None)
+        return int(self.sim.actions[0, person.seat, 0])
 
     def shapes(self) -> list[Shown]:
         return self._motion.at(self._along) if self._motion and self._along < 1 else self.recording.shown

@@ -8,6 +8,7 @@ import pygame
 
 from arena.draw.picture import BACKGROUND
 from arena.draw.screen import Screen
+from arena.errors import InputError
 from arena.play.lobby import Lobby
 from arena.play.party import Choice, Party
 from arena.play.table import Table
@@ -15,7 +16,7 @@ from arena.viewer.scene import Scene
 from arena.viewer.style import BRIGHT, DIM, FPS, PAD, notice, seat_colour, write
 from arena.viewer.summary import verdict
 
-SIZE, FOOTER_HEIGHT = (900, 800), 100
+SIZE, FOOTER_HEIGHT = (900, 820), 124
 GETTING_READY = "Getting ready. A game's very first match takes a while, to compile its rules."
 SECONDS_MARKED = 1.5  # to show each person their place
 SECONDS_DEAF = 0.5  # after an ending, so that a late key starts no new match
@@ -28,6 +29,8 @@ class PlayWindow:
         self.table: Table | None = None
         self._scene: Scene | None = None
         self._paused, self._seconds = False, 0.0
+        self._hint: tuple[int, str] | None = None
+        """The tick that it is for, and the action's name."""
         if lobby is None:
             self._begin()
         self.screen, self.open = Screen("Arena", SIZE, resizable=True), True
@@ -51,17 +54,36 @@ class PlayWindow:
             self._leave()
         elif table is None:
             if self._lobby and (choice := self._lobby.handle(event)):
-                self._choices = [choice]
-                self.screen.show(notice(self.screen.surface.get_size(), GETTING_READY, DIM), 0)
-                self._begin()
+                self._choose(self._lobby, choice)
+        elif any(person.handle(event) for person in dict.fromkeys([*table.awaited, *table.people])):
+            pass
+        elif key == pygame.K_BACKSPACE:
+            table.take_back()
+            self._paused, self._hint = self._party.spec.controls is not None, None
         elif table.recording.over:
             if key in (pygame.K_RETURN, pygame.K_SPACE) and self._seconds >= SECONDS_DEAF:
                 self._begin()
-        else:
-            if key is not None:
-                self._paused = key == pygame.K_p and not self._paused
-            for person in table.people:
-                person.handle(event)
+        elif key == pygame.K_TAB:
+            self._give_hint(table)
+        elif key is not None and self._party.spec.controls:
+            self._paused = key == pygame.K_p and not self._paused
+
+    def _choose(self, lobby: Lobby, choice: Choice) -> None:
+        self._choices, lobby.fault = [choice], ""
+        self.screen.show(notice(self.screen.surface.get_size(), GETTING_READY, DIM), 0)
+        try:
+            self._begin()
+        except InputError as error:  # such as a search that this player cannot guide
+            lobby.fault = str(error)
+
+    def _give_hint(self, table: Table) -> None:
+        moving = [person for person in (*table.awaited, *table.people) if table.sim.acting[0, person.seat]]
+        if moving and self._party.can_search:
+            person, spec = moving[0], self._party.spec
+            action = table.ask(self._party.adviser(person.seat), person)
+            person.suggest(action)
+            self._hint = int(table.sim.ticks[0]), spec.action_name(person.seat, action)
+            self._paused = spec.controls is not None
 
     def advance(self, seconds: float) -> None:
         table = self.table
@@ -90,7 +112,16 @@ class PlayWindow:
         surface.blit(self._scene.picture(table.shapes(), state, stressed=True), (0, 0))
         self._mark_people(surface, table, self._scene.board)
         for person in table.awaited[:1]:
-            person.draw(surface, pygame.Rect(0, size[1] + 2, width, 40))
+            person.draw(surface, pygame.Rect(0, size[1] + 2, width, 36), self._scene.board)
+        self._draw_footer(surface, table)
+        self.screen.name(f"Arena: {state}")
+
+    def _draw_footer(self, surface: pygame.Surface, table: Table) -> None:
+        (width, height), party = surface.get_size(), self._party
+        for place, (seat, (name, _)) in enumerate(party.pads.items(), start=1):
+            side = f"{'You are' if len(party.pads) == 1 else f'{name}:'} {party.spec.seats[seat].name}"
+            middle = width * place // (len(party.pads) + 1), height - 70
+            write(surface, side, 26, seat_colour(seat), width // 3, center=middle)
         keys = "Arrows or WASD" if len(table.people) == 1 else "WASD and Space, or arrows and Enter"
         fire = " (fire is Enter or Space)" * ("fire" in table.people[0].help and len(table.people) == 1)
         write(
@@ -102,12 +133,15 @@ class PlayWindow:
             center=(width // 2, height - 44),
         )
         leaving = "Esc chooses another player" if self._lobby else "Esc quits"
-        write(surface, f"P pauses    {leaving}", 20, DIM, width, center=(width // 2, height - 18))
-        self.screen.name(f"Arena: {state}")
+        others = [*["P pauses"] * bool(party.spec.controls), *["Tab gives a hint"] * party.can_search]
+        others += ["Backspace takes a move back", leaving]
+        write(surface, "    ".join(others), 20, DIM, width, center=(width // 2, height - 18))
 
     def _state(self, table: Table) -> str:
         if table.recording.over:
             return f"{verdict(self._party.header(table)).replace('you wins', 'You win')}. Enter plays again"
+        if self._hint and self._hint[0] == table.sim.ticks[0]:
+            return f"Hint: {self._hint[1]}"
         if self._paused:
             return "Press a key to go on" if table.sim.ticks[0] else "Press a key to start"
         if table.awaited:
@@ -133,7 +167,7 @@ class PlayWindow:
     def _begin(self) -> None:
         self._leave()
         self.table = self._party.sit_down(self._choices)
-        self._scene = None
+        self._scene = self._hint = None
         self._paused, self._seconds = self._party.spec.controls is not None, 0.0
 
     def _leave(self) -> None:

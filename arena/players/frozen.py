@@ -5,14 +5,12 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from arena.draw.frames import Opinion
+from arena.draw.frames import MOST_ACTIONS, Opinion
 from arena.nn.network import PolicyOutput
 from arena.nn.policy import Policy
 from arena.nn.recurrent_state import RecurrentState
 from arena.players.player import Player
 from arena.sim.simulator import Simulator
-
-MOST_ACTIONS = 8
 
 
 class PolicyPlayer(Player):

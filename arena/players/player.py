@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
+from arena.accel.machine import on_host
 from arena.errors import unknown
-from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 

@@ -36,7 +36,8 @@ class Program(Player):
             try:
                 answer = self._running[row].ask(self._protocol.prompt(match, seat), seconds)
                 action = self._protocol.parse(match, seat, answer)
-                if not (0 <= action < match.legal.shape[1] and match.legal[seat, action]):
+                exists = 0 <= action < sim.spec.actions(sim.spec.seats[seat].role).flags
+                if not (exists and (match.legal[seat, action] or sim.spec.plays_illegal_actions)):
                     raise ValueError(f"answered with the illegal move {answer!r}")
                 sim.actions[index, seat] = action
             except (NoAnswer, ValueError) as fault:

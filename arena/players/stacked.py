@@ -7,11 +7,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from arena.accel.machine import on_host
 from arena.nn.policy import Policy
 from arena.nn.stacked import StackedMLP
 from arena.players.frozen import PolicyPlayer, record_opinions
 from arena.players.player import Player
-from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
 
 SLOT_COST = 16  # rows' worth of time that it takes to read one more slot's weights

@@ -7,6 +7,7 @@ from jinja2 import Environment, StrictUndefined
 from arena.config.load import read_toml
 from arena.config.schema import LeagueConfig
 from arena.evaluation.diagnosis import diagnose
+from arena.evaluation.standings import search_notes
 from arena.report import charts
 from arena.report.clips import notable_clips
 from arena.report.curves import read_curves
@@ -36,6 +37,7 @@ def report(run: Run) -> str:
             game=config.game.id,
             ladder=ladder,
             diagnosis=diagnosis,
+            search_notes=search_notes(ladder),
             by_role=by_role,
             nash=dict(zip(ladder.players, diagnosis.nash, strict=True)),
             elo={

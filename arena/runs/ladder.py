@@ -25,6 +25,8 @@ class Standing:
     """The best player of its role that it is above with 95% confidence."""
     learner: str | None
     steps: int | None
+    simulations: int | None
+    """A move, if it is a snapshot that was rated with search."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def _standings(ledger: Ledger) -> list[Standing]:
         name, role, kind, learner, steps, _ = members[number]
         rated, matches = rating(ledger.fit, number, zero[role]), ledger.played.get(number, 0)
         clear_of = members[order[beaten.argmax()]].name if beaten.any() else None
+        trained = learner, steps, ledger.facts.simulations.get(learner or "")
         standings.append(
-            Standing(name, role, kind, rated.elo, rated.low, rated.high, matches, clear_of, learner, steps)
+            Standing(name, role, kind, rated.elo, rated.low, rated.high, matches, clear_of, *trained)
         )
     return standings

@@ -43,6 +43,8 @@ class Facts:
     """It marks the replays that the run wrote."""
     behaviour: dict[str, list[float]] = field(default_factory=dict)
     """The game's, when the run began."""
+    simulations: dict[str, int] = field(default_factory=dict)
+    """What each learner's snapshots search with in rated matches, for those that search."""
 
     @classmethod
     def of(cls, spec: GameSpec) -> Self:

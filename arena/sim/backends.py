@@ -12,15 +12,22 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numba
 import numpy as np
 
+from arena.accel.compile_errors import explain
+from arena.accel.cuda_link import machine_code
+from arena.accel.jit import cached_if_possible
+from arena.accel.linking import LinkOnly
 from arena.errors import GameError, unknown
 from arena.sim.binding import Binder
-from arena.sim.compile_errors import explain
 from arena.sim.driver import Body
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 THREADS_PER_BLOCK = 64
+ALLOCATES = (
+    "they allocate memory: an array, a list, a dict, or arithmetic on a whole array. "
+    "Put scratch space in `fields`, and fill it in a loop."
+)
 
 KernelCall = Callable[[], None]
 
@@ -41,14 +48,6 @@ def one_thread_a_match(arrays: Any) -> None:
         body(index, arrays)  # noqa: F821
 
 
-def cached_if_possible(jit: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
-    """With nowhere to write, as on a read-only install with a read-only home, it compiles each time."""
-    try:
-        return jit(cache=True, **options)(function)
-    except RuntimeError:
-        return jit(**options)(function)
-
-
 class RulesBackend(ABC):
     """Compiles for the records in `layout`, with a cache on disk."""
 
@@ -58,7 +57,7 @@ class RulesBackend(ABC):
     def __init__(self, layout: object) -> None:
         flags = (numba.config.BOUNDSCHECK, numba.config.OPT, np.__version__)
         self._binder = Binder(self._helper, salt=repr((self.cache_name, flags, layout)))
-        self._kernels: dict[Body, Any] = {}
+        self._layout, self._kernels = layout, dict[Body, Any]()
 
     def kernel(self, body: Body) -> Any:
         if body not in self._kernels:
@@ -88,11 +87,14 @@ class Cpu(RulesBackend):
 
     def _helper(self, function: FunctionType) -> Any:
         # LLVM chooses what to inline: forcing it makes nested loops, as in a search, compile for ever.
-        return numba.njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **self._options)
+        unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
+        return numba.njit(function, **unwrapped, **self._options)
 
     def _kernel(self, body: Body) -> Any:
         template = self._binder.copy(each_match, {"body": body})
-        return cached_if_possible(numba.njit, template.value, nogil=True, **self._options)
+        return cached_if_possible(
+            numba.njit, template.value, nogil=True, no_cfunc_wrapper=True, **self._options
+        )
 
     def share(self, tensor: Tensor) -> Any:
         return tensor.numpy()
@@ -101,7 +103,10 @@ class Cpu(RulesBackend):
         try:
             compiled = self.kernel(body).compile((numba.typeof(arrays),))
         except numba.core.errors.NumbaError as error:
-            raise GameError(f"the game's rules do not compile: {explain(error)}") from None
+            cause = ALLOCATES if AllocatingCpu(self._layout).compiles(body, arrays) else None
+            raise GameError(
+                f"the game's rules do not compile: {explain(error, Binder.code_of, cause)}"
+            ) from None
         except KeyError as error:  # how Numba reports a field that a record lacks
             raise unknown(
                 "field or table", error.args[0], arrays[0].dtype.names + arrays[1].dtype.names[1:]
@@ -114,6 +119,20 @@ class CheckedCpu(Cpu):
 
     cache_name = "checked"
     _options: ClassVar[dict[str, Any]] = Cpu._options | {"boundscheck": True}
+
+
+class AllocatingCpu(Cpu):
+    """Numba has no error of its own for code that needs its allocator, so failed rules are tried with one."""
+
+    cache_name = "allocating"
+    _options: ClassVar[dict[str, Any]] = Cpu._options | {"_nrt": True}
+
+    def compiles(self, body: Body, arrays: tuple[Any, ...]) -> bool:
+        try:
+            self.kernel(body).compile((numba.typeof(arrays),))
+        except (numba.core.errors.NumbaError, KeyError):
+            return False
+        return True
 
 
 class Cuda(RulesBackend):
@@ -147,3 +166,18 @@ class Cuda(RulesBackend):
         kernel = self.kernel(body)
         blocks = -(-len(arrays[0]) // THREADS_PER_BLOCK)
         return lambda: kernel[blocks, THREADS_PER_BLOCK, self.stream()](arrays)
+
+
+class CudaWithoutGpu(Cuda):
+    """Takes each kernel to machine code, which it keeps in `linked`, and runs nothing."""
+
+    def __init__(self, layout: object) -> None:
+        super().__init__(layout)
+        self.linked: list[bytes] = []
+
+    def share(self, tensor: Tensor) -> Any:
+        return tensor.numpy()
+
+    def launcher(self, body: Body, *arrays: Any) -> KernelCall:
+        self.linked.append(machine_code(partial(self.kernel, body), arrays))
+        return lambda: None

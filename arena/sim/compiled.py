@@ -1,4 +1,4 @@
-"""The simulator over compiled rules. Its tensors are windows onto the match records: nothing is copied."""
+"""The simulator over compiled rules. All its tensors but `actions` are windows onto the match records."""
 
 from __future__ import annotations
 
@@ -39,7 +39,8 @@ class CompiledSimulator(Simulator):
         self._seats = len(spec.seats)
 
         self._words = self._zeros(matches, spec.dtype.itemsize // 8, dtype=torch.int64)
-        self.actions = self._field("action").view(matches, self._seats, -1)
+        played = self._field("action").view(matches, self._seats, -1)
+        self.actions = self._zeros(*played.shape, dtype=played.dtype)
         self.resigned = self._field("resigned").view(torch.bool)
         self.acting = self._field("acting").view(torch.bool)
         self.done = self._field("done").view(torch.bool)
@@ -66,7 +67,7 @@ class CompiledSimulator(Simulator):
         self._slots = self._zeros(matches, self._seats, dtype=torch.int32)
         self._counting = torch.arange(matches * self._seats, dtype=torch.int32, device=device)
         self._restart = self._launcher(spec.restart, self._words, self._which, self._seeds)
-        self._advance = self._launcher(spec.step)
+        self._advance = self._launcher(spec.step_with_chosen, self.actions, played)
         self._queries: dict[Body, tuple[KernelCall, Tensor]] = {}
 
     def _begin(self, which: Tensor, seeds: Tensor) -> None:
@@ -105,6 +106,16 @@ class CompiledSimulator(Simulator):
 
     def record(self, match: int) -> Match:
         return self._words[match].cpu().numpy().view((np.record, self.spec.dtype))[0]
+
+    def words(self, matches: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Copies of those matches' records, on the host, as rows of 64-bit words."""
+        return self._words[torch.from_numpy(matches).to(self.device)].cpu().numpy()
+
+    def resample(self, seat: int, seeds: Tensor) -> None:
+        """Give every match a new seed, and deal again what that seat cannot know."""
+        assert self.spec.resample is not None
+        self.seeds.copy_(seeds)
+        self._launcher(self.spec.resample, torch.tensor([seat], device=self.device))()
 
     def shapes(self, match: int) -> list[Shape]:
         return self.spec.shapes(self.record(match))
@@ -153,24 +164,21 @@ class HostSimulator(CompiledSimulator):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._actions, self._masks = map(self._by_row, (self.actions, self._legal.view(torch.bool)))
+        self._actions, masks = self.actions.flatten(0, 1).numpy(), self._legal
+        starts = np.arange(self.matches)[:, None] * masks.stride(0) + int(masks.storage_offset())
+        self._mask_places = (starts + np.arange(masks[0].numel())).reshape(-1, masks.shape[2])
+        """(rows, flags): where they lie among the records' bytes."""
+        self._bytes = self._words.view(torch.bool).view(-1).numpy()
 
     def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
-        (cells, places), flags = self._actions, wanted.numpy()
-        for numbers, chosen in zip(places.T, actions.cpu().numpy().T, strict=False):
-            cells[numbers[rows.numpy()[flags]]] = chosen[flags]
+        flags = wanted.numpy()
+        for numbers, chosen in zip(self._actions.T, actions.cpu().numpy().T, strict=False):
+            numbers[rows.numpy()[flags]] = chosen[flags]
 
     def legal(self, rows: Tensor) -> Tensor:
-        cells, places = self._masks
-        return torch.from_numpy(cells.take(places.take(rows.numpy(), 0)))
+        return torch.from_numpy(self._bytes.take(self._mask_places.take(rows.numpy(), 0)))
 
     def _deal_slots(self, rows: Tensor, wanted: Tensor) -> None:
         slots, (places,) = self._slots.numpy().ravel(), wanted.numpy().nonzero()
         slots.fill(-1)
         slots[rows.numpy()[places]] = places
-
-    def _by_row(self, field: Tensor) -> tuple[NDArray[Any], NDArray[np.int64]]:
-        """The records as one list of the field's type, and (rows, numbers): where the field lies in it."""
-        starts = np.arange(self.matches)[:, None] * field.stride(0) + int(field.storage_offset())
-        places = (starts + np.arange(field[0].numel())).reshape(-1, field.shape[2])
-        return self._words.view(field.dtype).view(-1).numpy(), places

@@ -50,6 +50,7 @@ class CompiledSpec(GameSpec):
         self.plays_illegal_actions = rules.plays_illegal_actions
         self.canvas = (rules.drawing.width, rules.drawing.height) if rules.drawing else None
         self.ticks_per_second = rules.drawing.ticks_per_second if rules.drawing else GameSpec.ticks_per_second
+        self.action_area = rules.drawing.action_area if rules.drawing else None
         self._parents: dict[str, str] = {}
         self.returns_balance: bool | None = None
         """Whether rivals who play for their returns share a fixed total. None if that is not known."""
@@ -65,9 +66,11 @@ class CompiledSpec(GameSpec):
         self.tables = pack_tables(rules)
         self.restart = driver.restart(rules, tuple(self.actions(seat.role).flags for seat in self.seats))
         self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds)
+        self.step_with_chosen = driver.step_with_chosen(self.step)
         self.observe = {name: driver.observe(view) for name, view in rules.views.items()}
         if rules.state:
             self.observe_state = driver.observe(rules.state)
+        self.resample = driver.resample(rules.resample) if rules.resample else None
         self.consult = driver.bots(rules, bounds)
         self.bots = list(self.consult)
         self._draw = driver.with_tables(rules.drawing.shapes) if rules.drawing else None
@@ -159,6 +162,10 @@ class CompiledSpec(GameSpec):
         for metric in rules.metrics:
             if metric not in rules.fields:
                 raise InputError(f"metric '{metric}' is not one of the game's fields.")
+        if rules.perfect_information and rules.resample:
+            raise InputError(
+                "a game with perfect_information has nothing to resample. Leave one of them out."
+            )
         if "random" in rules.bots:
             raise InputError("every game already has a bot named 'random'. Rename the game's.")
 

@@ -8,9 +8,9 @@ from importlib.util import find_spec
 
 import torch
 
+from arena.accel.machine import cores
 from arena.errors import InputError, summary, unknown
 from arena.sim.factory import make_simulator
-from arena.sim.machine import cores
 from arena.sim.spec import GameSpec
 
 CPU = torch.device("cpu")
@@ -34,14 +34,16 @@ class Devices:
             return f"Simulating and learning on {name}"
         return f"Simulating on the CPU ({self.why_apart}), learning on {name}"
 
-    @contextmanager
-    def in_use(self) -> Iterator[None]:
-        usual = torch.get_num_threads()
-        torch.set_num_threads(self.threads)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(usual)
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """For a while, torch uses that many."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def choose_devices(wanted: str, spec: GameSpec, bots: list[str]) -> Devices:

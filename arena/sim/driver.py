@@ -165,6 +165,33 @@ def step(rules: Rules, teams: tuple[int, ...], payoff: str, bounds: Bounds | Non
     return body
 
 
+def step_with_chosen(step: Body) -> Body:
+    """Actions wait in `chosen` until the step, so no view or bot can read a rival's move on the same tick."""
+
+    def body(index: int, arrays: Any) -> None:
+        matches, tables, chosen, played = arrays
+        match = matches[index]
+        for seat in range(chosen.shape[1]):
+            for number in range(chosen.shape[2] if match.acting[seat] else 0):
+                played[index, seat, number] = chosen[index, seat, number]
+        step(index, (matches, tables))
+        for seat in range(chosen.shape[1]):
+            for number in range(chosen.shape[2]):
+                chosen[index, seat, number] = played[index, seat, number]
+
+    return body
+
+
+def resample(deal_again: Callable[..., None]) -> Body:
+    deal = with_tables(deal_again)
+
+    def body(index: int, arrays: Any) -> None:
+        matches, tables, seat = arrays
+        deal(matches[index], seat[0], tables[0])
+
+    return body
+
+
 def observe(view: View) -> Body:
     """`slots[match, seat]` is where in `out` that seat's observation goes, or −1 for nowhere."""
     fill = with_tables(view.observe)

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import torch
 
+from arena.accel.machine import on_host
 from arena.sim.compiled import CompiledSimulator, HostSimulator
 from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.machine import on_host
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 

@@ -1,5 +1,6 @@
 """Seeded random play, for finding out how a game behaves."""
 
+import math
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 
@@ -14,10 +15,12 @@ from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.payoffs import ZERO_SUM, Payoffs, sides_of
 from arena.sim.simulator import Parts, Simulator
+from arena.sim.spaces import leaves
 from arena.sim.spec import ENDLESS_TICKS, GameSpec
 
 LONGEST_OPENING = 4  # ticks
 TICKS_WITHOUT_CHANCE = 32
+LONGEST_MEASURED = 200
 
 
 class RandomPlay:
@@ -103,3 +106,31 @@ def usual_opening(spec: GameSpec) -> int:
         for _ in range(2 * LONGEST_OPENING):
             play.step()
         return int(sim.ticks.float().quantile(0.1)) // 2  # so that few matches are decided by it
+
+
+def usual_length(spec: GameSpec) -> int:
+    """The median ticks of a match of random play, up to `LONGEST_MEASURED`."""
+    with closing(make_simulator(spec, min(spec.most_matches, 64), CPU)) as sim:
+        play = RandomPlay(sim)
+        while not sim.over.all() and sim.ticks.max() < LONGEST_MEASURED:
+            play.step()
+        return int(sim.ticks.median())
+
+
+def cell_states(spec: GameSpec, role: str, view: str, most: int) -> list[list[float]] | None:
+    """What the cells of a view's grid hold in random play, by plane. None if there are over `most`."""
+    (leaf, *others), found = leaves(spec.views(role)[view]), set[tuple[float, ...]]()
+    if others or (axes := leaf.plane()) is None:
+        return None
+    with closing(make_simulator(spec, min(spec.most_matches, 32), CPU)) as sim:
+        play, in_role = RandomPlay(sim), torch.from_numpy(spec.plays(role))
+        for _ in range(LONGEST_MEASURED):
+            wanted = (sim.acting & in_role).flatten()
+            seen = sim.observe(view, play.rows, wanted)[0][wanted]
+            cells = seen.movedim([axis + 1 for axis in axes], [1, 2]).flatten(0, 2)
+            found |= set(map(tuple, cells.reshape(len(cells), math.prod(cells.shape[1:])).float().tolist()))
+            if len(found) > most:
+                return None
+            play.step()
+            play.restart_finished()
+    return list(map(list, sorted(found)))

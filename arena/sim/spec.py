@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from arena.errors import InputError, unknown
 from arena.game import Controls, Seat, TextProtocol
+from arena.game.rules import ActionArea
 from arena.sim.actions import Actions
 from arena.sim.spaces import Space
 
@@ -56,6 +57,7 @@ class GameSpec(ABC):
     """The width and height of the drawing, if there is one."""
     ticks_per_second: float = 10
     controls: Controls | None = None
+    action_area: ActionArea | None = None
     protocol: TextProtocol | None
     plays_illegal_actions: bool
     most_matches = 1024
@@ -125,6 +127,11 @@ class GameSpec(ABC):
     def head_to_head(self) -> bool:
         """A match has winners and losers. Otherwise players are compared in one seat, seed and company."""
         return not (self.cooperative or self.general_sum)
+
+    @property
+    def has_winners(self) -> bool:
+        """Rivals play to place above one another, by however little."""
+        return self.payoff == "outcome" and self.head_to_head
 
     @property
     def has_stakes(self) -> bool:

@@ -29,8 +29,9 @@ class Stage:
             self._showings[0].replay.header, BOARD_PIXELS if count == 1 else TILE_PIXELS
         )
         columns = math.ceil(math.sqrt(count))
-        panel = thoughts.WIDTH if with_thoughts and self._thoughts else 0
-        return width * columns + panel, height * math.ceil(count / columns)
+        if with_thoughts and self._thoughts:
+            return width + thoughts.WIDTH, max(height, self._thoughts.natural_height())
+        return width * columns, height * math.ceil(count / columns)
 
     def picture(self, position: float, size: Size, with_thoughts: bool) -> pygame.Surface:
         surface, (width, height) = blank(size), size

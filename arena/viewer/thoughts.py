@@ -1,4 +1,4 @@
-"""What the policies thought: their chances for each action, and the return that they expected."""
+"""What the policies thought: their chances for each action, their values, and what a search found."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -6,13 +6,14 @@ from statistics import fmean
 
 import pygame
 
-from arena.draw.frames import Opinion
+from arena.draw.frames import Opinion, SearchOpinion
 from arena.matches.replay import Replay
-from arena.viewer.style import BRIGHT, DIM, PAD, PANEL, RAISED, Size, blank, seat_colour, write
+from arena.viewer.style import BRIGHT, DIM, PAD, PANEL, RAISED, Size, blank, label, seat_colour, write
 
 WIDTH = 250
 CHART_HEIGHT, HEADING_HEIGHT, BAR_HEIGHT = 150, 34, 20
 MOST_SEATS, MOST_CURVES = 4, 8
+LINE_ROWS = 2
 
 
 class Thoughts:
@@ -39,6 +40,11 @@ class Thoughts:
             self._last = (tick, size), self._draw(tick, size)
         return self._last[1]
 
+    def natural_height(self) -> int:
+        """With room for the chart and two seats."""
+        tallest = max(_height(opinion) for _, _, opinion in self._opinions)
+        return 2 * PAD + CHART_HEIGHT * bool(self._curves) + min(self._thinkers, 2) * tallest
+
     def latest(self, tick: int) -> list[tuple[int, int, Opinion]]:
         """The last decisions of the seats that decided most recently, in the order of the seats."""
         found: dict[int, tuple[int, int, Opinion]] = {}
@@ -57,7 +63,7 @@ class Thoughts:
             pygame.draw.line(surface, BRIGHT, (x, box.top + 24), (x, box.top + CHART_HEIGHT - 8))
             top += CHART_HEIGHT
         for decided, seat, opinion in self.latest(tick):
-            height = HEADING_HEIGHT + BAR_HEIGHT * (len(opinion.chances) + len(opinion.means))
+            height = _height(opinion)
             if top + height <= size[1]:
                 self._draw_opinion(surface, top + 8, decided, seat, opinion, is_now=decided == tick)
             top += height
@@ -81,7 +87,7 @@ class Thoughts:
                 box.height - 8
             ) * share
 
-        write(chart, "Expected return", 22, BRIGHT, 130, topleft=(PAD, 0))
+        write(chart, "Value", 22, BRIGHT, 130, topleft=(PAD, 0))
         write(chart, f"{low:.3g} to {high:.3g}", 18, DIM, 100, topright=(WIDTH - PAD, 3))
         pygame.draw.rect(chart, RAISED, box, 1)
         pygame.draw.line(chart, RAISED, at(0, 0), at(self._replay.header.ticks, 0))
@@ -104,6 +110,9 @@ class Thoughts:
             [] if opinion.value is None else [f"value {opinion.value:.2f}"]
         )
         write(surface, ", ".join(notes), 18, DIM, 125, topright=(WIDTH - PAD, top + 2))
+        if opinion.search:
+            _draw_search(surface, top + 24, colour, opinion.chances, opinion.search)
+            return
         for row, (name, number) in enumerate([*opinion.chances, *opinion.means]):
             is_chance = row < len(opinion.chances)
             bar = pygame.Rect(PAD + 66, top + 24 + row * BAR_HEIGHT, 114, BAR_HEIGHT - 7)
@@ -116,3 +125,39 @@ class Thoughts:
             )
             text = f"{number:.0%}" if is_chance else f"{number:+.2f}"
             write(surface, text, 18, DIM, 42, midright=(WIDTH - PAD, bar.centery))
+
+
+def _height(opinion: Opinion) -> int:
+    rows = len(opinion.chances) + len(opinion.means) + (1 + LINE_ROWS) * bool(opinion.search)
+    return HEADING_HEIGHT + BAR_HEIGHT * rows
+
+
+def _draw_search(
+    surface: pygame.Surface, top: int, colour: str, shares: list[tuple[str, float]], search: SearchOpinion
+) -> None:
+    """A row for each action, with its visits and its value, and then the line in its movers' colours."""
+    heading = f"{search.simulations:,} simulations{', proven' * search.proven}"
+    write(surface, heading, 18, DIM, 170, topleft=(PAD, top))
+    write(surface, "value", 18, DIM, 42, topright=(WIDTH - PAD, top))
+    for (name, share), visits, value in zip(shares, search.visits, search.values, strict=False):
+        top += BAR_HEIGHT
+        bar = pygame.Rect(PAD + 58, top, 72, BAR_HEIGHT - 7)
+        write(surface, name, 19, BRIGHT, 54, midleft=(PAD, bar.centery))
+        surface.fill(RAISED, bar)
+        surface.fill(colour, (*bar.topleft, max(0, min(share, 1)) * bar.width, bar.height))
+        write(surface, f"{visits:,}", 18, DIM, 46, midright=(bar.right + 48, bar.centery))
+        write(
+            surface,
+            "" if value is None else f"{value:+.2f}",
+            18,
+            BRIGHT,
+            42,
+            midright=(WIDTH - PAD, bar.centery),
+        )
+    words = [("line", DIM)] + [(name, seat_colour(seat)) for moves in search.line for seat, name in moves]
+    left, row = PAD, 1
+    for word, its_colour in words:
+        letters = label(word, 19, its_colour, 80)
+        left, row = (PAD, row + 1) if left + letters.get_width() > WIDTH - PAD else (left, row)
+        if row <= LINE_ROWS:
+            left = surface.blit(letters, (left, top + row * BAR_HEIGHT)).right + 7

@@ -32,6 +32,7 @@ def _rules(options: ExploreOptions) -> Rules:
         start=starts.begin(layout, options.goal, options.sight, max_steps),
         step=rules.play(options.sight, options.reward == "team"),
         max_ticks=max_steps,
+        resample=rules.resample,
         plays_illegal_actions=True,
         metrics=["coverage", "steps_to_90", "overlap", *["success"] * options.goal],
         views=views(height, width),

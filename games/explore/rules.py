@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.game import Match
+from arena.game import Match, random_below
 
 STAY = 0
 ACTIONS = ("stay", "north", "east", "south", "west")
@@ -153,3 +153,24 @@ def play(sight: int, team_reward: bool) -> Callable[[Match], None]:
             match.reward[seat] = together / (100 * agents) if team_reward else match.earned[seat] / 100
 
     return step
+
+
+def resample(match: Match, seat: int) -> None:
+    """A guess at the unseen cells: walls at random, as thick on the ground as in what has been seen."""
+    height, width = match.known.shape
+    unseen = 0
+    for row in range(MARGIN, height - MARGIN):
+        for column in range(MARGIN, width - MARGIN):
+            unseen += match.known[row, column] == UNSEEN
+    seen = (height - 2 * MARGIN) * (width - 2 * MARGIN) - unseen
+    surely_open = random_below(match, unseen)  # or the match would have ended
+    match.open_cells = match.seen_cells
+    for row in range(MARGIN, height - MARGIN):
+        for column in range(MARGIN, width - MARGIN):
+            if match.known[row, column] == UNSEEN:
+                is_open = random_below(match, seen) < match.seen_cells or surely_open == 0
+                is_open |= row == match.goal_row and column == match.goal_column
+                match.ground[row, column] = OPEN if is_open else WALL
+                match.open_cells += 1 if is_open else 0
+                surely_open -= 1
+    match.coverage = match.seen_cells / match.open_cells

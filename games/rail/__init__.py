@@ -54,6 +54,7 @@ def _rules(options: RailOptions) -> Rules:
         start=starts.begin(starts.generated if options.scenarios is None else starts.from_file, ask),
         step=dispatch.play(ask, options.reward == "shaped", options.end_early),
         rota=rota,
+        resample=rules.resample,
         plays_illegal_actions=True,
         metrics=["arrived", "normalised_score", "deadlocked"],
         views=VIEWS,

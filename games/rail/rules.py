@@ -46,6 +46,13 @@ def schedule_breakdown(match: Match) -> None:
     match.next_breakdown += 1 + int(-match.interval * math.log((random_below(match, DRAWS) + 0.5) / DRAWS))
 
 
+def resample(match: Match, seat: int) -> None:
+    """Only the time of the next breakdown is hidden. The gaps have no memory, so it is drawn afresh."""
+    if match.interval:
+        match.next_breakdown = 0
+        schedule_breakdown(match)
+
+
 def break_down(match: Match) -> None:
     """The draws do not depend on the play, so a seed brings the same breakdowns to every player."""
     while match.interval and match.next_breakdown <= match.trains:

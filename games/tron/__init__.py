@@ -5,7 +5,7 @@ from gymnasium.spaces import Discrete
 
 from arena.game import Drawing, Game, Rules, Seat, TextProtocol
 
-from . import drawing, protocol, rules, starts, territory, views
+from . import chambers, chambers_view, drawing, protocol, rules, starts, territory, views
 from .bots import BOTS
 from .controls import CONTROLS
 from .options import TronOptions, parse_map
@@ -14,7 +14,8 @@ from .options import TronOptions, parse_map
 def _rules(options: TronOptions) -> Rules:
     if options.map is None:
         walls = np.zeros((options.size, options.size), np.bool_)
-        start = starts.symmetric(options.size, options.players, options.obstacles)
+        generated = starts.symmetric if options.starts == "symmetric" else starts.uneven
+        start = generated(options.size, options.players, options.obstacles)
     else:
         board = parse_map(options.map)
         walls, start = board.walls, starts.on_map(board)
@@ -23,13 +24,16 @@ def _rules(options: TronOptions) -> Rules:
         seats=[
             Seat(f"player_{seat}", Discrete(4), action_names=rules.ACTIONS) for seat in range(options.players)
         ],
-        fields=rules.fields(height, width, options.players) | territory.fields(height, width),
+        fields=rules.fields(height, width, options.players)
+        | territory.fields(height, width)
+        | chambers.fields(height, width),
         tables=starts.tables(walls),
         start=start,
         step=rules.step,
         plays_illegal_actions=True,  # turning back is a crash like any other
+        perfect_information=True,
         metrics=["survived"],
-        views=views.VIEWS,
+        views=views.VIEWS | {"chambers-v1": chambers_view.VIEW},
         state=views.state(height, width),
         bots=BOTS,
         drawing=Drawing(width + 2 * drawing.BORDER, height + 2 * drawing.BORDER, drawing.shapes),

@@ -1,7 +1,7 @@
 """Tron's options, and its map files."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,9 @@ class TronOptions(Options):
     obstacles: float = Field(
         default=0, ge=0, le=0.3, description="the share of cells that random walls cover"
     )
+    starts: Literal["symmetric", "uneven"] = Field(
+        default="symmetric", description="whether every start looks the same, or each lies anywhere"
+    )
     map: TextFile | None = Field(default=None, description="a map file, which sets the size and the starts")
 
     @field_validator("map")
@@ -45,6 +48,8 @@ class TronOptions(Options):
                 )
             if self.obstacles:
                 raise ValueError("a map has its own walls. Leave out either obstacles or map.")
+            if self.starts != "symmetric":
+                raise ValueError("a map has its own starts. Leave out either starts or map.")
         return self
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from arena.game import Match
 
-from .rules import BACK, FREE, MARGIN
+from .rules import FREE, MARGIN
 
 
 def prompt(match: Match, seat: int) -> str:
@@ -20,7 +20,4 @@ def prompt(match: Match, seat: int) -> str:
 def parse(match: Match, seat: int, line: str) -> int:
     if line not in ("1", "2", "3", "4"):
         raise ValueError(f"answered {line[:40]!r}, not 1, 2, 3 or 4")
-    action = (int(line) - 1 - int(match.heading[seat])) % 4
-    if action == BACK and not match.legal[seat, BACK]:
-        raise ValueError("reversed into its own trail")
-    return action
+    return (int(line) - 1 - int(match.heading[seat])) % 4

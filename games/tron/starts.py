@@ -1,4 +1,4 @@
-"""Setting up the board: a map's own, or a random one that looks the same from every start."""
+"""Setting up the board: a map's own, or a random one, which may look the same from every start."""
 
 from collections.abc import Callable
 from typing import Any
@@ -91,5 +91,27 @@ def symmetric(size: int, players: int, obstacles: float) -> Callable[..., None]:
             place(match, seat, start_row, start_column, (heading + copy * quarters) & 3)
         if wall_chance > 0:
             add_walls(match)
+
+    return start
+
+
+def uneven(size: int, players: int, obstacles: float) -> Callable[..., None]:
+    """Each start and wall lies anywhere. A seed favours one seat, so it is played from both sides."""
+    wall_chance = round(obstacles * 10_000)
+
+    def start(match: Match, tables: Any) -> None:
+        copy_board(match, tables)
+        for seat in range(players):
+            row, column, gap = 0, 0, 0
+            while gap < MIN_GAP:
+                row, column, gap = random_below(match, size), random_below(match, size), MIN_GAP
+                for other in range(seat):
+                    apart = abs(match.row[other] - MARGIN - row) + abs(match.column[other] - MARGIN - column)
+                    gap = min(gap, apart)
+            place(match, seat, row, column, random_below(match, 4))
+        for row in range(size if wall_chance else 0):
+            for column in range(size):
+                if not beside_a_start(match, row, column) and random_below(match, 10_000) < wall_chance:
+                    match.cell[row + MARGIN, column + MARGIN] = WALL
 
     return start

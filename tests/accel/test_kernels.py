@@ -5,6 +5,7 @@ from copy import deepcopy
 
 import pytest
 import torch
+from gymnasium.spaces import Box
 from helpers import EXAMPLES, started, toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,6 +18,7 @@ from arena.learn.learner import LearnerContext, update_all
 from arena.learn.ppo import KERNELS_REPEAT, PPO, PPOSettings, update_digest
 from arena.matches.runner import Runner
 from arena.nn.architecture import Architecture
+from arena.nn.network import Network
 from arena.nn.policy import Policy, PolicyCard
 from arena.nn.stacked import StackedMLP
 from arena.sim.catalogue import open_game
@@ -159,3 +161,20 @@ def test_the_hosts_simulator_plays_as_a_gpus(tron):
     with like_a_gpu():
         torch.testing.assert_close(trace(tron, CPU, tron.bots[:2], matches=5, ticks=30), on_the_host)
         assert started(tron, 5)[0].legal(rows[3:]).equal(sim.legal(rows[3:]))
+
+
+@pytest.mark.parametrize(("shape", "planes"), [((6, 7, 2), 2), ((3, 3), 1), ((3, 5, 5), 3)])
+def test_patterns_give_the_same_outputs_and_gradients(shape, planes):
+    states = [[0] * planes, [1] + [0] * (planes - 1), [2] * planes]
+    architecture = Architecture(encoder="patterns", cell_states=states, hidden=[19, 8])
+    plain, other = (Network.untrained(Box(0, 2, shape), 5, architecture, 0) for _ in range(2))
+    other.use_kernels()
+    inputs = plain.preprocess([torch.rand(37, *shape, generator=torch.Generator().manual_seed(0)) * 2], {})
+    for network in (plain, other):
+        network.head.weight.data *= 50
+        network.forward(inputs, {}).outputs.square().sum().backward()
+    assert other.eyes[0].on_kernels
+    for one, twin in zip(plain.parameters(), other.parameters(), strict=True):
+        torch.testing.assert_close(twin.grad, one.grad, rtol=1e-4, atol=1e-4)
+    with torch.no_grad():
+        torch.testing.assert_close(other.forward_function()(inputs), plain.forward_function()(inputs))

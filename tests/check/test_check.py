@@ -6,10 +6,21 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import SUPPORT, example, league_file, needs_cuda_extra, outside, styled, train_toy
+from helpers import (
+    EXAMPLES,
+    SUPPORT,
+    example,
+    league_file,
+    needs_cuda_extra,
+    outside,
+    search_toy,
+    styled,
+    train_toy,
+)
 
 import arena
 from arena.check import suite
+from arena.check.declarations import resample_fault, symmetry_fault
 from arena.sim.catalogue import installed_games, open_game
 
 RULES = SUPPORT / "faulty_rules.py"
@@ -145,3 +156,28 @@ def test_an_installed_package_offers_its_games(cli, monkeypatch, tmp_path):
     }
     train_toy("cliff", 100)
     assert arena.train(resume="run", steps=2000).steps >= 2000
+
+
+@pytest.mark.parametrize(
+    ("resample", "fault"),
+    [
+        ("rightly", None),
+        ("nothing", "no way to know match.coin"),
+        ("too much", "caller observes something else"),
+    ],
+)
+def test_a_resample_must_deal_again_all_that_is_hidden_and_no_more(resample, fault):
+    found = resample_fault(open_game(search_toy("coin"), {"resample": resample}))
+    assert fault in found if fault else found is None
+
+
+def test_pokers_resample_is_sound():
+    assert resample_fault(open_game(f"{EXAMPLES}/poker.py:leduc")) is None
+
+
+def test_a_symmetry_must_hold_in_play():
+    assert symmetry_fault(open_game(search_toy("noughts"))) is None
+    the_other_way = {"turned": [2, 5, 8, 1, 4, 7, 0, 3, 6]}
+    assert "does not hold at step 1" in symmetry_fault(open_game(search_toy("noughts"), the_other_way))
+    with pytest.raises(arena.InputError, match="each of the 9 actions once"):
+        symmetry_fault(open_game(search_toy("noughts"), {"turned": [0] * 9}))

@@ -11,8 +11,9 @@ from tron_reference import Reference
 import arena
 from arena.sim.catalogue import open_game
 from arena.sim.single import SingleMatch
-from arena_games.tron import protocol
+from arena_games.tron import chambers, chambers_view, protocol
 from arena_games.tron.options import parse_map
+from arena_games.tron.rules import MARGIN, ahead
 
 CORRIDOR = "7 3\n#######\n#1   2#\n#######\n"
 BOARDS = {
@@ -202,3 +203,67 @@ def test_any_text_is_a_map_or_a_located_error(text):
         assert len(parse_map(text).starts) >= 2
     except ValueError as error:
         assert str(error).startswith("line")
+
+
+def longest_ride(free, cell):
+    steps = [(cell[0] + down, cell[1] + across) for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0))]
+    return max((1 + longest_ride(free - {step}, step) for step in steps if step in free), default=0)
+
+
+def crowded_position(seed, ticks):
+    """After safe moves at random."""
+    match, random = small_uneven_board(), np.random.default_rng(seed)
+    match.restart(seed)
+    for _ in range(ticks):
+        record = match.record()
+        safe = [
+            [turn for turn in range(4) if not record.cell[ahead(record, seat, turn)]] for seat in range(2)
+        ]
+        if record.over or not all(safe):
+            break
+        match.fields["action"][:] = [random.choice(each) for each in safe]
+        match.step()
+    return match
+
+
+@cache
+def small_uneven_board():
+    return SingleMatch(
+        open_game("tron", {"size": 6, "starts": "uneven", "obstacles": 0.2}), ["chambers-v1"] * 2
+    )
+
+
+def test_chambers_bound_what_a_cycle_can_fill_and_are_mostly_exact():
+    slack = []
+    for seed in range(300):
+        record = crowded_position(seed, 2 + seed % 6).record()
+        owners = record.owner.reshape(8, 7)[1:-1, :-1]
+        for seat in range(0 if record.over else 2):
+            owned = set(map(tuple, np.argwhere(owners == seat + 1).tolist()))
+            assert len(owned) == record.holdings[seat, chambers.CELLS]
+            ride = longest_ride(owned, (record.row[seat] - MARGIN, record.column[seat] - MARGIN))
+            slack.append(record.holdings[seat, chambers.FILL] - ride)
+    assert min(slack) == 0
+    assert np.mean(np.equal(slack, 0)) > 0.9
+
+
+def test_the_chambers_view_of_a_mirrored_board_is_its_declared_image():
+    for seed in range(50):
+        match = crowded_position(seed, seed % 6)
+        record, seen = match.record(), [each.copy() for each in match.observations]
+        record.cell[:], record.column[:] = record.cell[:, ::-1].copy(), 2 * MARGIN + 5 - record.column
+        record.heading[:], record.surveyed = -record.heading % 4, 0
+        match._observe()
+        for before, after in zip(seen, match.observations, strict=True):
+            image, fills = chambers_view.mirrored(before), slice(chambers_view.HOLDINGS, None)
+            assert image[: fills.start].tolist() == after[: fills.start].tolist()
+            assert image[fills] == pytest.approx(after[fills])
+
+
+def test_uneven_starts_lie_apart_and_are_seldom_symmetric():
+    heads = [
+        np.c_[(record := crowded_position(seed, 0).record()).row, record.column] - MARGIN
+        for seed in range(100)
+    ]
+    assert min(abs(one - other).sum() for one, other in heads) == 3
+    assert np.mean([(one + other == 5).all() for one, other in heads]) < 0.2

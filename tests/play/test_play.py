@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pygame
 import pytest
 from helpers import example, files_under, outside, toy
@@ -13,7 +14,7 @@ from arena.play.window import PlayWindow
 
 KEYS = {
     name: (getattr(pygame, f"K_{name}"), getattr(pygame, f"KSCAN_{name.upper()}"))
-    for name in ("UP", "DOWN", "LEFT", "RIGHT", "RETURN", "ESCAPE", "w", "s", "p", "3")
+    for name in ("UP", "DOWN", "LEFT", "RIGHT", "RETURN", "ESCAPE", "BACKSPACE", "TAB", *"wspade1234")
 }
 
 
@@ -133,7 +134,9 @@ def test_the_picker_offers_only_legal_moves_by_key_by_typing_and_by_click(play):
             if len(offers) == 1:
                 tap(window, "3", "RIGHT", "RETURN")
             else:
-                window.handle(pygame.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=picker._buttons[0].center))
+                window.handle(
+                    pygame.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=picker._targets[0][1].center)
+                )
 
         finish(window, move)
         assert [len(own) for own in offers] == [9, 7, 5, 3, 1][: len(offers)]
@@ -141,6 +144,62 @@ def test_the_picker_offers_only_legal_moves_by_key_by_typing_and_by_click(play):
     (replay,) = play(person, "classic/tictactoe-v3", "bot:random")
     assert replay.footage.actions[0] == [4, None]
     assert not any(own.forfeited for own in replay.header.players)
+
+
+def test_a_move_is_typed_by_name_or_clicked_on_the_board_and_can_be_taken_back(play):
+    def until_asked(window):
+        while not window.table.awaited:
+            window.advance(1)
+        window.draw()
+
+    def person(window):
+        until_asked(window)
+        tap(window, "a", "4", "RETURN")  # which is not legal
+        assert window.table.sim.ticks == 0
+        tap(window, "e", "4", "RETURN")
+        until_asked(window)
+        assert (window.table.sim.ticks, window.table.sim.record(0).board[3, 4]) in [(2, 1), (2, 2)]
+        tap(window, "BACKSPACE")
+        assert np.count_nonzero(window.table.sim.record(0).board) == 4
+        board = window._scene.board
+        c2 = board.left + board.width * 3 / 7, board.top + board.height * 2 / 7
+        window.handle(pygame.Event(pygame.MOUSEBUTTONDOWN, button=1, pos=c2))
+        finish(window, lambda: tap(window, "RETURN") if not window.table.recording.over else None)
+
+    (replay,) = play(person, example("othello"), "bot:random")
+    assert replay.footage.actions[0] == [8, None]
+    assert len(replay.footage.frames) == replay.header.ticks + 1 <= 33
+
+
+def test_a_rivals_strength_is_picked_and_a_hint_finds_the_winning_move(play):
+    def person(window):
+        tap(window, "RIGHT", "RETURN")
+        stones = []
+
+        def follow_the_hint():
+            if window.table.awaited:
+                stones.append(int(window.table.sim.record(0).stones))
+                tap(window, "TAB")
+                assert window._state(window.table) == f"Hint: {stones[-1] % 4 - 1}"
+                tap(window, "RETURN")
+
+        finish(window, follow_the_hint)
+        assert stones[0] > 1
+
+    (replay,) = play(person, toy("nim"))
+    assert [(each.name, each.outcome) for each in replay.header.players] == [
+        ("you", 1),
+        ("search:1ms:bot:perfect", 0),
+    ]
+    assert {seat for _, seat, _ in replay.footage.opinions} <= {1}
+
+
+def test_tron_offers_its_pretrained_rival_first(play):
+    def person(window):
+        tap(window, "RETURN", "UP")
+        finish(window)
+
+    assert play(person, "tron")[0].header.players[1].name == "pretrained:tron"
 
 
 @pytest.mark.parametrize(

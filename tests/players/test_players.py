@@ -139,8 +139,7 @@ while True:
         ("time.sleep(600)", "passed its time limit", 0.1),
         ("read(); print('north', flush=True); read()", "answered 'north'", 20),
         ("sys.stdout.write('1' * 10**7)", "answered '111", 20),
-        ("for move in '24': read(); print(move, flush=True)", "reversed", 20),
-        ("sys.stderr.write('x' * 10**7)\nfor move in '24': read(); print(move, flush=True)", "reversed", 20),
+        ("sys.stderr.write('x' * 10**7)\nread(); print(5, flush=True); read()", "answered '5'", 20),
     ],
 )
 def test_a_faulty_program_loses_is_reported_and_leaves_nothing_running(
@@ -155,6 +154,14 @@ def test_a_faulty_program_loses_is_reported_and_leaves_nothing_running(
     pids = Path("pids").read_text().split()
     assert len(pids) == 4
     wait_for(lambda: not any(map(running, pids)), seconds=10)
+
+
+def test_a_program_that_turns_back_crashes_like_any_other_and_so_can_draw(match):
+    there_and_back = script("for move in '24': read(); print(move, flush=True)\nread()")
+    players = match("tron", there_and_back, there_and_back, "--matches", 1, "--seed", 3, "--move-time", 20)
+    assert [(each["draws"], each["forfeits"], each["metrics"]) for each in players] == [
+        (1, {}, {"survived": 1})
+    ] * 2
 
 
 def test_a_programs_path_may_have_spaces(match, tmp_path):

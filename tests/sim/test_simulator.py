@@ -183,3 +183,11 @@ def test_an_authors_mistakes_are_named(change, complaint):
     game = toys.game("broken", **vars(toys.relay.rules(None)) | change)
     with pytest.raises(arena.InputError, match=complaint):
         make_simulator(CompiledSpec(game, {}), 1, CPU)
+
+
+def test_a_move_cannot_be_read_in_the_match_until_it_is_played(tron):
+    sim, rows = started(tron, 1)
+    sim.submit(rows, torch.tensor([True, False]), torch.tensor([[3], [3]]))
+    assert sim.record(0).action.tolist() == [0, 0]
+    sim.step()
+    assert sim.record(0).action.tolist() == [3, 0]

@@ -4,8 +4,7 @@ from unittest import mock
 
 import torch
 
-from arena.accel.cuda_link import CudaWithoutGpu
-from arena.sim.backends import Cuda
+from arena.sim.backends import Cuda, CudaWithoutGpu
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU, trace
 

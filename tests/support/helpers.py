@@ -51,6 +51,10 @@ def toy(name):
     return f"{TOYS}:{name}"
 
 
+def search_toy(name):
+    return f"{TOYS.with_name('search_toys.py')}:{name}"
+
+
 def outside(name):
     return f"{TOYS.with_name('outside_toys.py')}:{name}"
 
@@ -82,9 +86,8 @@ def train_toy(game, steps, out="run", options=None, callbacks=(), **overrides):
         "rating.matches": 2,
         "rating.finalists": 1,
     }
-    small |= (
-        {} if game.startswith((str(TOYS), str(EXAMPLES), "tron", "pong", "explore")) else {"game.workers": 0}
-    )
+    compiled = str(TOYS), search_toy(""), str(EXAMPLES), "tron", "pong", "explore"
+    small |= {} if game.startswith(compiled) else {"game.workers": 0}
     given = {
         re.sub("^main", "learners.main", key.replace("__", ".")): value for key, value in overrides.items()
     }

@@ -58,6 +58,7 @@ nim = game(
     fields={"stones": np.int32},
     start=nim_start,
     step=nim_step,
+    perfect_information=True,
     views={"stones-v1": View(floats(12), nim_see)},
     bots={"perfect": nim_perfect},
     metrics=["stones"],

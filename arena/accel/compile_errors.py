@@ -3,34 +3,29 @@
 import linecache
 import re
 import traceback
+from collections.abc import Callable
 from pathlib import Path
+from types import CodeType
 
 import numba
 
-from arena.sim.binding import Binder
+LIBRARIES = (Path(numba.__file__).parent, Path(__file__).parents[1])
 
-LIBRARIES = (Path(numba.__file__).parent, Path(__file__).parent)
-ALLOCATES = ("NRT required", "_ol_array_allocate", "np_empty")
-"""How Numba says that code needs its allocator. It has no error of its own for that."""
+CodeFinder = Callable[[str], CodeType | None]
+"""A function's code, by the digest in its name."""
 
 
-def explain(error: Exception) -> str:
-    text = str(error)
-    if any(sign in text for sign in ALLOCATES):
-        cause = (
-            "they allocate memory: an array, a list, a dict, or arithmetic on a whole array. "
-            "Put scratch space in `fields`, and fill it in a loop."
-        )
-    else:
-        lines = [line.strip(" >") for line in text.splitlines() if line.strip() and "Failed in" not in line]
-        cause = " ".join(lines[: 2 if lines and lines[0].endswith(":") else 1])
-    if not (place := _failing_line(error)):
+def explain(error: Exception, code_of: CodeFinder, cause: str | None = None) -> str:
+    """With no `cause`, the error's own first words are given."""
+    lines = [line.strip(" >") for line in str(error).splitlines() if line.strip() and "Failed in" not in line]
+    cause = cause or " ".join(lines[: 2 if lines and lines[0].endswith(":") else 1])
+    if not (place := _failing_line(error, code_of)):
         return cause
     file, line = Path(place[0]).resolve(), place[1]
     return f'{cause}\n  File "{file}", line {line}\n    {linecache.getline(str(file), line).strip()}'
 
 
-def _failing_line(error: Exception) -> tuple[str, int] | None:
+def _failing_line(error: Exception, code_of: CodeFinder) -> tuple[str, int] | None:
     """The innermost that the game's author wrote or, if Numba names none, the first of that function."""
     text = str(error)
     compilers = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
@@ -40,7 +35,7 @@ def _failing_line(error: Exception) -> tuple[str, int] | None:
         if (loc := getattr(compiler, "loc", None))
     ]
     places += [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', text)]
-    for code in filter(None, map(Binder.code_of, re.findall(r"<function \w+_([0-9a-f]{24}) ", text))):
+    for code in filter(None, map(code_of, re.findall(r"<function \w+_([0-9a-f]{24}) ", text))):
         named = re.search(rf"{re.escape(Path(code.co_filename).name)}:(\d+)", text)
         places.append((code.co_filename, int(named[1]) if named else code.co_firstlineno))
     return next(

@@ -1,0 +1,120 @@
+"""Whether what a game declares for search is true: its `resample`, and its views' symmetries."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from arena.sim.compiled import CompiledSimulator
+from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
+from arena.sim.random_play import RandomPlay
+from arena.sim.symmetries import permutations
+
+MATCHES, TICKS, MOST_SEATS = 512, 16, 3
+MOST_BYTES = 2**22  # of records
+FEWEST_WITNESSES = 24  # matches in which a number is unknown to the seat, and yet is kept
+
+
+def resample_fault(spec: CompiledSpec) -> str | None:
+    """It must keep all that a seat knows, and nothing that the seat's views have never shown."""
+    if spec.resample is None:
+        return None
+    matches = max(min(MATCHES, MOST_BYTES // spec.dtype.itemsize), 2)
+    with (
+        closing(make_simulator(spec, matches, CPU)) as sim,
+        closing(make_simulator(spec, matches, CPU)) as copy,
+    ):
+        assert isinstance(sim, CompiledSimulator) and isinstance(copy, CompiledSimulator)
+        play, dealt = RandomPlay(sim), RandomPlay(copy)
+        histories = np.zeros((matches, len(spec.seats)), np.int64)
+        for tick in range(TICKS):
+            before, known = _records(sim), [(what, seen.clone()) for what, seen in play.evidence()]
+            histories = _with(histories, [seen for _, seen in known])
+            for seat in sim.acting.any(0).nonzero().flatten().tolist()[:MOST_SEATS]:
+                copy.restore(sim.save())
+                copy.resample(seat, (tick * len(spec.seats) + seat + 1) * matches + torch.arange(matches))
+                moving, name = sim.acting[:, seat].numpy(), spec.seats[seat].name
+                for (what, one), (_, other) in zip(known, dealt.evidence(), strict=True):
+                    if (one != other).reshape(matches, len(spec.seats), -1)[moving, seat].any():
+                        return (
+                            f"{spec.id}: after resample at step {tick}, {name} {what}. "
+                            "It must change only what that seat cannot know."
+                        )
+                kept = _kept_unknown(spec, before[moving], _records(copy)[moving], histories[moving, seat])
+                if field := next(kept, None):
+                    return (
+                        f"{spec.id}: at step {tick}, {name} has had no way to know match.{field}, but "
+                        "resample keeps it, so a search would cheat. Deal it again too."
+                    )
+            play.step()
+            histories = _with(histories, [sim.actions])
+    return None
+
+
+def _records(sim: CompiledSimulator) -> NDArray[Any]:
+    return sim.words(np.arange(sim.matches)).reshape(-1).view(sim.spec.dtype)
+
+
+def _with(histories: NDArray[np.int64], news: list[Tensor]) -> NDArray[np.int64]:
+    """(matches, seats): numbers that are equal where a seat has been shown the same all along."""
+    shown = [part.reshape(histories.size, -1).numpy() for part in news]
+    hashes = [
+        hash((int(old), *(part[row].tobytes() for part in shown))) for row, old in enumerate(histories.flat)
+    ]
+    return np.reshape(hashes, histories.shape)
+
+
+def _kept_unknown(
+    spec: CompiledSpec, before: NDArray[Any], after: NDArray[Any], histories: NDArray[np.int64]
+) -> Iterator[str]:
+    """The numbers that differ between matches which look alike to the seat, and that were never changed."""
+    order = np.argsort(histories, kind="stable")
+    alike = histories[order[1:]] == histories[order[:-1]]
+    ones, others = order[1:][alike], order[:-1][alike]
+    for name in spec.rules.fields:
+        unknown = (before[name][ones] != before[name][others]).sum(0) >= FEWEST_WITNESSES
+        for index in np.argwhere(unknown & (before[name] == after[name]).all(0)).tolist():
+            yield f"{name}{index or ''}"
+
+
+def symmetry_fault(spec: CompiledSpec) -> str | None:
+    """A match and its image are played side by side, for as long as no chance has parted them."""
+    for name, view in spec.rules.views.items():
+        roles = [role for role in spec.roles if name in spec.views(role)]
+        if not view.symmetries or not roles:
+            continue
+        cell_orders, action_orders = permutations(view, spec.actions(roles[0]).flags)
+        for number in range(1, len(cell_orders)) if len(spec.roles) == 1 else ():
+            if (tick := _first_asymmetry(spec, name, cell_orders[number], action_orders[number])) is not None:
+                return (
+                    f"{spec.id}: symmetry {number} of {name} does not hold at step {tick}: playing the "
+                    "images of its actions did not give the images of a match's observations and masks."
+                )
+    return None
+
+
+def _first_asymmetry(
+    spec: CompiledSpec, view: str, cell_order: NDArray[np.int64], action_order: NDArray[np.int64]
+) -> int | None:
+    with closing(make_simulator(spec, 16, CPU)) as sim, closing(make_simulator(spec, 16, CPU)) as image:
+        assert isinstance(sim, CompiledSimulator)
+        play, rows = RandomPlay(sim), RandomPlay(image).rows
+        for tick in range(4 * TICKS):
+            acting = sim.acting.take(rows)
+            (seen,), (mirrored,) = (each.observe(view, rows, acting) for each in (sim, image))
+            differs = (seen.flatten(1)[:, cell_order] != mirrored.flatten(1)).any(1)
+            differs |= (sim.legal(rows)[:, action_order] != image.legal(rows)).any(1) & acting
+            differs |= (sim.rewards != image.rewards).flatten()
+            if (differs.view(sim.matches, -1).any(1).numpy() & (_records(sim)["draws"] == 0)).any():
+                return tick or None  # a start need not be symmetric, and then nothing can be told
+            play.choose()
+            image.actions[:] = torch.from_numpy(np.argsort(action_order))[sim.actions.long()]
+            sim.step()
+            image.step()
+    return None

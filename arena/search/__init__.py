@@ -1,0 +1,1 @@
+"""Tree search over compiled rules, and the player that uses it."""

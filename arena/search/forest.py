@@ -1,0 +1,118 @@
+"""Many searches of one game at once: their memory, and the rounds in which they grow."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.errors import InputError
+from arena.search.backup import back_up
+from arena.search.budget import Budget
+from arena.search.decision import decide
+from arena.search.descent import SIMULATIONS_A_LEAF, descend
+from arena.search.tree import node_dtype, tree_dtype
+from arena.sim.backends import Cpu
+from arena.sim.compiled_spec import CompiledSpec
+
+USUAL_BYTES, MOST_BYTES = 2**27, 2**31  # of all the trees that grow together, and of one
+MOST_LEAVES = 48  # of one tree, in a round
+FIRST_LEAVES_WHEN_TIMED = 16  # with fewer, most of the time would go on Python
+
+
+class Leaves(NamedTuple):
+    """What a guide is shown, and where it answers."""
+
+    matches: NDArray[Any]
+    trees: NDArray[Any]
+    slots: NDArray[np.int32]
+    """(leaves, seats): where each seat's answer goes. It is negative for one that is not asked."""
+    logits: NDArray[np.float32]
+    """(slots, actions)"""
+    values: NDArray[np.float32]
+    """(slots,)"""
+
+
+class Guide(Protocol):
+    """Estimates positions for a search."""
+
+    def settings(self, spec: CompiledSpec) -> dict[str, Any]:
+        """The fields of a tree that say what its estimates mean."""
+
+    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Callable[[int], None]:
+        """A call that answers for the first so many slots."""
+
+
+class Forest:
+    """It searches on the CPU, wherever the matches and the guide's network are."""
+
+    def __init__(self, spec: CompiledSpec, guide: Guide, budget: Budget, trees: int, training: bool) -> None:
+        """It has room for that many `trees`, if they fit in memory together."""
+        seats, actions, self._budget = len(spec.seats), spec.most_flags, budget
+        first_width, width = (1, 1) if training else _leaves_a_round(budget)
+        nodes = 2 * budget.simulations + 1  # a simulation adds a position, and perhaps the chance before it
+        self.capacity = max(min(trees, most_trees(spec, budget)), 1)
+        self.trees = np.zeros(self.capacity, tree_dtype(seats, actions))
+        self.nodes = np.zeros((self.capacity, nodes), node_dtype(seats, actions))
+        self._blank: Any = np.zeros((), self.trees.dtype)
+        teams = max(spec.teams) + 1
+        settings: dict[str, Any] = {"first_width": first_width, "training": training, "team": spec.teams}
+        settings |= {"rivalry": -1 / (teams - 1) if spec.head_to_head else 0}
+        for name, value in (settings | guide.settings(spec)).items():
+            self._blank[name] = value
+
+        lookups = np.zeros((self.capacity, 1 << (3 * nodes // 2).bit_length()), np.int32)
+        self._roots = np.zeros((self.capacity, spec.dtype.itemsize // 8), np.int64)
+        words = np.zeros((self.capacity * width, self._roots.shape[1]), np.int64)
+        ends, slots = np.zeros(len(words), np.int32), np.zeros((len(words), seats), np.int32)
+        logits, values = np.zeros((slots.size, actions), np.float32), np.zeros(slots.size, np.float32)
+        leaves = Leaves(words.reshape(-1).view(spec.dtype), self.trees, slots, logits, values)
+        self._count = count = np.zeros(1, np.int32)
+
+        tree = self.trees, self.nodes, lookups
+        played = leaves.matches, words, ends, slots, count
+        self._descend = spec.backend("cpu").launcher(descend(spec), self._roots, spec.tables, *tree, *played)
+        self._estimate = guide.attach(spec, leaves)
+        any_game = Cpu(self.nodes.dtype)
+        self._back_up = any_game.launcher(back_up, *tree, ends, slots, logits, values, count)
+        self._decide = any_game.launcher(decide, self.trees, self.nodes)
+
+    def search(self, records: NDArray[np.int64], seats: NDArray[Any], seeds: NDArray[Any]) -> NDArray[Any]:
+        """Grow a tree from each match's record, for that seat. They are valid until the next search."""
+        began, used, count = time.perf_counter(), len(records), self._count
+        self._roots[:used], self.trees[:] = records, self._blank
+        trees = self.trees[:used]
+        trees["seat"], trees["seed"], trees["budget"] = seats, seeds, self._budget.simulations
+        rounds = 0
+        while True:
+            count[0] = 0
+            self._descend()
+            if count[0]:
+                self._estimate(int(count[0]))
+            count[0] = 0
+            self._back_up()
+            rounds += 1
+            after_another = (time.perf_counter() - began) * (rounds + 2) / rounds
+            if not count[0] or (rounds > 1 and after_another > self._budget.seconds):
+                break
+        self._decide()
+        return trees
+
+
+def most_trees(spec: CompiledSpec, budget: Budget) -> int:
+    """That grow together. A timed search has its core to itself, so it is as strong in any company."""
+    a_node = node_dtype(len(spec.seats), spec.most_flags).itemsize + 12  # with its share of the hash table
+    size = 2 * budget.simulations * a_node + _leaves_a_round(budget)[1] * spec.dtype.itemsize
+    if size > MOST_BYTES:
+        raise InputError(
+            f"a search of {spec.id} with this budget needs more than the limit of {MOST_BYTES >> 30} GiB. "
+            f"Give it at most {MOST_BYTES // (2 * a_node) // 1000 * 900:,} simulations."
+        )
+    return 1 if budget.is_timed else max(USUAL_BYTES // size, 1)
+
+
+def _leaves_a_round(budget: Budget) -> tuple[int, int]:
+    """At first, and at most."""
+    first = FIRST_LEAVES_WHEN_TIMED if budget.is_timed else 1
+    return first, min(first + budget.simulations // SIMULATIONS_A_LEAF, MOST_LEAVES)

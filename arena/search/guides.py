@@ -1,0 +1,146 @@
+"""What estimates a search's leaves: a policy's network, or a bot's rollouts."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arena.errors import InputError
+from arena.nn.network import SEAT
+from arena.nn.policy import Policy, PolicyCard
+from arena.search.descent import roll_out
+from arena.search.forest import Leaves
+from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
+from arena.sim.random_play import RandomPlay
+from arena.sim.spec import GameSpec
+
+POLICY_EXPLORATION, ROLLOUT_EXPLORATION = 1.5, 4.0
+ROLLOUT_DISCOUNT = 0.999  # so that a sooner win is a better one
+MATCHES_SAMPLED, TICKS_SAMPLED = 32, 400
+
+
+def why_unsearchable(spec: GameSpec) -> str | None:
+    if not isinstance(spec, CompiledSpec):
+        return f"{spec.id} is an outside env, whose positions cannot be copied. Search needs compiled rules."
+    if any(spec.actions(role).continuous for role in spec.roles):
+        return f"{spec.id} has continuous actions, and a search can only choose among Discrete ones."
+    if not (spec.rules.perfect_information or spec.rules.resample):
+        return (
+            f"{spec.id} does not say what a seat may know, so a search could cheat. If nothing is hidden, "
+            "add perfect_information=True to its Rules. Otherwise add resample=, a function that deals "
+            "again what a seat cannot know."
+        )
+    return None
+
+
+def require_searchable(spec: GameSpec) -> CompiledSpec:
+    if reason := why_unsearchable(spec):
+        raise InputError(reason)
+    assert isinstance(spec, CompiledSpec)
+    return spec
+
+
+def require_memoryless(card: PolicyCard) -> None:
+    if card.network.memory or card.network.frames > 1:
+        raise InputError(
+            "a recurrent policy, or one that stacks frames, cannot guide a search: it needs the match's past "
+            "to judge a position. Train one with no memory and one frame."
+        )
+
+
+class PolicyGuide:
+    """Its priors and values are for the seats of one role. Other roles' actions start out equally likely."""
+
+    def __init__(self, policy: Policy, role: str) -> None:
+        require_memoryless(policy.card)
+        self.policy, self._role = policy, role
+
+    def settings(self, spec: CompiledSpec) -> dict[str, Any]:
+        card = self.policy.card
+        return {
+            "guided": spec.plays(self._role),
+            "by_outcome": card.values == "outcome",
+            "values_tied": values_are_tied(spec, card.values == "outcome"),
+            "discount": card.discount,
+            "exploration": POLICY_EXPLORATION,
+        }
+
+    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Callable[[int], None]:
+        card, network, slots = self.policy.card, self.policy.network, leaves.slots
+        space = spec.rules.views[card.view].space
+        seen = np.zeros((slots.size, *space.shape), space.dtype)
+        observe = spec.backend("cpu").launcher(
+            spec.observe[card.view], leaves.matches, spec.tables, slots, seen
+        )
+        places, forward = np.broadcast_to(spec.places, slots.shape), network.forward_function()
+        value_scale = network.value_scale
+
+        def estimate(count: int) -> None:
+            seen[:count] = 0
+            observe()
+            state = {SEAT: torch.from_numpy(places[slots >= 0])} if card.network.seats else {}
+            outputs, values = forward(network.preprocess([torch.from_numpy(seen[:count])], state))
+            if card.outputs == "action_values":
+                legal = torch.from_numpy(leaves.matches["legal"][slots >= 0] != 0).T[: len(outputs)]
+                outputs, values = _from_action_values(outputs.cpu(), values.cpu(), legal)
+            zero, unit = value_scale.tolist()
+            leaves.logits[:count, : len(outputs)] = outputs.numpy(force=True).T
+            leaves.values[:count] = zero + unit * values.numpy(force=True)
+
+        return estimate
+
+
+class RolloutGuide:
+    """All actions start out equally likely, and a position is worth what the bot makes of it."""
+
+    def __init__(self, bot: str) -> None:
+        self._bot = bot
+
+    def settings(self, spec: CompiledSpec) -> dict[str, Any]:
+        return {
+            "guided": True,
+            "by_outcome": spec.has_winners,
+            "discount": ROLLOUT_DISCOUNT,
+            "exploration": ROLLOUT_EXPLORATION,
+        }
+
+    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Callable[[int], None]:
+        scratch = np.zeros_like(leaves.slots), np.zeros((len(spec.seats), 1), np.int32)
+        arrays = leaves.matches, spec.tables, leaves.trees, leaves.slots, leaves.values, *scratch
+        play = spec.backend("cpu").launcher(roll_out(spec, self._bot), *arrays)
+        return lambda count: play()
+
+
+def values_are_tied(spec: GameSpec, by_outcome: bool) -> bool:
+    """Whether teammates have one value and their only rivals its opposite, so that one estimate does."""
+    if max(spec.teams) > 1 or spec.general_sum:
+        return False
+    return by_outcome or _rewards_are_tied(spec)
+
+
+@cache
+def _rewards_are_tied(spec: GameSpec) -> bool:
+    signs, paid = 1 - 2 * torch.tensor(spec.teams), False
+    with closing(make_simulator(spec, min(MATCHES_SAMPLED, spec.most_matches), CPU)) as sim:
+        play = RandomPlay(sim)
+        for _ in range(TICKS_SAMPLED):
+            play.step()
+            if not torch.allclose(sim.rewards, sim.rewards[:, :1] * signs):
+                return False
+            paid |= bool(sim.rewards.any())
+            play.restart_finished()
+    return paid
+
+
+def _from_action_values(outputs: Tensor, values: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
+    """Logits that do not depend on the size of the rewards, and the value of the best legal action."""
+    advantages = outputs - outputs.mean(0)
+    best = advantages.masked_fill(~legal & legal.any(0), -torch.inf).amax(0)
+    spread = (advantages.square().mean(0) + 1e-12).sqrt()
+    return advantages / spread, values + best

@@ -1,0 +1,118 @@
+"""A player that searches before each move."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from arena.accel.machine import on_host
+from arena.nn.policy import Policy
+from arena.players.frozen import PolicyPlayer
+from arena.players.player import Player
+from arena.search.budget import Budget
+from arena.search.forest import Forest, Guide, most_trees
+from arena.search.guides import PolicyGuide, require_searchable
+from arena.search.opinion import opinion_of
+from arena.sim.compiled import CompiledSimulator
+from arena.sim.devices import threads
+from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
+
+
+class Findings(NamedTuple):
+    """For each row that was asked about."""
+
+    actions: NDArray[np.int32]
+    policies: NDArray[np.float32]
+    """(rows, actions): the guide's, as the search has improved it."""
+    values: NDArray[np.float32]
+
+
+class Searcher:
+    def __init__(
+        self, guide: Guide, budget: Budget, generator: torch.Generator, training: bool = False
+    ) -> None:
+        """In `training` it explores at the root, so that its findings can be learned from."""
+        self._guide, self._budget, self._generator, self._training = guide, budget, generator, training
+        self._forest: tuple[GameSpec, Forest] | None = None
+
+    def search(self, sim: Simulator, rows: NDArray[np.int64]) -> Findings:
+        """Where nothing is hidden, the rows of one match share a tree."""
+        assert isinstance(sim, CompiledSimulator)
+        matches, seats = np.divmod(rows, len(sim.spec.seats))
+        _, firsts, tree_of = np.unique(rows if sim.spec.rules.resample else matches, True, True)
+        found = Findings(
+            np.zeros(len(rows), np.int32),
+            np.zeros((len(rows), sim.spec.most_flags), np.float32),
+            np.zeros(len(rows), np.float32),
+        )
+        for first, forest, trees in self._grow(sim, matches[firsts], seats[firsts]):
+            (places,) = ((first <= tree_of) & (tree_of < first + len(trees))).nonzero()
+            numbers = tree_of[places] - first
+            for column, field in zip(found, ("action", "policy", "value"), strict=True):
+                column[places] = trees[field][numbers, seats[places]]
+            for place, number in zip(places, numbers, strict=True) if sim.filmed else ():
+                if sim.on_film[matches[place]]:
+                    opinion = opinion_of(sim.spec, trees[number], forest.nodes[number], seats[place])
+                    sim.opinions[int(rows[place])] = opinion
+        return found
+
+    def close(self) -> None:
+        self._forest = None
+
+    def _grow(
+        self, sim: CompiledSimulator, matches: NDArray[Any], seats: NDArray[Any]
+    ) -> Iterator[tuple[int, Forest, NDArray[Any]]]:
+        """As many trees at a time as there is room for, after the number of the first."""
+        forest, generator = self._forest_for(sim, len(matches)), self._generator
+        seeds = (
+            torch.randint(2**62, matches.shape, generator=generator, device=generator.device).cpu().numpy()
+        )
+        for first in range(0, len(matches), forest.capacity):
+            batch = slice(first, first + forest.capacity)
+            with torch.no_grad(), threads(1 if self._budget.is_timed else torch.get_num_threads()):
+                trees = forest.search(sim.words(matches[batch]), seats[batch], seeds[batch])
+            yield first, forest, trees
+
+    def _forest_for(self, sim: CompiledSimulator, trees: int) -> Forest:
+        wanted = min(trees, most_trees(sim.spec, self._budget))
+        if self._forest is None or self._forest[0] is not sim.spec or self._forest[1].capacity < wanted:
+            room = min(2 * wanted, max(wanted, sim.matches))
+            self._forest = sim.spec, Forest(sim.spec, self._guide, self._budget, room, self._training)
+        return self._forest[1]
+
+
+class SearchPlayer(Player):
+    def __init__(self, spec: GameSpec, guide: Guide, budget: Budget, generator: torch.Generator) -> None:
+        super().__init__()
+        most_trees(require_searchable(spec), budget)  # which refuses a tree that is too large
+        self._searcher = Searcher(guide, budget, generator)
+
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        if len(asked := rows[wanted]):
+            actions = self._searcher.search(sim, asked.cpu().numpy()).actions
+            sim.submit(asked, wanted[wanted], torch.from_numpy(actions)[:, None])
+
+    def close(self) -> None:
+        self._searcher.close()
+
+
+def searching(
+    policy: Policy, spec: GameSpec, role: str, budget: Budget, generator: torch.Generator
+) -> SearchPlayer:
+    policy.modules().to(generator.device)
+    if on_host(generator.device):
+        policy.use_kernels()
+    return SearchPlayer(spec, PolicyGuide(policy, role), budget, generator)
+
+
+def player_of(
+    policy: Policy, spec: GameSpec, role: str, generator: torch.Generator, greedy: bool = False
+) -> Player:
+    """A policy that was trained with search plays with it, as it did when it was rated."""
+    if policy.card.simulations:
+        return searching(policy, spec, role, Budget(policy.card.simulations), generator)
+    return PolicyPlayer(policy, generator, greedy)
