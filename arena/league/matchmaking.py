@@ -97,7 +97,11 @@ class Matchmaker:
         self.first_member = self.first_bot + len(self.bots)
         self.win_rates = [WinRates() for _ in self._names]
 
-        self._blocks: list[Block] = []
+        self._matches = -(-config.run.matches // ranks)
+        self._blocks = self._divide(ranks)
+
+    def _divide(self, ranks: int) -> list[Block]:
+        blocks: list[Block] = []
         shares = [
             (learner, Opponent.parse(opponent), weight / sum(table.opponents.values()))
             for learner, table in enumerate(self._learners)
@@ -105,14 +109,14 @@ class Matchmaker:
             if weight > 0
         ]
         first = 0
-        sizes = apportion(-(-config.run.matches // ranks), [share for _, _, share in shares])
+        sizes = apportion(self._matches, [share for _, _, share in shares])
         for (learner, opponent, _), size in zip(shares, sizes, strict=True):
             varied = opponent.kind in ("window", "snapshots", "prioritised", "matched")
             parts = min(max(size * ranks // MATCHES_A_BLOCK, 1), MOST_BLOCKS_A_KIND, size) if varied else 1
             for part in apportion(size, [1] * parts):
-                self._blocks.append(Block(learner, opponent, slice(first, first + part)))
+                blocks.append(Block(learner, opponent, slice(first, first + part)))
                 first += part
-        self._matches = first
+        return blocks
 
     def first_seating(self) -> Integers:
         """(matches, seats), with `bot:random` in the seats that `pair` will give to snapshots."""
@@ -200,9 +204,11 @@ class FixedMatchmaker(Matchmaker):
         self, spec: GameSpec, config: LeagueConfig, pool: Pool, sides: Sequence[Sequence[bool]], ranks: int
     ) -> None:
         super().__init__(spec, config, pool, lambda snapshots: np.empty(0), ranks)
-        self.bots, self._blocks, self._sides = [], [], np.array(sides)
+        self.bots, self._sides = [], np.array(sides)
         self.first_member = self.first_bot + len(spec.roles)
-        self._matches = -(-config.run.matches // ranks)
+
+    def _divide(self, ranks: int) -> list[Block]:
+        return []
 
     def first_seating(self) -> Integers:
         learners = [self._roles.index(seat.role) for seat in self._spec.seats]

@@ -25,10 +25,7 @@ class Adam:
             pair for pair in enumerate(parameters) if pair[1].requires_grad and pair[1] not in left_out
         )
         self._trained, self.constants = dict(trained), (max_gradient_norm, DECAYS, EPSILON)
-        self._max_gradient_norm, sizes = (
-            max_gradient_norm,
-            [weight.numel() for weight in self._trained.values()],
-        )
+        sizes = [weight.numel() for weight in self._trained.values()]
         self.gradient = parameters[0].new_zeros(sum(sizes))
         """Every weight's, in one piece, so that ranks exchange it in one."""
         self.learning_rate = self.gradient.new_zeros(())
@@ -51,11 +48,12 @@ class Adam:
 
     @torch.no_grad()
     def step(self) -> list[Tensor]:
-        self.gradient.mul_((self._max_gradient_norm / (self.gradient.norm() + 1e-6)).clamp_(max=1))
+        longest, decays, epsilon = self.constants
+        self.gradient.mul_((longest / (self.gradient.norm() + 1e-6)).clamp_(max=1))
         means, squares, steps = self._state.values()
         adam(
             list(self._trained.values()), self._gradients, means, squares, [], steps,
-            fused=True, lr=self.learning_rate, beta1=DECAYS[0], beta2=DECAYS[1], eps=EPSILON,
+            fused=True, lr=self.learning_rate, beta1=decays[0], beta2=decays[1], eps=epsilon,
             amsgrad=False, weight_decay=0, maximize=False,
         )  # fmt: skip
         return []

@@ -34,7 +34,7 @@ from arena.sim.spec import GameSpec
 
 SMALLEST_SPREAD = 1e-3
 ESTIMATE_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
-KERNELS_REPEAT = 3664427977
+KERNELS_REPEAT = 465313621
 """The `update_digest` of the code that `accel/learning.py` repeats. With any other, PPO learns by torch."""
 
 

@@ -47,10 +47,14 @@ def placing(tree: Tree, match: Match, seat: int) -> float:
     return lead / max(pairs, 1)
 
 
-def fresh_seed(tree: Tree, number: int, node: Node, outcomes_differ: bool) -> Any:
-    """Seeds repeat more as visits grow, so that the tree deepens even where no two outcomes are alike."""
-    sample = node.visits % int(FEWEST_OUTCOMES + 4 * math.sqrt(node.visits)) if outcomes_differ else 0
+def fresh_seed(tree: Tree, number: int, sample: int) -> Any:
     return mix(mix(tree.seed, -1 - number), sample) & 0x7FFFFFFFFFFFFFFF
+
+
+def next_sample(node: Node) -> Any:
+    """Samples repeat more as they add up, so that the tree deepens even where no two outcomes are alike."""
+    node.deals += 1
+    return node.deals % int(FEWEST_OUTCOMES + 8 * math.sqrt(node.deals))
 
 
 def movers(match: Match) -> int:
@@ -116,7 +120,7 @@ def descend(spec: CompiledSpec) -> Body:
     def simulate(tree: Tree, nodes: Any, lookup: Any, leaf: int, game: Any, words: Any) -> tuple[int, bool]:
         """The node that it ends at, and whether that is new."""
         match, number = game[0][leaf], ROOT
-        match.seed, match.draws = fresh_seed(tree, ROOT, nodes[ROOT], hidden), 0
+        match.seed, match.draws = fresh_seed(tree, ROOT, next_sample(nodes[ROOT]) if hidden else 0), 0
         resample(match, tree.seat, game[1][0])
         for _ in range(MOST_DEPTH):
             if nodes[number].state != OPEN:
@@ -127,7 +131,10 @@ def descend(spec: CompiledSpec) -> Body:
             for seat in range(len(match.acting)):
                 node.action[seat] = match.action[seat] if match.acting[seat] else NOBODY
                 tree.carried[seat] = 0
-            match.seed, match.draws = fresh_seed(tree, number, node, node.state == CHANCE), 0
+            match.seed, match.draws = (
+                fresh_seed(tree, number, next_sample(node) if node.state == CHANCE else 0),
+                0,
+            )
             for _ in range(MOST_TICKS):
                 step(leaf, game)
                 for seat in range(len(match.acting)):
@@ -168,7 +175,7 @@ def descend(spec: CompiledSpec) -> Body:
                 if is_new or starting:
                     describe_leaf(tree, nodes[number], match, has_winners)
                     if not match.over:
-                        match.seed, match.draws = fresh_seed(tree, number, nodes[number], False), 0
+                        match.seed, match.draws = fresh_seed(tree, number, -1), 0
                         ask_guide(tree, match, slots[leaf], asked)
 
     return body

@@ -22,10 +22,8 @@ def by_upper_bound(tree: Tree, node: Node, seat: int, legal: Any, at_root: bool)
             if not node.proven[seat, action]:
                 bonus = reach * node.prior[seat, action] / (1 + node.tries[seat, action])
                 score += bonus * (0.5 + uniform(tree)) if jitters else bonus
-            if not node.samples[seat, action]:
-                score -= UNTRIED_PENALTY * unit
-            if pending:
-                score -= unit * pending / (node.samples[seat, action] + pending)
+                score -= 0 if node.samples[seat, action] else UNTRIED_PENALTY * unit
+                score -= unit * pending / (node.samples[seat, action] + pending) if pending else 0
             if score > best:
                 choice, best = action, score
     return choice

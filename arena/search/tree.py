@@ -57,6 +57,7 @@ def node_dtype(seats: int, actions: int) -> np.dtype[Any]:
     fields = {
         "key": np.int64,
         **dict.fromkeys(["parent", "first_child", "sibling", "visits", "mover", "winner"], np.int32),
+        "deals": np.int32,  # of chance, from here
         "state": np.int8,
         "action": (np.int32, (seats,)),  # that led here
         "reward": (np.float32, (seats,)),  # on the way here
@@ -103,7 +104,7 @@ def add_node(tree: Tree, nodes: Any, parent: int, key: int) -> int:
     tree.size += 1
     node = nodes[number]
     node.key, node.parent, node.first_child, node.sibling = key, parent, NO_NODE, NO_NODE
-    node.visits, node.state, node.mover, node.winner = 0, NEW, NOBODY, NOBODY
+    node.visits, node.deals, node.state, node.mover, node.winner = 0, 0, NEW, NOBODY, NOBODY
     for seat in range(len(node.value)):
         node.action[seat], node.reward[seat], node.value[seat] = NOBODY, 0, 0
     if parent != NO_NODE:

@@ -23,7 +23,10 @@ def test_every_game_compiles_and_links(python):
 @needs_cuda_extra
 def test_the_cuda_simulator_equals_the_cpu(python):
     # The simulator is slow, so the search runs on the smallest board only.
-    cases = [(game, {}, ["random"]) for game in GAMES] + [(toy("quiz"), {}), ("tron", {"size": 5}, None, 20)]
+    cases = [(game, {}, ["random"]) for game in GAMES] + [
+        (toy("quiz"), {}),
+        ("tron", {"size": 5}, ["search"], 6),
+    ]
     cases += [("tron", {"size": 8, "players": 4, "obstacles": 0.15}, ["hugger", "flood", "voronoi"])]
     cases += [("pong", {"continuous": True}, None, 40)]
     cases += [

@@ -7,9 +7,10 @@ import pytest
 import search_toys
 import torch
 from helpers import EXAMPLES, example, outside, search_toy, started, toy, train_toy
-from hypothesis import given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
+import arena
 from arena.evaluation.resolve import PlayOptions, resolve_player
 from arena.matches.replay import Replay
 from arena.search.budget import Budget
@@ -91,18 +92,29 @@ def tree_values(tables, node, by_outcome):
     return {action: (1 - slip) * reached(action) + slip * reached((action + 1) % 3) for action in legal}
 
 
+def has_close_call(tables):
+    """A rival who is nearly indifferent may go either way, at any cost to the others."""
+    choices = (
+        sorted(value[tables["mover"][node]] for value in tree_values(tables, node, False).values())
+        for node in range(1, search_toys.FIRST_LEAF)
+    )
+    return any(len(values) > 1 and values[-1] - values[-2] < 4 for values in choices)
+
+
 @pytest.mark.parametrize(
     ("game", "kind"), [("paid_tree", "rewards"), ("paid_tree", "alone"), ("won_tree", "teams")]
 )
-@settings(max_examples=8)
+@settings(max_examples=8, phases=[Phase.generate])
 @given(seed=st.integers(0, 1000))
 def test_extra_turns_passes_masks_teams_chance_and_rewards_agree_with_backward_induction(game, kind, seed):
-    spec = open_game(search_toy(game), {"seed": seed, "kind": kind})
-    tables, (tree, _) = spec.rules.tables, grown(spec, 20_000)
+    options = {"seed": seed, "kind": kind}
+    tables = search_toys.tree_tables(search_toys.TreeOptions(**options))
+    assume(kind != "rewards" or not has_close_call(tables))
+    tree, _ = grown(open_game(search_toy(game), options), 100_000)
     values, mover = tree_values(tables, 0, kind == "teams"), tables["mover"][0]
     best, noise = max(value[mover] for value in values.values()), 0.01 if kind == "teams" else 1.5
     assert values[tree["action"][mover]][mover] == pytest.approx(best, abs=noise)
-    assert tree["value"][mover] == pytest.approx(best, abs=2 * noise)
+    assert tree["value"][mover] == pytest.approx(best, abs=noise)
 
 
 def test_simultaneous_moves_are_mixed_as_the_equilibrium_says():
@@ -203,11 +215,14 @@ def test_a_recurrent_policy_is_refused_as_a_guide_and_as_a_learner(cli):
     assert "cannot guide a search" in cli("league", "--game", toy("nim"), *recurrent).stderr
 
 
-def test_search_training_learns_for_idle_seats_on_two_ranks_and_resumes(cli):
+def test_search_training_learns_for_idle_seats_on_two_ranks_and_resumes():
     options = {"seed": 3, "kind": "rewards"}
     keys = {"main__algorithm": "alphazero", "main__settings__minibatch": 128, "main__network__hidden": [32]}
     train_toy(search_toy("paid_tree"), 8000, options=options, run__processes=2, **keys)
-    assert cli("league", "--resume", "run", "--steps", 10_000, "--set", "run.processes=1").returncode == 0
+    resumed = arena.train(
+        resume="run", game=search_toy("paid_tree"), steps=10_000, overrides={"run.processes": 1}
+    )
+    assert resumed.steps >= 10_000
     spec = open_game(search_toy("paid_tree"), options)
     values, mover = tree_values(spec.rules.tables, 0, False), spec.rules.tables["mover"][0]
     assert moves(player("search:1:run:latest", spec), *started(spec, 1)) == [
