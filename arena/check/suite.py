@@ -36,6 +36,7 @@ def quick_check(spec: GameSpec, users_own: bool, bots: Sequence[str]) -> list[st
     """Raises the faults that would spoil any run, and returns the rest. Installed rules get fewer checks."""
     with _guarded(spec) if users_own else nullcontext():
         faults = list(_play(spec, ["random"], effort=1))
+        faults += _untrue_declarations(spec) if users_own else []
         never_ends = endless(spec, 2) if spec.compiled and users_own else None
     if spec.compiled and users_own:
         require_harmless(spec, bots, matches=4, ticks=24)
@@ -51,8 +52,7 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
             report.faults += filter(None, [unpaid(spec, min(spec.most_matches, 64 if spec.compiled else 16))])
             if spec.compiled:
                 require_harmless(spec, spec.bots, matches=16, ticks=100)
-            if isinstance(spec, CompiledSpec):
-                report.faults += filter(None, [resample_fault(spec), symmetry_fault(spec)])
+            report.faults += _untrue_declarations(spec)
         report.figures = measure(
             spec, min(spec.most_matches, 1024 if spec.compiled else 16), SECONDS_MEASURED
         )
@@ -67,6 +67,11 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
         else:
             report.faults += _cuda_faults(spec)
     return report
+
+
+def _untrue_declarations(spec: GameSpec) -> list[str]:
+    found = [resample_fault(spec), symmetry_fault(spec)] if isinstance(spec, CompiledSpec) else []
+    return [fault for fault in found if fault]
 
 
 def _guarded(spec: GameSpec) -> AbstractContextManager[object]:

@@ -102,7 +102,9 @@ def _learner_defaults(
     pictures = [leaf for leaf in leaves(spec.views(role)[str(learner.view)]) if leaf.is_picture()]
     encoder = network.encoder if "encoder" in network.model_fields_set or not pictures else "conv"
     may_choose = encoder == "flat" and "encoder" not in network.model_fields_set and network.frames == 1
-    if (encoder == "patterns" and not network.cell_states) or (may_choose and algorithm.prefers_patterns):
+    if (encoder == "patterns" and not network.cell_states) or (
+        may_choose and spec.compiled and algorithm.prefers_patterns
+    ):
         view = str(learner.view)
         states = cell_states(spec, role, view, MOST_CELL_STATES)
         if states and (not may_choose or suits_patterns(leaves(spec.views(role)[view])[0], len(states))):

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.rating.elo import clearly_above
 from arena.rating.nash import equilibrium
-from arena.runs.ladder import ANCHOR, Ladder, zeros
+from arena.runs.ladder import ANCHOR, Ladder, Standing, zeros
 from arena.runs.ledger import Ledger
 
 MOST_NAMED = 3  # of each kind of finding, in words
@@ -39,6 +39,12 @@ class Forgetting:
 
 
 @dataclass(frozen=True)
+class RatedPlayer(Standing):
+    nash_weight: float
+    nash_average: float
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     payoff: str
     head_to_head: list[Meeting]
@@ -49,6 +55,12 @@ class Diagnosis:
     nash: list[tuple[float, float]]
     """In the ladder's order: each player's weight in the equilibrium, and its payoff against it."""
     findings: list[str]
+
+    def with_nash(self, ladder: Ladder) -> list[RatedPlayer]:
+        return [
+            RatedPlayer(**vars(player), nash_weight=weight, nash_average=average)
+            for player, (weight, average) in zip(ladder.players, self.nash, strict=True)
+        ]
 
 
 def diagnose(ledger: Ledger, ladder: Ladder) -> Diagnosis:

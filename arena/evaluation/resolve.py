@@ -134,6 +134,8 @@ def find_policies(
     text: str, roles: Sequence[str] = (), any_role: bool = False
 ) -> list[tuple[PolicyFile, float]]:
     """The policies that a policy file, `RUN` or `RUN:NAME` stands for, with their weights."""
+    if text.startswith(SEARCH):
+        raise InputError(f"{text} is a search, and a policy is needed here. Name its guide alone.")
     if text.startswith(PRETRAINED):
         return [(PolicyFile.read(pretrained_file(text.removeprefix(PRETRAINED))), 1)]
     path, name = Path(text).expanduser(), None

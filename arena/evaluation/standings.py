@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -92,9 +92,8 @@ def ladder_table(
 
 
 def standings_json(ladder: Ladder, diagnosis: Diagnosis) -> dict[str, Any]:
-    fields = asdict(ladder) | asdict(diagnosis)
-    for player, (weight, average) in zip(fields["players"], fields.pop("nash"), strict=True):
-        player |= {"nash_weight": weight, "nash_average": average}
+    fields = asdict(replace(ladder, players=[*diagnosis.with_nash(ladder)])) | asdict(diagnosis)
+    del fields["nash"]
     return fields
 
 

@@ -72,6 +72,7 @@ def _tables(entrants: Entrants) -> list[list[tuple[int, ...]]]:
 
 
 def _kind(name: str) -> str:
-    if name.startswith(("bot:", "cmd:")):
-        return "bot" if name.startswith("bot:") else "program"
+    prefix, colon, _ = name.partition(":")
+    if kind := {"bot": "bot", "cmd": "program", "search": "search"}.get(prefix) if colon else None:
+        return kind
     return "function" if name.rpartition(":")[0].endswith(".py") else "policy"

@@ -6,7 +6,7 @@ from typing import Self
 from arena.config.schema import RunConfig
 from arena.evaluation.diagnosis import Diagnosis, Forgetting, Meeting
 from arena.runs.folder import Run
-from arena.runs.ladder import Ladder, Standing
+from arena.runs.ladder import Ladder
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,6 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class RatedPlayer(Standing):
-    nash_weight: float
-    nash_average: float
-
-
-@dataclass(frozen=True)
 class TrainingResult(Ladder):
     """What `arena.train` returns: the fields of `arena league --json`."""
 
@@ -81,11 +75,8 @@ class TrainingResult(Ladder):
     def of(
         cls, run: Run, ladder: Ladder, diagnosis: Diagnosis, progress: Progress, phases: dict[str, float]
     ) -> Self:
-        fields = vars(ladder) | vars(diagnosis)
-        fields["players"] = [
-            RatedPlayer(**vars(player), nash_weight=weight, nash_average=average)
-            for player, (weight, average) in zip(ladder.players, fields.pop("nash"), strict=True)
-        ]
+        fields = vars(ladder) | vars(diagnosis) | {"players": diagnosis.with_nash(ladder)}
+        del fields["nash"]
         return cls(
             **fields,
             run=str(run.path),

@@ -74,13 +74,8 @@ class Rank:
         self._first_member = len(self._seated)
         sim = make_simulator(spec, len(seating), self._device)
         seeds = first_seeds[self.communicator.number] + torch.arange(sim.matches)
-        can_record = self._backend is Backend.GRAPHS and all(
-            isinstance(each, Bot | PolicyPlayer) for each in fixed
-        )
-        can_record &= all(learner.acting_can_be_recorded for learner in self.learners.values())
-        self.runner = Runner(
-            sim, self._seated.__getitem__, seats, seeds, self._generator if can_record else None
-        )
+        generator = self._generator if self._backend is Backend.GRAPHS else None
+        self.runner = Runner(sim, self._seated.__getitem__, seats, seeds, generator)
 
     def roll_out(self, upcoming: Integers, at_once: bool, seed: int, seconds: float) -> Results:
         """The new seating waits for each match's end, unless it is to hold `at_once`."""
@@ -213,8 +208,12 @@ def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
     bots = plan.config.bots_in_play()
     for spec in (each for each in (plan.spec, *plan.lessons) if each.compiled):
         trace(spec, devices.simulation, bots, matches=1, ticks=len(bots))
+        for name, policy in plan.policies.items():
+            plan.algorithm(name).warm_up(spec, policy)
     if backend is Backend.KERNELS:
         import_module("arena.accel.mlp")  # which compiles the kernels
+        if any(policy.network.fits_kernels and policy.network.eyes for policy in plan.policies.values()):
+            import_module("arena.accel.patterns")
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
     # minibatch's activations back to the system, and faults them in again.
     torch.empty(30 * 2**20, dtype=torch.uint8)

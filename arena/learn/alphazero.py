@@ -18,10 +18,11 @@ from arena.learn.returns import advantages
 from arena.learn.rollout import Rollout
 from arena.learn.settings import LearnerSettings, Schedule
 from arena.nn.network import SEAT
-from arena.nn.policy import MOST_SIMULATIONS, PolicyCard
+from arena.nn.policy import MOST_SIMULATIONS, Policy, PolicyCard
 from arena.nn.preprocessing import TensorSpec
 from arena.schema import Count
 from arena.search.budget import Budget
+from arena.search.forest import Forest
 from arena.search.guides import PolicyGuide, require_memoryless, require_searchable, values_are_tied
 from arena.search.player import Searcher
 from arena.sim.random_play import usual_length
@@ -58,10 +59,10 @@ class AlphaZero(GradientLearner):
     Settings = AlphaZeroSettings
     settings: AlphaZeroSettings
     prefers_patterns = True
-    acting_can_be_recorded = False  # a search runs on the host
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
+        self.can_be_recorded = False
         card, spec = self.policy.card, require_searchable(context.spec)
         self.policy.network.value_scale.copy_(torch.tensor([0, 1]))
         guide, budget = PolicyGuide(self.policy, card.role), Budget(self.settings.simulations)
@@ -121,8 +122,11 @@ class AlphaZero(GradientLearner):
             return
 
         rows, wanted, at = rows[kept], wanted[kept], (slot, kept.to(device))
-        actions, policies, values = map(torch.from_numpy, self._searcher.search(sim, rows.cpu().numpy()))
+        actions, policies, values, simulations = map(
+            torch.from_numpy, self._searcher.search(sim, rows.cpu().numpy())
+        )
         sim.submit(rows, wanted, actions[:, None])
+        self.log(simulations=simulations)
         (seen,) = sim.observe(self.policy.card.view, rows, torch.ones_like(wanted))
         flags, places = rollout.kept["legal"].shape[2], sim.places.take(rows)
         found = {
@@ -181,6 +185,10 @@ class AlphaZero(GradientLearner):
     def check(cls, card: PolicyCard, settings: Any, critic: Critic) -> None:
         require_memoryless(card)
         super().check(card, settings, critic)
+
+    @classmethod
+    def warm_up(cls, spec: GameSpec, policy: Policy) -> None:
+        Forest(require_searchable(spec), PolicyGuide(policy, policy.card.role), Budget(2), 1, training=True)
 
     @classmethod
     def bytes_needed(

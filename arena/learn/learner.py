@@ -100,6 +100,10 @@ class Learner(Collector):
         self.input_specs = dict(self._actor.specs)
         self.counted_ticks = torch.zeros(context.ticks, dtype=torch.bool, device=self.device)
         """The ticks of the next rollout whose observations go into the running statistics."""
+        acting = (
+            getattr(type(self), name) for name in ("act", "after_tick", "before_rollout", "after_rollout")
+        )
+        self.can_be_recorded = all(method.__module__.startswith("arena.") for method in acting)
         self._metrics = RunningMeans()
         self._begin_rollout(0)
 
@@ -170,6 +174,10 @@ class Learner(Collector):
         return {"run.matches or run.ticks": rows * ticks * (bytes_of(inputs) + BYTES_BESIDE_INPUTS)}
 
     @classmethod
+    def warm_up(cls, spec: GameSpec, policy: Policy) -> None:
+        """Compile whatever it will need, before the run's clock starts."""
+
+    @classmethod
     def learns_by_kernels(cls, policy: Policy, settings: Any, critic: Critic) -> bool:
         """Whether the CPU kernels compute the same update as its own code."""
         return False
@@ -188,15 +196,9 @@ class Learner(Collector):
             optimiser.register_step_pre_hook(partial(average_gradients, self._context.communicator))
 
     @property
-    def acting_can_be_recorded(self) -> bool:
-        """As a graph. That is known only of Arena's own code."""
-        methods = ("act", "after_tick", "before_rollout", "after_rollout")
-        return all(getattr(type(self), name).__module__.startswith("arena.") for name in methods)
-
-    @property
     def stack_key(self) -> Hashable | None:
         """Equal for learners that can act as one batch."""
-        usual = self.acting_can_be_recorded and type(self).act is Collector.act and self.policy.build
+        usual = self.can_be_recorded and type(self).act is Collector.act and self.policy.build
         return (self.policy.build, self.discount) if usual else None
 
     @property

@@ -34,6 +34,8 @@ def players_for(learners: Sequence[Learner], spec: GameSpec, seating: Tensor) ->
 
 
 class StackedLearners(Collector):
+    can_be_recorded = True
+
     def __init__(self, members: list[Learner], spec: GameSpec, holders: Tensor) -> None:
         """`holders` gives, for each of its rows, the member that holds it."""
         super().__init__()

@@ -70,6 +70,8 @@ class Runner:
         """
         self.gather_players()
         self._ticks, self._deadline = ticks, deadline if self.sim.spec.pace else math.inf
+        if not all(player.can_be_recorded for player, _ in self._assignment.parts):
+            return self._ended(self._play_on())
         return self._ended(self.graph((ticks, self._assignment.layout)))
 
     @torch.no_grad()

@@ -16,6 +16,8 @@ from arena.sim.simulator import Simulator
 class PolicyPlayer(Player):
     """Plays on the generator's device."""
 
+    can_be_recorded = True
+
     def __init__(self, policy: Policy, generator: torch.Generator, greedy: bool = False) -> None:
         super().__init__()
         policy.modules().to(generator.device)

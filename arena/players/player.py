@@ -20,6 +20,8 @@ class Player(ABC):
 
     most_matches = 1024
     """How many matches it can play at once."""
+    can_be_recorded = False
+    """Its acting is known never to wait for the host, so a GPU may replay it as a graph."""
 
     def __init__(self) -> None:
         self.forfeits: list[str] = []
@@ -62,6 +64,8 @@ class Player(ABC):
 
 class Bot(Player):
     """One of a game's own scripted players."""
+
+    can_be_recorded = True
 
     def __init__(self, spec: GameSpec, name: str) -> None:
         super().__init__()

@@ -25,6 +25,8 @@ def stack_key(player: Player) -> Hashable | None:
 
 
 class StackedPlayer(Player):
+    can_be_recorded = True
+
     def __init__(self, like: PolicyPlayer, seating: Tensor) -> None:
         """`seating` is the runner's, which says who holds each row from tick to tick."""
         super().__init__()

@@ -5,6 +5,7 @@ No copy keeps the match's seed, so a search cannot foresee chance.
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from arena.game import Match
@@ -112,6 +113,7 @@ def _nothing_hidden(match: Match, seat: int, tables: Any) -> None:
     pass
 
 
+@lru_cache(16)  # a back end compiles each body once
 def descend(spec: CompiledSpec) -> Body:
     """One round of a tree: each of its leaves' rows is left holding a match, and `ends` names its node."""
     step, hidden, has_winners = spec.step, spec.rules.resample is not None, spec.has_winners
@@ -181,6 +183,7 @@ def descend(spec: CompiledSpec) -> Body:
     return body
 
 
+@lru_cache(16)
 def roll_out(spec: CompiledSpec, bot: str) -> Body:
     """The bot plays a leaf's match on in every seat, and the result is each asked seat's estimate."""
     step, consult = spec.step, spec.consult[bot]

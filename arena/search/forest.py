@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -74,7 +75,7 @@ class Forest:
         played = leaves.matches, words, ends, slots, count
         self._descend = spec.backend("cpu").launcher(descend(spec), self._roots, spec.tables, *tree, *played)
         self._estimate = guide.attach(spec, leaves)
-        any_game = Cpu(self.nodes.dtype)
+        any_game = _backend(self.nodes.dtype)
         self._back_up = any_game.launcher(back_up, *tree, ends, slots, logits, values, count)
         self._decide = any_game.launcher(decide, self.trees, self.nodes)
 
@@ -98,6 +99,12 @@ class Forest:
                 break
         self._decide()
         return trees
+
+
+@cache
+def _backend(nodes: np.dtype[Any]) -> Cpu:
+    """For the work that knows no game, which games with as many seats and actions share."""
+    return Cpu(nodes)
 
 
 def most_trees(spec: CompiledSpec, budget: Budget) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -124,7 +124,7 @@ def values_are_tied(spec: GameSpec, by_outcome: bool) -> bool:
     return by_outcome or _rewards_are_tied(spec)
 
 
-@cache
+@lru_cache(16)
 def _rewards_are_tied(spec: GameSpec) -> bool:
     signs, paid = 1 - 2 * torch.tensor(spec.teams), False
     with closing(make_simulator(spec, min(MATCHES_SAMPLED, spec.most_matches), CPU)) as sim:

@@ -21,6 +21,8 @@ from arena.sim.devices import threads
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
+SIMULATIONS_A_TICK, SECONDS_A_TICK = 200_000, 0.5  # over all its matches, so that deadlines can be kept
+
 
 class Findings(NamedTuple):
     """For each row that was asked about."""
@@ -29,6 +31,7 @@ class Findings(NamedTuple):
     policies: NDArray[np.float32]
     """(rows, actions): the guide's, as the search has improved it."""
     values: NDArray[np.float32]
+    simulations: NDArray[np.int32]
 
 
 class Searcher:
@@ -48,12 +51,14 @@ class Searcher:
             np.zeros(len(rows), np.int32),
             np.zeros((len(rows), sim.spec.most_flags), np.float32),
             np.zeros(len(rows), np.float32),
+            np.zeros(len(rows), np.int32),
         )
         for first, forest, trees in self._grow(sim, matches[firsts], seats[firsts]):
             (places,) = ((first <= tree_of) & (tree_of < first + len(trees))).nonzero()
             numbers = tree_of[places] - first
-            for column, field in zip(found, ("action", "policy", "value"), strict=True):
+            for column, field in zip(found, ("action", "policy", "value"), strict=False):
                 column[places] = trees[field][numbers, seats[places]]
+            found.simulations[places] = trees["simulations"][numbers]
             for place, number in zip(places, numbers, strict=True) if sim.filmed else ():
                 if sim.on_film[matches[place]]:
                     opinion = opinion_of(sim.spec, trees[number], forest.nodes[number], seats[place])
@@ -89,6 +94,10 @@ class SearchPlayer(Player):
     def __init__(self, spec: GameSpec, guide: Guide, budget: Budget, generator: torch.Generator) -> None:
         super().__init__()
         most_trees(require_searchable(spec), budget)  # which refuses a tree that is too large
+        a_tick = (
+            SECONDS_A_TICK / budget.seconds if budget.is_timed else SIMULATIONS_A_TICK / budget.simulations
+        )
+        self.most_matches = max(min(int(a_tick), Player.most_matches), 1)
         self._searcher = Searcher(guide, budget, generator)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:

@@ -84,6 +84,8 @@ class Cpu(RulesBackend):
     # Serial on purpose: prange swallows exceptions and resets torch's thread count.
     # Without Numba's runtime there is no reference counting, and no allocation for CUDA to refuse later.
     _options: ClassVar[dict[str, Any]] = {"_nrt": False, "error_model": "numpy"}
+    _loaded: ClassVar[dict[str, Any]] = {}
+    """Kernels by digest, so that a game which is opened again is not read from the disk again."""
 
     def _helper(self, function: FunctionType) -> Any:
         # LLVM chooses what to inline: forcing it makes nested loops, as in a search, compile for ever.
@@ -92,9 +94,10 @@ class Cpu(RulesBackend):
 
     def _kernel(self, body: Body) -> Any:
         template = self._binder.copy(each_match, {"body": body})
-        return cached_if_possible(
-            numba.njit, template.value, nogil=True, no_cfunc_wrapper=True, **self._options
-        )
+        if template.digest not in self._loaded:
+            options = {"nogil": True, "no_cfunc_wrapper": True, **self._options}
+            self._loaded[template.digest] = cached_if_possible(numba.njit, template.value, **options)
+        return self._loaded[template.digest]
 
     def share(self, tensor: Tensor) -> Any:
         return tensor.numpy()

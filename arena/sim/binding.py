@@ -10,6 +10,7 @@ import hashlib
 import sys
 from collections.abc import Callable
 from enum import Enum
+from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, ClassVar, NamedTuple
 
@@ -105,6 +106,7 @@ def _from_library(module: str) -> bool:
     return module.partition(".")[0] in _LIBRARIES
 
 
+@lru_cache(4096)
 def _dotted_reads(code: CodeType) -> list[list[str]]:
     """Each `name.attribute.attribute` that the code reads from a global or a closure."""
     paths: list[list[str]] = []

@@ -121,15 +121,20 @@ class CompiledSimulator(Simulator):
         return self.spec.shapes(self.record(match))
 
     def save(self) -> dict[str, Tensor]:
-        return {self._layout(): self._words.clone()}
+        return {self._layout(self.spec.dtype): self._words.clone()}
 
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
-        if self._layout() in saved:
-            self._words.copy_(saved[self._layout()])
-        return self._layout() in saved
+        """Fields that the game has added since, at the end of its record, start as zeros."""
+        dtype = self.spec.dtype
+        fields = [(name, dtype[name]) for name in dtype.names or ()]
+        for count in range(len(fields), 0, -1):
+            if (words := saved.get(self._layout(np.dtype(fields[:count], align=True)))) is not None:
+                self._words.zero_()[:, : words.shape[1]] = words
+                return True
+        return False
 
-    def _layout(self) -> str:
-        return hashlib.sha256(repr((self.matches, self.spec.dtype.descr)).encode()).hexdigest()[:16]
+    def _layout(self, dtype: np.dtype[Any]) -> str:
+        return hashlib.sha256(repr((self.matches, dtype.descr)).encode()).hexdigest()[:16]
 
     def _query(self, body: Body, shape: tuple[int, ...], dtype: Any, rows: Tensor, wanted: Tensor) -> Tensor:
         """Run a view or a bot for the wanted rows. Each compiles when it is first needed."""

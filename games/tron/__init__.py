@@ -20,20 +20,23 @@ def _rules(options: TronOptions) -> Rules:
         board = parse_map(options.map)
         walls, start = board.walls, starts.on_map(board)
     height, width = walls.shape
+    fields = rules.fields(height, width, options.players) | territory.fields(height, width)
+    offered = dict(views.VIEWS)
+    if height * width <= chambers.MOST_CELLS:
+        fields |= chambers.fields(height, width)
+        offered["chambers-v1"] = chambers_view.VIEW
     return Rules(
         seats=[
             Seat(f"player_{seat}", Discrete(4), action_names=rules.ACTIONS) for seat in range(options.players)
         ],
-        fields=rules.fields(height, width, options.players)
-        | territory.fields(height, width)
-        | chambers.fields(height, width),
+        fields=fields,
         tables=starts.tables(walls),
         start=start,
         step=rules.step,
         plays_illegal_actions=True,  # turning back is a crash like any other
         perfect_information=True,
         metrics=["survived"],
-        views=views.VIEWS | {"chambers-v1": chambers_view.VIEW},
+        views=offered,
         state=views.state(height, width),
         bots=BOTS,
         drawing=Drawing(width + 2 * drawing.BORDER, height + 2 * drawing.BORDER, drawing.shapes),

@@ -17,6 +17,7 @@ NOBODYS, MINE, THEIRS, SHARED = range(4)
 CELLS, LINKS, FILL = range(3)  # of `holdings`
 # What the walk keeps for each cell on its path. The last two are pairs, by colour.
 PLACE, TURN, LOWEST, COUNT, BEYOND = 0, 1, 2, 3, 5
+MOST_CELLS = 1024  # on a larger board its fields would weigh down every match, whatever the view
 
 
 def fields(height: int, width: int) -> dict[str, Any]:

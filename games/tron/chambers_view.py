@@ -65,7 +65,7 @@ def observe(match: Match, seat: int, out: Any) -> None:
     out[FRONT + 2], out[FRONT + 3] = squash(match.shared, 3), match.apart
     lead = match.holdings[side, FILL] - match.holdings[1 - side, FILL]
     for level in range(2 * CLOSE + 2):
-        out[CLOSE_LEADS + (2 * CLOSE + 2) * match.apart + level] = 1 if lead >= level - CLOSE else -1
+        out[CLOSE_LEADS + (2 * CLOSE + 2 if match.apart else 0) + level] = 1 if lead >= level - CLOSE else -1
 
 
 def mirrored(seen: NDArray[Any]) -> NDArray[Any]:

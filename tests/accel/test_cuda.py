@@ -15,7 +15,9 @@ GPU = torch.device("cuda")
 
 @needs_cuda_extra
 def test_every_game_compiles_and_links(python):
-    cases = [(game, {}) for game in GAMES] + [("pong", {"continuous": True})]
+    # Of the toys, only the quiz asks something new of the linker: tables too large for its globals.
+    games = [game for game in GAMES if game not in map(toy, toys.NAMES)] + [toy("quiz")]
+    cases = [(game, {}) for game in games] + [("pong", {"continuous": True})]
     counts = python(f"import cuda_checks\nfor case in {cases}: print(cuda_checks.link(*case))")
     assert len(counts.split()) == len(cases)
 

@@ -25,6 +25,11 @@ def test_dqns_settings_show_the_defaults():
     assert shown.learners["main"] == LearnerConfig(algorithm="dqn")
 
 
+def test_alphazeros_settings_show_the_defaults():
+    shown = LeagueConfig.parse(tomllib.loads(examples("search.md", "toml")[0]), "the manual")
+    assert shown.learners["main"] == LearnerConfig(algorithm="alphazero")
+
+
 def test_the_other_league_files_are_valid():
     assert LeagueConfig.parse(tomllib.loads(examples("leagues.md", "toml")[1]), "the manual").lessons
     assert LeagueConfig.parse(tomllib.loads(examples("outside.md", "toml")[0]), "the manual").game.wrappers

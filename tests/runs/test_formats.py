@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
-from helpers import DATA, decisions, policy_digests
+from helpers import DATA, decisions, policy_digests, started
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,6 +19,7 @@ from arena.matches.replay import Replay
 from arena.nn.policy import Policy
 from arena.nn.tensor_file import read_tensors, write_tensors
 from arena.runs.database import uri_of
+from arena.runs.folder import CHECKPOINT_FORMAT
 
 RUN = DATA / "run-format-3"
 POLICY = RUN / "policies/main-1.safetensors"
@@ -59,7 +60,8 @@ def test_a_format_3_policy_and_replay_hold_the_same_thoughts():
     )
     chances = arena.load(DATA / "run-format-3/policies/main-1.safetensors").probabilities(seen)
     assert chances == pytest.approx(EXPECTED_3["probabilities"], abs=1e-5)
-    assert json.loads(json.dumps(stored.footage.opinions[0])) == EXPECTED_3["opinion"]
+    tick, seat, (*thoughts, search) = stored.footage.opinions[0]
+    assert (json.loads(json.dumps([tick, seat, thoughts])), search) == (EXPECTED_3["opinion"], None)
     assert replay.read_cover(REPLAY)
 
 
@@ -175,3 +177,12 @@ def test_a_flipped_byte_or_a_cut_is_harmless_or_refused(original, content, data)
 )
 def test_a_databases_address_names_no_host(path, uri):
     assert uri_of(path) == uri
+
+
+def test_the_matches_in_progress_of_a_format_3_run_fit_the_record_that_tron_has_now(tron):
+    _, saved = read_tensors(RUN / "checkpoint.safetensors", "checkpoint", CHECKPOINT_FORMAT)
+    matches = {name.rpartition("/")[2]: tensor for name, tensor in saved.items() if "runner/" in name}
+    sim, _ = started(tron, len(matches["seeds"]))
+    assert sim.restore(matches)
+    assert sim.seeds.tolist() == matches["seeds"].tolist()
+    assert sim.ticks.any()

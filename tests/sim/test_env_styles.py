@@ -55,7 +55,7 @@ def test_choices_and_numbers_mix_in_one_action(cli):
 
     replay = Replay.load(max(Path("run/replays").iterdir()))
     assert replay.footage.actions[0][0].keys() == {"call", "more"}
-    assert [len(part) for part in replay.footage.opinions[0][2][1:]] == [3, 1]
+    assert [len(part) for part in replay.footage.opinions[0][2][1:3]] == [3, 1]
     assert cli("export", newest(), "--onnx", "mixed.onnx", "--agent", "a_0").returncode == 0
     inputs = {"observation": np.array([1]), "action_mask": np.array([[True, True, False, True]])}
     call, force = onnxruntime.InferenceSession("mixed.onnx").run(["action.call", "action.more.0"], inputs)

@@ -57,9 +57,9 @@ def test_roles_have_their_own_views_and_actions():
 
 def test_seats_enter_late_and_leave_early():
     sim, _ = started(open_game(toy("relay")), 1)
-    sim.actions.fill_(1)
     history = []
     while not sim.over.all():
+        sim.actions.fill_(1)
         history.append(sim.acting[0].int().tolist())
         sim.step()
     assert history == [[1, 0], [1, 0], [1, 1], [0, 1], [0, 1], [0, 1]]
