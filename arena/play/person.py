@@ -17,8 +17,6 @@ from arena.sim.spec import GameSpec
 class Person(Player):
     """Holds one seat of a simulator's only match."""
 
-    help: str
-
     def __init__(self, spec: GameSpec, seat: int, pad: Pad) -> None:
         super().__init__()
         self.seat, self.pad, self._spec = seat, pad, spec
@@ -52,6 +50,10 @@ class Person(Player):
         """What it is being asked, if anything: in the `box`, and on the `board`."""
 
     @abstractmethod
+    def instructions(self, alone: bool) -> str:
+        """How to play, for a person who has the keyboard alone or shares it."""
+
+    @abstractmethod
     def _decide(self, sim: Simulator) -> list[float] | None: ...
 
     def _legal(self, sim: Simulator) -> np.ndarray:
@@ -62,7 +64,12 @@ class Steerer(Person):
     def __init__(self, spec: GameSpec, seat: int, pad: Pad) -> None:
         super().__init__(spec, seat, pad)
         assert spec.controls is not None
-        self._press, self.help = spec.controls.press, spec.controls.help
+        self._press, self._help = spec.controls.press, spec.controls.help
+
+    def instructions(self, alone: bool) -> str:
+        if not alone:
+            return f"WASD and Space, or arrows and Enter: {self._help}"
+        return f"Arrows or WASD: {self._help}{' (fire is Enter or Space)' * ('fire' in self._help)}"
 
     def _decide(self, sim: Simulator) -> list[float] | None:
         answer = self._press(sim.record(0), self.seat, self.pad.key())

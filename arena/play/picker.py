@@ -24,8 +24,6 @@ class Picker(Person):
             raise InputError(
                 f"{spec.id} has continuous actions and declares no keys, so a person cannot play it."
             )
-        where = "on the board" if spec.action_area else "a move"
-        self.help = f"click {where}, or type a move or choose it with left and right, and fire"
         self.offered: list[int] = []
         """The legal flags of the part in hand. Empty when it is not asked."""
         self._letters = set("".join(map(self._spelling, range(self._actions.flags))))
@@ -35,6 +33,11 @@ class Picker(Person):
         self._areas: dict[int, tuple[float, float, float, float]] = {}
         self._targets: list[tuple[int, pygame.Rect]] = []
         """Where a click plays each offered move, by its place."""
+
+    def instructions(self, alone: bool) -> str:
+        click = "Click on the board" if self._spec.action_area else "Click a move"
+        keys = "the arrows" if alone else "WASD or the arrows"
+        return f"{click}, or type a move or pick it with {keys}, and press Enter or Space"
 
     def forget(self) -> None:
         super().forget()

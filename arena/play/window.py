@@ -122,16 +122,8 @@ class PlayWindow:
             side = f"{'You are' if len(party.pads) == 1 else f'{name}:'} {party.spec.seats[seat].name}"
             middle = width * place // (len(party.pads) + 1), height - 70
             write(surface, side, 26, seat_colour(seat), width // 3, center=middle)
-        keys = "Arrows or WASD" if len(table.people) == 1 else "WASD and Space, or arrows and Enter"
-        fire = " (fire is Enter or Space)" * ("fire" in table.people[0].help and len(table.people) == 1)
-        write(
-            surface,
-            f"{keys}: {table.people[0].help}{fire}",
-            22,
-            BRIGHT,
-            width - 2 * PAD,
-            center=(width // 2, height - 44),
-        )
+        instructions = table.people[0].instructions(alone=len(table.people) == 1)
+        write(surface, instructions, 22, BRIGHT, width - 2 * PAD, center=(width // 2, height - 44))
         leaving = "Esc chooses another player" if self._lobby else "Esc quits"
         others = [*["P pauses"] * bool(party.spec.controls), *["Tab gives a hint"] * party.can_search]
         others += ["Backspace takes a move back", leaving]

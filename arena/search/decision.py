@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from arena.search.selection import gumbel_leader, most_tries, sharpness
+from arena.search.selection import MOST_SHARPNESS, gumbel_leader, most_tries, sharpness
 from arena.search.tree import (
     NO_NODE,
     NOBODY,
@@ -66,6 +66,9 @@ def find_equilibrium(tree: Tree, nodes: Any) -> None:
     sharp = 0.0
     for seat in range(seats):
         sharp = max(sharp, sharpness(tree, root, seat))
+    # In play a move is drawn to win and not to explore, so a short search's evidence and prior are amplified.
+    emphasis = 1.0 if tree.training else MOST_SHARPNESS / sharp
+    sharp *= emphasis
     for step in range(min(int(STEPS_A_LOGIT * sharp), MOST_WORK // (children * seats + 1))):
         for seat in range(seats):
             set_worth(tree, nodes, seat)
@@ -74,7 +77,10 @@ def find_equilibrium(tree: Tree, nodes: Any) -> None:
                 now = (tree.worth[seat, action] - root.value[seat]) / value_unit(tree, seat)
                 predicted = 2 * now - tree.last_worth[seat, action] if step else now
                 tree.last_worth[seat, action] = now
-                tree.logits[seat, action] += STEP * (predicted - tree.logits[seat, action] / sharp)
+                anchor = (
+                    (emphasis - 1) * math.log(root.prior[seat, action]) if root.prior[seat, action] else 0
+                )
+                tree.logits[seat, action] += STEP * (predicted + (anchor - tree.logits[seat, action]) / sharp)
             set_policy(tree, root, seat)
 
 

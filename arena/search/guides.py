@@ -20,7 +20,8 @@ from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
 from arena.sim.spec import GameSpec
 
-POLICY_EXPLORATION, ROLLOUT_EXPLORATION = 1.5, 4.0
+POLICY_EXPLORATION, ROLLOUT_EXPLORATION = 1.1, 4.0
+PRIOR_TEMPERATURE = 2.0  # a trained policy is so sure of itself that a search would seldom overrule it
 ROLLOUT_DISCOUNT = 0.999  # so that a sooner win is a better one
 MATCHES_SAMPLED, TICKS_SAMPLED = 32, 400
 
@@ -90,7 +91,7 @@ class PolicyGuide:
                 legal = torch.from_numpy(leaves.matches["legal"][slots >= 0] != 0).T[: len(outputs)]
                 outputs, values = _from_action_values(outputs.cpu(), values.cpu(), legal)
             zero, unit = value_scale.tolist()
-            leaves.logits[:count, : len(outputs)] = outputs.numpy(force=True).T
+            leaves.logits[:count, : len(outputs)] = outputs.numpy(force=True).T / PRIOR_TEMPERATURE
             leaves.values[:count] = zero + unit * values.numpy(force=True)
 
         return estimate

@@ -136,7 +136,9 @@ def _draw_search(
     surface: pygame.Surface, top: int, colour: str, shares: list[tuple[str, float]], search: SearchOpinion
 ) -> None:
     """A row for each action, with its visits and its value, and then the line in its movers' colours."""
-    heading = f"{search.simulations:,} simulations{', proven' * search.proven}"
+    heading = (
+        f"{search.simulations:,} simulation{'s' * (search.simulations != 1)}{', proven' * search.proven}"
+    )
     write(surface, heading, 18, DIM, 170, topleft=(PAD, top))
     write(surface, "value", 18, DIM, 42, topright=(WIDTH - PAD, top))
     for (name, share), visits, value in zip(shares, search.visits, search.values, strict=False):
