@@ -1,7 +1,7 @@
 """How far a run has come, and what it ends with."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from arena.config.schema import RunConfig
 from arena.evaluation.diagnosis import Diagnosis, Forgetting, Meeting
@@ -75,7 +75,7 @@ class TrainingResult(Ladder):
     def of(
         cls, run: Run, ladder: Ladder, diagnosis: Diagnosis, progress: Progress, phases: dict[str, float]
     ) -> Self:
-        fields = vars(ladder) | vars(diagnosis) | {"players": diagnosis.with_nash(ladder)}
+        fields: dict[str, Any] = vars(ladder) | vars(diagnosis) | {"players": diagnosis.with_nash(ladder)}
         del fields["nash"]
         return cls(
             **fields,

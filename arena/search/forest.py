@@ -56,7 +56,7 @@ class Forest:
         self.capacity = max(min(trees, most_trees(spec, budget)), 1)
         self.trees = np.zeros(self.capacity, tree_dtype(seats, actions))
         self.nodes = np.zeros((self.capacity, nodes), node_dtype(seats, actions))
-        self._blank: Any = np.zeros((), self.trees.dtype)
+        self._blank = np.zeros(1, tree_dtype(seats, actions))
         teams = max(spec.teams) + 1
         settings: dict[str, Any] = {"first_width": first_width, "training": training, "team": spec.teams}
         settings |= {"rivalry": -1 / (teams - 1) if spec.head_to_head else 0}

@@ -22,7 +22,7 @@ NOT_ASKED, FINISHED = -1, -2
 """In place of a seat's slot among the guide's answers: its value follows from the others', or is known."""
 
 
-def tree_dtype(seats: int, actions: int) -> np.dtype[Any]:
+def tree_dtype(seats: int, actions: int) -> np.dtype[np.void]:
     fields = {
         # The question.
         "seed": np.int64,
@@ -53,7 +53,7 @@ def tree_dtype(seats: int, actions: int) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
-def node_dtype(seats: int, actions: int) -> np.dtype[Any]:
+def node_dtype(seats: int, actions: int) -> np.dtype[np.void]:
     fields = {
         "key": np.int64,
         **dict.fromkeys(["parent", "first_child", "sibling", "visits", "mover", "winner"], np.int32),

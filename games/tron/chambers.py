@@ -90,12 +90,12 @@ def longest_fill(match: Match, seat: int, owner: int) -> int:
     while True:
         here, turn, lowest, onward = path[depth, PLACE], path[depth, TURN], path[depth, LOWEST], -1
         while turn < 4 and onward < 0:
-            there, turn = np.uint64(here + steps[turn]), turn + 1
-            if match.owner[there] == owner or there == head:
-                if match.order[there]:
-                    lowest = min(lowest, match.order[there])
+            there, turn = here + steps[turn], turn + 1
+            if match.owner[np.uint64(there)] == owner or there == head:
+                if order := match.order[np.uint64(there)]:
+                    lowest = min(lowest, order)
                 else:
-                    onward = np.int64(there)
+                    onward = there
         path[depth, TURN], path[depth, LOWEST] = turn, lowest
         if onward >= 0:
             depth, visited = depth + 1, visited + 1
