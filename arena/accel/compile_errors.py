@@ -32,7 +32,7 @@ def _failing_line(error: Exception, code_of: CodeFinder) -> tuple[str, int] | No
     places = [
         (loc.filename, loc.line)
         for compiler in reversed(compilers)
-        if (loc := getattr(compiler, "loc", None))
+        if (loc := getattr(compiler, "loc", None)) and loc.line
     ]
     places += [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', text)]
     for code in filter(None, map(code_of, re.findall(r"<function \w+_([0-9a-f]{24}) ", text))):

@@ -88,18 +88,18 @@ def longest_fill(match: Match, seat: int, owner: int) -> int:
     steps, depth, visited = (-stride, 1, stride, -1), 0, 1
     enter(match, 0, head, 1)
     while True:
-        here, turn, lowest, onward = path[depth, PLACE], path[depth, TURN], path[depth, LOWEST], -1
+        here, turn, lowest, onward = path[depth, PLACE], path[depth, TURN], path[depth, LOWEST], np.int64(-1)
         while turn < 4 and onward < 0:
-            there, turn = here + steps[turn], turn + 1
-            if match.owner[np.uint64(there)] == owner or there == head:
-                if order := match.order[np.uint64(there)]:
-                    lowest = min(lowest, order)
+            there, turn = np.uint64(here + steps[turn]), turn + 1
+            if match.owner[there] == owner or there == head:
+                if match.order[there]:
+                    lowest = min(lowest, match.order[there])
                 else:
-                    onward = there
+                    onward = np.int64(there)
         path[depth, TURN], path[depth, LOWEST] = turn, lowest
         if onward >= 0:
             depth, visited = depth + 1, visited + 1
-            enter(match, depth, onward, visited)
+            enter(match, depth, int(onward), visited)
         elif depth:
             leave(match, depth)
             depth -= 1
