@@ -10,6 +10,7 @@ from arena.sim.devices import CPU, choose_devices, trace
 
 GAMES = [*installed_games(), *map(toy, toys.NAMES), *map(example, ["snake", "connect_four"])]
 GAMES += [f"{EXAMPLES}/poker.py:leduc"]
+SMALL_TRON = {"size": 6, "starts": "uneven", "obstacles": 0.2}
 GPU = torch.device("cuda")
 
 
@@ -24,10 +25,10 @@ def test_every_game_compiles_and_links(python):
 
 @needs_cuda_extra
 def test_the_cuda_simulator_equals_the_cpu(python):
-    # The simulator is slow, so the search runs on the smallest board only.
+    # The simulator is slow, so the search runs on the smallest board only. Other tests share these boards.
     cases = [(game, {}, ["random"]) for game in GAMES] + [
         (toy("quiz"), {}),
-        ("tron", {"size": 5}, ["search"], 6),
+        ("tron", SMALL_TRON, ["search"], 6),
     ]
     cases += [("tron", {"size": 8, "players": 4, "obstacles": 0.15}, ["hugger", "flood", "voronoi"])]
     cases += [("pong", {"continuous": True}, None, 40)]

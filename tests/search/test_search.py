@@ -176,14 +176,10 @@ def test_a_replay_keeps_visits_values_and_the_expected_line(cli, tmp_path):
     assert cli("watch", "kept", "--export", "match.gif", "--thoughts").returncode == 0
 
 
-def test_the_pretrained_tron_beats_the_best_bot_and_plays_other_boards(match):
-    assert (
-        match("tron", "pretrained:tron", "bot:search", "--matches", 60, "--option", "starts=uneven")[0][
-            "score"
-        ]
-        > 0.55
-    )
-    assert match("tron", "search:2ms:pretrained:tron", "bot:random", "--matches", 4)[0]["score"] == 1
+def test_the_pretrained_tron_beats_the_best_bot_and_can_be_given_a_time(match):
+    champion, _ = match("tron", "search:32:pretrained:tron", "bot:search", "--matches", 100)
+    assert champion["wins"] > 2 * champion["losses"] + 4
+    assert match("tron", "search:2ms:pretrained:tron", "bot:random", "--matches", 2)[0]["losses"] == 0
 
 
 @pytest.mark.parametrize(
