@@ -10,26 +10,20 @@ from arena.sim.devices import CPU, choose_devices, trace
 
 GAMES = [*installed_games(), *map(toy, toys.NAMES), *map(example, ["snake", "connect_four"])]
 GAMES += [f"{EXAMPLES}/poker.py:leduc"]
-SMALL_TRON = {"size": 6, "starts": "uneven", "obstacles": 0.2}
 GPU = torch.device("cuda")
 
 
 @needs_cuda_extra
 def test_every_game_compiles_and_links(python):
-    # Of the toys, only the quiz asks something new of the linker: tables too large for its globals.
-    games = [game for game in GAMES if game not in map(toy, toys.NAMES)] + [toy("quiz")]
-    cases = [(game, {}) for game in games] + [("pong", {"continuous": True})]
+    cases = [(game, {}) for game in GAMES] + [("pong", {"continuous": True})]
     counts = python(f"import cuda_checks\nfor case in {cases}: print(cuda_checks.link(*case))")
     assert len(counts.split()) == len(cases)
 
 
 @needs_cuda_extra
 def test_the_cuda_simulator_equals_the_cpu(python):
-    # The simulator is slow, so the search runs on the smallest board only. Other tests share these boards.
-    cases = [(game, {}, ["random"]) for game in GAMES] + [
-        (toy("quiz"), {}),
-        ("tron", SMALL_TRON, ["search"], 6),
-    ]
+    # The simulator is slow, so the search runs on the smallest board only.
+    cases = [(game, {}, ["random"]) for game in GAMES] + [(toy("quiz"), {}), ("tron", {"size": 5}, None, 20)]
     cases += [("tron", {"size": 8, "players": 4, "obstacles": 0.15}, ["hugger", "flood", "voronoi"])]
     cases += [("pong", {"continuous": True}, None, 40)]
     cases += [
