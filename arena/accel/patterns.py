@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from arena.accel.jit import helper, kernel
+from arena.accel.products import SUMMED_LANES, sum_of_rows
 
 
 @helper
@@ -27,21 +28,18 @@ def _nearest_states(cells: Any, states: Any, digits: Any, distances: Any) -> Non
 
 @helper
 def _add_up(vectors: Any, rows: Any, sums: Any) -> None:
-    """Four at a time, for a quarter of the stores."""
-    sums[:] = 0
-    for first in range(0, len(rows) - 3, 4):
-        one, two = vectors[rows[first]], vectors[rows[first + 1]]
-        three, four = vectors[rows[first + 2]], vectors[rows[first + 3]]
-        for unit in range(len(sums)):
-            sums[unit] += one[unit] + two[unit] + three[unit] + four[unit]
-    for row in rows[len(rows) & ~3 :]:
-        for unit in range(len(sums)):
+    whole = len(sums) - len(sums) % SUMMED_LANES
+    for column in range(0, whole, SUMMED_LANES):
+        sum_of_rows(sums, vectors, rows, column)
+    sums[whole:] = 0
+    for row in rows if whole < len(sums) else rows[:0]:
+        for unit in range(whole, len(sums)):
             sums[unit] += vectors[row, unit]
 
 
 @kernel("(f4[:, :, :], f4[:, ::1], u4[:, ::1], f4[:, ::1], u4[:, ::1], f4[:, ::1])")
 def _encode(boards: Any, states: Any, patterns: Any, vectors: Any, rows: Any, features: Any) -> None:
-    """As `Patterns.forward`. `rows` receives the vectors' numbers."""
+    """As `Patterns.forward`. The `patterns` are (length, patterns). `rows` receives the vectors' numbers."""
     width, area = vectors.shape[1], boards.shape[2]
     digits, distances = np.empty(area, np.int32), np.empty((2, area), np.float32)
     for board in range(len(boards)):
@@ -50,11 +48,11 @@ def _encode(boards: Any, states: Any, patterns: Any, vectors: Any, rows: Any, fe
             for cell in range(area):
                 cells[np.uint64(plane * area + cell)] = boards[board, plane, cell]
         _nearest_states(cells, states, digits, distances)
-        for pattern in range(len(patterns)):
-            row = pattern
-            for place in range(patterns.shape[1]):
-                row = row * len(states) + digits[patterns[pattern, place]]
-            rows[board, pattern] = row
+        for pattern in range(rows.shape[1]):
+            rows[board, pattern] = pattern
+        for place in range(len(patterns)):
+            for pattern in range(rows.shape[1]):
+                rows[board, pattern] = rows[board, pattern] * len(states) + digits[patterns[place, pattern]]
         _add_up(vectors, rows[board], sums)
         for unit in range(width):
             sums[unit] = 0 if sums[unit] < 0 else sums[unit]
@@ -74,7 +72,7 @@ def encode(cells: Tensor, states: Tensor, patterns: Tensor, vectors: Tensor) -> 
     """The features, and the numbers of the vectors in each sum."""
     rows = np.empty((len(cells), len(patterns)), np.uint32)
     features = np.empty((len(cells), vectors.shape[1] + cells.shape[1] * cells.shape[2]), np.float32)
-    tables = states.numpy(), patterns.numpy().astype(np.uint32), vectors.detach().numpy()
+    tables = states.numpy(), patterns.numpy().T.astype(np.uint32, "C"), vectors.detach().numpy()
     _encode(cells.numpy(), *tables, rows, features)
     return torch.from_numpy(features), torch.from_numpy(rows)
 

@@ -17,6 +17,7 @@ from arena.accel.jit import helper
 
 # A block of sums fills most of the registers of AVX-512, AVX2 or NEON.
 ROWS, LANES = (8, 32) if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else (6, 16)
+SUMMED_LANES = 64
 
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 ZEROS = ir.Constant(VECTOR, None)
@@ -75,6 +76,24 @@ def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
         )
 
     return types.void(array, types.intp, types.intp), write
+
+
+@extending.intrinsic  # type: ignore[untyped-decorator]
+def sum_of_rows(_: Any, out: Any, source: Any, rows: Any, column: Any) -> Any:
+    """out[lanes] = source[rows, lanes].sum(0), for the SUMMED_LANES from that column on."""
+
+    def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        out, source, rows, column = _arrays(context, builder, signature, arguments)
+        kind = ir.VectorType(ir.FloatType(), SUMMED_LANES)
+        total = cgutils.alloca_once_value(builder, ir.Constant(kind, None))
+        with cgutils.for_range(builder, rows.nitems) as loop:
+            row = builder.zext(builder.load(_address(builder, rows, loop.index)), column.type)
+            term = builder.load(_vector_at(builder, source, row, column, SUMMED_LANES), align=4)
+            builder.store(builder.fadd(builder.load(total), term), total)
+        place = builder.bitcast(_address(builder, out, column), kind.as_pointer())
+        builder.store(builder.load(total), place, align=4)
+
+    return types.void(out, source, rows, types.intp), write
 
 
 @helper
