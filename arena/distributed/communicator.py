@@ -1,9 +1,11 @@
 """All that passes between the ranks: the processes that train a league together."""
 
+import mmap
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -11,6 +13,8 @@ import torch
 from torch import Tensor, distributed
 
 from arena.errors import InputError
+
+BYTES_A_RANK = 2**21  # of shared memory
 
 
 class RankLost(InputError):
@@ -27,7 +31,7 @@ class Communicator:
     def average(self, tensors: Sequence[Tensor]) -> None:
         """In place, and in one exchange. Every rank ends with the same bits."""
         if self.size > 1:
-            joined = torch.cat([tensor.flatten() for tensor in tensors])
+            joined = tensors[0].flatten() if len(tensors) == 1 else torch.cat([*map(torch.flatten, tensors)])
             self._add_up(joined)
             totals = joined.split([tensor.numel() for tensor in tensors])
             for tensor, total in zip(tensors, totals, strict=True):
@@ -68,12 +72,19 @@ class TorchCommunicator(Communicator):
             distributed.all_reduce(tensor)
 
 
-@dataclass(frozen=True)
 class PipeCommunicator(Communicator):
-    """On the CPU of one machine. With every core busy, gloo's threads take milliseconds for each exchange."""
+    """On the CPU of one machine. With every core busy, gloo's threads take milliseconds for each exchange.
 
-    pipes: Sequence[Connection] = ()
-    """The leader's to each follower, or a follower's to the leader."""
+    Messages go through pipes, and tensors through a file that every rank has mapped into its memory.
+    """
+
+    def __init__(self, number: int, size: int, pipes: Sequence[Connection], shared_file: int) -> None:
+        """The `pipes` are the leader's to each follower, or a follower's to the leader."""
+        super().__init__(number, size)
+        self._pipes = pipes
+        shared = torch.frombuffer(mmap.mmap(shared_file, size * BYTES_A_RANK), dtype=torch.uint8)
+        # In turns, so that one rank may write its next part while another still reads the last.
+        self._halves = cycle(shared.view(2, size, -1))
 
     def broadcast(self, message: Any = None) -> Any:
         if self.number:
@@ -87,23 +98,30 @@ class PipeCommunicator(Communicator):
         return [answer] if self.number else [answer, *map(pickle.loads, self._receive())]
 
     def _add_up(self, tensor: Tensor) -> None:
-        numbers = tensor.numpy()
-        if self.number:
-            self._send(numbers.data)
-            numbers[:] = 0
-        for part in self._receive():
-            tensor += torch.frombuffer(bytearray(part), dtype=tensor.dtype)
-        if not self.number:
-            self._send(numbers.data)
+        for part in tensor.split(BYTES_A_RANK // 2 // tensor.element_size()):
+            parts = next(self._halves).view(tensor.dtype)[:, : len(part)]
+            parts[self.number] = part
+            self._wait_for_all()
+            torch.add(parts[0], parts[1], out=part)
+            for other in parts[2:]:
+                part += other
 
-    def _send(self, content: bytes | memoryview) -> None:
+    def _wait_for_all(self) -> None:
+        if self.number or self.size == 2:  # two have only each other to hear from
+            self._send(b"")
+            self._receive()
+        else:
+            self._receive()
+            self._send(b"")
+
+    def _send(self, content: bytes) -> None:
         with _lost_on(OSError):
-            for pipe in self.pipes:
+            for pipe in self._pipes:
                 pipe.send_bytes(content)
 
     def _receive(self) -> list[bytes]:
         with _lost_on(OSError, EOFError):
-            return [pipe.recv_bytes() for pipe in self.pipes]
+            return [pipe.recv_bytes() for pipe in self._pipes]
 
 
 @contextmanager

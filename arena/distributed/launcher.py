@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -13,29 +14,38 @@ from uuid import uuid4
 import torch
 from torch import distributed
 
-from arena.distributed.communicator import ALONE, Communicator, PipeCommunicator, RankLost, TorchCommunicator
+from arena.distributed.communicator import (
+    ALONE,
+    BYTES_A_RANK,
+    Communicator,
+    PipeCommunicator,
+    RankLost,
+    TorchCommunicator,
+)
 
 
 class Launcher:
     """The leader's side. Its own followers start at once, so that they load while the game is checked."""
 
     def __init__(self, module: str, processes: int, threads: int) -> None:
-        """Each follower runs the `module`, given its number, the count of ranks and its pipe."""
+        """Each follower runs the `module`, given its number, the ranks' count, its pipe and the shared file."""
         self._pipes: list[Connection] = []
         self._followers: list[subprocess.Popen[bytes]] = []
         settings = {
             "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
             "OMP_NUM_THREADS": str(threads),
         }
+        self._shared = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._shared.write(bytes(processes * BYTES_A_RANK))  # a full disk is an error now, not a crash later
         for number in range(1, 1 if launched_rank() else processes):
             ours, theirs = Pipe()
-            place = map(str, (number, processes, theirs.fileno()))
+            descriptors = theirs.fileno(), self._shared.fileno()
             with theirs:
                 follower = subprocess.Popen(
-                    [sys.executable, "-P", "-m", module, *place],
+                    [sys.executable, "-P", "-m", module, *map(str, (number, processes, *descriptors))],
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,  # the leader has said whatever the game prints
-                    pass_fds=[theirs.fileno()],
+                    pass_fds=descriptors,
                     env=os.environ | settings,
                     start_new_session=True,  # out of reach of Ctrl-C
                 )
@@ -44,10 +54,11 @@ class Launcher:
 
     def assembled(self) -> AbstractContextManager[Communicator]:
         if self._pipes:
-            return nullcontext(PipeCommunicator(0, 1 + len(self._pipes), self._pipes))
+            return nullcontext(PipeCommunicator(0, 1 + len(self._pipes), self._pipes, self._shared.fileno()))
         return joined(launched_rank() or ALONE)
 
     def close(self) -> None:
+        self._shared.close()
         for follower, pipe in zip(self._followers, self._pipes, strict=True):
             with follower, pipe:
                 follower.kill()

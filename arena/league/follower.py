@@ -37,6 +37,6 @@ def follow_if_launched() -> TrainingResult | None:
 
 
 if __name__ == "__main__":  # the leader started it, and it ends with the leader at whatever moment
-    number, size, descriptor = map(int, sys.argv[1:])
+    number, size, pipe, shared_file = map(int, sys.argv[1:])
     with suppress(RankLost):
-        follow(PipeCommunicator(number, size, [Connection(descriptor)]))
+        follow(PipeCommunicator(number, size, [Connection(pipe)], shared_file))

@@ -5,7 +5,9 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from multiprocessing import Pipe
 from pathlib import Path
 
 import psutil
@@ -15,6 +17,7 @@ from helpers import SMALL, SMALL_FLAGS, SUPPORT, newest, outside, policy_digests
 
 import arena
 from arena.config.plan import plan_league
+from arena.distributed.communicator import BYTES_A_RANK, PipeCommunicator
 from arena.league import resources
 from arena.league.resources import share_out
 from arena.nn.normaliser import Normaliser
@@ -189,3 +192,23 @@ def test_pooled_statistics_are_those_of_all_the_rows():
         normaliser.update(own, torch.ones(len(own), dtype=torch.bool))
     parts[0].take_moments(parts[0].moments() + parts[1].moments())
     torch.testing.assert_close(parts[0].state_dict(), whole.state_dict())
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_ranks_of_one_machine_average_tensors_larger_than_their_shared_memory(size):
+    shared = Path("shared")
+    shared.write_bytes(bytes(size * BYTES_A_RANK))
+    ours, theirs = zip(*(Pipe() for _ in range(size - 1)), strict=True)
+    numbers = torch.randn(size, 3, BYTES_A_RANK // 3, generator=torch.Generator().manual_seed(0))
+    means = numbers.mean(0)
+
+    def rank(number):
+        with shared.open("r+b") as file:
+            ranks = PipeCommunicator(number, size, [theirs[number - 1]] if number else ours, file.fileno())
+        ranks.average([numbers[number, 0]])
+        ranks.average(list(numbers[number, 1:]))
+
+    with ThreadPoolExecutor(size) as threads:
+        list(threads.map(rank, range(size)))
+    assert torch.allclose(numbers[0], means, atol=1e-6)
+    assert (numbers == numbers[0]).all()
