@@ -12,26 +12,55 @@ from wrapt import register_post_import_hook
 from arena.errors import InputError
 
 if TYPE_CHECKING:
-    from arena.evaluation.resolve import load
+    from arena.api.agent import load
+    from arena.api.contests import match, tournament
+    from arena.api.ladder import ladder
+    from arena.api.save import save
+    from arena.api.train import exploit, train
+    from arena.api.vector import make_vec
+    from arena.api.watch import watch
     from arena.league.callbacks import Callback
-    from arena.league.launch import train
     from arena.learn.dqn import DQN
     from arena.learn.learner import Learner
     from arena.learn.ppo import PPO
     from arena.rating.elo import rate
     from arena.sim.envs import make
 
-__all__ = ["DQN", "PPO", "Callback", "InputError", "Learner", "load", "make", "rate", "train"]
+__all__ = [
+    "DQN",
+    "PPO",
+    "Callback",
+    "InputError",
+    "Learner",
+    "exploit",
+    "ladder",
+    "load",
+    "make",
+    "make_vec",
+    "match",
+    "rate",
+    "save",
+    "tournament",
+    "train",
+    "watch",
+]
 
 _MODULES = {
     "Callback": "league.callbacks",
     "DQN": "learn.dqn",
     "Learner": "learn.learner",
     "PPO": "learn.ppo",
-    "load": "evaluation.resolve",
+    "exploit": "api.train",
+    "ladder": "api.ladder",
+    "load": "api.agent",
     "make": "sim.envs",
+    "make_vec": "api.vector",
+    "match": "api.contests",
     "rate": "rating.elo",
-    "train": "league.launch",
+    "save": "api.save",
+    "tournament": "api.contests",
+    "train": "api.train",
+    "watch": "api.watch",
 }
 
 

@@ -26,6 +26,10 @@ class WriteFailed(InputError):
     """The disk is full or faulty."""
 
 
+class ResultWarning(UserWarning):
+    """Something to know before trusting a result, such as that a player forfeited."""
+
+
 def described(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."

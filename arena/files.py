@@ -2,8 +2,10 @@
 
 import os
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 from urllib.parse import quote
 
 from arena.errors import InputError
@@ -27,13 +29,19 @@ def read_text(path: Path) -> str:
 
 
 def write_whole(path: Path, content: bytes, keep: Path | None = None) -> None:
+    with replacing(path, keep) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path, keep: Path | None = None) -> Iterator[BinaryIO]:
     """Replace the file in one step. The old one is first renamed to `keep`, if that is given."""
     path.parent.mkdir(parents=True, exist_ok=True)
     # A digest, since the file's own name may already be as long as the disk allows.
     partial = path.with_name(f".{zlib.crc32(os.fsencode(path.name)):08x}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if keep and path.exists():

@@ -1,6 +1,8 @@
 """Tables of typed keys (league files, game options) whose errors a user can act on."""
 
+import json
 import re
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -140,3 +142,15 @@ def _count(value: Any) -> Any:
 
 Seconds = Annotated[float, BeforeValidator(_seconds)]
 Count = Annotated[int, BeforeValidator(_count)]
+
+
+def as_typed(value: Any) -> str:
+    """As a user would give it to `--option`: TOML, or text that is not TOML as it is."""
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{json.dumps(key)} = {json.dumps(item)}' for key, item in value.items())}}}"
+    if isinstance(value, str) and value == value.strip():
+        try:
+            tomllib.loads(f"value = {value}")
+        except tomllib.TOMLDecodeError:
+            return value
+    return json.dumps(value)

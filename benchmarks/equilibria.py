@@ -11,7 +11,7 @@ import numpy as np
 from machine import arena_json, describe
 
 import arena
-from arena.evaluation.resolve import find_policies
+from arena.runs.policies import find_policies
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 sys.path.insert(0, str(EXAMPLES))

@@ -44,7 +44,9 @@ def matrix_rate() -> float:
     return max(rates)
 
 
-def simulation_rate(game: str, view: str, bot: str, matches: int = 1024) -> float:
+def simulation_rate(
+    game: str, view: str, bot: str, matches: int = 1024, seconds: float = SIMULATED_SECONDS
+) -> float:
     """Agent-steps a second: observation, mask, step and restart.
 
     The bot plays, off the clock, so that matches are as long and boards as full as in real play.
@@ -54,7 +56,7 @@ def simulation_rate(game: str, view: str, bot: str, matches: int = 1024) -> floa
     everyone, steps, elapsed = torch.ones(len(rows), dtype=torch.bool), 0, 0.0
     sim.restart(sim.over, seeds)
     sim.observe(view, rows, everyone)
-    while elapsed < SIMULATED_SECONDS:
+    while elapsed < seconds:
         actions = sim.bot_actions(bot, rows, everyone)
         began = time.perf_counter()
         sim.submit(rows, everyone, actions)

@@ -53,7 +53,7 @@ def speed(flags):
             run = arena.train(
                 league, out=scratch, time=flags.time or "1m", overrides=keys, callbacks=[counter]
             )
-            size = arena.load(scratch)._policy.network.parameter_count
+            size = arena.load(scratch)._policy().policy.network.parameter_count
             print(f"{name} of {size:,} parameters: {counter.simulations / run.seconds:,.0f} simulations/s")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from arena.cli.flags import GAME_HELP, AsJson, GameOptions, open_named_game
+from arena.cli.flags import GAME_HELP, AsJson, GameOptions, assignments
 from arena.errors import GameError
 from arena.terminal import console, print_json, say, table
 
@@ -27,11 +27,12 @@ def check(
 ) -> None:
     """Look for a game's faults, and measure its speed and fairness. Faults exit 1."""
     from arena.check.suite import Report, full_check
+    from arena.config.load import open_named_game
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
         out = console()
         try:
-            with closing(open_named_game(game, options)) as spec:
+            with closing(open_named_game(game, assignments("--option", options))) as spec:
                 for line in spec.describe():
                     say(out, line)
                 with out.status(f"Checking {spec.id}"):

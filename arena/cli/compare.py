@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 def compare(
     leagues: Annotated[list[str], Argument(metavar="LEAGUE...", help="Ready leagues' names, or TOML files.")],
+    vary: Annotated[
+        list[str] | None, Option(metavar="DOTTED.KEY=A,B", help="Try each value of a key. May be repeated.")
+    ] = None,
     seeds: Annotated[int, Option(metavar="N", min=1, max=32, help="Runs of each league.")] = 3,
     steps: Annotated[str | None, Option(metavar="N", help="Each run's budget: 500000, 2M.")] = None,
     time: Annotated[str | None, Option("--time", metavar="TIME", help="Each run's budget: 90s, 5m.")] = None,
@@ -40,12 +43,13 @@ def compare(
         raise InputError("give the budget that each run gets, such as --steps 10M or --time 2m.")
     keys = flags.assignments("--set", overrides) | flags.run_keys(time=time, steps=steps, device=device)
     keys |= {f"game.options.{key}": value for key, value in flags.assignments("--option", options).items()}
+    varied = dict(map(_alternatives, vary or ()))
     from arena.league.compare import Compare
     from arena.league.launch import RUNS_FOLDER
     from arena.runs.folder import Run
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        terminal, plan = console(), Compare(leagues, keys, code or ())
+        terminal, plan = console(), Compare(leagues, keys, code or (), varied)
         folder = out or Run.numbered(RUNS_FOLDER, "compare").path
         say(terminal, f"If this stops, the same command with --out {folder} goes on with it.")
         found = plan.run(folder, seeds, matches, jobs, partial(say, terminal))
@@ -64,6 +68,21 @@ def compare(
     say(terminal, f"Each is the mean ± the standard deviation over {seeds} seed{'s' * (seeds > 1)}.")
     verdict = f"{found.winner} leads" if found.winner else "No league leads"
     say(terminal, f"{verdict} by more than the spread over seeds.")
+
+
+def _alternatives(text: str) -> tuple[str, list[Any]]:
+    """Commas inside brackets or quotes belong to a value."""
+    key, _, listed = text.partition("=")
+    values = flags.assignments("--vary", [f"values=[{listed}]"])["values"]
+    if isinstance(values, str):  # some are words
+        values = [
+            flags.assignments("--vary", [f"value={each}"])["value"]
+            for each in listed.split(",")
+            if each.strip()
+        ]
+    if len(values) < 2 or not key.strip():
+        raise InputError(f"--vary takes a key and two values or more, as in run.ticks=8,16, not '{text}'.")
+    return key.strip(), values
 
 
 def _cell(figure: Spread | None) -> str:

@@ -1,37 +1,94 @@
 """`arena export`."""
 
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from arena.cli.flags import AsJson, Code
-from arena.terminal import console, print_json, say, table
+from arena.cli import flags
+from arena.errors import InputError
+from arena.terminal import complain, console, print_json, say, table
+
+if TYPE_CHECKING:
+    from arena.nn.policy import Policy
 
 
 def export(
-    player: Annotated[str, Argument(metavar="PLAYER", help="RUN, RUN:NAME or a policy file.")],
-    onnx: Annotated[Path, Option(metavar="FILE", help="The ONNX file to write.")],
+    player: Annotated[
+        str, Argument(metavar="PLAYER", help="RUN, RUN:NAME, pretrained:GAME or a policy file.")
+    ],
+    onnx: Annotated[Path | None, Option(metavar="FILE", help="The ONNX file to write.")] = None,
+    python: Annotated[Path | None, Option(metavar="FILE.py", help="A module that needs NumPy alone.")] = None,
     agent: Annotated[
         str | None, Option(metavar="NAME", help="The seat to play, for a policy that several share.")
     ] = None,
-    code: Code = None,
-    as_json: AsJson = False,
+    game: Annotated[
+        str | None,
+        Option("--game", metavar="GAME", help="Your own rules, so that --python carries their view."),
+    ] = None,
+    options: flags.GameOptions = None,
+    code: flags.Code = None,
+    as_json: flags.AsJson = False,
 ) -> None:
-    """Write a policy as one ONNX file, to run without Arena."""
-    from arena.evaluation.resolve import find_policy
-    from arena.nn.onnx_file import write_onnx
+    """Write a policy as one file, to run without Arena."""
+    if onnx is None and python is None:
+        raise InputError("say what to write: --onnx FILE or --python FILE.py.")
+    if python is None and (game or options):
+        raise InputError("--game and --option are for the view that --python carries.")
+    from arena.export.onnx_file import write_onnx
     from arena.nn.policy import Policy
+    from arena.runs.policies import find_policy
 
-    inputs, outputs = write_onnx(Policy.assemble(find_policy(player), code or ()), onnx, agent)
+    policy, written = Policy.assemble(find_policy(player), code or ()), dict[str, Any]()
+    with flags.reporting(as_json):
+        out = console()
+        if policy.card.simulations:
+            complain("The file holds the network alone. Without its search it plays less well.")
+        if python:
+            written = {"python": str(python), "view": _python(policy, player, python, agent, game, options)}
+            uses = "act(observation)" + ", and move(position, seat) on a new_position()" * bool(
+                written["view"]
+            )
+            say(out, f"Wrote {python}, with {uses}.")
+        if onnx:
+            inputs, outputs = write_onnx(policy, onnx, agent)
+            written |= {"onnx": str(onnx), "inputs": inputs, "outputs": outputs}
+            say(out, f"Wrote {onnx}\n")
+            rows = [
+                (kind, name, port["dtype"], f"({', '.join(map(str, port['shape']))})")
+                for kind, ports in (("input", inputs), ("output", outputs))
+                for name, port in ports.items()
+            ]
+            out.print(table(["", "name", "type", "shape"], rows, left=range(4)))
     if as_json:
-        print_json({"onnx": str(onnx), "inputs": inputs, "outputs": outputs})
-        return
-    out = console()
-    say(out, f"Wrote {onnx}\n")
-    rows = [
-        (kind, name, port["dtype"], f"({', '.join(map(str, port['shape']))})")
-        for kind, ports in (("input", inputs), ("output", outputs))
-        for name, port in ports.items()
-    ]
-    out.print(table(["", "name", "type", "shape"], rows, left=range(4)))
+        print_json(written)
+
+
+def _python(
+    policy: "Policy", player: str, path: Path, agent: str | None, game: str | None, options: list[str] | None
+) -> str | None:
+    """The view that it carries, if any."""
+    from arena.config.load import open_named_game
+    from arena.export.python_file import write_python
+    from arena.sim.catalogue import installed_games
+    from arena.sim.compiled_spec import CompiledSpec
+
+    card = policy.card
+    if path.suffix != ".py":
+        raise InputError(f"a module's name ends in .py, unlike {path}.")
+    if path.exists() and b"exported from Arena" not in path.read_bytes()[:80]:
+        raise InputError(f"{path} already exists, and is not an earlier export. Choose another name.")
+    if game is None and card.game not in installed_games():
+        write_python(policy, path, None, agent)
+        if ":" not in card.game and "/" not in card.game:
+            complain(f"To carry the view too, name the rules of {card.game}: --game FILE.py:NAME")
+        return None
+    with closing(
+        open_named_game(game or card.game, flags.assignments("--option", options), [player])
+    ) as spec:
+        card.require_fit(spec, card.role, player)
+        obstacle = write_python(policy, path, spec if isinstance(spec, CompiledSpec) else None, agent)
+    if obstacle:
+        complain(f"The file lacks the view {card.view}: {obstacle}.")
+    return card.view if spec.compiled and not obstacle else None

@@ -1,24 +1,23 @@
 """Flags that several commands share."""
 
-import json
+import sys
 import tomllib
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from arena.errors import InputError
+from arena.errors import InputError, ResultWarning
 from arena.files import TOO_MUCH
-
-if TYPE_CHECKING:
-    from arena.sim.spec import GameSpec
-
+from arena.terminal import complain
 
 GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, FILE.py:NAME, or a league file for its game."
 PLAYER_HELP = (
-    "bot:NAME, RUN, RUN:NAME, a policy file, pretrained:GAME, search:BUDGET:PLAYER, FILE.py:FUNCTION or "
-    "cmd:COMMAND."
+    "bot:NAME, RUN, RUN:NAME, a policy or ONNX file, pretrained:GAME, search:BUDGET:PLAYER, "
+    "FILE.py:FUNCTION, FILE.py:CLASS or cmd:COMMAND."
 )
 
 Seed = Annotated[
@@ -44,7 +43,7 @@ AsCsv = Annotated[
 Code = Annotated[
     list[str] | None,
     typer.Option(
-        "--code", metavar="FILE.py:CLASS", help="An encoder of your own that a stored policy needs."
+        "--code", metavar="FILE.py:CLASS", help="Code of your own that a stored run or policy needs."
     ),
 ]
 AsJson = Annotated[
@@ -75,47 +74,15 @@ def run_keys(**flags: Any) -> dict[str, Any]:
     return {f"run.{key}": value for key, value in flags.items() if value is not None}
 
 
-def as_typed(value: Any) -> str:
-    """The text that `assignments` reads as that value."""
-    if isinstance(value, str) and assignments("", [f"value={value}"])["value"] == value:
-        return value
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{json.dumps(key)} = {json.dumps(item)}' for key, item in value.items())}}}"
-    return json.dumps(value)
+@contextmanager
+def reporting(as_json: bool) -> Iterator[None]:
+    """A user's game or function may print, and a result's warnings are plain lines on standard error."""
+    with redirect_stdout(sys.stderr if as_json else sys.stdout), warnings.catch_warnings():
+        usual = warnings.showwarning
 
+        def show(message: Warning | str, category: type[Warning], *place: Any) -> None:
+            complain(str(message)) if category is ResultWarning else usual(message, category, *place)
 
-def open_named_game(game: str, options: list[str] | None, players: Sequence[str] = ()) -> "GameSpec":
-    """Under the options, wrappers, roles and teams of its league file, or else of the first policy."""
-    given = assignments("--option", options)
-    if game.endswith(".toml"):
-        from arena.config.load import LeagueFile, find_league
-
-        return LeagueFile.read(
-            find_league(game), {f"game.options.{key}": value for key, value in given.items()}
-        ).open_game()
-    from arena.evaluation.resolve import cards_of
-    from arena.sim.arrangement import Inherited
-    from arena.sim.catalogue import open_game
-
-    cards = cards_of(players)
-    inherited = Inherited.parse(
-        next((card.arrangement for card in cards if card.arrangement), {}), "a policy"
-    )
-    return open_game(game, given, None, inherited, [(card.game, card.options) for card in cards])
-
-
-def options_in_words(spec: "GameSpec") -> str:
-    """Those that differ from their defaults, to follow the game's name."""
-    listed = (
-        f"{key}=({value.count(chr(10))} lines of a file)"
-        if "\n" in str(value)
-        else f"{key}={as_typed(value)}"
-        for key, value in spec.changed_options.items()
-    )
-    return f" with {', '.join(listed)}" if spec.changed_options else ""
-
-
-def manner_in_words(greedy: bool, opening: int | None) -> str:
-    return ", greedy" * greedy + (
-        f", from {opening} random opening tick{'s' * (opening > 1)}" if opening else ""
-    )
+        warnings.simplefilter("always", ResultWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        yield

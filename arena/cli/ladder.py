@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from arena.cli.flags import AsCsv, AsJson
-from arena.evaluation.standings import print_standings, standings_json, write_csv
+from arena.evaluation.standings import print_standings, write_csv
 from arena.terminal import clock, console, print_json, say
 
 
@@ -16,24 +16,20 @@ def ladder(
     as_json: AsJson = False,
 ) -> None:
     """Show a run's ratings, and what they hide."""
-    from arena.evaluation.diagnosis import diagnose
-    from arena.evaluation.resolve import is_unfinished
+    from arena.api.ladder import ladder
     from arena.runs.folder import Run
-    from arena.runs.ladder import ladder_of
+    from arena.runs.policies import is_unfinished
 
-    opened = Run.open(run)
-    ledger = opened.database.ledger()
-    ratings = ladder_of(ledger)
-    diagnosis = diagnose(ledger, ratings)
+    ratings = ladder(run)
     if csv:
-        write_csv(csv, ratings, diagnosis)
+        write_csv(csv, ratings)
     if as_json:
-        print_json(standings_json(ratings, diagnosis))
+        print_json(ratings.to_dict())
     else:
         out = console()
         say(out, f"{ratings.steps:,} steps in {clock(ratings.seconds)}")
-        print_standings(out, ratings, diagnosis)
-        if is_unfinished(opened):
+        print_standings(out, ratings)
+        if is_unfinished(Run(run.expanduser())):
             say(
                 out,
                 f"\nIt has held no final, so the player {run} is its last checkpoint, which is unrated.",

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import closing, redirect_stdout
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -62,7 +61,7 @@ def league(
         with closing(Launch.of(league, game, out, resume, *changes, code or (), **budget)) as launch:
             result = _train(console(), launch)
     if as_json:
-        print_json(asdict(result))
+        print_json(result.to_dict())
 
 
 def _train(out: Console, launch: Launch) -> TrainingResult:
@@ -98,7 +97,7 @@ def _train(out: Console, launch: Launch) -> TrainingResult:
     )
     if display.saw_training:
         say(out, profile(result.phases))
-    print_standings(out, result, launch.diagnosis, SNAPSHOTS_AT_THE_END)
+    print_standings(out, result, SNAPSHOTS_AT_THE_END)
     say(out, "\nNext:")
     for words in next_steps(launch, result):
         say(out, f"  {command_line(*words)}")

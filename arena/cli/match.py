@@ -1,15 +1,13 @@
 """`arena match`."""
 
-import sys
-from contextlib import closing, redirect_stdout
-from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from arena.cli import flags
 from arena.evaluation.standings import print_cross_play
-from arena.terminal import complain, console, print_json, say, table
+from arena.terminal import console, print_json, say, table
 
 
 def match(
@@ -24,6 +22,12 @@ def match(
     move_time: flags.MoveTime = 1.0,
     opening: flags.Opening = 0,
     record: flags.Record = None,
+    dataset: Annotated[
+        Path | None, Option(metavar="FILE.npz", help="Keep every decision, to learn from.")
+    ] = None,
+    view: Annotated[
+        str | None, Option(metavar="NAME", help="The data set's. [default: the game's first]")
+    ] = None,
     with_strangers: Annotated[
         bool, Option("--cross-play", help="In a cooperative game, also put each two on one team.")
     ] = False,
@@ -31,41 +35,26 @@ def match(
     as_json: flags.AsJson = False,
 ) -> None:
     """Play and score matches, with seats rotated."""
-    from arena.evaluation.cross_play import cross_play, require_partners
-    from arena.evaluation.entrants import Entrants
-    from arena.evaluation.match import contest
+    from arena.api.contests import match
 
-    # A user's game or function may print.
-    with (
-        redirect_stdout(sys.stderr if as_json else sys.stdout),
-        closing(flags.open_named_game(game, options, players)) as spec,
-    ):
-        for line in spec.describe():
-            say(console(), line)
-        if with_strangers:
-            require_partners(spec)
-        entrants = Entrants(spec, players, seed, greedy, move_time, code or (), opening or 0)
-        played = contest(entrants, matches, record)
-        partnerships = cross_play(entrants, matches) if with_strangers else []
-    tallies = played.tallies
-    if played.repetitive:
-        mend = "Leave out --greedy, or add" if greedy else "Add"
-        complain(f"Every seed gave the same match, so the intervals count it once. {mend} --opening 4.")
-    for tally in tallies:
-        for reason, count in tally.forfeits.items():
-            complain(f"{tally.name} forfeited {count} of {matches} matches: it {reason}.")
+    with flags.reporting(as_json):
+        result = match(
+            game,
+            players,
+            matches=matches,
+            seed=seed,
+            options=flags.assignments("--option", options),
+            greedy=greedy,
+            move_time=move_time,
+            opening=opening or 0,
+            record=record,
+            dataset=dataset,
+            view=view,
+            cross_play=with_strangers,
+            code=code,
+        )
     if as_json:
-        strangers = (
-            {"cross_play": [asdict(partnership) for partnership in partnerships]} if partnerships else {}
-        )
-        print_json(
-            {
-                "matches": matches,
-                "options": spec.options,
-                "players": [asdict(tally) for tally in tallies],
-                **strangers,
-            }
-        )
+        print_json(result.to_dict())
         return
 
     rows = [
@@ -80,18 +69,13 @@ def match(
             f"{tally.mean_return:.3f}",
             *(f"{value:.4g}" for value in tally.metrics.values()),
         )
-        for tally in tallies
+        for tally in result.players
     ]
-    out = console()
-    terms = f"{spec.id}{flags.options_in_words(spec)}, seed {seed}{flags.manner_in_words(greedy, opening)}"
-    say(out, f"{matches:,} match{'es' * (matches > 1)} of {terms}\n")
-    if spec.general_sum:
-        say(
-            out,
-            "Each side plays for its own return: a win is to earn more than the other would in that seat.\n",
-        )
-    out.print(
-        table(["player", "won", "drawn", "lost", "score", "95% interval", "return", *spec.metrics], rows)
-    )
-    if partnerships:
-        print_cross_play(out, players, partnerships)
+    out, metrics = console(), result.players[0].metrics
+    for line in result.description:
+        say(out, line)
+    out.print(table(["player", "won", "drawn", "lost", "score", "95% interval", "return", *metrics], rows))
+    if result.cross_play:
+        print_cross_play(out, players, result.cross_play)
+    for path, decisions in result.datasets.items():
+        say(out, f"\nWrote {decisions:,} decisions to {path}")

@@ -42,7 +42,7 @@ def play(
     require_display()
     import torch
 
-    from arena.config.load import open_stored_game
+    from arena.config.load import open_named_game, open_stored_game
     from arena.evaluation.entrants import next_number
     from arena.evaluation.resolve import PlayOptions
     from arena.play.lobby import Lobby, game_choices, ladder_choices, search_budgets
@@ -68,7 +68,7 @@ def play(
     elif game:
         raise InputError(f"--game names a run's game, and {where} is not a run.")
     else:
-        spec = flags.open_named_game(where, options, named)
+        spec = open_named_game(where, flags.assignments("--option", options), named)
         ladders, champions = {role: game_choices(spec, role) for role in spec.roles}, {}
 
     with closing(spec):

@@ -1,6 +1,7 @@
 """Defaults that suit the game at hand. Whatever the league file or a flag says comes first."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
@@ -10,12 +11,15 @@ import torch
 from arena.config.keys import Key, look_up, put
 from arena.config.load import LeagueFile
 from arena.config.resolve import Algorithms
-from arena.config.schema import LeagueConfig, LearnerConfig
+from arena.config.schema import LeagueConfig, LearnerConfig, Opponent
+from arena.errors import InputError
 from arena.learn.algorithms import default_keys
 from arena.learn.learner import Learner
 from arena.nn.architecture import MOST_CELL_STATES, USUAL_PICTURE
 from arena.nn.patterns import suits_patterns
 from arena.nn.policy import PolicyCard, PolicyFile, named_again
+from arena.players.names import label_of
+from arena.players.player import Player
 from arena.sim.catalogue import names_code
 from arena.sim.random_play import cell_states, usual_opening
 from arena.sim.spaces import leaves
@@ -25,6 +29,7 @@ LARGEST_UNRESIZED = 96
 DECISIONS_AN_UPDATE = 2048
 MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late reward to reach its cause
 FEWEST_A_PAIRING, MOST_A_PAIRING, SHARE_A_PAIRING = 500, 16_000, 0.02  # decisions, and of the run's
+FEWEST_FOR_A_SLOW_PLAYER, MOST_COPIES = 16, 256  # matches at once, in training
 SEATS_ON_A_GPU = 32_768  # at once. Fewer leave most of its threads idle
 
 
@@ -36,17 +41,22 @@ def with_defaults(
     origins: Mapping[str, PolicyFile] = MappingProxyType({}),
     resumed: LeagueConfig | None = None,
     code: Sequence[str] = (),
+    most_matches: Mapping[str, int] = MappingProxyType({}),
 ) -> LeagueConfig:
-    """A run that resumes keeps the defaults that it began with, whatever they would be today."""
+    """A run that resumes keeps the defaults that it began with, whatever they would be today.
+
+    `most_matches` says how many each guest and teacher plays at once.
+    """
     cards = {name: origin.card() for name, origin in origins.items()}
     values, suggested = config.model_dump(mode="json"), _suggestions(config, spec, cards, algorithms)
+    suggested |= _sizes_for_slow_players(config, suggested, most_matches)
     if resumed:
         stored = resumed.model_dump()
         for name in (name for name, learner in resumed.learners.items() if learner.start_from):
             inherited = [("network", key) for key in stored["learners"][name]["network"]] + [("view",)]
             suggested |= {("learners", name, *key): None for key in inherited}
         sized_for_a_gpu = [("learners", name, "settings", "minibatch") for name in resumed.learners]
-        suggested |= dict.fromkeys([("run", "matches"), *sized_for_a_gpu])
+        suggested |= dict.fromkeys([("run", "matches"), ("run", "ticks"), *sized_for_a_gpu])
         suggested = {key: look_up(stored, key, value) for key, value in suggested.items()}
     missing = object()
     for key, value in suggested.items():
@@ -83,6 +93,40 @@ def _suggestions(
     return found
 
 
+def _sizes_for_slow_players(
+    config: LeagueConfig, suggested: dict[Key, Any], most_matches: Mapping[str, int]
+) -> dict[Key, Any]:
+    """Fewer matches at once, and longer rollouts, so that such a player still gets its whole share."""
+    shares = Counter[str]()
+    for learner in config.learners.values():
+        shares[learner.imitate or ""] += 1
+        for text, weight in learner.opponents.items():
+            shares[Opponent.parse(text).name] += weight / sum(learner.opponents.values())  # type: ignore[assignment]
+    limits = {
+        text: max(
+            int(max(most, FEWEST_FOR_A_SLOW_PLAYER) * len(config.learners) / shares[text]), config.pairings()
+        )
+        for text, most in most_matches.items()
+        if most < Player.most_matches and shares[text]
+    }
+    given = "matches" in config.run.model_fields_set
+    matches = config.run.matches if given else suggested.get(("run", "matches"), config.run.matches)
+    slowest = min(limits, key=limits.__getitem__, default=None)
+    if slowest is None or matches <= limits[slowest]:
+        return {}
+    if (
+        given
+        and most_matches[slowest] == 1
+        and matches > MOST_COPIES * limits[slowest] // FEWEST_FOR_A_SLOW_PLAYER
+    ):
+        raise InputError(
+            f"run.matches: {label_of(slowest)} needs a process or a copy of itself for each of its matches, "
+            f"and the limit is {MOST_COPIES}. Leave run.matches out, or lower it."
+        )
+    ticks = max(8, min(128, math.ceil(DECISIONS_AN_UPDATE / limits[slowest])))
+    return {} if given else {("run", "matches"): limits[slowest], ("run", "ticks"): ticks}
+
+
 def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[Key, Any]]:
     usual = min(spec.most_matches, MOST_TRAINING_MATCHES)
     matches = config.run.matches if "matches" in config.run.model_fields_set else usual
@@ -117,7 +161,7 @@ def _learner_defaults(
         yield ("network", "resize"), USUAL_PICTURE
     if not spec.compiled and (seats := int(spec.plays(role).sum())) > 1:
         yield ("network", "seats"), seats
-    table = default_keys(algorithm, spec, role, encoder)
+    table = default_keys(algorithm, spec, role, encoder, taught=bool(learner.imitate))
     for name in ("settings", "network", "run"):
         yield from (((name, key), value) for key, value in table.pop(name, {}).items())
     yield from (((key,), value) for key, value in table.items())

@@ -1,7 +1,7 @@
 """Reaching into nested tables."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -40,3 +40,12 @@ def flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
         yield from (
             flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
         )
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Keys and values alike, however deep they lie."""
+    if isinstance(value, Mapping | list | tuple):
+        for item in (*value, *value.values()) if isinstance(value, Mapping) else value:
+            yield from texts_in(item)
+    elif isinstance(value, str):
+        yield value

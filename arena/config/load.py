@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from importlib.resources import files
@@ -10,14 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from arena.config.keys import assign, put
-from arena.config.schema import GUEST, LeagueConfig, LearnerConfig, Opponent
+from arena.config.schema import GUEST, LeagueConfig, LearnerConfig, Opponent, is_a_bot
 from arena.errors import InputError, unknown
+from arena.evaluation.resolve import cards_of
 from arena.files import TOO_MUCH, read_text
+from arena.players.names import PRETRAINED, SEARCH, in_folder
 from arena.runs.folder import Run
+from arena.sim.arrangement import Inherited
 from arena.sim.catalogue import installed_games, names_code, open_game, split_id
 from arena.sim.spec import GameSpec
 
 DEFAULT_LEAGUE = "tron"
+
+League = Path | Mapping[str, Any]
+"""A file, or what one would hold."""
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,12 @@ class LeagueFile:
     options_from_file: list[str]
 
     @classmethod
-    def read(cls, path: Path | None, overrides: Mapping[str, Any], as_written: bool = False) -> "LeagueFile":
-        written = read_toml(path) if path else {}
-        folder = path.parent if path else Path()
-        from_file = LeagueConfig.parse(written, str(path))
+    def read(
+        cls, league: League | None, overrides: Mapping[str, Any], as_written: bool = False
+    ) -> "LeagueFile":
+        written = read_toml(league) if isinstance(league, Path) else dict(league or {})
+        folder = league.parent if isinstance(league, Path) else Path()
+        from_file = LeagueConfig.parse(written, str(league) if isinstance(league, Path) else "the league")
         values = deepcopy(written)
         if not as_written:
             if "id" in from_file.game.model_fields_set:
@@ -43,15 +51,7 @@ class LeagueFile:
                 values["run"]["callbacks"] = [
                     {"name": _in_folder(folder, each.name), "options": each.options} for each in callbacks
                 ]
-            for name, learner in from_file.learners.items():
-                if any(Opponent.parse(text).kind == GUEST for text in learner.opponents):
-                    values["learners"][name]["opponents"] = {
-                        _from(folder, text): weight for text, weight in learner.opponents.items()
-                    }
-                if learner.start_from:
-                    values["learners"][name]["start_from"] = str(
-                        folder / Path(learner.start_from).expanduser()
-                    )
+            _find_players_in(folder, from_file, values)
         if {"run.time", "run.steps"} & overrides.keys():  # the file's budget gives way whole
             values["run"] = {
                 key: value for key, value in values.get("run", {}).items() if key not in ("time", "steps")
@@ -76,9 +76,30 @@ class LeagueFile:
         return open_game(game.id, game.options, dict.fromkeys(self.options_from_file, self.folder), game)
 
 
-def _from(folder: Path, opponent: str) -> str:
-    kind, path = Opponent.parse(opponent)
-    return f"{kind}:{folder / Path(path).expanduser()}" if kind == GUEST and path else opponent
+def _find_players_in(folder: Path, config: LeagueConfig, values: dict[str, Any]) -> None:
+    """Make every path in a PLAYER start at that folder. `config` is the `values`, parsed."""
+
+    def opponent(text: str) -> str:
+        kind, player = Opponent.parse(text)
+        if kind != GUEST or not player:
+            return text
+        if player != text and not player.startswith((SEARCH, PRETRAINED)):
+            return f"{GUEST}:{folder / Path(player).expanduser()}"
+        return in_folder(folder, player)
+
+    def yardstick(text: str) -> str:
+        return text if is_a_bot(text) else in_folder(folder, text)
+
+    for name, learner in config.learners.items():
+        table = values["learners"][name]
+        if "opponents" in table:
+            table["opponents"] = {opponent(text): weight for text, weight in learner.opponents.items()}
+        table |= {key: in_folder(folder, table[key]) for key in ("start_from", "imitate") if table.get(key)}
+    if config.rating.bots:
+        values["rating"]["bots"] = list(map(yardstick, config.rating.bots))
+    targets = [values.get("run", {}).get("stop_at"), *(each["until"] for each in values.get("lessons", ()))]
+    for target in (target for target in targets if target and target.get("against")):
+        target["against"] = yardstick(str(target["against"]))
 
 
 def _in_folder(folder: Path, reference: str) -> str:
@@ -100,7 +121,9 @@ def ready_league(game: object) -> Path | None:
     )
 
 
-def find_league(league: str) -> Path:
+def find_league(league: str | Mapping[str, Any]) -> League:
+    if isinstance(league, Mapping):
+        return league
     path, ready = Path(league).expanduser(), ready_leagues()
     if path.is_file():
         return path
@@ -175,3 +198,20 @@ def open_stored_game(run: Run, game: str | None, options: Mapping[str, Any]) -> 
     if game is None:
         require_named_again(run, file.config().game.id)
     return file.open_game()
+
+
+def is_a_league(game: str | Mapping[str, Any]) -> bool:
+    """Outside `arena league`, a league stands for its game."""
+    return isinstance(game, Mapping) or game.endswith(".toml")
+
+
+def open_named_game(game: Any, options: Mapping[str, Any], players: Sequence[str] = ()) -> GameSpec:
+    """Under the options, wrappers, roles and teams of its league file, or else of the first policy."""
+    if is_a_league(game):
+        changes = {f"game.options.{key}": value for key, value in options.items()}
+        return LeagueFile.read(find_league(game), changes).open_game()
+    cards = cards_of(players)
+    inherited = Inherited.parse(
+        next((card.arrangement for card in cards if card.arrangement), {}), "a policy"
+    )
+    return open_game(game, options, None, inherited, [(card.game, card.options) for card in cards])

@@ -1,9 +1,10 @@
 """From a league file and the user's overrides to a checked plan. Nothing is written here."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -11,8 +12,9 @@ import torch
 
 from arena.accel.machine import has_bfloat16
 from arena.config.defaults import with_defaults
-from arena.config.keys import flattened, put
+from arena.config.keys import flattened, put, texts_in
 from arena.config.load import LeagueFile, find_league, read_toml, ready_league, require_named_again
+from arena.config.outsiders import Outsiders, is_recorded_play
 from arena.config.resolve import (
     Algorithms,
     algorithms_of,
@@ -23,13 +25,16 @@ from arena.config.resolve import (
     under_key,
 )
 from arena.config.schema import LeagueConfig, LearnerConfig
+from arena.datasets.header import SUFFIX as DATASET
+from arena.datasets.reader import Dataset
+from arena.datasets.replays import dataset_from_replays
 from arena.errors import InputError
-from arena.evaluation.resolve import find_policy
 from arena.learn.learner import Learner
 from arena.matches.seeds import Purpose, draw_seed, stream
-from arena.nn.policy import Policy, PolicyFile, WrongRole, named_again
+from arena.nn.policy import Policy, PolicyFile, named_again
 from arena.runs.folder import Run
 from arena.runs.ledger import Facts
+from arena.runs.policies import find_policy
 from arena.sim.arrangement import Inherited
 from arena.sim.behaviour import behaviour
 from arena.sim.catalogue import names_code, open_game, short_name
@@ -43,6 +48,7 @@ FREE_ON_RESUME = (
         "run.checkpoint_every",
         "run.replay_megabytes",
         "run.callbacks",
+        "run.move_time",
     ),
     *("run.device", "run.processes", "run.backend", "run.precision"),
     *("game.workers", "game.step_timeout", "game.inferred"),
@@ -71,20 +77,24 @@ class Plan:
     algorithms: Algorithms
     named_code: Sequence[str]
     opponent: FixedOpponent | None = None
+    trusted: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def code(self) -> list[str]:
         """The learners' own encoders, and any that the user named for other players."""
-        encoders = [learner.network.code for learner in self.config.learners.values() if learner.network.code]
-        return list(
-            dict.fromkeys([*encoders, *(self.named_code if self.config.guests() or self.opponent else ())])
-        )
+        return _encoders(self.config, self.named_code, bool(self.opponent))
 
     @property
     def training_code(self) -> list[str]:
-        """All of the user's classes that resuming needs."""
+        """All of the user's code that resuming needs."""
         callbacks = [callback.name for callback in self.config.run.callbacks]
-        return list(dict.fromkeys([*self.code, *self.config.code_keys().values(), *callbacks]))
+        return list(
+            dict.fromkeys([*self.code, *self.config.code_keys().values(), *callbacks, *self.trusted.values()])
+        )
+
+    @property
+    def outsiders(self) -> Outsiders:
+        return Outsiders(self.code, self.trusted)
 
     @property
     def fewest_matches(self) -> int:
@@ -117,7 +127,7 @@ class Plan:
             simulations={
                 name: each.card.simulations for name, each in self.policies.items() if each.card.simulations
             },
-            behaviour=behaviour(self.spec, views, self.config.rating.bots or []),
+            behaviour=behaviour(self.spec, views, self.config.rated_bots()),
         )
 
     def spec_of(self, lesson: int) -> GameSpec:
@@ -129,30 +139,43 @@ class Plan:
             spec.close()
 
 
-def plan_league(league: str | None, overrides: Mapping[str, Any], code: Sequence[str] = ()) -> Plan:
+def _encoders(config: LeagueConfig, named: Sequence[str], has_an_opponent: bool = False) -> list[str]:
+    encoders = [learner.network.code for learner in config.learners.values() if learner.network.code]
+    has_others = has_an_opponent or config.outside_players()
+    others = [text for text in named if has_others and text not in config.outside_players()]
+    return list(dict.fromkeys([*encoders, *others]))
+
+
+def plan_league(
+    league: str | Mapping[str, Any] | None, overrides: Mapping[str, Any], code: Sequence[str] = ()
+) -> Plan:
     """`overrides` are by dotted key. With no league, the game's ready one is taken, if it has one."""
-    path = ready_league(overrides.get("game.id")) if league is None else find_league(league)
-    return _plan(path.stem if path else None, LeagueFile.read(path, overrides), None, code)
+    found = ready_league(overrides.get("game.id")) if league is None else find_league(league)
+    return _plan(
+        found.stem if isinstance(found, Path) else None, LeagueFile.read(found, overrides), None, code
+    )
 
 
 def plan_resumption(
-    run: Run, league: str | None, overrides: Mapping[str, Any], code: Sequence[str] = ()
+    run: Run, league: str | Mapping[str, Any] | None, overrides: Mapping[str, Any], code: Sequence[str] = ()
 ) -> Plan:
     """The command that began a run may be repeated with it, but may change only its budget and device."""
     stored = LeagueConfig.parse(read_toml(run.league_file), str(run.league_file))
     if "game.id" not in overrides and league is None:
         require_named_again(run, stored.game.id)
     file = LeagueFile.read(
-        find_league(league) if league else run.league_file, overrides, as_written=league is None
+        find_league(league) if league is not None else run.league_file, overrides, as_written=league is None
     )
+    named = [*code, *texts_in(overrides)]
     if league is None:
-        _trust_only(file, stored, [*code, *(str(value) for _, value in flattened(dict(overrides)))], run)
+        _trust_only(file, stored, named, run)
+    trusted = Outsiders.named_again(file.config(), stored if league is None else None, named, run.path)
     # What was inferred then holds now.
     file.values["game"] = stored.game.given() | file.values.get("game", {})
     file.values.setdefault("rating", {}).setdefault("opening", stored.rating.opening or 0)
     if run.database.facts().has_stakes:
         file.values["game"].setdefault("outcome", "return")
-    plan = _plan(run.path.name, file, stored if run.newest_checkpoint() else None, code)
+    plan = _plan(run.path.name, file, stored if run.newest_checkpoint() else None, code, trusted)
     try:
         require_same_league(stored, plan, run)
     except InputError:
@@ -206,7 +229,13 @@ def _order(config: LeagueConfig) -> list[tuple[str, ...]]:
     return [(name, *learner.opponents) for name, learner in config.learners.items()]
 
 
-def _plan(name: str | None, file: LeagueFile, resumed: LeagueConfig | None, code: Sequence[str]) -> Plan:
+def _plan(
+    name: str | None,
+    file: LeagueFile,
+    resumed: LeagueConfig | None,
+    code: Sequence[str],
+    trusted: Mapping[str, str] | None = None,
+) -> Plan:
     with ExitStack() as on_failure:
         config = file.config()
         algorithms, spec = algorithms_of(config), file.open_game()
@@ -214,7 +243,9 @@ def _plan(name: str | None, file: LeagueFile, resumed: LeagueConfig | None, code
         game = config.game.id
         config = resolve(config, spec, game if names_code(game) else spec.id, algorithms)
         origins = {} if resumed else _origins(config, spec)
-        config = with_defaults(config, file, spec, algorithms, origins, resumed, code)
+        outsiders = Outsiders(_encoders(config, code), trusted or Outsiders.named_again(config, None, (), ""))
+        most_matches = {} if resumed else outsiders.most_matches(config, spec)
+        config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)
 
         lessons = []
         for number, lesson in enumerate(config.lessons):
@@ -228,9 +259,21 @@ def _plan(name: str | None, file: LeagueFile, resumed: LeagueConfig | None, code
         require_playable(config, spec, lessons, algorithms)
 
         policies = first_policies(config, spec, algorithms, origins)
-        plan = Plan(name or short_name(spec.id), config, spec, lessons, policies, algorithms, code)
-        for lesson_spec in () if resumed else (spec, *lessons):
-            load_guests(config, lesson_spec, plan.code)
+        plan = Plan(
+            name or short_name(spec.id),
+            config,
+            spec,
+            lessons,
+            policies,
+            algorithms,
+            code,
+            None,
+            outsiders.trusted,
+        )
+        if not resumed:
+            for lesson_spec in lessons:
+                outsiders.most_matches(config, lesson_spec)
+            _require_recorded_play_fits(plan)
         on_failure.pop_all()
     return plan
 
@@ -251,7 +294,7 @@ def first_policies(
 
 def _start_from(policy: Policy, origin: PolicyFile, learner: LearnerConfig, spec: GameSpec) -> None:
     earlier = Policy.assemble(origin, [learner.network.encoder])
-    earlier.require_fit(spec, policy.card.role, str(learner.start_from))
+    earlier.card.require_fit(spec, policy.card.role, str(learner.start_from))
     wanted, found = (
         (each.card.outputs, each.card.view, {name: tensor.shape for name, tensor in each.tensors().items()})
         for each in (policy, earlier)
@@ -275,16 +318,12 @@ def _origins(config: LeagueConfig, spec: GameSpec) -> dict[str, PolicyFile]:
     return origins
 
 
-def load_guests(config: LeagueConfig, spec: GameSpec, code: Sequence[str]) -> dict[tuple[str, str], Policy]:
-    """By their names in the pool, and each role that they can play."""
-    guests = {}
-    for text, name in config.guests().items():
-        with under_key(f"the opponent policy:{text}"):
-            for role in spec.roles:
-                with suppress(WrongRole):
-                    policy = Policy.assemble(find_policy(text, [role, spec.parent_role(role)]), code)
-                    policy.require_fit(spec, role, text)
-                    guests[name, role] = policy
-            if not any(guest == name for guest, _ in guests):
-                raise InputError(f"it plays none of the roles {', '.join(spec.roles)}.")
-    return guests
+def _require_recorded_play_fits(plan: Plan) -> None:
+    for name, learner in plan.config.learners.items():
+        if learner.imitate and is_recorded_play(learner.imitate):
+            with under_key(f"learners.{name}.imitate"), TemporaryDirectory() as scratch:
+                card, path = plan.policies[name].card, Path(learner.imitate).expanduser()
+                if path.suffix != DATASET:
+                    replays, path = path, Path(scratch, "replays.npz")
+                    dataset_from_replays(replays, plan.spec, card.role, card.view, path)
+                Dataset(path, plan.spec, card.role, card.view, learner.imitation.player).require_sound()

@@ -1,5 +1,6 @@
 """Checking a league against its game, and writing out what depends on the game."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -15,6 +16,7 @@ from arena.config.schema import (
     LearnerConfig,
     Opponent,
     Target,
+    is_a_bot,
 )
 from arena.errors import InputError, unknown
 from arena.learn.algorithms import BUILT_IN, find_algorithm
@@ -23,6 +25,7 @@ from arena.learn.learner import Learner
 from arena.nn.architecture import Architecture
 from arena.nn.network import Network
 from arena.nn.policy import PolicyCard, outline
+from arena.players.names import BOT, is_a_word
 from arena.sim.spec import GameSpec
 
 DEFAULT_SECONDS = 120.0
@@ -74,11 +77,11 @@ def resolve(config: LeagueConfig, spec: GameSpec, game_id: str, algorithms: Algo
             raise InputError(f"no learner plays the role '{role}'. Add one with role = \"{role}\".")
 
     bots = [
-        bot.removeprefix("bot:") for bot in (spec.bots if config.rating.bots is None else config.rating.bots)
+        text.removeprefix(BOT) for text in (spec.bots if config.rating.bots is None else config.rating.bots)
     ]
-    for bot in bots:
-        if bot not in spec.bots:
-            raise InputError(f"rating.bots: {unknown('bot', bot, spec.bots)}")
+    with under_key("rating.bots"):
+        for text in filter(is_a_bot, config.rating.bots or []):
+            _check_bot(text, spec)
     for key, target in config.targets().items():
         with under_key(key):
             _check_target(target, spec, list(learners))
@@ -159,24 +162,33 @@ def _with_role_and_view(
 
 
 def _check_opponent(text: str, spec: GameSpec, learners: list[str]) -> None:
-    known = ["self", *FROM_THE_POOL, *(f"bot:{bot}" for bot in spec.bots)]
+    known = ["self", *FROM_THE_POOL, *(BOT + bot for bot in spec.bots)]
     known += [f"learner:{name}" for name in learners]
     kind, name = Opponent.parse(text)
     if kind in FROM_THE_POOL and name:
         if name not in learners:
             raise unknown("learner", name, learners)
     elif text not in known and not (kind == GUEST and name):
-        raise unknown("opponent", text, [*known, f"{GUEST}:PATH"])
+        _refuse_bare_path(text)
+        raise unknown("opponent", text, [*known, "any PLAYER"])
+
+
+def _check_bot(text: str, spec: GameSpec) -> None:
+    if text not in spec.bots:
+        _refuse_bare_path(text)
+    spec.bot(text.removeprefix(BOT))
+
+
+def _refuse_bare_path(text: str) -> None:
+    if text and is_a_word(text) and os.path.exists(text):  # noqa: PTH110
+        raise InputError(f"for the run or file {text}, write ./{text}")
 
 
 def _check_target(target: Target, spec: GameSpec, learners: list[str]) -> None:
-    bots = [f"bot:{bot}" for bot in spec.bots]
-    for kind, name, known in (
-        ("bot", target.against, bots),
-        ("metric", target.metric, spec.metrics),
-        ("learner", target.learner, learners),
-    ):
+    if target.against is not None and is_a_bot(target.against):
+        _check_bot(target.against, spec)
+    for kind, name, known in (("metric", target.metric, spec.metrics), ("learner", target.learner, learners)):
         if name is not None and name not in known:
             raise unknown(kind, name, known)
     if target.score is not None and target.against is None:
-        raise InputError(f'a score needs a rival, such as against = "{bots[-1]}".')
+        raise InputError(f'a score needs a rival, such as against = "{BOT}{spec.bots[-1]}".')

@@ -1,6 +1,5 @@
 """The league file's keys. docs/leagues.md describes each."""
 
-from pathlib import PurePath
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
@@ -10,7 +9,9 @@ from arena.errors import unknown
 from arena.files import file_name
 from arena.learn.algorithms import BUILT_IN, USUAL_ALGORITHM
 from arena.learn.critic import Critic
+from arena.learn.imitation import ImitationOptions
 from arena.nn.architecture import Architecture
+from arena.players.names import BOT, SEARCH, is_a_word, runs_code, short_label, split_search
 from arena.schema import Count, Seconds, Stored, Table
 from arena.sim.arrangement import Arrangement, NamedWithOptions
 
@@ -28,11 +29,19 @@ class Opponent(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        return cls(*text.partition(":")[::2])
+        """Any PLAYER but a bot is a guest."""
+        kind, _, name = text.partition(":")
+        known = kind in (*LIVE, *FROM_THE_POOL, GUEST) or is_a_word(text)
+        return cls(kind, name) if known else cls(GUEST, text)
 
     @property
     def learner(self) -> str | None:
         return self.name if self.name and self.kind in ("learner", *FROM_THE_POOL) else None
+
+
+def is_a_bot(text: str) -> bool:
+    """Of a rated player or a target's rival, where a bot's name alone will do."""
+    return text.startswith(BOT) or is_a_word(text)
 
 
 class GameConfig(Arrangement):
@@ -80,6 +89,7 @@ class RunConfig(Table):
     ticks: int = Field(default=8, ge=1, le=4096)
     checkpoint_every: Seconds = Field(default=30.0, gt=0)
     replay_megabytes: float = Field(default=200, ge=0, le=10**6)
+    move_time: Seconds = Field(default=1.0, ge=0.001, le=3600)
     callbacks: list[NamedWithOptions] = Field(default_factory=list, max_length=64)
 
 
@@ -113,6 +123,8 @@ class LearnerConfig(Table):
     role: str | None = None
     view: str | None = None
     start_from: str | None = None
+    imitate: str | None = None
+    imitation: ImitationOptions = ImitationOptions()
     network: Architecture = Architecture()
     critic: Critic = "shared"
     settings: Any = Field(default_factory=dict, validate_default=True)
@@ -191,14 +203,28 @@ class LeagueConfig(Table):
         return bool(self._opponents("psro"))
 
     def guests(self) -> dict[str, str]:
-        """Each outside policy's name in the pool, by its path."""
-        paths = self._opponents(GUEST)
-        short = [PurePath(path).name.removesuffix(".safetensors")[-30:] for path in paths]
-        folded = [name.casefold() for name in short]
+        """Each opponent, rated player or rival that is no learner or bot, with its name in the pool."""
+        texts = [*self._opponents(GUEST), *(text for text in self._yardsticks() if not is_a_bot(text))]
+        labels = {text: short_label(text) for text in texts}
+        folded = [label.casefold() for label in labels.values()]
         return {
-            path: f"{GUEST}:{name}{f'#{number}' if folded.count(name.casefold()) > 1 else ''}"
-            for number, (path, name) in enumerate(zip(paths, short, strict=True), start=1)
+            text: f"{GUEST}:" * (not runs_code(text) and not text.startswith(SEARCH))
+            + label
+            + f"#{number}" * (folded.count(label.casefold()) > 1)
+            for number, (text, label) in enumerate(labels.items(), start=1)
         }
+
+    def outside_players(self) -> list[str]:
+        """The guests and the teachers."""
+        teachers = [learner.imitate for learner in self.learners.values() if learner.imitate]
+        return list(dict.fromkeys([*self.guests(), *teachers]))
+
+    def rated_bots(self) -> list[str]:
+        return [text.removeprefix(BOT) for text in self.rating.bots or [] if is_a_bot(text)]
+
+    def _yardsticks(self) -> list[str]:
+        rivals = [target.against for target in self.targets().values() if target.against]
+        return [*(self.rating.bots or []), *rivals]
 
     def _opponents(self, kind: str) -> list[str]:
         named = (Opponent.parse(text) for learner in self.learners.values() for text in learner.opponents)
@@ -210,10 +236,9 @@ class LeagueConfig(Table):
         return targets | ({"run.stop_at": self.run.stop_at} if self.run.stop_at else {})
 
     def bots_in_play(self) -> list[str]:
-        targeted = [
-            target.against.removeprefix("bot:") for target in self.targets().values() if target.against
-        ]
-        return list(dict.fromkeys([*(self.rating.bots or []), *self.opponent_bots(), *targeted]))
+        guides = [split_search(text)[1] for text in self.outside_players()]
+        named = [*filter(is_a_bot, self._yardsticks()), *(text for text in guides if text.startswith(BOT))]
+        return list(dict.fromkeys([*(text.removeprefix(BOT) for text in named), *self.opponent_bots()]))
 
     def pairings(self) -> int:
         """Of a learner with a kind of opponent. Each needs a match of its own."""

@@ -28,7 +28,7 @@ class Launcher:
     """The leader's side. Its own followers start at once, so that they load while the game is checked."""
 
     def __init__(self, module: str, processes: int, threads: int) -> None:
-        """Each follower runs the `module`, given its number, the ranks' count, its pipe and the shared file."""
+        """Each follower runs the `module`, given its number, the count of ranks and two descriptors."""
         self._pipes: list[Connection] = []
         self._followers: list[subprocess.Popen[bytes]] = []
         settings = {

@@ -1,13 +1,14 @@
 """Finds cycles, forgetting and failure to learn, which an Elo ladder cannot show."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
 from arena.rating.elo import clearly_above
 from arena.rating.nash import equilibrium
-from arena.runs.ladder import ANCHOR, Ladder, Standing, zeros
+from arena.runs.ladder import ANCHOR, Ladder, Standing, ladder_of, zeros
 from arena.runs.ledger import Ledger
 
 MOST_NAMED = 3  # of each kind of finding, in words
@@ -61,6 +62,25 @@ class Diagnosis:
             RatedPlayer(**vars(player), nash_weight=weight, nash_average=average)
             for player, (weight, average) in zip(ladder.players, self.nash, strict=True)
         ]
+
+
+@dataclass(frozen=True)
+class DiagnosedLadder(Ladder):
+    """What `arena.ladder` returns: the fields of `arena ladder --json`."""
+
+    payoff: str
+    head_to_head: list[Meeting] = field(repr=False)
+    forgetting: list[Forgetting]
+    seat_advantage: dict[str, float]
+    findings: list[str]
+    """In words."""
+
+    @classmethod
+    def of(cls, ledger: Ledger, **others: Any) -> Self:
+        ladder = ladder_of(ledger)
+        diagnosis = diagnose(ledger, ladder)
+        found: dict[str, Any] = vars(ladder) | vars(diagnosis) | {"players": diagnosis.with_nash(ladder)}
+        return cls(**{key: value for key, value in found.items() if key != "nash"}, **others)
 
 
 def diagnose(ledger: Ledger, ladder: Ladder) -> Diagnosis:

@@ -1,5 +1,6 @@
 """Players that a user has named, ready to be seated."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +13,9 @@ from arena.matches.recording import Recording
 from arena.matches.replay import SUFFIX, replay_name
 from arena.matches.results import Integers, Results
 from arena.matches.seeds import Purpose, draw_seed, stream
-from arena.matches.series import play_series
+from arena.matches.series import Observer, play_series
 from arena.nn.policy import WrongRole
+from arena.players.names import kind_of, label_of
 from arena.players.player import Player
 from arena.sim.devices import CPU
 from arena.sim.spec import GameSpec
@@ -34,7 +36,8 @@ class Entrants:
     ) -> None:
         """Their matches begin with `opening` random ticks."""
         spec.require_known_teams()
-        self.spec, self.names, self.opening = spec, names, opening
+        self.spec, self.opening, self._texts = spec, opening, names
+        self.names = list(map(label_of, names))
         random = stream(seed, Purpose.EVALUATION)
         self._play_options = PlayOptions(
             torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code
@@ -42,11 +45,16 @@ class Entrants:
         self.first_seed = draw_seed(random) // spec.rota * spec.rota
         """Of their matches. Neither training nor rating draws from its stream."""
         self._players: dict[tuple[int, str], Player] = {}
+        self.replays: list[Path] = []
+        """Those that it has recorded."""
+
+    def kind(self, entrant: int) -> str:
+        return kind_of(self._texts[entrant])
 
     def player(self, entrant: int, role: str) -> Player:
         if (entrant, role) not in self._players:
             self._players[entrant, role] = resolve_player(
-                self.names[entrant], self.spec, role, self._play_options
+                self._texts[entrant], self.spec, role, self._play_options
             )
         return self._players[entrant, role]
 
@@ -66,7 +74,9 @@ class Entrants:
             self.can_play(entrant, seat.role) for entrant, seat in zip(seating, self.spec.seats, strict=True)
         )
 
-    def play(self, seating: Integers, seeds: Integers, record: Path | None = None) -> Results:
+    def play(
+        self, seating: Integers, seeds: Integers, record: Path | None = None, observer: Observer | None = None
+    ) -> Results:
         roles = self.spec.roles
 
         def roster(number: int) -> Player:
@@ -75,7 +85,8 @@ class Entrants:
         def keep(index: int, recording: Recording) -> None:
             assert record is not None
             seated = [self.names[entrant] for entrant in seating[index]]
-            recording.replay(seated).save(record / replay_name(first_number + index, seated))
+            self.replays.append(record / replay_name(first_number + index, seated))
+            recording.replay(seated).save(self.replays[-1])
 
         by_role = seating * len(roles) + np.array(self.spec.role_numbers, np.int64)
         for number in np.unique(by_role).tolist():  # a bad name is refused before a folder is made
@@ -91,12 +102,13 @@ class Entrants:
             keep,
             True,
             self.opening,
+            observer=observer,
         )
         return replace(played, seating=seating)
 
-    def forfeits(self, entrant: int) -> list[str]:
+    def forfeits(self, entrant: int) -> Counter[str]:
         players = (player for (number, _), player in self._players.items() if number == entrant)
-        return [reason for player in players for reason in player.forfeits]
+        return sum((player.forfeits for player in players), Counter())
 
 
 def next_number(folder: Path) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from arena.evaluation.entrants import Entrants
 from arena.matches.results import Duels, Results
 from arena.matches.seating import on_shared_seeds, rotations, substitutions
+from arena.matches.series import Observer
 from arena.rating.head_to_head import score_interval
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
@@ -43,14 +44,16 @@ class Contest:
     """Every seed gave the same match, so the intervals count one."""
 
 
-def contest(entrants: Entrants, matches: int, record: Path | None = None) -> Contest:
+def contest(
+    entrants: Entrants, matches: int, record: Path | None = None, observer: Observer | None = None
+) -> Contest:
     """Play with seats rotated. In a game with one side, every player plays each match's seed."""
     spec = entrants.spec
     turns = rotations(spec, len(entrants.names))
     seating, seeds = on_shared_seeds(
         turns, matches * (len(turns) if spec.cooperative else 1), entrants.first_seed
     )
-    results = entrants.play(seating, seeds, record)
+    results = entrants.play(seating, seeds, record, observer)
     repetitive = is_repetitive(spec, results, len(turns))
     duels = _against_substitutes(entrants, results, turns) if spec.general_sum else results.duels(spec.teams)
     evidence = np.zeros_like(seeds) if repetitive else seeds
@@ -96,7 +99,7 @@ def _tally(
     evidence: np.ndarray,
     entrant: int,
     name: str,
-    forfeits: list[str],
+    forfeits: Counter[str],
 ) -> Tally:
     """An entrant wins a match by placing above every rival, and draws by sharing the top place with one."""
     held, its_duels = results.seating == entrant, duels.player == entrant
@@ -121,5 +124,5 @@ def _tally(
         high=high,
         mean_return=float(results.returns[held].mean()),
         metrics=dict(zip(spec.metrics, results.metrics[held].mean(0).tolist(), strict=True)),
-        forfeits=dict(Counter(forfeits)),
+        forfeits=dict(forfeits),
     )

@@ -1,10 +1,9 @@
-"""A ladder with its diagnosis, and cross-play: in a terminal, as JSON and as CSV."""
+"""A ladder with its diagnosis, and cross-play: in a terminal and as CSV."""
 
 from __future__ import annotations
 
 import csv
 import io
-from dataclasses import asdict, replace
 from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,35 +18,33 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from arena.evaluation.cross_play import Partnership
-    from arena.evaluation.diagnosis import Diagnosis
+    from arena.evaluation.diagnosis import DiagnosedLadder
     from arena.runs.ladder import Ladder
 
 MOST_COMPARED = 10
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def print_standings(
-    out: Console, ladder: Ladder, diagnosis: Diagnosis, most_snapshots: int | None = None
-) -> None:
+def print_standings(out: Console, ladder: DiagnosedLadder, most_snapshots: int | None = None) -> None:
     """With `most_snapshots` it is a summary, and leaves out the head-to-head table."""
     from arena.evaluation.diagnosis import NO_PROGRESS
 
-    findings = [line for line in diagnosis.findings if not line.startswith(NO_PROGRESS)]
-    for line in (line for line in diagnosis.findings if line not in findings):
+    findings = [line for line in ladder.findings if not line.startswith(NO_PROGRESS)]
+    for line in (line for line in ladder.findings if line not in findings):
         say(out, f"\n{line}")
     for role in dict.fromkeys(player.role for player in ladder.players):
         say(out)
-        out.print(ladder_table(ladder, role, most_snapshots, diagnosis))
+        out.print(ladder_table(ladder, role, most_snapshots))
     zero = "bot:random" if any(player.name == "bot:random" for player in ladder.players) else "The mean"
     say(out, f"\n{zero} is shown at 0, and intervals are relative to the pool's mean.")
     say(out, "'Clear of' names the best player that each is above with 95% confidence.")
-    say(out, f"'Nash' is its weight in the equilibrium, and 'v Nash' its {diagnosis.payoff} against that.")
+    say(out, f"'Nash' is its weight in the equilibrium, and 'v Nash' its {ladder.payoff} against that.")
     for line in search_notes(ladder):
         say(out, line)
-    if diagnosis.payoff == "return":
+    if ladder.payoff == "return":
         say(out, "The game is played for its return, so a match counts as much as it was won by.")
-    if most_snapshots is None and diagnosis.head_to_head:
-        _print_head_to_head(out, ladder, diagnosis)
+    if most_snapshots is None and ladder.head_to_head:
+        _print_head_to_head(out, ladder)
     for line in ["", *findings] if findings else []:
         say(out, line)
 
@@ -60,13 +57,15 @@ def search_notes(ladder: Ladder) -> list[str]:
     ]
 
 
-def ladder_table(
-    ladder: Ladder, role: str, most_snapshots: int | None, diagnosis: Diagnosis | None = None
-) -> Table:
+def ladder_table(ladder: Ladder, role: str, most_snapshots: int | None) -> Table:
     """One role's players. Past `most_snapshots`, only the champion is shown."""
+    from arena.evaluation.diagnosis import RatedPlayer
+
     players = [player for player in ladder.players if player.role == role]
     left_out = [player for player in players if player.kind == "snapshot"][most_snapshots or len(players) :]
-    nash = dict(zip(ladder.players, diagnosis.nash if diagnosis else (), strict=False))
+    nash: dict[object, tuple[float, float]] = {
+        each: (each.nash_weight, each.nash_average) for each in players if isinstance(each, RatedPlayer)
+    }
     trained = any(player.steps is not None for player in players)
     rows = [
         (
@@ -91,17 +90,11 @@ def ladder_table(
     return table([*headings, *["steps"] * trained, ""], rows, left=(1, 4))
 
 
-def standings_json(ladder: Ladder, diagnosis: Diagnosis) -> dict[str, Any]:
-    fields = asdict(replace(ladder, players=[*diagnosis.with_nash(ladder)])) | asdict(diagnosis)
-    del fields["nash"]
-    return fields
-
-
-def write_csv(path: Path, ladder: Ladder, diagnosis: Diagnosis) -> None:
+def write_csv(path: Path, ladder: DiagnosedLadder) -> None:
     """A row a player, with a column for its payoff against each. The mark lets Excel read it as UTF-8."""
     from arena.runs.ladder import labels
 
-    players, payoffs = standings_json(ladder, diagnosis)["players"], _payoffs(diagnosis)
+    players, payoffs = ladder.rows(), _payoffs(ladder)
     rivals = [f"v {label}" for label in labels(ladder.players)]
     text = io.StringIO()
     writer = csv.writer(text)
@@ -119,13 +112,13 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
 
 
-def _print_head_to_head(out: Console, ladder: Ladder, diagnosis: Diagnosis) -> None:
+def _print_head_to_head(out: Console, ladder: DiagnosedLadder) -> None:
     from arena.runs.ladder import labels
 
     roles = dict.fromkeys(player.role for player in ladder.players)
     by_role = ([player for player in ladder.players if player.role == role] for role in roles)
     shown = [player for in_role in by_role for player in in_role[: max(MOST_COMPARED // len(roles), 2)]]
-    payoffs, numbers = _payoffs(diagnosis), [str(number) for number in range(1, len(shown) + 1)]
+    payoffs, numbers = _payoffs(ladder), [str(number) for number in range(1, len(shown) + 1)]
     rows = [
         (
             number,
@@ -135,14 +128,14 @@ def _print_head_to_head(out: Console, ladder: Ladder, diagnosis: Diagnosis) -> N
         for number, label, player in zip(numbers, labels(shown), shown, strict=True)
     ]
     rest = " These are the leaders: --csv has everyone." * (len(shown) < len(ladder.players))
-    say(out, f"\nHead to head: each row's {diagnosis.payoff} against each column.{rest}\n")
+    say(out, f"\nHead to head: each row's {ladder.payoff} against each column.{rest}\n")
     out.print(table(["", "", *numbers], rows, left=(1,)))
 
 
-def _payoffs(diagnosis: Diagnosis) -> dict[tuple[str, str, str, str], float]:
+def _payoffs(ladder: DiagnosedLadder) -> dict[tuple[str, str, str, str], float]:
     return {
         (meeting.player, meeting.role, meeting.rival, meeting.rival_role): meeting.payoff
-        for meeting in diagnosis.head_to_head
+        for meeting in ladder.head_to_head
     }
 
 

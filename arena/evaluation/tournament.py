@@ -28,7 +28,7 @@ def round_robin(entrants: Entrants, matches: int, record: Path | None = None) ->
     for name in (name for name in names if names.count(name) > 1):
         raise InputError(f"{name} is named twice. Name each player once.")
     members = {
-        (entrant, role): Member(name, role, _kind(name), None, None, 0)
+        (entrant, role): Member(name, role, entrants.kind(entrant), None, None, 0)
         for entrant, name in enumerate(names)
         for role in spec.roles
         if entrants.can_play(entrant, role)
@@ -69,10 +69,3 @@ def _tables(entrants: Entrants) -> list[list[tuple[int, ...]]]:
     if spec.cooperative:
         tables = [list(dict.fromkeys(seating for table in tables for seating in table))]
     return [table for table in tables if table]
-
-
-def _kind(name: str) -> str:
-    prefix, colon, _ = name.partition(":")
-    if kind := {"bot": "bot", "cmd": "program", "search": "search"}.get(prefix) if colon else None:
-        return kind
-    return "function" if name.rpartition(":")[0].endswith(".py") else "policy"

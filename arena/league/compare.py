@@ -1,6 +1,10 @@
 """Training recipes on one budget, and judging them: the work of `arena compare`."""
 
+import itertools
+import math
 import multiprocessing
+import re
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import closing
@@ -16,14 +20,16 @@ from arena.config.load import LeagueFile, find_league
 from arena.config.plan import plan_league
 from arena.errors import InputError
 from arena.evaluation.entrants import Entrants
-from arena.evaluation.resolve import NASH
-from arena.evaluation.tournament import round_robin
+from arena.evaluation.tournament import MOST_PLAYERS, round_robin
 from arena.league.exploit import Exploit
 from arena.league.launch import Launch
 from arena.runs.folder import Run
+from arena.runs.policies import NASH
+from arena.schema import as_typed
 from arena.sim.random_play import usual_opening
 
 RESPONSE_SHARE = 0.25  # of the budget, for each best response
+MOST_RECIPES = 64
 
 
 @dataclass(frozen=True)
@@ -74,15 +80,33 @@ class Trial(NamedTuple):
 class Compare:
     """Every league is checked before any is trained."""
 
-    def __init__(self, leagues: Sequence[str], overrides: Mapping[str, Any], code: Sequence[str]) -> None:
-        self._leagues, self._overrides, self._code = leagues, dict(overrides), code
-        plans = []
-        for league in leagues:
-            with closing(plan_league(league, overrides, code)) as plan:
-                plans.append(plan)
-        self.names, self._plans = [plan.name for plan in plans], plans
+    def __init__(
+        self,
+        leagues: Sequence[str],
+        overrides: Mapping[str, Any],
+        code: Sequence[str],
+        varied: Mapping[str, Sequence[Any]],
+    ) -> None:
+        """Each league is tried with every combination of the `varied` keys' values."""
+        if "run.seed" in varied:
+            raise InputError("each setting is run from several seeds already. Use --seeds.")
+        if (count := len(leagues) * math.prod(map(len, varied.values()))) > MOST_RECIPES:
+            raise InputError(f"that makes {count:,} settings, and the limit is {MOST_RECIPES}.")
+        settings = [dict(zip(varied, values, strict=True)) for values in itertools.product(*varied.values())]
+        self._overrides, self._code = dict(overrides), code
+        self._variants = [(league, setting) for league in leagues for setting in settings]
+        self._leagues, self.names, self._plans = leagues, [], []
+        for league, setting in self._variants:
+            with closing(plan_league(league, self._overrides | setting, code)) as plan:
+                words = [f"{key.rpartition('.')[2]}={as_typed(value)}" for key, value in setting.items()]
+                self.names.append(" ".join([plan.name] * (len(leagues) > 1 or not words) + words))
+                self._plans.append(plan)
+        plans = self._plans
         if len(plans) < 2 or len({name.casefold() for name in self.names}) < len(plans):
-            raise InputError("name two leagues or more, each with a file name of its own.")
+            raise InputError(
+                "name two leagues or more, each with a file name of its own, "
+                "or --vary a key over unlike values."
+            )
         games = [f"{plan.spec.id} with {plan.spec.options}" for plan in plans]
         for name, game in zip(self.names, games, strict=True):
             if game != games[0]:
@@ -101,18 +125,23 @@ class Compare:
         shared = {
             key: value for key, value in self._overrides.items() if key.startswith(("game.", "run.device"))
         }
+        if len(self.names) * seeds > MOST_PLAYERS:
+            raise InputError(
+                f"that makes {len(self.names) * seeds:,} runs, "
+                f"and at most {MOST_PLAYERS} can play one another."
+            )
         trials = [
             Trial(
                 league,
-                folder := out / f"{plan.name}-seed-{seed}",
+                folder := out / f"{_folder_name(name) if setting else name}-seed-{seed}",
                 f"{folder}:{NASH}" if plan.config.uses_psro() else str(folder),
-                self._overrides | {"run.seed": seed},
+                self._overrides | setting | {"run.seed": seed},
                 shared | shorter | {"run.seed": seed},
                 self._leagues[0],
                 matches,
                 [*self._code, *plan.code],
             )
-            for league, plan in zip(self._leagues, self._plans, strict=True)
+            for (league, setting), name, plan in zip(self._variants, self.names, self._plans, strict=True)
             for seed in range(seeds)
         ]
         done = _all(trials, jobs, tell)
@@ -138,6 +167,12 @@ class Compare:
         strangers = ledger.table.met & ((runs // seeds)[:, None] != runs // seeds)
         means = [ledger.table.payoff[strangers & (runs == run)[:, None]].mean() for run in range(len(trials))]
         return [float(mean if spec.has_stakes else (mean + 1) / 2) for mean in means]
+
+
+def _folder_name(name: str) -> str:
+    """Settings that differ only in their punctuation still get folders of their own."""
+    safe = re.sub(r"[^\w=.-]+", "_", name)[:100]
+    return safe if safe == name.replace(" ", "_") else f"{safe}-{zlib.crc32(name.encode()):08x}"
 
 
 def winner(recipes: Sequence[Recipe]) -> str | None:

@@ -82,8 +82,12 @@ class Evaluator:
             hopefuls = [
                 contender for contender in self._rated.ledger.contenders(role) if contender in newcomers
             ]
-            if hopefuls:
-                self._challenge(hopefuls[0], champion, in_the_final=False)
+            if hopefuls and not self._challenge(hopefuls[0], champion, in_the_final=False):
+                ledger = self._rated.ledger  # with no time for tests, the title must not go stale
+                if champion in ledger.titles and is_clearly_behind(
+                    ledger.fit, ledger.table, champion, hopefuls[0]
+                ):
+                    self._rated.award_title(hopefuls[0])
 
     def hold_final(self, round_number: int, random: np.random.Generator) -> None:
         """The leaders play on, and the best and the newest challenge for the title. Then the highlights."""
@@ -118,6 +122,8 @@ class Evaluator:
             {number for contenders in ranked for number in (*contenders[: config.finalists], max(contenders))}
         )
         pairs = [(contenders[0], bot[0]) for contenders in ranked for bot in self._bots()]
+        guests = [number for number, member in enumerate(self._pool.members) if member.kind == "guest"]
+        pairs += [(contenders[0], guest) for contenders in ranked for guest in guests]
         pairs += self._informative(pairs, len(leaders) * bool(config.finalists), leaders)
         length = FINAL_LENGTH if self._budget.remains() else 1
         rated.play(self._pairings(pairs), length * config.matches)

@@ -22,9 +22,9 @@ def follow(communicator: Communicator) -> TrainingResult:
         devices = replace(choose_devices(device, plan.spec, config.bots_in_play()), threads=thread_count)
         with deferred_signals(), threads(thread_count):  # the leader decides when to stop, and saves first
             warm_up(plan, devices, backend)
-            rank = Rank(plan, devices, backend, communicator)
-            while not isinstance(order := communicator.broadcast(), TrainingResult):
-                carry_out(rank, order)
+            with closing(Rank(plan, devices, backend, communicator)) as rank:
+                while not isinstance(order := communicator.broadcast(), TrainingResult):
+                    carry_out(rank, order)
     return order
 
 

@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
-from warnings import warn
 
 import tomli_w
 
@@ -19,13 +18,10 @@ from arena.distributed.communicator import Communicator, RankLost
 from arena.distributed.launcher import Launcher, launched_rank
 from arena.distributed.signals import deferred_signals
 from arena.errors import InputError, WriteFailed, described
-from arena.evaluation.diagnosis import NO_PROGRESS, diagnose
-from arena.evaluation.resolve import listed
 from arena.files import write_whole
-from arena.league.callbacks import Callback, load_callback, require_callback
+from arena.league.callbacks import Callback, load_callback
 from arena.league.checkpoint import Checkpoint
-from arena.league.display import Display
-from arena.league.follower import follow, follow_if_launched
+from arena.league.follower import follow
 from arena.league.league import League
 from arena.league.progress import TrainingResult
 from arena.league.rank import Rank, warm_up
@@ -33,12 +29,9 @@ from arena.league.resources import require_room, share_out
 from arena.league.same_rules import require_same_rules
 from arena.league.tensorboard import TensorBoardLogger
 from arena.runs.folder import Run
-from arena.runs.ladder import ladder_of
 from arena.schema import plain
 from arena.sim.catalogue import names_code
 from arena.sim.devices import choose_devices, threads
-from arena.sim.user_code import reference_to
-from arena.terminal import console, say
 
 RUNS_FOLDER = Path("runs")
 
@@ -71,7 +64,7 @@ class Launch:
     @classmethod
     def of(
         cls,
-        league: PathText | None,
+        league: str | Mapping[str, Any] | None,
         game: str | None,
         out: PathText | None,
         resume: PathText | None,
@@ -85,7 +78,6 @@ class Launch:
         named = {"game.id": game} | {f"run.{key}": value for key, value in run_keys.items()}
         changes = dict(overrides) | {key: value for key, value in named.items() if value is not None}
         changes |= {f"game.options.{key}": value for key, value in options.items()}
-        league = None if league is None else os.fspath(league)
         run = None if out is None else Run(Path(out).expanduser())
         if launched_rank() and resume is None:  # after a lost rank, torchrun repeats the command
             if out is None and int(os.environ.get("TORCHELASTIC_MAX_RESTARTS", 0)):
@@ -161,61 +153,17 @@ class Launch:
             run.require_vacant()
             run.database.create(self._facts)
             write_whole(run.league_file, settings.encode())
-        league = League(self.plan, run, Rank(self.plan, self.devices, self.backend, communicator))
-        run.database.upgrade(self._facts)
-        write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
-        with closing(TensorBoardLogger(run, settings, league.progress)) as logger:
-            league.train([logger, *callbacks], interrupted)
-        ledger = run.database.ledger()
-        ladder = ladder_of(ledger)
-        self.diagnosis = diagnose(ledger, ladder)
-        return TrainingResult.of(run, ladder, self.diagnosis, league.progress, league.phases())
-
-
-def train(
-    league: PathText | None = None,
-    *,
-    game: str | None = None,
-    out: PathText | None = None,
-    resume: PathText | None = None,
-    time: float | str | None = None,
-    steps: int | str | None = None,
-    seed: int | None = None,
-    device: str | None = None,
-    options: Mapping[str, Any] | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    code: str | type | Sequence[str | type] | None = None,
-    callbacks: Sequence[Callback] = (),
-    progress: bool | None = None,
-) -> TrainingResult:
-    """Train a league, as `arena league` does, and return its ladder.
-
-    `options` are the game's. `overrides` are league-file keys, dotted, as for `--set`. `code` names the
-    classes of your own that a stored run or policy needs. `progress` shows by default in a terminal or a
-    notebook.
-    """
-    changes, named = _with_references(overrides or {}), listed(code)
-    callbacks = [require_callback(callback, "each of the callbacks") for callback in callbacks]
-    if result := follow_if_launched():
-        return result
-    budget: dict[str, Any] = {"time": time, "steps": steps, "seed": seed, "device": device}
-    with ExitStack() as stack:
-        launch = Launch.of(league, game, out, resume, options or {}, changes, named, **budget)
-        stack.callback(launch.close)
-        terminal, shown = console(stderr=True), []
-        if terminal.is_terminal or terminal.is_jupyter if progress is None else progress:
-            say(terminal, launch.describe())
-            shown = [stack.enter_context(closing(Display(terminal, not launch.plan.spec.head_to_head)))]
-        for fault in launch.prepare():
-            warn(fault, stacklevel=2)
-        result = launch.train([*shown, *callbacks])
-    for finding in (line for line in result.findings if line.startswith(NO_PROGRESS)):
-        warn(finding, stacklevel=2)
-    return result
-
-
-def _with_references(value: Any) -> Any:
-    """With `module:name` in place of each class, so that it can be written in the run's league file."""
-    if isinstance(value, Mapping):
-        return {key: _with_references(item) for key, item in value.items()}
-    return [_with_references(item) for item in value] if isinstance(value, list) else reference_to(value)
+        with closing(Rank(self.plan, self.devices, self.backend, communicator)) as rank:
+            league = League(self.plan, run, rank)
+            run.database.upgrade(self._facts)
+            write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
+            with closing(TensorBoardLogger(run, settings, league.progress)) as logger:
+                league.train([logger, *callbacks], interrupted)
+        progress = league.progress
+        return TrainingResult.of(
+            run.database.ledger(),
+            run=str(run.path),
+            reached=progress.reached,
+            rating_seconds=progress.rating_seconds,
+            phases=league.phases(),
+        )

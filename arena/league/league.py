@@ -8,7 +8,7 @@ from statistics import fmean
 
 import numpy as np
 
-from arena.config.plan import Plan, load_guests, require_same_league
+from arena.config.plan import Plan, require_same_league
 from arena.config.schema import Target
 from arena.errors import GameError, InputError
 from arena.league.callbacks import Callback, Status
@@ -22,6 +22,7 @@ from arena.league.rank_group import RankGroup
 from arena.league.rated_matches import RatedMatches
 from arena.league.rating_budget import A_ROUND, RatingBudget
 from arena.league.targets import check_target
+from arena.league.teachers import find_teacher
 from arena.league.training_matches import TrainingMatches
 from arena.learn.learner import Diverged
 from arena.matches.results import Numbers, Results
@@ -43,6 +44,7 @@ class League:
         self._plan, self._config, self._run, self._learners = plan, config, run, rank.learners
         self._news: list[str] = []
         self._obstacles: set[str] = set()
+        self._forfeited: set[str] = set()
         self._stopwatch = Stopwatch()
         saved = Checkpoint.load(run)
         if saved:
@@ -52,13 +54,15 @@ class League:
         if saved and saved.config.run.stop_at != config.run.stop_at:
             self.progress.reached = None
 
-        self._pool = Pool(spec, run)
-        self._pool.require_sound(plan.code)
+        self._pool = Pool(plan, run)
+        self._pool.require_sound()
         self._ranks = RankGroup(rank, self._pool)
         self._budget = budget = RatingBudget(config, self.progress, self._clock)
         self._rated = RatedMatches(spec, self._ranks, run, budget, config.rating.opening or 0)
         self._evaluator = None if plan.opponent else Evaluator(spec, config, self._pool, self._rated, budget)
         self._ladder: Ladder | None = None
+        for name in filter(self._is_imitating, self._learners):
+            self._ranks.each(Rank.begin_imitation, name, find_teacher(plan, run, name))
         self._open_matches()
         if saved:
             self._training.matchmaker.win_rates = [WinRates(record) for record in saved.records]
@@ -97,7 +101,10 @@ class League:
                 self._save()
                 raise InputError(self._with_advice(contradiction, f"The run is saved in {self._run.path}."))
             with timing("rate"):
-                self._snapshot_and_rate([name for name in self._learners if self._snapshot_is_due(name)])
+                taught = self._end_imitations()
+                self._snapshot_and_rate(
+                    [name for name in self._learners if name in taught or self._snapshot_is_due(name)]
+                )
             progress.seconds = self._clock()
             if progress.seconds - self._saved_at >= budget.checkpoint_every:
                 self._save()
@@ -144,10 +151,33 @@ class League:
 
     def _along_schedules(self, name: str) -> float:
         """A learner that restarts runs its schedules each time or, with no set length, holds them."""
-        snapshot = self._config.learners[name].snapshot
-        if snapshot.then == "continue":
-            return self.progress.along_schedules()
+        learner, along = self._config.learners[name], self.progress.along_schedules()
+        share = learner.imitation.share if learner.imitate else 0
+        if self._is_imitating(name):
+            return along / share
+        if learner.snapshot.then == "continue":
+            return max(along - share, 0) / (1 - share)
         return self._steps_since_snapshot(name) / (self._gap(name) or float("inf"))
+
+    def _is_imitating(self, name: str) -> bool:
+        return bool(self._config.learners[name].imitate) and name not in self.progress.taught
+
+    def _end_imitations(self) -> list[str]:
+        """Hand over each learner whose time has come to its algorithm. Each is then due a snapshot."""
+        progress, learners = self.progress, self._config.learners
+        names = [
+            name
+            for name in filter(self._is_imitating, learners)
+            if learners[name].imitation.share < 1 and self._along_schedules(name) >= 1
+        ]
+        for name in names:
+            self._ranks.each(Rank.end_imitation, name)
+            progress.taught[name] = f"{name}-{len(self._pool.snapshots(learner=name))}"
+            self._news.append(f"{name} has finished imitating, as {progress.taught[name]}.")
+        if names:
+            progress.rollouts_before_lesson = progress.rollouts
+            self._open_matches()
+        return names
 
     def _gap(self, name: str) -> int | None:
         """Steps between snapshots. By default it widens, so a long run's pool stays small."""
@@ -170,9 +200,8 @@ class League:
         return self._learners[name].steps - (latest.steps or 0)
 
     def _begin(self) -> None:
-        self._pool.add_bots(self._config.rating.bots or [], 0)
-        for (name, role), policy in load_guests(self._config, self._plan.spec, self._plan.code).items():
-            self._pool.add_guest(name, role, policy)
+        self._pool.add_bots(self._config.rated_bots(), 0)
+        self._pool.add_guests()
         first = list(map(self._snapshot, self._learners))
         if self._evaluator:
             self._evaluator.rate_first_members(self._random(Purpose.RATING))
@@ -199,9 +228,11 @@ class League:
             return
         taken_at, newcomers = self._clock(), list(map(self._snapshot, names))
         for name in names:
-            if self._config.learners[name].snapshot.then == "reset" and not last:
-                first = self._pool.members[self._pool.snapshots(learner=name)[0]]
-                self._ranks.each(Rank.start_again, name, PolicyFile.read(self._run.policy_file(first.name)))
+            if self._config.learners[name].snapshot.then == "reset" and not (
+                last or self._is_imitating(name)
+            ):
+                first = self.progress.taught.get(name, f"{name}-0")
+                self._ranks.each(Rank.start_again, name, PolicyFile.read(self._run.policy_file(first)))
                 self._win_rates(name).record.clear()
         if self._evaluator:
             self._evaluator.rate_newcomers(self.progress.rounds, self._random(Purpose.RATING))
@@ -289,6 +320,10 @@ class League:
         for obstacle in set(self._ranks.local.obstacles()) - self._obstacles:
             self._obstacles.add(obstacle)
             news.append(f"A CUDA graph could not be recorded, so that work goes on without: {obstacle}")
+        for number, reason in self._ranks.local.forfeits():
+            if (name := self._pool.members[number].name) not in self._forfeited:
+                self._forfeited.add(name)
+                news.append(f"{name} has forfeited a match: it {reason}.")
         return news
 
     def _mixture(self, snapshots: Sequence[int]) -> Numbers:

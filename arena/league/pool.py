@@ -1,11 +1,12 @@
 """The rated members of a league: its bots, its guests, and its learners' frozen snapshots."""
 
-from collections.abc import Sequence
-
+from arena.config.plan import Plan
+from arena.evaluation.resolve import PlayerSource
+from arena.files import write_whole
 from arena.nn.policy import Policy, PolicyFile
+from arena.players.names import ONNX, split_search
 from arena.runs.folder import Run
 from arena.runs.ledger import Member
-from arena.sim.spec import GameSpec
 
 LineUp = tuple[int, ...]
 """A member of the pool for each role."""
@@ -14,8 +15,8 @@ LineUp = tuple[int, ...]
 class Pool:
     """A member's number is its place in the run's database. Each bot is a member once for each role."""
 
-    def __init__(self, spec: GameSpec, run: Run) -> None:
-        self._spec, self._run = spec, run
+    def __init__(self, plan: Plan, run: Run) -> None:
+        self._plan, self._spec, self._run = plan, plan.spec, run
         self.members = run.database.members()
 
     def add_bots(self, bots: list[str], round_number: int) -> None:
@@ -24,13 +25,25 @@ class Pool:
             [Member(f"bot:{bot}", role, "bot", None, None, round_number) for bot in bots for role in roles]
         )
 
-    def add_guest(self, name: str, role: str, policy: Policy) -> None:
-        policy.save(self._run.policy_file(self._guest_name(name, role)))
-        self._add([Member(self._guest_name(name, role), role, "guest", None, None, 0)])
+    def add_guests(self) -> None:
+        """A policy or an ONNX file is copied in, so that the run outlives it."""
+        for text, name in self._plan.config.guests().items():
+            for role, (source, _) in self._plan.outsiders.by_role(text, self._spec).items():
+                path = self._run.policy_file(self._guest_name(name, role))
+                if source.onnx is not None:
+                    write_whole(path.with_suffix(ONNX), source.onnx)
+                elif len(source.policies) == 1:
+                    Policy.assemble(source.policies[0][0], self._plan.code).save(path)
+                self._add([Member(self._guest_name(name, role), role, "guest", None, None, 0)])
 
     def guest(self, name: str, role: str) -> int | None:
         names = [member.name for member in self.members]
         return names.index(in_pool) if (in_pool := self._guest_name(name, role)) in names else None
+
+    def guests_line_up(self, text: str) -> LineUp:
+        """For the guest that the league file names so."""
+        numbers = (self.guest(self._plan.config.guests()[text], role) for role in self._spec.roles)
+        return self.line_up(next(number for number in numbers if number is not None))
 
     def _guest_name(self, name: str, role: str) -> str:
         return f"{name} ({role})" if len(self._spec.roles) > 1 else name
@@ -53,12 +66,15 @@ class Pool:
         return [(member.name, member.role) for member in self.members].index((name, role))
 
     def line_up(self, number: int) -> LineUp:
-        """The member in its own role. In the others: the same bot, or the snapshots nearest to it in age."""
+        """The member in its own role. In the others: the same bot or guest, or snapshots of its age."""
         member = self.members[number]
 
         def beside(role: str) -> int:
             if member.kind == "bot":
                 return self.number(member.name, role)
+            name = member.name.removesuffix(f" ({member.role})")
+            if member.kind == "guest" and (itself := self.guest(name, role)) is not None:
+                return itself
             snapshots = self.snapshots(role)
             return min(
                 snapshots,
@@ -71,15 +87,30 @@ class Pool:
         self._run.database.add_members(members)
         self.members += members
 
-    def source(self, number: int) -> tuple[str, str | PolicyFile]:
-        """What any rank can make the member's player from: its role, and a bot's name or a policy."""
+    def source(self, number: int) -> tuple[str, PlayerSource]:
+        """What any rank can make the member's player from, after its role."""
         member = self.members[number]
         if member.kind == "bot":
-            return member.role, member.name.removeprefix("bot:")
-        return member.role, PolicyFile.read(self._run.policy_file(member.name))
+            return member.role, PlayerSource(member.name)
+        path = self._run.policy_file(member.name)
+        if member.kind == "snapshot":
+            return member.role, PlayerSource(member.name, policies=[(PolicyFile.read(path), 1)])
+        guests = self._plan.config.guests()
+        text = next(
+            text for text, name in guests.items() if self._guest_name(name, member.role) == member.name
+        )
+        copy = next((copy for copy in (path, path.with_suffix(ONNX)) if copy.exists()), None)
+        if copy:
+            return member.role, PlayerSource.find(split_search(text)[0] + str(copy.resolve()))
+        return member.role, self._plan.outsiders.find(text, self._spec, member.role)
 
-    def require_sound(self, code: Sequence[str]) -> None:
+    def require_sound(self) -> None:
         """A damaged policy is better found at the start than hours in."""
-        for member in (each for each in self.members if each.kind != "bot"):
-            policy = Policy.load(self._run.policy_file(member.name), code)
-            policy.require_fit(self._spec, member.role, member.name)
+        for number in range(len(self.members)):
+            role, source = self.source(number)
+            if source.policies and not source.budget:
+                Policy.assemble(source.policies[0][0], self._plan.code).card.require_fit(
+                    self._spec, role, source.text
+                )
+            else:
+                self._plan.outsiders.try_out(source, self._spec, role)

@@ -1,12 +1,9 @@
 """How far a run has come, and what it ends with."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
 
 from arena.config.schema import RunConfig
-from arena.evaluation.diagnosis import Diagnosis, Forgetting, Meeting
-from arena.runs.folder import Run
-from arena.runs.ladder import Ladder
+from arena.evaluation.diagnosis import DiagnosedLadder
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,8 @@ class Progress:
     rating_ticks: int = 0
     snapshot_rollouts: dict[str, int] = field(default_factory=dict)
     """When each learner last took one."""
+    taught: dict[str, str] = field(default_factory=dict)
+    """For each learner that has finished imitating, its snapshot of that moment."""
     reached: Reached | None = None
     """How the run met its `stop_at`."""
 
@@ -58,29 +57,10 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class TrainingResult(Ladder):
+class TrainingResult(DiagnosedLadder):
     """What `arena.train` returns: the fields of `arena league --json`."""
 
-    payoff: str
-    head_to_head: list[Meeting] = field(repr=False)
-    forgetting: list[Forgetting]
-    seat_advantage: dict[str, float]
-    findings: list[str]
     run: str
     reached: Reached | None
     rating_seconds: float
     phases: dict[str, float]
-
-    @classmethod
-    def of(
-        cls, run: Run, ladder: Ladder, diagnosis: Diagnosis, progress: Progress, phases: dict[str, float]
-    ) -> Self:
-        fields: dict[str, Any] = vars(ladder) | vars(diagnosis) | {"players": diagnosis.with_nash(ladder)}
-        del fields["nash"]
-        return cls(
-            **fields,
-            run=str(run.path),
-            reached=progress.reached,
-            rating_seconds=progress.rating_seconds,
-            phases=phases,
-        )

@@ -2,7 +2,10 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from importlib import import_module
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,9 +13,12 @@ from torch import Tensor
 
 from arena.accel.backend import Backend
 from arena.config.plan import Plan
+from arena.datasets.reader import Dataset
 from arena.distributed.communicator import Communicator
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.evaluation.resolve import PlayerSource, PlayOptions, resolve_player
 from arena.learn.algorithms import make_learner
+from arena.learn.critic import Critic
+from arena.learn.imitation import DatasetImitator, ImitationSettings, TeacherImitator
 from arena.learn.learner import Diverged, Learner, LearnerContext, update_all
 from arena.learn.stacked import players_for
 from arena.matches.recording import Recording
@@ -23,7 +29,6 @@ from arena.nn.policy import Policy, PolicyFile
 from arena.nn.tensor_file import under, within
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Bot, Player
-from arena.search.player import player_of
 from arena.sim.devices import Devices, trace
 from arena.sim.factory import make_simulator
 
@@ -39,25 +44,42 @@ class Rank:
     def __init__(self, plan: Plan, devices: Devices, backend: Backend, communicator: Communicator) -> None:
         self._plan, self._device, self._backend = plan, devices.simulation, backend
         self.communicator, self._generator = communicator, torch.Generator(devices.learning)
-        self.learners = {name: self._make_learner(name, number) for number, name in enumerate(plan.policies)}
+        self.learners = {name: self._make_learner(name) for name in plan.policies}
         self._members: dict[int, Player] = {}
+        self._sources: dict[int, tuple[str, PlayerSource]] = {}
+        """Of the members that may keep state by row, and so cannot train and be rated as one player."""
         self._lesson: int | None = None
         self.recordings: dict[int, Recording] = {}
         """Of the last series."""
 
-    def admit(self, sources: Mapping[int, tuple[str, str | PolicyFile]], dropped: Collection[int]) -> None:
+    def admit(self, sources: Mapping[int, tuple[str, PlayerSource]], dropped: Collection[int]) -> None:
         """Members of the pool, by number, each with its role."""
-        plan = self._plan
         for number in dropped:
             del self._members[number]
+            self._sources.pop(number, None)
         for number, (role, source) in sources.items():
-            if isinstance(source, str):
-                self._members[number] = Bot(plan.spec, source)
-            else:
-                policy = Policy.assemble(source, plan.code)
-                if self._backend is Backend.KERNELS:
-                    policy.use_kernels()
-                self._members[number] = player_of(policy, plan.spec, role, self._generator)
+            self._members[number] = self._player(source, role)
+            if not self._members[number].can_be_recorded:
+                self._sources[number] = role, source
+
+    def begin_imitation(self, name: str, teacher: PlayerSource | Path) -> None:
+        """An imitator stands in for that learner, on the same policy. A path is a data set's."""
+        plan, options = self._plan, self._plan.config.learners[name].imitation
+        settings = ImitationSettings(**options.model_dump(), discount=plan.settings(name).discount)
+        context, card = self._context(name, settings, "shared"), plan.policies[name].card
+        if isinstance(teacher, Path):
+            dataset = Dataset(teacher, plan.spec, card.role, card.view, options.player)
+            self.learners[name] = make_learner(partial(DatasetImitator, dataset=dataset), context)
+        else:
+            player = self._player(teacher, card.role)
+            self.learners[name] = make_learner(partial(TeacherImitator, teacher=player), context)
+
+    def end_imitation(self, name: str) -> None:
+        imitator = self.learners[name]
+        imitator.close()
+        value_scale = imitator.policy.network.value_scale.clone()
+        self.learners[name] = self._make_learner(name)
+        self.learners[name].take_over(imitator.steps, value_scale)
 
     def open_matches(
         self, lesson: int, seating: Integers, bots: Sequence[str], first_seeds: Sequence[int]
@@ -111,7 +133,7 @@ class Rank:
         shares: Sequence[tuple[Integers, Integers]],
         watch: Collection[int],
         lesson: int,
-        greedy: bool,
+        greedy: Collection[int],
         bots: Mapping[int, str],
         opening: int,
         seconds: float,
@@ -125,9 +147,9 @@ class Rank:
         if not len(seeds):
             return None
         players = self._members | {number: Bot(spec, bot) for number, bot in bots.items()}
-        for number in np.unique(seating).tolist() if greedy else ():
+        for number in set(greedy) & set(np.unique(seating).tolist()):
             if isinstance(player := players[number], PolicyPlayer):
-                players[number] = PolicyPlayer(player.policy, self._generator, greedy)
+                players[number] = PolicyPlayer(player.policy, self._generator, greedy=True)
         self._generator.manual_seed(int(seeds[0]) + (self.communicator.number << 52))
         watch = () if self.communicator.number else watch
         series = spec, self._device, players.__getitem__, seating, seeds, watch, self.recordings.__setitem__
@@ -165,24 +187,46 @@ class Rank:
         ]
         return [graph.obstacle for graph in graphs if graph.obstacle]
 
-    def _make_learner(self, name: str, number: int) -> Learner:
-        plan, run, policy = self._plan, self._plan.config.run, self._plan.policies[name]
+    def forfeits(self) -> list[tuple[int, str]]:
+        """The members that have given up a match on this rank, each with its usual reason."""
+        in_training = {number - self._first_member: player for number, player in self._seated.items()}
+        players = [pair for pair in (*self._members.items(), *in_training.items()) if pair[0] >= 0]
+        return [
+            (number, player.forfeits.most_common(1)[0][0]) for number, player in players if player.forfeits
+        ]
+
+    def close(self) -> None:
+        """End any programs that are still playing."""
+        for player in self._seated.values() if self._lesson is not None else ():
+            player.close()
+
+    def _make_learner(self, name: str) -> Learner:
+        plan, policy = self._plan, self._plan.policies[name]
         if self._backend is Backend.KERNELS:
             policy.use_kernels()
         if not policy.network.on_kernels:
             policy.network.precision = plan.precision(name, self._generator.device)
-        context = LearnerContext(
-            policy,
-            plan.settings(name),
+        context = self._context(name, plan.settings(name), plan.config.learners[name].critic)
+        return make_learner(plan.algorithm(name), context)
+
+    def _context(self, name: str, settings: Any, critic: Critic) -> LearnerContext:
+        plan, run = self._plan, self._plan.config.run
+        return LearnerContext(
+            plan.policies[name],
+            settings,
             plan.spec,
             run.ticks,
             self._generator,
-            plan.config.learners[name].critic,
-            run.seed + number,
+            critic,
+            run.seed + list(plan.policies).index(name),
             self._backend,
             self.communicator,
         )
-        return make_learner(plan.algorithm(name), context)
+
+    def _player(self, source: PlayerSource, role: str) -> Player:
+        plan, on_kernels = self._plan, self._backend is Backend.KERNELS
+        options = PlayOptions(self._generator, False, plan.config.run.move_time, plan.code, on_kernels)
+        return source.player(plan.spec, role, options)
 
     def _fixed_opponent(self, seating: Integers) -> list[Player]:
         """Its player for each role. A role in which it never sits gets a bot, which is never asked."""
@@ -198,9 +242,11 @@ class Rank:
         """A member that has been dropped plays its training matches to their end."""
         numbers = set(torch.cat([self.runner.seating, self.runner.upcoming]).unique().tolist())
         for number in self._seated.keys() - numbers - set(range(self._first_member)):
-            del self._seated[number]
+            self._seated.pop(number).close()
         for number in numbers - self._seated.keys():
-            self._seated[number] = self._members[number - self._first_member]
+            member = number - self._first_member
+            role, source = self._sources.get(member, ("", None))
+            self._seated[number] = self._player(source, role) if source else self._members[member]
 
 
 def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:

@@ -57,15 +57,15 @@ class RankGroup:
         seeds: Integers,
         watch: Collection[int] = (),
         lesson: int = -1,
-        greedy: bool = False,
+        greedy: Collection[int] = (),
         bots: Mapping[int, str] = MappingProxyType({}),
         opening: int = 0,
         seconds: float = math.inf,
     ) -> tuple[Results, dict[int, Recording]]:
         """A series among the pool's members and any other `bots`, dealt out to the ranks.
 
-        It is on the league's own options, or a lesson's. The matches to `watch` are recorded. It raises
-        `OutOfTime` if any rank's share takes longer than `seconds`.
+        It is on the league's own options, or a lesson's. The matches to `watch` are recorded, and the
+        `greedy` members do not sample. It raises `OutOfTime` if any rank's share takes longer than `seconds`.
         """
         self.provide(number for number in np.unique(seating).tolist() if number not in bots)
         owners = np.arange(len(seeds)) % self.size

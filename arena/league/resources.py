@@ -50,7 +50,8 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
 
 def _may_start_processes(plan: Plan) -> bool:
     """Another process must be able to import the user's code, and Windows cannot hand it a pipe."""
-    needed = plan.config.game.id, *plan.code, *plan.config.code_keys().values()
+    needed = plan.config.game.id, *plan.code, *plan.config.code_keys().values(), *plan.trusted.values()
+    needed += (plan.opponent.player,) if plan.opponent else ()
     return not any(map(is_only_here, needed)) and os.name == "posix"
 
 

@@ -3,16 +3,12 @@
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-import torch
-
 from arena.errors import InputError
+from arena.matches.reenactment import Reenactment
 from arena.matches.replay import Replay
 from arena.runs.folder import Run
 from arena.sim.behaviour import Behaviour, difference
 from arena.sim.catalogue import names_code
-from arena.sim.devices import CPU
-from arena.sim.factory import make_simulator
 from arena.sim.spec import GameSpec
 
 REPLAYS_TRIED = 4
@@ -43,28 +39,11 @@ def _plays_alike(path: Path, spec: GameSpec) -> bool:
         replay = Replay.load(path)
     except InputError:  # a damaged replay is no reason to stop training
         return True
-    header, footage = replay.header, replay.footage
-    if not spec.compiled and header.format < 4:  # its rewards were read by other rules
+    if not spec.compiled and replay.header.format < 4:  # its rewards were read by other rules
         return True
-    if len(header.players) != len(spec.seats):
-        return False
-    with closing(make_simulator(spec, 1, CPU)) as sim:
-        sim.restart(sim.over, torch.tensor([header.seed]))
-        for actions, rewards in zip(footage.actions, footage.rewards, strict=True):
-            if sim.over.all() or sim.acting[0].tolist() != [action is not None for action in actions]:
-                return False
-            masks = sim.legal(torch.arange(len(actions))).numpy()
-            for seat, action in (pair for pair in enumerate(actions) if pair[1] is not None):
-                space = spec.actions(spec.seats[seat].role)
-                if (numbers := space.encode(action)) is None or not (
-                    spec.plays_illegal_actions or space.allows(masks[seat], numbers)
-                ):
-                    return False
-                sim.actions[0, seat, : len(numbers)] = torch.from_numpy(numbers)
-            sim.step()
-            if not np.allclose(sim.rewards[0], rewards, rtol=1e-3, atol=1e-4):
-                return False
-        outcomes = [player.outcome for player in header.players]
-        return bool(sim.over.all()) and (
-            header.general_sum or np.allclose(sim.outcomes[0], outcomes, 1e-3, 1e-3)
-        )
+    if any(player.forfeited for player in replay.header.players):  # its end says little of the rules
+        return True
+    with closing(Reenactment(replay, spec)) as again:
+        while again.choose():
+            again.step()
+        return again.was_alike()

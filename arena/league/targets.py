@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.config.schema import Target
-from arena.league.pool import Pool
+from arena.config.schema import Target, is_a_bot
+from arena.league.pool import LineUp, Pool
 from arena.league.rank_group import RankGroup
 from arena.matches.results import Numbers, Results
 from arena.matches.seating import both_sides, on_shared_seeds
 from arena.matches.seeds import draw_seed
+from arena.players.names import BOT, label_of
 from arena.sim.spec import GameSpec
 
 RIVAL = 2**31  # a number that no member of the pool has
@@ -44,15 +45,19 @@ def check_target(
     if target.learner not in (None, pool.members[snapshot].learner):
         return None
     line_up = pool.line_up(snapshot)
-    meets_a_bot = target.against is not None and (target.score is not None or not spec.cooperative)
-    bots = {RIVAL: str(target.against).removeprefix("bot:")} if meets_a_bot else {}
-    seatings = both_sides(spec, line_up, (RIVAL,) * len(line_up) if meets_a_bot else line_up)
+    rivals, bots = line_up, {}
+    if target.against is not None and (target.score is not None or not spec.cooperative):
+        if is_a_bot(target.against):
+            rivals, bots = (RIVAL,) * len(line_up), {RIVAL: target.against.removeprefix(BOT)}
+        else:
+            rivals = pool.guests_line_up(target.against)
+    seatings, greedy = both_sides(spec, line_up, rivals), line_up * target.greedy
 
     def play(matches: int) -> list[Mark]:
         matches *= len(seatings) if spec.cooperative else 1
         seating, seeds = on_shared_seeds(seatings, matches + -matches % len(seatings), draw_seed(random))
-        results, _ = ranks.play(seating, seeds, (), lesson, target.greedy, bots, seconds=seconds_left())
-        return list(_marks(target, snapshot, spec, results))
+        results, _ = ranks.play(seating, seeds, (), lesson, greedy, bots, seconds=seconds_left())
+        return list(_marks(target, snapshot, rivals, spec, results))
 
     if target.matches >= 4 * TRIAL and not all(mark.is_met(standard_errors=2) for mark in play(TRIAL)):
         return None
@@ -62,13 +67,17 @@ def check_target(
     return ", ".join(f"{mark.name} {mark.values.mean():.4g}" for mark in marks)
 
 
-def _marks(target: Target, snapshot: int, spec: GameSpec, results: Results) -> Iterator[Mark]:
+def _marks(target: Target, snapshot: int, rivals: LineUp, spec: GameSpec, results: Results) -> Iterator[Mark]:
     held = results.seating == snapshot
     if spec.general_sum and target.against:  # the matches among its own kind serve only the score
-        held &= (results.seating == RIVAL).any(1, keepdims=True)
+        held &= np.isin(results.seating, rivals).any(1, keepdims=True)
     if target.score is not None:
         duels = results.duels(*spec.scoring)
-        yield Mark(f"score against {target.against}", duels.score[duels.player == snapshot], target.score)
+        yield Mark(
+            f"score against {label_of(str(target.against))}",
+            duels.score[duels.player == snapshot],
+            target.score,
+        )
     if target.mean_return is not None:
         yield Mark("mean return", results.returns[held], target.mean_return)
     if target.metric is not None:

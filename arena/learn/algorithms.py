@@ -1,6 +1,7 @@
 """The table of algorithms' names, and making a learner."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -29,9 +30,12 @@ def find_algorithm(name: str) -> type[Learner]:
     return found
 
 
-def default_keys(algorithm: type[Learner], spec: GameSpec, role: str, encoder: str) -> dict[str, Any]:
+def default_keys(
+    algorithm: type[Learner], spec: GameSpec, role: str, encoder: str, taught: bool
+) -> dict[str, Any]:
     """Its `defaults`, but for any setting to which a subclass has given a default of its own."""
     table, fields = algorithm.defaults(spec, role, encoder), algorithm.Settings.model_fields
+    table["settings"] = table.get("settings", {}) | dict(algorithm.settings_after_imitation if taught else {})
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]
     return table | {
@@ -39,13 +43,13 @@ def default_keys(algorithm: type[Learner], spec: GameSpec, role: str, encoder: s
     }
 
 
-def make_learner(algorithm: type[Learner], context: LearnerContext) -> Learner:
+def make_learner(algorithm: Callable[[LearnerContext], Learner], context: LearnerContext) -> Learner:
     """Any module that it makes starts from the same weights on every rank."""
     with torch.random.fork_rng([]):  # torch's global random state is the user's
         torch.default_generator.manual_seed(context.seed)
         learner = algorithm(context)
     if not hasattr(learner, "policy"):
-        raise InputError(f"{algorithm.__name__}.__init__ must begin with super().__init__(context).")
+        raise InputError(f"{type(learner).__name__}.__init__ must begin with super().__init__(context).")
     learner.finish_building()
     return learner
 

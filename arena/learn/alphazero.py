@@ -146,7 +146,7 @@ class AlphaZero(GradientLearner):
         rollout, slot = self.rollout, 1 + self._tick
         rollout.ended[slot], _ = endings(sim, rows)
         by_outcome = self.policy.card.values == "outcome"
-        rollout.rewards[slot] = (_placings(sim) * sim.over[:, None] if by_outcome else sim.rewards).take(rows)
+        rollout.rewards[slot] = (sim.placings() * sim.over[:, None] if by_outcome else sim.rewards).take(rows)
         self._tick += 1
 
     def _in_opening(self, sim: Simulator) -> Tensor:
@@ -197,11 +197,3 @@ class AlphaZero(GradientLearner):
         least = settings.buffer * sum(int(np.prod(part.shape)) for part in inputs)
         in_buffer = {"settings.buffer_megabytes": min(least, settings.buffer_megabytes << 20)}
         return Learner.bytes_needed(settings, inputs, rows, ticks) | in_buffer
-
-
-def _placings(sim: Simulator) -> Tensor:
-    """(matches, seats): as the search's `placing`."""
-    teams = torch.tensor(sim.spec.teams, device=sim.device)
-    mates = (teams[:, None] == teams).float()
-    leads = (sim.outcomes[:, :, None] - sim.outcomes[:, None]).sign() * (1 - mates)
-    return (leads.sum(2) @ mates) / ((1 - mates).sum(1) @ mates)

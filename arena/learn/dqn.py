@@ -67,6 +67,10 @@ class DQN(GradientLearner):
     settings: DQNSettings
     outputs = "action_values"
     slow_game_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 256, "replays": 8.0}
+    settings_after_imitation: ClassVar[Mapping[str, Any]] = {
+        "epsilon": [0.05, 0.02],
+        "learning_rate": [3e-4, 1e-4],
+    }
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
@@ -234,6 +238,10 @@ class DQN(GradientLearner):
         super().restore(saved)
         self._gradient_steps = int(saved["updates"])
         self._epsilon.copy_(saved["epsilon"])
+
+    def _adopt_values(self, zero: float, unit: float) -> None:
+        super()._adopt_values(zero, unit)
+        self._target.load_state_dict(self.policy.network.state_dict())
 
     def _forget_experience(self) -> None:
         self._target.load_state_dict(self.policy.network.state_dict())

@@ -86,6 +86,8 @@ class Learner(Collector):
     """On a board that suits them, they are its default encoder."""
     slow_game_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 512}
     """Defaults for an outside env, whose steps cost a thousand times more, and so must each teach more."""
+    settings_after_imitation: ClassVar[Mapping[str, Any]] = {}
+    """Defaults for a policy that has been taught, which those for an untrained one would soon undo."""
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__()
@@ -117,10 +119,10 @@ class Learner(Collector):
         """Fill in the `advantages` and `returns` of the batches to come."""
         self._set_advantages(advantages(*self.rollout.history, self.discount, gae_lambda))
 
-    def minibatches(self) -> Iterator[Batch]:
+    def minibatches(self, size: int | None = None) -> Iterator[Batch]:
         """The rollout's decisions, shuffled. Every rank gets as many batches, so one may be empty."""
         rollout = self.rollout
-        size = min(-(-self.settings.minibatch // len(self._decisions)), rollout.acted.numel())
+        size = min(-(-(size or self.settings.minibatch) // len(self._decisions)), rollout.acted.numel())
         count = min(-(-max(self._decisions) // size), rollout.most_batches)
         fixed_size = None if rollout.recurrent or on_host(self.device) else size
         for batch in rollout.batches(count, fixed_size, self.generator):
@@ -250,6 +252,23 @@ class Learner(Collector):
         self._begin_rollout(0)
         self._forget_experience()
 
+    def take_over(self, steps: int, value_scale: Tensor) -> None:
+        """Go on from an imitator that has trained this policy for so many steps, with values so scaled."""
+        self.steps = steps
+        self._begin_rollout(1)  # the observation statistics are settled already
+        self._adopt_values(*value_scale.tolist())
+        self._first_extras = deepcopy(self._extras.state_dict())
+
+    @torch.no_grad()
+    def _adopt_values(self, zero: float, unit: float) -> None:
+        """Make the last layer give plain returns."""
+        head, rows = self.policy.network.head, slice(0 if self.outputs == "action_values" else -1, None)
+        if unit:
+            head.weight[rows] *= unit
+            head.bias[rows] *= unit
+            head.bias[-1] += zero
+        self.policy.network.value_scale.copy_(torch.tensor([0, 1]))
+
     def save(self) -> dict[str, Tensor]:
         """What is alike on all ranks."""
         saved = {"steps": torch.tensor(self.steps), "rollouts": torch.tensor(self._rollouts)}
@@ -294,7 +313,7 @@ class Learner(Collector):
         return self.policy.distribution, output.outputs, output.values
 
     def _final_values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
-        return self._actor.values(sim, rows, wanted)
+        return self._actor.peek(sim, rows, wanted).values
 
     def _after_update(self) -> None:
         self.rollout.carry_over()

@@ -11,6 +11,7 @@ from arena.game import View
 from arena.learn.rollout import Observed, Rollout
 from arena.nn.network import SEAT, Network
 from arena.nn.preprocessing import Inputs, TensorSpec
+from arena.sim.simulator import torch_dtype
 from arena.sim.symmetries import permutations
 
 FIRST_WINDOW = 16_000
@@ -26,7 +27,7 @@ class Positions:
     def __init__(self, capacity: int, view: View, network: Network, device: torch.device) -> None:
         actions = network.head.out_features - 1
         self.specs = {
-            "seen": TensorSpec(view.space.shape, torch.from_numpy(np.empty(0, view.space.dtype)).dtype),
+            "seen": TensorSpec(view.space.shape, torch_dtype(view.space.dtype)),
             SEAT: TensorSpec((), torch.int64),
             "legal": TensorSpec((actions,), torch.bool),
             "policy": TensorSpec((actions,), torch.float32),

@@ -34,6 +34,7 @@ from arena.sim.spec import GameSpec
 
 SMALLEST_SPREAD = 1e-3
 ESTIMATE_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
+RETURNS_INHERITED = 100_000  # how many an imitator's statistics count as
 KERNELS_REPEAT = 465313621
 """The `update_digest` of the code that `accel/learning.py` repeats. With any other, PPO learns by torch."""
 
@@ -68,6 +69,10 @@ class PPO(GradientLearner):
         "epochs": 4,
         "minibatch": 512,
         "scale_returns": True,
+    }
+    settings_after_imitation: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": [1e-3, 1e-4],
+        "entropy": [0.005, 0.001],
     }
 
     def __init__(self, context: LearnerContext) -> None:
@@ -202,11 +207,17 @@ class PPO(GradientLearner):
         return distribution, outputs, self._as_returns(values)
 
     def _final_values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
-        return self._as_returns((self._critic or self._actor).values(sim, rows, wanted))
+        return self._as_returns((self._critic or self._actor).peek(sim, rows, wanted).values)
 
     def _as_returns(self, values: Tensor) -> Tensor:
         scale = self._return_scale
         return values * scale.spread() + scale.mean if scale else values
+
+    def _adopt_values(self, zero: float, unit: float) -> None:
+        if not self._return_scale:
+            return super()._adopt_values(zero, unit)
+        moments = torch.tensor([1, zero, zero**2 + (unit or 1) ** 2], dtype=torch.float64)
+        return self._return_scale.take_moments(RETURNS_INHERITED * moments)
 
     def _forget_experience(self) -> None:
         super()._forget_experience()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from torch import Tensor
 
 from arena.learn.rollout import GRID_INPUT, VECTOR_INPUT, Batch, Rollout, RolloutPlace
-from arena.nn.network import MEMORY, Network, PolicyOutput
+from arena.nn.network import MEMORY, Network, PolicyOutput, State
 from arena.nn.recurrent_state import RecurrentState
 from arena.sim.simulator import Parts, Simulator
 
@@ -20,9 +20,12 @@ def observer(view: str) -> Observer:
 class TracedNetwork:
     """The policy is one, and so is a critic with a network of its own. `prefix` keeps their names apart."""
 
-    def __init__(self, network: Network, observe: Observer, prefix: str = "") -> None:
+    def __init__(
+        self, network: Network, observe: Observer, prefix: str = "", purpose: str = "policy"
+    ) -> None:
+        """Its state is kept apart from that of networks with another `prefix` or `purpose`."""
         self._network, self._observe, self._prefix = network, observe, prefix
-        self._state, inputs = RecurrentState(network, prefix or "policy"), network.preprocessor.specs
+        self._state, inputs = RecurrentState(network, prefix or purpose), network.preprocessor.specs
         self._inputs = [
             prefix + VECTOR_INPUT,
             *(f"{prefix}{GRID_INPUT}{number}" for number in range(len(inputs) - 1)),
@@ -43,8 +46,18 @@ class TracedNetwork:
         counted: Tensor | None,
     ) -> PolicyOutput:
         """Take part in a decision. The rows that are `counted` go into the observation statistics."""
-        network, state = self._network, self._state.read(sim, rows)
-        inputs = network.preprocess(self._observe(sim, rows, wanted), state)
+        output = self.trace(
+            self._observe(sim, rows, wanted), self._state.read(sim, rows), rollout, at, counted
+        )
+        self._state.write(sim, rows, wanted, output.state)
+        return output
+
+    def trace(
+        self, parts: Parts, state: State, rollout: Rollout, at: RolloutPlace, counted: Tensor | None
+    ) -> PolicyOutput:
+        """The same, for observations and a state that come from no simulator."""
+        network = self._network
+        inputs = network.preprocess(parts, state)
         if counted is not None:
             network.normaliser.update(inputs[0], counted)
         for name, grid in zip(self._inputs[1:], inputs[1:], strict=True):
@@ -56,13 +69,12 @@ class TracedNetwork:
         output = network.forward(inputs, state, in_place)
         if output.normalised is not in_place:
             vectors[at] = output.normalised
-        self._state.write(sim, rows, wanted, output.state)
         return output
 
-    def values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
-        """Of the present observations. Nothing is kept."""
+    def peek(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> PolicyOutput:
+        """For the present observations. Nothing is kept."""
         network, state = self._network, self._state.read(sim, rows)
-        return network.forward(network.preprocess(self._observe(sim, rows, wanted), state), state).values
+        return network.forward(network.preprocess(self._observe(sim, rows, wanted), state), state)
 
     def features(self, batch: Batch, network: Network | None = None) -> Tensor:
         """What the last layer takes at the batch's decisions: in this network, or in a copy of it."""

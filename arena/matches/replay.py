@@ -22,6 +22,8 @@ from arena.schema import Stored
 REPLAY_FORMAT = 4
 SUFFIX = ".replay"
 MAX_UNPACKED_BYTES = 128 * 2**20
+PEOPLE = ("you", "WASD", "arrows")
+"""The names under which `arena play` records people."""
 
 
 def _openable(webp: str) -> str:

@@ -66,10 +66,11 @@ class Runner:
     def roll_out(self, ticks: int, deadline: float = math.inf) -> Results:
         """Play on, starting a new match on a new seed wherever one ends. Returns those that ended.
 
-        In an outside env, nobody moves on the ticks that are left at the `deadline`.
+        In an outside env, or beside a slow player, nobody moves on the ticks left at the `deadline`.
         """
         self.gather_players()
-        self._ticks, self._deadline = ticks, deadline if self.sim.spec.pace else math.inf
+        slow = self.sim.spec.pace or any(player.is_slow for player, _ in self._assignment.parts)
+        self._ticks, self._deadline = ticks, deadline if slow else math.inf
         if not all(player.can_be_recorded for player, _ in self._assignment.parts):
             return self._ended(self._play_on())
         return self._ended(self.graph((ticks, self._assignment.layout)))

@@ -3,9 +3,10 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Collection
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -25,6 +26,11 @@ class OutOfTime(Exception):
     """A series met its deadline. None of it counts, since that would favour short matches."""
 
 
+class Observer(Protocol):
+    def tick(self, sim: Simulator, matches: Integers, seating: Integers) -> AbstractContextManager[None]:
+        """It surrounds each tick on which the players move. `matches` are their numbers in the series."""
+
+
 def play_series(
     spec: GameSpec,
     device: torch.device,
@@ -36,25 +42,25 @@ def play_series(
     hash_actions: bool = False,
     opening: int = 0,
     seconds: float = math.inf,
+    observer: Observer | None = None,
 ) -> Results:
     """Every match counts, so short ones are not favoured. Those in `watch` are handed to `recorded`.
 
     With `hash_actions`, each result has a hash of its moves, to detect repeated matches. The first
     `opening` ticks are played at random, alike on each seed whoever is seated.
     """
-    at_once = min(spec.most_matches, *(roster(number).most_matches for number in np.unique(seating).tolist()))
+    batches = list(_batches(spec, roster, seating))
     parts, plays, deadline, drawing = [], [], time.monotonic() + seconds, 0.0
-    for first in range(0, len(seeds), at_once):
+    for batch in batches:
         if time.monotonic() >= deadline:
             raise OutOfTime
-        batch = slice(first, first + at_once)
-        filmed = [match for match in range(len(seeds[batch])) if first + match in watch]
-        sim = make_simulator(spec, len(seeds[batch]), device, filmed)
+        filmed = {index: match for match, index in enumerate(batch.tolist()) if index in watch}
+        sim = make_simulator(spec, len(batch), device, list(filmed.values()))
         runner = Runner(sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]))
         runner.gather_players()
         plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
         with closing(runner):
-            recordings = {first + match: Recording(sim, match) for match in filmed}
+            recordings = {index: Recording(sim, match) for index, match in filmed.items()}
             for tick in itertools.count():
                 for index in [index for index, recording in recordings.items() if recording.over]:
                     recorded(index, recordings.pop(index))
@@ -66,7 +72,8 @@ def play_series(
                 if tick < opening:
                     _move_at_random(sim)
                 else:
-                    runner.tick()
+                    with observer.tick(sim, batch, seating[batch]) if observer else nullcontext():
+                        runner.tick()
                 if moving is not None:
                     plays[-1] += _action_hash(sim, moving)
                 began = time.monotonic()
@@ -74,7 +81,18 @@ def play_series(
                     recording.add_tick(drawn=tick % 2 ** int(SHARES_OF_DRAWING * drawing / seconds) == 0)
                 drawing += time.monotonic() - began
         parts.append(runner.results())
-    return replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy() if hash_actions else None)
+    results = replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy() if hash_actions else None)
+    return results.take(np.concatenate(batches).argsort())
+
+
+def _batches(spec: GameSpec, roster: Roster, seating: Integers) -> Iterator[Integers]:
+    """The matches to play at once. A slow player holds up only those that it is in."""
+    numbers, places = np.unique(seating, return_inverse=True)
+    most = np.array([min(roster(number).most_matches, spec.most_matches) for number in numbers.tolist()])
+    limits = most[places.reshape(seating.shape)].min(1)
+    for limit in np.unique(limits)[::-1].tolist():
+        matches = np.flatnonzero(limits == limit)
+        yield from np.split(matches, range(limit, len(matches), limit))
 
 
 def _move_at_random(sim: Simulator) -> None:

@@ -56,6 +56,10 @@ class Distribution(nn.Module, ABC):
     def for_the_game(self, actions: Tensor) -> Tensor:
         return actions
 
+    def from_the_game(self, actions: Tensor) -> Tensor:
+        """The reverse."""
+        return actions.to(self.dtype)
+
 
 class Categorical(Distribution):
     """An independent choice for each part of the action. Its parameters are log-probabilities."""
@@ -172,6 +176,10 @@ class Gaussian(Distribution):
         centre, reach, low, high = map(self.get_buffer, ("centre", "reach", "low", "high"))
         return (centre + reach * actions).clamp(low, high)
 
+    def from_the_game(self, actions: Tensor) -> Tensor:
+        centre, reach, low, high = map(self.get_buffer, ("centre", "reach", "low", "high"))
+        return (actions.float().clamp(low, high) - centre) / reach.clamp(min=1e-30)
+
 
 class Hybrid(Gaussian):
     """Choices and continuous numbers in one action, independent of one another. The choices come first."""
@@ -209,6 +217,10 @@ class Hybrid(Gaussian):
         values = super().for_the_game(actions[:, self._choices :])
         return torch.cat([actions[:, : self._choices], values], 1)
 
+    def from_the_game(self, actions: Tensor) -> Tensor:
+        values = super().from_the_game(actions[:, self._choices :])
+        return torch.cat([actions[:, : self._choices].float(), values], 1)
+
     def _halves(self, given: Tensor) -> tuple[Tensor, Tensor]:
         return given[: self._flags], given[self._flags :]
 
@@ -218,3 +230,9 @@ def sample(log_probabilities: Tensor, generator: torch.Generator) -> Tensor:
     cumulative = log_probabilities.softmax(0).cumsum(0)  # exp is slow where it underflows
     draws = torch.rand(cumulative.shape[1], generator=generator, device=cumulative.device)
     return (cumulative[:-1] <= draws * cumulative[-1]).sum(0)
+
+
+def best_action_values(advantages: Tensor, values: Tensor, legal: Tensor) -> Tensor:
+    """(rows,), for a duelling network. Where no action is legal, all count."""
+    allowed = legal.T[: len(advantages)]
+    return values + advantages.masked_fill(~allowed & allowed.any(0), -torch.inf).amax(0) - advantages.mean(0)

@@ -1,20 +1,20 @@
 """Layers that turn grids, or a whole observation, into features."""
 
+import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
-from gymnasium.spaces import Dict, Tuple
 from torch import Tensor, nn
 
 from arena.errors import InputError
 from arena.nn.preprocessing import TensorSpec
-from arena.sim.spaces import SMALLEST_PICTURE, Leaf, Space
+from arena.sim.spaces import SMALLEST_PICTURE, Leaf, Space, nested
 
 LARGEST_OUTPUT = 6  # cells a side
 
-EncoderClass = Callable[[Space], nn.Module]
+EncoderClass = Callable[..., nn.Module]
 
 
 class Convolutions(nn.Module):
@@ -23,7 +23,7 @@ class Convolutions(nn.Module):
     def __init__(self, leaf: Leaf, spec: TensorSpec) -> None:
         super().__init__()
         greatest = float(np.max(leaf.bounds()[1]))
-        self._scale = 1 / greatest if 1 < greatest <= 2**16 else 1.0
+        self.scale = 1 / greatest if 1 < greatest <= 2**16 else 1.0
         channels, *sides = spec.shape
         board = max(sides) < SMALLEST_PICTURE
         layers: list[nn.Conv2d] = []
@@ -46,7 +46,7 @@ class Convolutions(nn.Module):
         self.features = channels * sides[0] * sides[1]
 
     def forward(self, grids: Tensor) -> Tensor:
-        features = grids.to(torch.float32, memory_format=torch.channels_last) * self._scale
+        features = grids.to(torch.float32, memory_format=torch.channels_last) * self.scale
         for layer in self.layers:
             features = layer(features).relu_()
         return features.permute(0, 2, 3, 1).flatten(1)
@@ -61,7 +61,8 @@ class UsersEncoder(nn.Module):
         name = getattr(encoder_class, "__name__", repr(encoder_class))
         try:
             with torch.device("cpu"):
-                self.module = encoder_class(space).eval()
+                takes_the_space = bool(inspect.signature(encoder_class).parameters)
+                self.module = encoder_class(*[space] * takes_the_space).eval()
                 shape = self(*(torch.zeros(2, *spec.shape) for spec in specs)).shape
         except Exception as error:
             raise InputError(
@@ -75,12 +76,7 @@ class UsersEncoder(nn.Module):
         self.features = shape[1]
 
     def forward(self, *parts: Tensor) -> Tensor:
-        remaining = (part.float() for part in parts)
-
-        def structured(space: Space) -> Any:
-            if isinstance(space, Dict):
-                return {key: structured(inner) for key, inner in space.items()}
-            return tuple(map(structured, space)) if isinstance(space, Tuple) else next(remaining)
-
-        features: Tensor = self.module(structured(self._space))
-        return features
+        features = self.module(nested(self._space, (part.float() for part in parts)))
+        if isinstance(features, tuple):  # a whole network's outputs and values
+            return torch.cat([part.reshape(part.shape[0], -1) for part in features], 1)
+        return cast(Tensor, features)

@@ -13,7 +13,14 @@ from torch import Tensor, nn
 
 from arena.errors import InputError, unknown
 from arena.nn.architecture import Architecture
-from arena.nn.distributions import Categorical, Distribution, EpsilonGreedy, Gaussian, Hybrid
+from arena.nn.distributions import (
+    Categorical,
+    Distribution,
+    EpsilonGreedy,
+    Gaussian,
+    Hybrid,
+    best_action_values,
+)
 from arena.nn.network import Network, PolicyOutput, State
 from arena.nn.stored_spaces import StoredSpace, store
 from arena.nn.tensor_file import read_tensors, write_tensors
@@ -98,6 +105,22 @@ class PolicyCard(Table):
             raise unknown("agent", agent, self.agents)
         return self.agents.index(str(agent))
 
+    def require_fit(self, spec: GameSpec, role: str, name: str) -> None:
+        """A policy plays under any options where its view and its actions fit."""
+        if split_id(self.game)[0] != split_id(spec.id)[0]:
+            raise InputError(f"{name} plays {self.game}, not {spec.id}.")
+        if self.role not in (role, spec.parent_role(role)):
+            raise WrongRole(f"{name} plays the role '{self.role}', but its seat here is for '{role}'.")
+        seen, acted, space = self.observation.build(), self.actions.build(), spec.views(role).get(self.view)
+        if space is None or (outline(space), outline(spec.actions(role).space)) != (
+            outline(seen),
+            outline(acted),
+        ):
+            raise InputError(
+                f"{name} needs the view {self.view} of {outline(seen)} and actions of {outline(acted)}, "
+                f"which these options do not give. It had {self.options}."
+            )
+
     def distribution(self) -> Distribution:
         actions = Actions(self.actions.build())
         if self.outputs == "action_values":
@@ -169,6 +192,17 @@ class Policy:
         """For the parts of a batch of observations. The `distribution` turns the outputs into actions."""
         return self.network.forward(self.network.preprocess(observations, state), state)
 
+    def estimates(self, output: PolicyOutput, legal: Tensor) -> Tensor:
+        """(rows,): what the positions are worth, in the game's own units."""
+        values, scale = output.values, self.network.value_scale
+        if self.card.outputs == "action_values":
+            values = best_action_values(output.outputs, values, legal)
+        return scale[0] + scale[1] * values
+
+    @property
+    def has_values(self) -> bool:
+        return bool(self.network.value_scale[1])
+
     def use_kernels(self) -> None:
         """Wherever they compute the same. It must stay on the CPU."""
         self.network.use_kernels()
@@ -187,23 +221,6 @@ class Policy:
     def save(self, path: Path) -> None:
         write_tensors(path, "policy", POLICY_FORMAT, self.card.model_dump(mode="json"), self.tensors())
 
-    def require_fit(self, spec: GameSpec, role: str, name: str) -> None:
-        """A policy plays under any options where its view and its actions fit."""
-        card = self.card
-        if split_id(card.game)[0] != split_id(spec.id)[0]:
-            raise InputError(f"{name} plays {card.game}, not {spec.id}.")
-        if card.role not in (role, spec.parent_role(role)):
-            raise WrongRole(f"{name} plays the role '{card.role}', but its seat here is for '{role}'.")
-        seen, acted, space = card.observation.build(), card.actions.build(), spec.views(role).get(card.view)
-        if space is None or (outline(space), outline(spec.actions(role).space)) != (
-            outline(seen),
-            outline(acted),
-        ):
-            raise InputError(
-                f"{name} needs the view {card.view} of {outline(seen)} and actions of {outline(acted)}, "
-                f"which these options do not give. It had {card.options}."
-            )
-
 
 def outline(space: Space) -> str:
     """What must stay the same for a network to fit: a Box's bounds need not."""
@@ -220,9 +237,7 @@ def named_again(stored: str, code: Sequence[str], where: object) -> str:
     for part in (str, lambda text: Path(text).name, lambda text: text.rpartition(":")[2]):
         alike = {reference for reference in code if part(reference) == part(stored)}
         if len(alike) > 1:
-            raise InputError(
-                f"{where} needs the class {stored}, which could be any of {', '.join(sorted(alike))}."
-            )
+            raise InputError(f"{where} needs {stored}, which could be any of {', '.join(sorted(alike))}.")
         if alike:
             return alike.pop()
     raise InputError(

@@ -121,16 +121,16 @@ def _features(leaf: Leaf, part: Tensor) -> Tensor:
 def _averaging(before: int, after: int, device: torch.device) -> Tensor:
     sides = int(before), int(after)
     # An export's tensors must not be kept, and a GPU must not be sent them on every tick.
-    return torch.from_numpy(_overlaps(*sides)) if torch.compiler.is_compiling() else _kept_on(device, *sides)
+    return torch.from_numpy(overlaps(*sides)) if torch.compiler.is_compiling() else _kept_on(device, *sides)
 
 
 @cache
 def _kept_on(device: torch.device, before: int, after: int) -> Tensor:
-    return torch.from_numpy(_overlaps(before, after)).to(device)
+    return torch.from_numpy(overlaps(before, after)).to(device)
 
 
 @cache
-def _overlaps(before: int, after: int) -> np.ndarray:
+def overlaps(before: int, after: int) -> np.ndarray:
     """(after, before): how much of each new pixel each old one covers. So a small ball never vanishes."""
     edges, old = np.linspace(0, before, after + 1)[:, None], np.arange(before)
     covered = np.minimum(edges[1:], old + 1) - np.maximum(edges[:-1], old)

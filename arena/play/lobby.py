@@ -7,11 +7,11 @@ import pygame
 
 from arena.draw.picture import BACKGROUND
 from arena.errors import InputError
-from arena.evaluation.resolve import PRETRAINED, find_policy, is_unfinished
-from arena.nn.policy import Policy
 from arena.play.party import Choice
+from arena.players.names import PRETRAINED
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
+from arena.runs.policies import find_policy, is_unfinished
 from arena.search.guides import why_unsearchable
 from arena.sim.catalogue import split_id
 from arena.sim.spec import GameSpec
@@ -26,6 +26,10 @@ def ladder_choices(run: Run) -> tuple[dict[str, list[Choice]], dict[str, Choice]
     """By role: everyone, best first; and the champion."""
     ladder, everyone, champions = read_ladder(run.database), dict[str, list[Choice]](), {}
     for each in ladder.players:
+        if each.kind == "guest" and not (
+            each.name.startswith("policy:") and run.policy_file(each.name).exists()
+        ):
+            continue  # only a league file says how to play it
         is_champion = ladder.champions.get(each.role) == each.name
         player = each.name if each.kind == "bot" else str(run.policy_file(each.name))
         choice = Choice(each.name, player, each.elo, "champion" * is_champion)
@@ -46,7 +50,7 @@ def game_choices(spec: GameSpec, role: str) -> list[Choice]:
         PRETRAINED + split_id(spec.id)[0],
     )
     with suppress(InputError):
-        Policy.assemble(find_policy(pretrained)).require_fit(spec, role, pretrained)
+        find_policy(pretrained).card().require_fit(spec, role, pretrained)
         choices.insert(0, Choice(pretrained, pretrained))
     return choices
 

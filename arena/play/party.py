@@ -7,19 +7,21 @@ from pathlib import Path
 
 from arena.errors import InputError, unknown
 from arena.evaluation.entrants import next_number
-from arena.evaluation.resolve import SEARCH, PlayOptions, resolve_player, split_search
-from arena.matches.replay import Header, replay_name
+from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.matches.replay import PEOPLE, Header, replay_name
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.nn.policy import WrongRole
 from arena.play.pad import ARROWS, LETTERS, Pad
 from arena.play.person import Steerer
 from arena.play.picker import Picker
 from arena.play.table import Table
+from arena.players.names import SEARCH, split_search
 from arena.players.player import Player
 from arena.search.guides import why_unsearchable
 from arena.sim.spec import GameSpec
 
 HINT_BUDGET = "300ms"
+ALONE, ON_LETTERS, ON_ARROWS = PEOPLE
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Choice:
 
     def searching(self, budget: str) -> "Choice":
         """With that budget, in place of any that it had. Its rating no longer holds."""
-        guide = split_search(self.player)[1] if self.player.startswith(SEARCH) else self.player
+        guide = split_search(self.player)[1]
         return Choice(f"{SEARCH}{budget}:{self.name}", f"{SEARCH}{budget}:{guide}")
 
 
@@ -59,7 +61,9 @@ class Party:
         taken = [names.index(name) for name in dict.fromkeys([*seats, *names])][: max(people, len(seats))]
         if len(taken) < people or len(taken) > 2:
             raise InputError(f"the keyboard takes two people, and this game's seats are {', '.join(names)}.")
-        pads = [("you", ARROWS | LETTERS)] if len(taken) == 1 else [("WASD", LETTERS), ("arrows", ARROWS)]
+        pads = (
+            [(ALONE, ARROWS | LETTERS)] if len(taken) == 1 else [(ON_LETTERS, LETTERS), (ON_ARROWS, ARROWS)]
+        )
         self.spec, self.pads = spec, dict(zip(taken, pads, strict=True))
         self._stand_ins, self._play_options, self._record = stand_ins, play_options, record
         self._seed, self._speed = seed, speed

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from arena.draw.frames import MOST_ACTIONS, Opinion
+from arena.nn.distributions import best_action_values
 from arena.nn.network import PolicyOutput
 from arena.nn.policy import Policy
 from arena.nn.recurrent_state import RecurrentState
@@ -57,8 +58,8 @@ def record_opinions(
     picked, like = torch.from_numpy(places).to(legal.device), policy_at(places[0])
     outputs, legal = output.outputs.index_select(1, picked), legal.index_select(0, picked)
     given, values = like.distribution.parameters_from(outputs, legal), output.values.index_select(0, picked)
-    if like.card.outputs == "action_values":  # the value of its best action
-        values = values + outputs.gather(0, given.argmax(0)[None])[0] - outputs.mean(0)
+    if like.card.outputs == "action_values":
+        values = best_action_values(outputs, values, legal)
     flags = spec.actions(spec.seats[numbered[places[0]] % seats].role).flags
     numbers = torch.cat([given[:flags].exp(), given[flags:].clamp(-1, 1)]).T.tolist()
     for place, value, by_output, allowed in zip(

@@ -1,100 +1,165 @@
-"""A user's function as a player: observation in, action out, as the game's env has them."""
+"""A user's function, class or model as a player: observation in, action out, as the game's env has them."""
 
-import dis
 import inspect
 import traceback
-from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType, ModuleType
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.errors import InputError
+from arena.nn.policy import WrongRole
 from arena.players.player import Player
+from arena.players.purity import keeps_no_state
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
-from arena.sim.user_code import import_named
-
-WRITES = {"STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR", "IMPORT_NAME"}
-PLAIN_MODULES = {"math", "numpy", "random", "itertools", "operator", "statistics"}
-LOOPHOLES = {"open", "globals", "vars", "setattr", "getattr", "exec", "eval", "__import__"}
+from arena.sim.user_code import import_copy, import_named
 
 
-class FunctionPlayer(Player):
-    """One that may keep state plays one match at a time, with a copy of its file for each seat that it holds.
+def users_player(spec: GameSpec, role: str, reference: str, name: str) -> Player:
+    found = import_named(reference)
+    if not (callable(found) or callable(getattr(found, "act", None))):
+        raise InputError(
+            f"{name} is a {type(found).__name__}, not a function or something with an `act` method. "
+            "Wrap it: def act(observation): return ..."
+        )
+    if isinstance(found, type) and not hasattr(found, "act"):
+        raise InputError(f"the class {name} needs a method act(self, observation).")
+    if _setting(found, "batched"):
+        return BatchedPlayer(spec, role, name, found)
+    if isinstance(found, type):
+        return ClassPlayer(spec, role, name, found)
+    return FunctionPlayer(spec, role, name, found, partial(import_copy, reference, found))
 
-    A function with a parameter named `info` gets that too.
-    """
 
-    def __init__(self, spec: GameSpec, role: str, reference: str) -> None:
+def _setting(found: Any, name: str) -> Any:
+    """An attribute of a player or, for a method, of its object."""
+    return getattr(found, name, getattr(getattr(found, "__self__", None), name, None))
+
+
+class UsersPlayer(Player):
+    def __init__(self, spec: GameSpec, role: str, name: str, found: Any) -> None:
         super().__init__()
-        function = import_named(reference)
-        if not callable(function):
-            raise InputError(f"{reference} is a {type(function).__name__}, not a function.")
-        self._reference, self._copies = reference, [function]
-        self._view, self._actions = spec.view(role), spec.actions(role)
-        self._takes_info = inspect.isfunction(function) and "info" in inspect.signature(function).parameters
-        self._stateless = keeps_no_state(function)
-        self.most_matches = Player.most_matches if self._stateless else 1
+        if (its_role := _setting(found, "role")) not in (None, role, spec.parent_role(role)):
+            raise WrongRole(f"{name} plays the role '{its_role}', but its seat here is for '{role}'.")
+        view = _setting(found, "view")
+        self._view, self._actions = (
+            spec.view(role, view if isinstance(view, str) else None),
+            spec.actions(role),
+        )
+        self._name, self._found = name, found
+        method = getattr(found, "act", found)
+        self._takes_info = inspect.isroutine(method) and "info" in inspect.signature(method).parameters
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
-        places = (wanted & ~sim.resigned.take(rows)).nonzero().flatten()
-        rows = rows[places]
-        masks, chosen = sim.legal(rows).cpu().numpy(), np.zeros((len(rows), self._actions.width))
-        for slot, (observation, info) in enumerate(sim.as_the_env_shows(self._view, rows)):
-            chosen[slot] = numbers = self._ask(self._copy_for(int(places[slot])), observation, info)
-            if not self._actions.allows(masks[slot], numbers) and not sim.spec.plays_illegal_actions:
-                self.forfeit(
-                    sim, int(rows[slot]), f"chose the illegal action {self._actions.decode(numbers)}"
-                )
-        sim.submit(rows, wanted[places], torch.from_numpy(chosen))
+        rows = rows[wanted & ~sim.resigned.take(rows)]
+        if not len(rows):
+            return
+        chosen = self._choose(sim, rows)
+        if not sim.spec.plays_illegal_actions:
+            for slot in np.flatnonzero(~self._actions.allows(sim.legal(rows).cpu().numpy(), chosen)):
+                action = self._actions.decode(chosen[slot])
+                self.forfeit(sim, int(rows[slot]), f"chose the illegal action {action}")
+        sim.submit(rows, torch.ones_like(rows, dtype=torch.bool), torch.from_numpy(chosen))
 
-    def _copy_for(self, place: int) -> Callable[..., Any]:
-        while not self._stateless and len(self._copies) <= place:
-            self._copies.append(import_named(self._reference))
-        function: Callable[..., Any] = self._copies[0 if self._stateless else place]
-        return function
+    @abstractmethod
+    def _choose(self, sim: Simulator, rows: Tensor) -> NDArray[Any]:
+        """(rows, numbers)"""
 
-    def _ask(self, function: Callable[..., Any], observation: Any, info: Any) -> np.ndarray:
-        name = self._reference
+    def _call(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
         try:
-            answer = function(observation, **({"info": info} if self._takes_info else {}))
+            return function(*arguments, **named)
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
-            raise InputError(f"{name} raised {error!r} at {place.filename}, line {place.lineno}.") from error
-        numbers = self._actions.encode(answer)
+            raise InputError(
+                f"{self._name} raised {error!r} at {place.filename}, line {place.lineno}."
+            ) from error
+
+    def _ask(self, player: Any, observation: Any, info: Any, count: int = 1) -> NDArray[Any]:
+        answer = self._call(
+            getattr(player, "act", player), observation, **{"info": info} if self._takes_info else {}
+        )
+        numbers = self._actions.encode_batch(
+            answer.cpu().detach() if isinstance(answer, Tensor) else answer, count
+        )
         if numbers is None:
-            raise InputError(f"{name} returned {answer!r:.60}, not an action in {self._actions.space}.")
+            wanted = "an action" if count == 1 else f"{count:,} actions"
+            raise InputError(f"{self._name} returned {answer!r:.60}, not {wanted} in {self._actions.space}.")
         return numbers
 
 
-def keeps_no_state(value: Any, seen: frozenset[FunctionType] = frozenset()) -> bool:
-    """True only if it writes nothing outside itself, and all that it reaches is constant. In doubt, false."""
-    if isinstance(value, tuple | frozenset):
-        return all(keeps_no_state(item, seen) for item in value)
-    if isinstance(value, ModuleType):
-        return value.__name__.partition(".")[0] in PLAIN_MODULES
-    if not isinstance(value, FunctionType):
-        return isinstance(value, bool | int | float | str | bytes | range | None)
-    if value in seen:
-        return True
-    instructions = list(_instructions(value.__code__))
-    names = {instruction.argval for instruction in instructions if instruction.opname == "LOAD_GLOBAL"}
-    if (
-        value.__closure__
-        or vars(value)
-        or names & LOOPHOLES
-        or any(instruction.opname in WRITES for instruction in instructions)
-    ):
-        return False
-    reached = [value.__globals__[name] for name in names & value.__globals__.keys()]
-    defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
-    return keeps_no_state((*reached, *defaults), seen | {value})
+class BatchedPlayer(UsersPlayer):
+    """It is called once a tick, for all its seats. They come in no fixed order, so it can keep no state."""
+
+    def __init__(self, spec: GameSpec, role: str, name: str, found: Any) -> None:
+        super().__init__(spec, role, name, found)
+        self._model = self._call(found) if isinstance(found, type) else found
+
+    def _choose(self, sim: Simulator, rows: Tensor) -> NDArray[Any]:
+        infos = [info for _, info in sim.as_the_env_shows(self._view, rows)] if self._takes_info else None
+        return self._ask(self._model, sim.batch_as_the_env_shows(self._view, rows), infos, len(rows))
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for inner in (constant for constant in code.co_consts if isinstance(constant, CodeType)):
-        yield from _instructions(inner)
+class SeatBySeat(UsersPlayer):
+    """Each seat is given a player on its first move, and keeps it until its match ends."""
+
+    def __init__(self, spec: GameSpec, role: str, name: str, found: Any) -> None:
+        super().__init__(spec, role, name, found)
+        self._seated: dict[int, Any] = {}
+
+    def _choose(self, sim: Simulator, rows: Tensor) -> NDArray[Any]:
+        chosen = []
+        for row, (observation, info) in zip(
+            rows.tolist(), sim.as_the_env_shows(self._view, rows), strict=True
+        ):
+            if row not in self._seated:
+                self._seated[row] = self._begin_match()
+            chosen.append(self._ask(self._seated[row], observation, info))
+        return np.concatenate(chosen)
+
+    def after_tick(self, sim: Simulator, rows: Tensor) -> None:
+        for row in self._seated.keys() & rows[sim.over[rows // len(sim.spec.seats)]].tolist():
+            self._end_match(self._seated.pop(row))
+
+    def close(self) -> None:
+        while self._seated:
+            self._end_match(self._seated.popitem()[1])
+
+    @abstractmethod
+    def _begin_match(self) -> Any: ...
+
+    def _end_match(self, player: Any) -> None:
+        pass
+
+
+class ClassPlayer(SeatBySeat):
+    """An instance for each seat of each match."""
+
+    def _begin_match(self) -> Any:
+        return self._call(self._found)
+
+
+class FunctionPlayer(SeatBySeat):
+    """A function or an object. If it may keep state, it is copied for each seat that it holds at once."""
+
+    def __init__(self, spec: GameSpec, role: str, name: str, found: Any, copy: Callable[[], Any]) -> None:
+        super().__init__(spec, role, name, found)
+        self._stateless, self._copy, self._idle = keeps_no_state(found), copy, [found]
+        self.most_matches = Player.most_matches if self._stateless else 1
+
+    def _begin_match(self) -> Any:
+        if self._stateless:
+            return self._found
+        player = self._idle.pop() if self._idle else self._copy()
+        if reset := _setting(player, "reset"):
+            self._call(reset)
+        return player
+
+    def _end_match(self, player: Any) -> None:
+        if not self._stateless:
+            self._idle.append(player)

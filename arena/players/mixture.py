@@ -18,7 +18,7 @@ class Mixture(Player):
 
     def __init__(self, players: Sequence[Player], weights: Sequence[float]) -> None:
         super().__init__()
-        self._players = players
+        self._players, self.most_matches = players, min(player.most_matches for player in players)
         self._edges = torch.tensor(weights, dtype=torch.float64).cumsum(0)[:-1] / sum(weights)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:

@@ -1,12 +1,12 @@
 """What the match runner asks of whoever sits in a seat."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 
 import torch
 from torch import Tensor
 
 from arena.accel.machine import on_host
-from arena.errors import unknown
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
@@ -24,8 +24,12 @@ class Player(ABC):
     """Its acting is known never to wait for the host, so a GPU may replay it as a graph."""
 
     def __init__(self) -> None:
-        self.forfeits: list[str] = []
-        """Why it gave up each match that it did."""
+        self.forfeits: Counter[str] = Counter()
+        """How many matches it gave up, by reason."""
+
+    @property
+    def is_slow(self) -> bool:
+        return self.most_matches < Player.most_matches
 
     @abstractmethod
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
@@ -59,7 +63,7 @@ class Player(ABC):
 
     def forfeit(self, sim: Simulator, row: int, reason: str) -> None:
         sim.resigned[divmod(row, len(sim.spec.seats))] = True
-        self.forfeits.append(reason)
+        self.forfeits[reason] += 1
 
 
 class Bot(Player):
@@ -69,9 +73,7 @@ class Bot(Player):
 
     def __init__(self, spec: GameSpec, name: str) -> None:
         super().__init__()
-        if name not in spec.bots:
-            raise unknown("bot", name, spec.bots)
-        self._name = name
+        self._name = spec.bot(name)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         if not self.idle(wanted):

@@ -1,12 +1,11 @@
 """An outside program as a player: one process a seat a match, spoken to in the game's text protocol."""
 
-import os
-import shlex
 import shutil
 
 from torch import Tensor
 
 from arena.errors import InputError
+from arena.players.names import command_words
 from arena.players.player import Player
 from arena.players.process import Conversation, NoAnswer
 from arena.sim.simulator import Simulator
@@ -60,13 +59,9 @@ class Program(Player):
 
 
 def _split(command: str) -> list[str]:
-    """Words as a shell would split them. No shell runs."""
     if shutil.which(command):  # a program's path alone, spaces and all
         return [command]
-    try:
-        words = shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
-    except ValueError as error:
-        raise InputError(f"cmd:{command}: {error}.") from None
+    words = command_words(command)
     if not words or shutil.which(words[0]) is None:
         raise InputError(
             f"cmd:{command}: there is no such program, or it is not executable. "

@@ -81,6 +81,9 @@ class Run:
     def policy_file(self, name: str) -> Path:
         return self.path / "policies" / f"{file_name(name)}.safetensors"
 
+    def dataset_file(self, learner: str) -> Path:
+        return self.path / "datasets" / f"{file_name(learner)}.npz"
+
     def add_replay(self, round_number: int, replay: Replay) -> None:
         path = self.replays / replay_name(round_number, [player.name for player in replay.header.players])
         if not path.exists() or _is_own(path, replay.header.run):

@@ -1,11 +1,13 @@
 """A pool's ratings, fitted afresh from all its results."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
 from arena.rating.elo import clearly_above, rating
+from arena.result import Result
 from arena.runs.database import Database
 from arena.runs.ledger import Ledger
 
@@ -30,7 +32,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Ladder:
+class Ladder(Result):
     steps: int
     seconds: float
     champions: dict[str, str]
@@ -38,6 +40,30 @@ class Ladder:
     cycles: list[list[str]]
     players: list[Standing]
     """Best first."""
+
+    def rows(self) -> list[dict[str, Any]]:
+        return list(map(asdict, self.players))
+
+    def _shown_rows(self) -> list[dict[str, Any]]:
+        return shown_rows(self.players, self.champions)
+
+
+def shown_rows(players: Sequence[Standing], champions: Mapping[str, str]) -> list[dict[str, Any]]:
+    """The columns that a notebook shows."""
+    return [
+        {
+            "player": label,
+            "Elo": round(player.elo),
+            "95% interval": f"{round(player.low)} to {round(player.high)}"
+            if player.matches
+            else "not rated yet",
+            "clear of": player.clearly_above,
+            "matches": player.matches,
+            "steps": player.steps,
+            "": "champion" * (champions.get(player.role) == player.name),
+        }
+        for player, label in zip(players, labels(players), strict=True)
+    ]
 
 
 def read_ladder(database: Database) -> Ladder:

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from arena.errors import InputError
+from arena.nn.distributions import best_action_values
 from arena.nn.network import SEAT
 from arena.nn.policy import Policy, PolicyCard
 from arena.search.descent import roll_out
@@ -142,6 +143,5 @@ def _rewards_are_tied(spec: GameSpec) -> bool:
 def _from_action_values(outputs: Tensor, values: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
     """Logits that do not depend on the size of the rewards, and the value of the best legal action."""
     advantages = outputs - outputs.mean(0)
-    best = advantages.masked_fill(~legal & legal.any(0), -torch.inf).amax(0)
     spread = (advantages.square().mean(0) + 1e-12).sqrt()
-    return advantages / spread, values + best
+    return advantages / spread, best_action_values(outputs, values, legal.T)

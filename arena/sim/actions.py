@@ -5,10 +5,10 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Tuple
+from gymnasium.spaces import Box, Discrete, MultiBinary, Tuple
 from numpy.typing import NDArray
 
-from arena.sim.spaces import Leaf, Space, counts_and_starts, leaves
+from arena.sim.spaces import Leaf, Space, counts_and_starts, leaves, nested
 
 NO_BOUND = 1e15  # envs write the largest float or integer where they mean none
 
@@ -24,6 +24,8 @@ class Actions:
         columns = _spans([int(np.prod(leaf.shape)) for leaf in (*self._discrete, *boxes)])
         self.parts = list(zip((*self._discrete, *boxes), columns, strict=True))
         """Each leaf of the space, with its place in the row."""
+        paths = [leaf.path for leaf in parts]
+        self._in_order = sorted(self.parts, key=lambda part: paths.index(part[0].path))
         self.width = columns[-1].stop if columns else 0
 
         counted = [counts_and_starts(leaf.space) for leaf in self._discrete]
@@ -47,23 +49,45 @@ class Actions:
             return int(numbers[0]) + self._first
         row = np.array(numbers[: self.width], np.float64)
         row[: len(self.choices)] += self.starts
-        return _nested(self.space, (), {leaf.path: _value(leaf, row[place]) for leaf, place in self.parts})
+        values = [_value(leaf, row[None, place])[0] for leaf, place in self._in_order]
+        pairs = zip(self._in_order, values, strict=True)
+        return nested(
+            self.space,
+            [
+                int(value) if isinstance(leaf.space, Discrete) else np.asarray(value)
+                for (leaf, _), value in pairs
+            ],
+        )
 
     def encode(self, action: Any) -> NDArray[Any] | None:
         """The reverse, or None for what is no action. A Box's bounds are applied later."""
-        row, choices = np.zeros(self.width), len(self.choices)
+        rows = self.encode_batch(action, 1)
+        return None if rows is None else rows[0]
+
+    def encode_batch(self, actions: Any, count: int) -> NDArray[Any] | None:
+        """(count, width), from actions whose every leaf has that many first."""
+        rows, choices = np.zeros((count, self.width)), len(self.choices)
         for leaf, place in self.parts:
             try:
-                values = np.asarray(_at(action, leaf.path))
+                values = np.asarray(_at(actions, leaf.path))
             except (ValueError, LookupError, TypeError):
                 return None
             kinds = "biuf" if isinstance(leaf.space, Box) else "biu"
-            if values.dtype.kind not in kinds or values.size != len(row[place]):
+            if values.dtype.kind not in kinds or values.size != rows[:, place].size:
                 return None
-            row[place] = values.ravel()
-        row[:choices] -= self.starts
-        fits = np.isfinite(row).all() and ((row[:choices] >= 0) & (row[:choices] < self.choices)).all()
-        return None if not fits else row if self.continuous else row.astype(np.int64)
+            if count > 1 and len(values) != count:
+                return None
+            rows[:, place] = values.reshape(count, -1)
+        rows[:, :choices] -= self.starts
+        chosen = rows[:, :choices]
+        fits = np.isfinite(rows).all() and ((chosen >= 0) & (chosen < self.choices)).all()
+        return None if not fits else rows if self.continuous else rows.astype(np.int64)
+
+    def decode_batch(self, rows: NDArray[Any]) -> Any:
+        """The reverse."""
+        numbers = np.array(rows[:, : self.width], np.float64)
+        numbers[:, : len(self.choices)] += self.starts
+        return nested(self.space, [_value(leaf, numbers[:, place]) for leaf, place in self._in_order])
 
     def label(self, output: int) -> str:
         """The value that a flag stands for, after the number of its choice if there are several.
@@ -100,8 +124,10 @@ class Actions:
             stuck |= ~masks[:, span].any(1)
         return stuck
 
-    def allows(self, mask: NDArray[np.bool_], numbers: NDArray[Any]) -> bool:
-        return all(mask[span][int(index)] for span, index in zip(self.spans, numbers, strict=False))
+    def allows(self, masks: NDArray[np.bool_], numbers: NDArray[Any]) -> Any:
+        """For one row of each, or for each of several."""
+        flags = numbers[..., : len(self.choices)].astype(np.int64) + np.cumsum([0, *self.choices])[:-1]
+        return np.take_along_axis(masks, flags, -1).all(-1)
 
     def at_random(self, masks: NDArray[np.bool_], draws: NDArray[np.float64]) -> NDArray[Any]:
         """(rows, width): uniform over what is legal, from draws in [0, 1). An open range is 2 wide."""
@@ -133,19 +159,8 @@ def _at(nested: Any, path: tuple[Any, ...]) -> Any:
     return nested
 
 
-def _nested(space: Space, path: tuple[Any, ...], values: Mapping[tuple[Any, ...], Any]) -> Any:
-    """The leaves' `values`, in the space's own structure."""
-    if isinstance(space, Dict):
-        return {key: _nested(part, (*path, key), values) for key, part in space.items()}
-    if isinstance(space, Tuple):
-        return tuple(_nested(part, (*path, key), values) for key, part in enumerate(space))
-    return values[path]
-
-
 def _value(leaf: Leaf, numbers: NDArray[np.float64]) -> Any:
-    space, values = leaf.space, numbers.reshape(leaf.shape)
-    if isinstance(space, Discrete):
-        return int(values)
+    space, values = leaf.space, numbers.reshape(len(numbers), *leaf.shape)
     if isinstance(space, Box):
         values = values if leaf.dtype.kind == "f" else values.round()
         values = np.minimum(np.maximum(values, space.low), space.high)

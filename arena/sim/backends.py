@@ -103,8 +103,12 @@ class Cpu(RulesBackend):
         return tensor.numpy()
 
     def launcher(self, body: Body, *arrays: Any) -> KernelCall:
+        return partial(self.compiled(body, arrays), arrays)
+
+    def compiled(self, body: Body, arrays: tuple[Any, ...]) -> Any:
+        """It takes any arrays of just those types and layouts, and does not check them."""
         try:
-            compiled = self.kernel(body).compile((numba.typeof(arrays),))
+            return self.kernel(body).compile((numba.typeof(arrays),))
         except numba.core.errors.NumbaError as error:
             cause = ALLOCATES if AllocatingCpu(self._layout).compiles(body, arrays) else None
             raise GameError(
@@ -114,7 +118,6 @@ class Cpu(RulesBackend):
             raise unknown(
                 "field or table", error.args[0], arrays[0].dtype.names + arrays[1].dtype.names[1:]
             ) from None
-        return partial(compiled, arrays)
 
 
 class CheckedCpu(Cpu):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from arena.errors import InputError
 from arena.sim.outside import sources
-from arena.sim.user_code import import_named
+from arena.sim.user_code import FROM_PYTHON, import_named
 
 if TYPE_CHECKING:
     from arena.game import Game
@@ -41,6 +41,12 @@ def names_code(game: str) -> bool:
     return ":" in game.removeprefix(sources.GYMNASIUM)
 
 
+def absolute(game: str) -> str:
+    """The same game, from any working folder."""
+    source, _, name = game.rpartition(":")
+    return f"{Path(source).expanduser().resolve()}:{name}" if source.endswith(".py") else game
+
+
 def find_game(game: str) -> Game | sources.Source:
     """Compiled rules, or where to get outside envs."""
     from arena.game import Game
@@ -51,7 +57,7 @@ def find_game(game: str) -> Game | sources.Source:
         return sources.from_gymnasium(game)
     if names_code(game):
         found = import_named(game)
-        return found if isinstance(found, Game) else sources.from_code(game, found)
+        return found if isinstance(found, Game) else sources.from_code(game.removeprefix(FROM_PYTHON), found)
     installed = installed_games()
     newest = {split_id(name)[0]: entry for name, entry in installed.items()}
     entry = (newest | installed).get(game.removeprefix("arena/"))

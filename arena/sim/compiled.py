@@ -15,12 +15,8 @@ from arena.game import Match, Shape
 from arena.sim.backends import KernelCall, RulesBackend
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.driver import Body
-from arena.sim.simulator import Parts, Simulator
+from arena.sim.simulator import Parts, Simulator, torch_dtype
 from arena.sim.spaces import with_mask
-
-
-def _torch_dtype(dtype: Any) -> torch.dtype:
-    return torch.from_numpy(np.empty(0, dtype)).dtype
 
 
 class CompiledSimulator(Simulator):
@@ -97,6 +93,12 @@ class CompiledSimulator(Simulator):
             for seen, mask, seat in zip(observations.cpu().numpy(), masks, seats, strict=True)
         ]
 
+    def batch_as_the_env_shows(self, view: str, rows: Tensor) -> Any:
+        (observations,) = self.observe(view, rows, torch.ones_like(rows, dtype=torch.bool))
+        flags = self.spec.actions(self.spec.seats[int(rows[0]) % self._seats].role).flags
+        masks = self.legal(rows)[:, :flags].cpu().numpy().astype(np.int8)
+        return with_mask(observations.to("cpu", copy=True).numpy(), masks)
+
     def legal(self, rows: Tensor) -> Tensor:
         return self._legal.flatten(0, 1).index_select(0, rows) != 0
 
@@ -110,6 +112,10 @@ class CompiledSimulator(Simulator):
     def words(self, matches: NDArray[np.int64]) -> NDArray[np.int64]:
         """Copies of those matches' records, on the host, as rows of 64-bit words."""
         return self._words[torch.from_numpy(matches).to(self.device)].cpu().numpy()
+
+    def take_words(self, words: NDArray[np.int64]) -> None:
+        """The reverse, for every match."""
+        self._words.copy_(torch.from_numpy(words))
 
     def resample(self, seat: int, seeds: Tensor) -> None:
         """Give every match a new seed, and deal again what that seat cannot know."""
@@ -139,7 +145,7 @@ class CompiledSimulator(Simulator):
     def _query(self, body: Body, shape: tuple[int, ...], dtype: Any, rows: Tensor, wanted: Tensor) -> Tensor:
         """Run a view or a bot for the wanted rows. Each compiles when it is first needed."""
         if body not in self._queries:
-            out = self._zeros(self.matches * self._seats, *shape, dtype=_torch_dtype(dtype))
+            out = self._zeros(self.matches * self._seats, *shape, dtype=torch_dtype(dtype))
             self._queries[body] = self._launcher(body, self._slots, out), out
         launch, out = self._queries[body]
         self._deal_slots(rows, wanted)
@@ -158,7 +164,7 @@ class CompiledSimulator(Simulator):
         fields: Any = self.spec.dtype.fields
         dtype, offset = fields[name][:2]
         columns = self._words.view(torch.uint8)[:, offset : offset + dtype.itemsize]
-        return columns.view(_torch_dtype(dtype.base)).view(self.matches, *dtype.shape)
+        return columns.view(torch_dtype(dtype.base)).view(self.matches, *dtype.shape)
 
     def _zeros(self, *shape: int, dtype: torch.dtype) -> Tensor:
         return torch.zeros(shape, dtype=dtype, device=self.device)
@@ -174,6 +180,10 @@ class HostSimulator(CompiledSimulator):
         self._mask_places = (starts + np.arange(masks[0].numel())).reshape(-1, masks.shape[2])
         """(rows, flags): where they lie among the records' bytes."""
         self._bytes = self._words.view(torch.bool).view(-1).numpy()
+
+    def arrays(self) -> tuple[NDArray[Any], ...]:
+        """The matches, the tables, and the matches as words: what a kernel of its own would start with."""
+        return *self._shared, self._words.numpy()
 
     def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
         flags = wanted.numpy()

@@ -2,28 +2,29 @@
 
 import operator
 from copy import deepcopy
-from typing import Any
+from typing import Any, Self
 
+import cloudpickle
 import numpy as np
 from gymnasium import spaces
-from gymnasium.utils import EzPickle
 from numpy.typing import NDArray
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from arena.errors import InputError, unknown
 from arena.game import Game
-from arena.sim.catalogue import find_game
+from arena.sim.catalogue import absolute, find_game
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.single import SingleMatch
 from arena.sim.spaces import with_mask
 
 RENDER_MODES = ["human", "rgb_array"]
 RENDER_PIXELS = 480
+SHARED_BY_COPIES = ("_spec", "_game", "observation_spaces", "action_spaces", "state_space")
 
 
 def make(
-    game: str,
+    game: str | Game,
     *,
     api: str = "parallel",
     view: str | None = None,
@@ -38,15 +39,17 @@ def make(
     raise unknown("api", api, ["parallel", "aec"])
 
 
-class _Env(EzPickle):
-    """What the two APIs share."""
+class CompiledEnv:
+    """What the two APIs share. A copy, or a pickle, keeps the position."""
 
-    def __init__(self, game: str, view: str | None, render_mode: str | None, options: dict[str, Any]) -> None:
-        found = find_game(game)
+    def __init__(
+        self, game: str | Game, view: str | None, render_mode: str | None, options: dict[str, Any]
+    ) -> None:
+        found = find_game(game) if isinstance(game, str) else game
         if not isinstance(found, Game):
             raise InputError(f"{game} is an env already. Make it with its own library, or call its factory.")
         self._spec = spec = CompiledSpec(found, options)
-        EzPickle.__init__(self, game, view, render_mode, spec.options)
+        self._game = absolute(game) if isinstance(game, str) else game
         modes = RENDER_MODES if spec.canvas else []
         if render_mode is not None and render_mode not in modes:
             raise unknown("render mode", render_mode, modes)
@@ -75,11 +78,49 @@ class _Env(EzPickle):
             np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32),
             np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32),
         )
+        self._views = own_views
         self._match = SingleMatch(spec, own_views)
         self._fields = self._match.fields
+        self._chosen: dict[int, Any] = {}
+        """By seat. They wait outside the record, so that nothing can read a rival's move on the same tick."""
         self._seeds = np.random.default_rng()
         self._turn = -1
         self._window: Any = None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The compiled rules and the spaces are shared, so that a search of your own can afford many."""
+        copy = memo[id(self)] = object.__new__(type(self))
+        shared = {name: vars(self)[name] for name in SHARED_BY_COPIES}
+        vars(copy).update(shared | deepcopy(self._own_attributes(), memo))
+        copy._take_position(self._match.words)
+        return copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        shared = {name: vars(self)[name] for name in SHARED_BY_COPIES}
+        portable = {
+            "_spec": self._spec.options,
+            "_game": cloudpickle.dumps(self._game),
+            "words": self._match.words,
+        }
+        return shared | self._own_attributes() | portable
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        words, game = state.pop("words"), cloudpickle.loads(state["_game"])
+        found: Any = find_game(game) if isinstance(game, str) else game
+        vars(self).update(state, _game=game, _spec=CompiledSpec(found, state["_spec"]))
+        self._take_position(words)
+
+    def _own_attributes(self) -> dict[str, Any]:
+        apart = (*SHARED_BY_COPIES, "_match", "_fields", "_window")
+        return {name: value for name, value in vars(self).items() if name not in apart}
+
+    def _take_position(self, words: NDArray[np.int64]) -> None:
+        self._match, self._window = SingleMatch(self._spec, self._views, words), None
+        self._fields = self._match.fields
+
+    def position(self) -> tuple[CompiledSpec, NDArray[np.int64]]:
+        """The game, and the match's record, for a player to choose in."""
+        return self._spec, self._match.words
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -125,7 +166,7 @@ class _Env(EzPickle):
             rota, self._turn = self._spec.rota, self._turn + 1
             seed = int(self._seeds.integers(2**62)) // rota * rota + self._turn % rota
         self._match.restart(int(seed) % 2**63)
-        self.agents = []
+        self.agents, self._chosen = [], {}
         self._entered: set[str] = set()
         self._after_change()
 
@@ -135,7 +176,7 @@ class _Env(EzPickle):
             numbers = self._spec.actions(self._spec.seats[seat].role).encode(action)
             if numbers is None:
                 raise self._no_action(agent, action)
-            self._fields["action"][seat, : len(numbers)] = numbers
+            self._chosen[seat] = numbers
             return
         try:
             index = operator.index(action)
@@ -143,15 +184,21 @@ class _Env(EzPickle):
             index = -1
         if not 0 <= index < self._action_counts[seat]:
             raise self._no_action(agent, action)
-        self._fields["action"][seat] = index
-        if not self._spec.plays_illegal_actions:
-            self._fields["resigned"][seat] = not self._fields["legal"][seat, index]
+        self._chosen[seat] = index
 
     def _no_action(self, agent: str, action: Any) -> InputError:
         return InputError(f"{agent} must act with one of {self.action_spaces[agent]}, not {action!r}.")
 
     def _play_tick(self) -> tuple[dict[str, float], dict[str, bool], dict[str, bool], dict[str, Any]]:
         """Rewards, terminations, truncations and infos of the agents, new ones included."""
+        while self._chosen:
+            seat, action = self._chosen.popitem()
+            if not self._action_counts[seat]:
+                self._fields["action"][seat, : len(action)] = action
+                continue
+            self._fields["action"][seat] = action
+            if not self._spec.plays_illegal_actions:
+                self._fields["resigned"][seat] = not self._fields["legal"][seat, action]
         self._match.step()
         self._after_change()
         reward = self._fields["reward"].tolist()
@@ -182,7 +229,7 @@ class _Env(EzPickle):
         return [agent for agent in self.agents if acting[self._seat[agent]]]
 
 
-class Parallel(_Env, ParallelEnv):  # type: ignore[misc]
+class Parallel(CompiledEnv, ParallelEnv):  # type: ignore[misc]
     """Actions from agents that do not move on this tick are ignored."""
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -198,7 +245,7 @@ class Parallel(_Env, ParallelEnv):  # type: ignore[misc]
         return observations, rewards, terminations, truncations, infos
 
 
-class TurnByTurn(_Env, AECEnv):  # type: ignore[misc]
+class TurnByTurn(CompiledEnv, AECEnv):  # type: ignore[misc]
     """Agents that move on one tick choose in turn, and none sees another's choice."""
 
     def reset(self, seed: int | None = None, options: Any = None) -> None:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from arena.draw.frames import Opinion, Shown
 from arena.game import Match
+from arena.sim.spaces import stacked
 from arena.sim.spec import GameSpec
 from arena.stopwatch import Stopwatch
 
@@ -18,6 +19,10 @@ Parts = tuple[Tensor, ...]
 
 NO_SEAT = -1
 MATCHES_A_NAMELESS = 8
+
+
+def torch_dtype(dtype: Any) -> torch.dtype:
+    return torch.from_numpy(np.empty(0, dtype)).dtype
 
 
 class Simulator(ABC):
@@ -73,10 +78,16 @@ class Simulator(ABC):
         with self.stopwatch.timing("simulate"):
             self._begin(which, seeds)
 
-    def step(self) -> None:
-        """Play one tick of every match that is not over."""
+    def step(self, paused: Tensor | None = None) -> None:
+        """Play one tick of every match that is not over, or `paused` (matches,)."""
         with self.stopwatch.timing("simulate"):
+            if paused is None:
+                return self._step()
+            paused = paused & ~self.over
+            self.over |= paused
             self._step()
+            self.over &= ~paused
+        return None
 
     @abstractmethod
     def _begin(self, which: Tensor, seeds: Tensor) -> None: ...
@@ -95,6 +106,10 @@ class Simulator(ABC):
     @abstractmethod
     def as_the_env_shows(self, view: str, rows: Tensor) -> list[tuple[Any, Any]]:
         """Each row's observation and info, as the game's own PettingZoo or Gymnasium env gives them."""
+
+    def batch_as_the_env_shows(self, view: str, rows: Tensor) -> Any:
+        """The observations of some rows of one role, with an array of them all at each leaf."""
+        return stacked([observation for observation, _ in self.as_the_env_shows(view, rows)])
 
     @abstractmethod
     def legal(self, rows: Tensor) -> Tensor:
@@ -134,6 +149,13 @@ class Simulator(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Let go of the matches. The tensors can still be read."""
+
+    def placings(self) -> Tensor:
+        """(matches, seats), from −1 to 1: the share of rivals that a team is above, less that it is below."""
+        teams = torch.tensor(self.spec.teams, device=self.device)
+        mates = (teams[:, None] == teams).float()
+        leads = (self.outcomes[:, :, None] - self.outcomes[:, None]).sign().float() * (1 - mates)
+        return (leads.sum(2) @ mates) / ((1 - mates).sum(1) @ mates).clamp(min=1)
 
     def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
         """Set the (rows, numbers) actions of the wanted rows, and leave the others to whoever holds them."""

@@ -11,10 +11,12 @@ from arena.sim.compiled_spec import CompiledSpec
 
 
 class SingleMatch:
-    def __init__(self, spec: CompiledSpec, views: list[str]) -> None:
-        """`views` names each seat's."""
+    def __init__(
+        self, spec: CompiledSpec, views: list[str], position: NDArray[np.int64] | None = None
+    ) -> None:
+        """`views` names each seat's. With the `words` of another as its `position`, it goes on from there."""
         self.spec = spec
-        words = np.zeros((1, spec.dtype.itemsize // 8), np.int64)
+        self.words = words = np.zeros((1, spec.dtype.itemsize // 8), np.int64)
         self._records = words.reshape(-1).view(spec.dtype)
         self.fields = {name: self._records[name][0:1].squeeze(0) for name in spec.dtype.names or ()}
         self._seed = np.zeros(1, np.int64)
@@ -29,6 +31,9 @@ class SingleMatch:
         self.observations = [outputs[view][seat] for seat, view in enumerate(views)]
         """Each seat's, updated in place."""
         self._state: Any = None
+        if position is not None and position.any():
+            words[:] = position
+            self._observe()
 
     def restart(self, seed: int) -> None:
         self._seed[0] = seed

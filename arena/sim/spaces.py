@@ -1,6 +1,6 @@
 """Gymnasium's spaces as arrays. An observation is a tuple of *parts*, one for each leaf of its space."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -96,6 +96,30 @@ def _leaves(space: Space, path: tuple[Any, ...]) -> Iterator[Leaf]:
         )
 
 
+def nested(space: Space, parts: Iterable[Any]) -> Any:
+    """A part for each leaf, in the space's own structure."""
+    remaining = iter(parts)
+    if isinstance(space, Dict):
+        return {key: nested(inner, remaining) for key, inner in space.items()}
+    return tuple(nested(inner, remaining) for inner in space) if isinstance(space, Tuple) else next(remaining)
+
+
+def stacked(values: Sequence[Any]) -> Any:
+    """Several of one structure, as that structure with an array of them all at each leaf."""
+    if isinstance(values[0], Mapping):
+        return {key: stacked([value[key] for value in values]) for key in values[0]}
+    return (
+        tuple(map(stacked, zip(*values, strict=True))) if isinstance(values[0], tuple) else np.stack(values)
+    )
+
+
+def one_of(batch: Any, row: int) -> Any:
+    """The reverse, for one row."""
+    if isinstance(batch, Mapping):
+        return {key: one_of(part, row) for key, part in batch.items()}
+    return tuple(one_of(part, row) for part in batch) if isinstance(batch, tuple) else batch[row]
+
+
 def without_text(space: Space) -> tuple[Space, list[str]]:
     """The space less its text fields, and their keys. A Tuple that loses one is keyed by position."""
     if not isinstance(space, Dict | Tuple):
@@ -122,9 +146,9 @@ def counts_and_starts(space: Any) -> tuple[NDArray[np.int64], NDArray[np.int64]]
     return np.array(counts, np.int64).ravel(), np.array(space.start, np.int64).ravel()
 
 
-def with_mask(seen: NDArray[Any], mask: NDArray[Any]) -> Any:
+def with_mask(seen: Any, mask: NDArray[Any]) -> Any:
     """A compiled game's observation, as its env gives it. Continuous actions have no mask."""
-    return {"observation": seen, MASK: mask} if len(mask) else seen
+    return {"observation": seen, MASK: mask} if mask.shape[-1] else seen
 
 
 def without_mask(observation: Any) -> Any:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from arena.errors import InputError, unknown
 from arena.game import Controls, Seat, TextProtocol
 from arena.game.rules import ActionArea
+from arena.schema import as_typed
 from arena.sim.actions import Actions
 from arena.sim.spaces import Space
 
@@ -84,6 +85,16 @@ class GameSpec(ABC):
     def parent_role(self, role: str) -> str:
         """The game's own role that a league split this one from. Its policies can play here too."""
         return role
+
+    def with_options(self) -> str:
+        """Its id, and the options that differ from their defaults."""
+        listed = (
+            f"{key}=({value.count(chr(10))} lines of a file)"
+            if "\n" in str(value)
+            else f"{key}={as_typed(value)}"
+            for key, value in self.changed_options.items()
+        )
+        return f"{self.id} with {', '.join(listed)}" if self.changed_options else self.id
 
     def describe(self) -> list[str]:
         """What was inferred about the game, for the user to check."""
@@ -181,6 +192,12 @@ class GameSpec(ABC):
         if name is not None and name not in views:
             raise unknown("view", name, views)
         return name or next(iter(views))
+
+    def bot(self, name: str) -> str:
+        """That name, if the game has such a bot."""
+        if name not in self.bots:
+            raise unknown("bot", name, self.bots)
+        return name
 
     def forget_derived(self) -> None:
         """Call after changing `seats`."""

@@ -1,47 +1,97 @@
-"""Importing a thing that the user names as `path/to/file.py:name` or `module:name`."""
+"""The user's own code: named as `path/to/file.py:name` or `module:name`, or passed in from Python."""
 
 import hashlib
 import importlib
 import importlib.util
+import itertools
 import os
+import re
 import sys
 import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from importlib.machinery import ModuleSpec
-from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from arena.errors import InputError, unknown
+import cloudpickle
+
+from arena.errors import InputError, summary, unknown
+from arena.game import Game
 
 PACKAGE = Path(__file__).parents[1]
 MADE_UP = "arena_user_"
 
-_given: dict[str, type] = {}
-"""Classes that were passed in from Python and cannot be imported by name, by their references."""
+FROM_PYTHON = "python:"
+
+_given: dict[str, Any] = {}
+"""What calls in progress were passed from Python, and cannot be imported by name."""
 
 
-def reference_to(given: Any) -> Any:
-    """A class as `module:name`, which `import_named` turns back into it. Anything else stays as it is."""
-    if not isinstance(given, type):
-        return given
-    reference = f"{given.__module__}:{given.__name__}"
-    if getattr(sys.modules.get(given.__module__), given.__name__, None) is given:
-        _given.pop(reference, None)
-    else:
-        _given[reference] = given
-    return reference
+@contextmanager
+def references(*values: Any) -> Iterator[list[Any]]:
+    """The values with text in place of each path, game, class, function or player, however deep it lies.
+
+    So they can be written in a league file. Meanwhile, `import_named` turns that text back into its object.
+    """
+    before = set(_given)
+    try:
+        yield _with_references(values)
+    finally:
+        for reference in _given.keys() - before:
+            del _given[reference]
+
+
+def _with_references(value: Any) -> Any:
+    value = getattr(value, "loaded_from", value)  # of what `arena.load` returns
+    if isinstance(value, Mapping):
+        return {_with_references(key): _with_references(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_references(item) for item in value]
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    is_code = callable(value) or isinstance(value, Game) or hasattr(value, "act") or hasattr(value, "predict")
+    return _reference_to(value) if is_code else value
+
+
+def _reference_to(given: Any) -> str:
+    """Unlike objects of one name are numbered."""
+    maker = given.func if isinstance(given, partial) else getattr(given, "__self__", given)
+    module = getattr(given.rules if isinstance(given, Game) else maker, "__module__", None) or "__main__"
+    name = given.name if isinstance(given, Game) else getattr(maker, "__name__", type(maker).__name__)
+    name = re.sub(r"\W+", "_", name.strip("<>"))
+    if getattr(sys.modules.get(module), name, None) is given and not module.startswith((MADE_UP, "__main__")):
+        return f"{FROM_PYTHON}{module}:{name}"
+    numbered = (f"{FROM_PYTHON}__main__:{name}{f'_{number}' * (number > 1)}" for number in itertools.count(1))
+    return next(reference for reference in numbered if _given.setdefault(reference, given) is given)
 
 
 def is_only_here(reference: str) -> bool:
     """Whether another process could not import it."""
-    return reference in _given or reference.startswith(("__main__:", MADE_UP))
+    return reference.removeprefix(FROM_PYTHON).startswith("__main__:")
+
+
+def import_copy(reference: str, found: Any) -> Any:
+    """Another of what `import_named` has `found`, with state of its own."""
+    source, _, name = reference.removeprefix(FROM_PYTHON).rpartition(":")
+    if not is_only_here(reference):
+        return import_named(f"{source if source.endswith('.py') else _import_module(source).__file__}:{name}")
+    try:
+        return cloudpickle.loads(cloudpickle.dumps(found))
+    except Exception as error:  # each kind of object that cannot be copied raises its own
+        raise InputError(
+            f"{name} may keep state, so each seat needs a copy of it, and none can be made "
+            f"({summary(error)}). Give a class, of which each seat gets an instance."
+        ) from None
 
 
 def import_named(reference: str) -> Any:
     """A file is run afresh each time, so each thing that comes from it has globals of its own."""
     if reference in _given:
         return _given[reference]
+    reference = reference.removeprefix(FROM_PYTHON)
     source, _, name = reference.rpartition(":")  # the last colon: Windows paths have one too
     try:
         module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
@@ -91,7 +141,9 @@ def _import_file(path: Path) -> ModuleType:
 
 def _package_of(folder: Path) -> str:
     """The name that a file's relative imports start from: its package's own, or else one that is made up."""
-    packages = list(takewhile(lambda parent: (parent / "__init__.py").is_file(), (folder, *folder.parents)))
+    packages = list(
+        itertools.takewhile(lambda parent: (parent / "__init__.py").is_file(), (folder, *folder.parents))
+    )
     root = (packages or [folder])[-1]
     names = folder.relative_to(root.parent).parts
     if not (names and all(name.isidentifier() for name in names)):

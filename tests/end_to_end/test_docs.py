@@ -31,7 +31,10 @@ def test_alphazeros_settings_show_the_defaults():
 
 
 def test_the_other_league_files_are_valid():
-    assert LeagueConfig.parse(tomllib.loads(examples("leagues.md", "toml")[1]), "the manual").lessons
+    assert LeagueConfig.parse(tomllib.loads(examples("leagues.md", "toml")[2]), "the manual").lessons
+    assert (
+        len(LeagueConfig.parse(tomllib.loads(examples("leagues.md", "toml")[1]), "the manual").guests()) == 4
+    )
     assert LeagueConfig.parse(tomllib.loads(examples("outside.md", "toml")[0]), "the manual").game.wrappers
 
 
@@ -63,9 +66,15 @@ def test_the_first_league_runs_as_the_readme_gives_it(cli):
     assert Path("match.gif").exists() and Path("runs/first/report.html").exists()
 
 
-def test_the_python_example_runs(capsys):
-    exec(examples("commands.md", "python")[0].replace("1_000_000", f"1000, overrides={SMALL}"), {})
-    assert "main-" in capsys.readouterr().out
+def test_the_python_examples_run(capsys):
+    for example in (*examples("python.md", "python"), *examples("export.md", "python")):
+        exec(example.replace("1_000_000", f"1000, overrides={SMALL}"), {})
+    assert "main-" in capsys.readouterr().out and Path("mine.safetensors").exists()
+
+
+def test_imitations_settings_show_the_defaults():
+    shown = LeagueConfig.parse(tomllib.loads(examples("imitation.md", "toml")[0]), "the manual")
+    assert shown.learners["main"] == LearnerConfig(imitate="bot:voronoi")
 
 
 @pytest.mark.parametrize(

@@ -3,12 +3,14 @@
 import ast
 import re
 
+import nbformat
 import numpy as np
 import pettingzoo
 import pytest
 from helpers import EXAMPLES, bots_play, example, started
 from hypothesis import given
 from hypothesis import strategies as st
+from nbclient import NotebookClient
 from pettingzoo.test import parallel_api_test
 
 import arena
@@ -91,3 +93,32 @@ def test_the_hungry_snake_outlives_random_ones():
     results = bots_play(open_game(example("snake")), ["hungry", "random", "random"], 100)
     assert (results.outcomes.argmax(1) == 0).mean() > 0.8
     assert results.metrics[:, 0].mean() > 3
+
+
+def test_the_tutorial_notebook_trains_rates_plots_and_shows_a_match():
+    notebook = nbformat.read(EXAMPLES / "tutorial.ipynb", as_version=4)
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("5_000_000", "8000").replace(
+            '"rating": {', '"run": {"matches": 64}, "rating": {"matches": 2, '
+        )
+    NotebookClient(notebook, timeout=300).execute()
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
+    pages = "".join(each.get("text/html", "") for each in shown)
+    assert "<td>greedy_for_room</td>" in pages and "<td>champion</td>" in pages and "data:image/gif" in pages
+    assert any("image/png" in each for each in shown)
+
+
+def test_stable_baselines_trains_on_one_seat_and_is_rated():
+    import outside_ppo
+
+    players = {player.name: player for player in outside_ppo.main(steps=30_000, matches=20).players}
+    assert players["stable_baselines"].elo > players["bot:random"].high
+
+
+def test_optuna_prunes_a_trial():
+    import tune
+
+    study = tune.main(
+        trials=4, steps=8000, overrides={"run.matches": 64, "learners.main.network.hidden": [16]}
+    )
+    assert {trial.state.name for trial in study.trials} == {"COMPLETE", "PRUNED"}

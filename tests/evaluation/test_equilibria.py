@@ -15,9 +15,9 @@ from open_spiel.python import policy as their_policy
 from open_spiel.python.algorithms.exploitability import exploitability as their_exploitability
 
 import arena
-from arena.evaluation.resolve import find_policies
 from arena.league.compare import Recipe, Spread, winner
 from arena.nn.distributions import Categorical, Gaussian
+from arena.runs.policies import find_policies
 from arena.sim.actions import Actions
 from arena.sim.catalogue import open_game
 

@@ -13,7 +13,7 @@ from helpers import SMALL, Listener, example, league_file, opened, outside, star
 import arena
 from arena.league.launch import Launch
 from arena.matches.replay import Replay
-from arena.players.function import keeps_no_state
+from arena.players.purity import keeps_no_state
 from arena.sim.catalogue import open_game
 from arena.sim.random_play import usual_opening
 from arena.sim.user_code import import_named

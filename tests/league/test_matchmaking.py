@@ -49,7 +49,7 @@ def matchmaker(opponents, mixture=None, **keys):
     plan = plan_league("tron", {"run.matches": 100, "learners.main.opponents": opponents} | keys)
     members = [Member(f"main-{number}", "player", "snapshot", "main", number, number) for number in range(3)]
     members += [Member("other-0", "player", "snapshot", "other", 0, 0)] * ("other" in plan.config.learners)
-    pool = Pool(plan.spec, SimpleNamespace(database=SimpleNamespace(members=lambda: members)))
+    pool = Pool(plan, SimpleNamespace(database=SimpleNamespace(members=lambda: members)))
     return Matchmaker(plan.spec, plan.config, pool, lambda snapshots: np.array(mixture))
 
 

@@ -282,7 +282,7 @@ def test_onnxruntime_equals_the_policy(cli, game, options, own):
     ports = json.loads(cli("export", newest(), "--onnx", "policy.onnx", "--json").stdout)
     session, agent = onnxruntime.InferenceSession("policy.onnx"), arena.load(newest())
     assert str(Path(arena.__file__).parent).encode() not in Path("policy.onnx").read_bytes()
-    policy = agent._policy
+    policy = agent._policy().policy
     state = {name: tensor.numpy() for name, tensor in policy.network.blank_state(3).items()}
     space, actions = policy.card.observation.build(), Actions(policy.card.actions.build())
     space.seed(0)
@@ -300,6 +300,7 @@ def test_onnxruntime_equals_the_policy(cli, game, options, own):
         state, info = {name: got[f"next_{name}"] for name in state}, {"action_mask": mask}
         if not actions.continuous:
             assert got["probabilities"][2] == pytest.approx(agent.probabilities(seen, info), abs=1e-4)
+        assert got["value"][2] == pytest.approx(agent.value(seen, info), abs=1e-3)
         assert got["action"][2] == pytest.approx(agent.act(seen, greedy=True, info=info), abs=1e-4)
 
 

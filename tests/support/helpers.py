@@ -147,3 +147,15 @@ def wait_for(condition, seconds=120):
 class Listener(arena.Callback):
     def __init__(self, **handlers):
         vars(self).update(handlers)
+
+
+def perfect_nim(observation):
+    """For one observation, or a batch."""
+    return np.maximum(observation["observation"].argmax(-1) % 4, 1) - 1
+
+
+def nim_accuracy(player):
+    """How likely it is to play the winning move, where there is one."""
+    stones = np.array([count for count in range(1, 12) if count % 4])
+    seen = {"observation": np.eye(12)[stones], "action_mask": np.arange(3) < stones[:, None]}
+    return arena.load(player).probabilities(seen)[np.arange(len(stones)), stones % 4 - 1].mean()

@@ -15,6 +15,7 @@ from arena.errors import InputError
 from arena.files import write_whole
 from arena.nn.network import SEAT
 from arena.nn.policy import Policy
+from arena.players.onnx import CARD_KEY
 from arena.sim.actions import Actions
 from arena.sim.spaces import MASK
 
@@ -42,13 +43,16 @@ class Decision(nn.Module):
         self.outputs = [".".join(map(str, ("action", *leaf.path))) for leaf, _ in actions.parts]
         self.outputs += ["probabilities"] * bool(actions.flags)
         self.outputs += [f"next_{name}" for name in self.network.state_specs]
+        self._estimates = policy.estimates if policy.has_values else None
+        self.outputs += ["value"] * policy.has_values
 
     def forward(self, inputs: list[Tensor]) -> list[Tensor]:
         named, actions = dict(zip(self.examples, inputs, strict=True)), self._actions
         named[SEAT] = torch.full((inputs[0].shape[0],), self._place)
         parts = inputs[: len(self.network.preprocessor.leaves)]
         output = self.network.forward(self.network.preprocess(parts, named), named)
-        given = self.distribution.parameters_from(output.outputs, named.get(MASK, inputs[0]))
+        legal = named.get(MASK, inputs[0])
+        given = self.distribution.parameters_from(output.outputs, legal)
         row = self.distribution.for_the_game(self.distribution.choose(given, None))
         likeliest = [
             row[:, place]
@@ -64,6 +68,7 @@ class Decision(nn.Module):
             ),
             *([torch.cat(chances).T] if chances else []),
             *(output.state[name] for name in self.network.state_specs),
+            *([self._estimates(output, legal)] if self._estimates else []),
         ]
 
 
@@ -93,7 +98,7 @@ def write_onnx(policy: Policy, path: Path, agent: str | None = None) -> tuple[Po
     model = program.model_proto
     for node in model.graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of the machine that exported it
-    model.metadata_props.add(key="arena", value=policy.card.model_dump_json())
+    model.metadata_props.add(key=CARD_KEY, value=policy.card.model_dump_json())
     write_whole(path, model.SerializeToString())
     return _ports(decision.examples), _ports(dict(zip(decision.outputs, results, strict=True)))
 

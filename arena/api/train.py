@@ -1,0 +1,131 @@
+"""`arena.train` and `arena.exploit`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+from warnings import warn
+
+from rich.console import Console
+
+from arena.api.arguments import Player, listed, require_named, whole_number
+from arena.config.load import LeagueFile, find_league, is_a_league, open_named_game, ready_league
+from arena.evaluation.diagnosis import NO_PROGRESS
+from arena.league.callbacks import Callback, require_callback
+from arena.league.display import Display
+from arena.league.exploit import Exploit, Exploitation
+from arena.league.follower import follow_if_launched
+from arena.league.launch import RUNS_FOLDER, Launch, PathText
+from arena.league.progress import TrainingResult
+from arena.players.names import label_of
+from arena.runs.folder import Run
+from arena.schema import plain
+from arena.sim.user_code import references
+from arena.terminal import console, say
+
+EXPLOIT_TIME = "60s"
+
+
+def train(
+    league: PathText | Mapping[str, Any] | None = None,
+    *,
+    game: Any = None,
+    out: PathText | None = None,
+    resume: PathText | None = None,
+    time: float | str | None = None,
+    steps: int | str | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    code: Any = None,
+    callbacks: Sequence[Callback] = (),
+    progress: bool | None = None,
+) -> TrainingResult:
+    """Train a league, as `arena league` does, and return its ladder.
+
+    `options` are the game's. `overrides` are league-file keys, dotted, as for `--set`. `code` names the
+    classes, functions and programs of your own that a stored run or policy needs. `progress` shows by
+    default in a terminal or a notebook.
+    """
+    callbacks = [require_callback(callback, "each of the callbacks") for callback in callbacks]
+    budget: dict[str, Any] = {"time": time, "steps": steps, "seed": seed, "device": device}
+    with ExitStack() as stack:
+        named, game, changes, code = stack.enter_context(
+            references(league, game, overrides or {}, listed(code))
+        )
+        if result := follow_if_launched():
+            return result
+        launch = Launch.of(named, game, out, resume, options or {}, changes, code, **budget)
+        stack.callback(launch.close)
+        shown = stack.enter_context(
+            displayed(progress, [launch.describe()], not launch.plan.spec.head_to_head)
+        )
+        for fault in launch.prepare():
+            warn(fault, stacklevel=2)
+        result = launch.train([*shown, *callbacks])
+    for finding in (line for line in result.findings if line.startswith(NO_PROGRESS)):
+        warn(finding, stacklevel=2)
+    return result
+
+
+def exploit(
+    game: Any,
+    player: Player,
+    *,
+    time: float | str | None = None,
+    steps: int | str | None = None,
+    matches: int | None = None,
+    out: PathText | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    greedy: bool = False,
+    code: Any = None,
+    progress: bool | Console | None = None,
+) -> Exploitation | None:
+    """Train a best response to a frozen player. Under torchrun, only the leader gets the result."""
+    matches = None if matches is None else whole_number("matches", matches, 1, 10_000_000)
+    run_keys = {
+        "time": time or (None if steps else EXPLOIT_TIME),
+        "steps": steps,
+        "seed": seed,
+        "device": device,
+    }
+    with ExitStack() as stack:
+        game, text, keys, code = stack.enter_context(references(game, player, overrides or {}, listed(code)))
+        if follow_if_launched():
+            return None
+        game, text = require_named("game", game), require_named("player", text)
+        keys |= {f"run.{key}": value for key, value in run_keys.items() if value is not None}
+        keys = plain(keys | {f"game.options.{key}": value for key, value in (options or {}).items()})
+        if is_a_league(game):
+            file = LeagueFile.read(find_league(game), keys)
+        else:
+            file = LeagueFile.read(ready_league(game), keys | {"game.id": game})
+        if out is not None:
+            Run(Path(out).expanduser()).require_vacant()
+        spec = stack.enter_context(closing(open_named_game(game, plain(options or {}), [text])))
+        attack = stack.enter_context(closing(Exploit(file, spec, text, greedy, code, keys)))
+        folder = Run.numbered(RUNS_FOLDER, "exploit") if out is None else Run(Path(out).expanduser())
+        task = f"Training a best response to {label_of(text)}, in {spec.with_options()}."
+        shown = stack.enter_context(
+            displayed(progress, [attack.launch.describe(), *spec.describe(), task], True)
+        )
+        return attack.run(folder, matches, shown)
+
+
+@contextmanager
+def displayed(
+    progress: bool | Console | None, lines: Sequence[str], shows_returns: bool
+) -> Iterator[list[Callback]]:
+    """By default, only in a terminal or a notebook."""
+    terminal = progress if isinstance(progress, Console) else console(stderr=True)
+    if not (terminal.is_terminal or terminal.is_jupyter if progress is None else progress):
+        yield []
+        return
+    for line in lines:
+        say(terminal, line)
+    with closing(Display(terminal, shows_returns)) as display:
+        yield [display]

@@ -1,0 +1,164 @@
+"""A function of a game's rules, with all that it reaches, as the source of one flat module."""
+
+import ast
+import dis
+import inspect
+import itertools
+import sys
+from collections.abc import Collection, Iterator
+from enum import Enum
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.errors import InputError
+
+LIBRARIES = {"numpy", *sys.stdlib_module_names}
+
+
+class PlainSource:
+    """Each function and constant goes by the name that it is read by: `board.scan` becomes `board_scan`."""
+
+    def __init__(self, reserved: Collection[str]) -> None:
+        """The module must have `np`, and the `arrays` as ARRAYS. It has those `reserved` names for itself."""
+        self.arrays: dict[str, NDArray[Any]] = {}
+        self.constants: list[str] = []
+        self.functions: list[str] = []
+        self._named: dict[str, Any] = dict.fromkeys(reserved, object()) | {"np": np}
+
+    def name_for(self, wanted: str, value: Any, avoided: Collection[str] = ()) -> str:
+        value = getattr(value, "py_func", value)  # a helper that its author decorated for Numba
+        for name in (wanted + f"_{number}" * (number > 1) for number in itertools.count(1)):
+            if name in avoided:
+                continue
+            if name not in self._named:
+                self._named[name] = value
+                self._define(name, value)
+            if self._named[name] is value:
+                return name
+        raise AssertionError
+
+    def _define(self, name: str, value: Any) -> None:
+        home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
+        if isinstance(value, ModuleType) and _is_a_library(home):
+            self.constants.append(f"import {home}" + f" as {name}" * (name != home))
+        elif isinstance(value, FunctionType) and not _is_a_library(home):
+            self.functions.append(self._function(name, value))
+        elif isinstance(value, np.ufunc) or (callable(value) and _is_a_library(home)):
+            self.constants.append(f"from {home or 'numpy'} import {value.__name__} as {name}")
+        else:
+            self.constants.append(f"{name} = {self._literal(value)}")
+
+    def _function(self, name: str, function: FunctionType) -> str:
+        node = _Renamer(self, function).visit(_definition(function, name))
+        node.args.defaults = [
+            ast.parse(self._literal(each), mode="eval").body for each in function.__defaults__ or ()
+        ]
+        return ast.unparse(ast.fix_missing_locations(node))
+
+    def _literal(self, value: Any) -> str:
+        if isinstance(value, Enum):
+            return self._literal(value.value)
+        if isinstance(value, np.ndarray | np.generic):
+            self.arrays[key := f"constant.{len(self.arrays)}"] = widened(np.asarray(value))
+            return f"ARRAYS[{key!r}]" + "[()]" * isinstance(value, np.generic)
+        if isinstance(value, type) and hasattr(value, "_fields"):
+            maker = self.name_for("collections", sys.modules["collections"])
+            defaults = self._literal(tuple(getattr(value, "_field_defaults", {}).values()))
+            return f"{maker}.namedtuple({value.__name__!r}, {value._fields!r}, defaults={defaults})"
+        if isinstance(value, tuple):
+            items = ", ".join(map(self._literal, value))
+            if hasattr(value, "_fields"):
+                return f"{self.name_for(type(value).__name__, type(value))}({items})"
+            return f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, float) and not np.isfinite(value):
+            return f"float('{value}')"
+        if isinstance(value, bool | int | float | str | range | None):
+            return repr(value)
+        raise InputError(f"it reads {value!r:.60}, which cannot be written as plain Python")
+
+
+class _Renamer(ast.NodeTransformer):
+    """It also drops annotations, whose names the module lacks."""
+
+    def __init__(self, source: PlainSource, function: FunctionType) -> None:
+        self._source, code = source, function.__code__
+        self._outside = {
+            name: function.__globals__[name]
+            for name in set(_globals_read(code)) & function.__globals__.keys()
+        }
+        self._outside |= inspect.getclosurevars(function).nonlocals
+        self._locals = {*code.co_varnames, *code.co_cellvars}
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        return self._renamed(node) or node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        return self._renamed(node) or self.generic_visit(node)
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        return ast.arg(node.arg)
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        node.returns, node.decorator_list = None, []
+        return self.generic_visit(node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        return self.visit(ast.Assign([node.target], node.value)) if node.value else ast.Pass()
+
+    def _renamed(self, node: ast.expr) -> ast.Name | None:
+        found = self._resolve(node)
+        return found and ast.Name(self._source.name_for(*found, self._locals), ast.Load())
+
+    def _resolve(self, node: ast.expr) -> tuple[str, Any] | None:
+        """What a name stands for, or an attribute of one of the game's own modules or enums."""
+        if isinstance(node, ast.Name) and node.id in self._outside and node.id not in self._locals:
+            return node.id, self._outside[node.id]
+        if isinstance(node, ast.Attribute) and (found := self._resolve(node.value)):
+            name, owner = found
+            is_an_enum = isinstance(owner, type) and issubclass(owner, Enum)
+            if is_an_enum or (isinstance(owner, ModuleType) and not _is_a_library(owner.__name__)):
+                return f"{name}_{node.attr}", getattr(owner, node.attr)
+        return None
+
+
+def widened(array: NDArray[Any]) -> NDArray[Any]:
+    return array.astype(widened_dtype(array.dtype))
+
+
+def widened_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Compiled code computes with 64-bit integers, where NumPy's small ones would overflow."""
+    return np.dtype(np.int64) if dtype.kind in "iu" and dtype.itemsize < 8 else dtype
+
+
+def _is_a_library(module: str) -> bool:
+    return module.partition(".")[0] in LIBRARIES - {"__main__"}
+
+
+def _globals_read(code: CodeType) -> Iterator[str]:
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    for inner in (constant for constant in code.co_consts if isinstance(constant, CodeType)):
+        yield from _globals_read(inner)
+
+
+def _definition(function: FunctionType, name: str) -> ast.FunctionDef:
+    try:
+        nodes = ast.walk(ast.parse("".join(inspect.findsource(function)[0])))
+    except (OSError, SyntaxError):
+        raise InputError(f"the source of {function.__name__} cannot be read") from None
+    for node in nodes:
+        first_lines = [
+            each.lineno for each in (*getattr(node, "decorator_list", ()), node) if hasattr(each, "lineno")
+        ]
+        if (
+            isinstance(node, ast.FunctionDef | ast.Lambda)
+            and first_lines[0] == function.__code__.co_firstlineno
+        ):
+            node.args.defaults = []
+            body: Any = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
+            definition: Any = ast.parse(f"def {name}(): pass").body[0]
+            definition.args, definition.body = node.args, body
+            return definition  # type: ignore[no-any-return]
+    raise InputError(f"the source of {function.__name__} cannot be read")

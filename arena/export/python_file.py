@@ -1,0 +1,230 @@
+"""A policy as one Python file that needs NumPy alone. For a compiled game it carries the view too."""
+
+import base64
+import inspect
+import io
+import pprint
+import textwrap
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Dict, Discrete, MultiDiscrete, Tuple
+from numpy.typing import NDArray
+
+from arena.errors import InputError, summary
+from arena.export import numpy_policy
+from arena.export.plain_source import PlainSource, widened, widened_dtype
+from arena.files import write_whole
+from arena.nn.encoders import Convolutions
+from arena.nn.policy import Policy
+from arena.nn.preprocessing import overlaps
+from arena.sim.actions import Actions
+from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.devices import CPU
+from arena.sim.driver import with_tables
+from arena.sim.factory import make_simulator
+from arena.sim.random_play import RandomPlay
+from arena.sim.spaces import Space, counts_and_starts
+
+Arrays = dict[str, NDArray[Any]]
+
+MATCHES_COMPARED, TICKS_COMPARED = 2, 8
+INTRODUCTION = '''"""A policy exported from Arena. It needs NumPy alone.
+
+act(observation) returns its likeliest action, and value(observation) what it expects to earn.
+Call reset() before each match. Each Player() has a memory of its own, for playing several seats.
+{}"""
+'''
+ABOUT_POSITIONS = """
+To play from a position, fill in the FIELDS of a new_position(), and call move(position, seat).
+"""
+ENDING = """
+class Player(Policy):
+    view, role = CARD["view"], CARD["role"]
+
+    def __init__(self):
+        super().__init__(CARD, ARRAYS)
+
+
+player = Player()
+act, value, reset = player.act, player.value, player.reset
+"""
+POSITIONS = '''
+FIELDS = {fields}
+TABLES = types.SimpleNamespace(**{{name[6:]: each for name, each in ARRAYS.items() if name[:6] == "table."}})
+
+
+def new_position():
+    """All zeros, but that every seat is acting and every action is legal."""
+    position = np.zeros(1, FIELDS).view(np.recarray)[0]
+    position.acting[:] = position.legal[:] = 1
+    return position
+
+
+def observe(position, seat=0):
+    """What that seat sees, as the game's env gives it."""
+    seen = np.zeros({shape}, "{dtype}")
+    with np.errstate(all="ignore"):
+        {view}(position, seat, seen{tables})
+    return {observation}
+
+
+def move(position, seat=0, greedy=True):
+    return act(observe(position, seat), greedy=greedy)
+'''
+OWN_NAMES = {
+    *vars(numpy_policy),
+    *("CARD", "ARRAYS", "FIELDS", "TABLES", "Player", "player", "act", "value", "reset", "types"),
+    *("new_position", "observe", "move", "position", "seat", "seen"),
+}
+
+
+def write_python(
+    policy: Policy, path: Path, spec: CompiledSpec | None, agent: str | None = None
+) -> str | None:
+    """With the game's `spec` it carries the view. If that cannot be done, it returns why."""
+    if policy.card.network.code:
+        raise InputError("your own encoder needs torch, so this policy can leave only as ONNX.")
+    card, arrays = _card(policy, agent), dict(_arrays(policy))
+    source, obstacle = _source(card, arrays), None
+    if spec is not None:
+        try:
+            with_view = _source(card, arrays, spec)
+            _require_same_view(with_view, spec, card["view"], card["role"])
+            source = with_view
+        except InputError as error:
+            obstacle = str(error)
+    write_whole(path, source.encode())
+    return obstacle
+
+
+def _source(card: dict[str, Any], arrays: Arrays, spec: CompiledSpec | None = None) -> str:
+    view, its_arrays = _view(spec, card["view"], card["role"]) if spec else ("", {})
+    packed = io.BytesIO()
+    np.savez_compressed(packed, allow_pickle=False, **arrays, **its_arrays)
+    runtime = inspect.getsource(numpy_policy).partition("\n")[2]
+    data = f'ARRAYS = unpack("{base64.b64encode(packed.getvalue()).decode()}")'
+    parts = [
+        INTRODUCTION.format(ABOUT_POSITIONS * bool(spec)) + runtime,
+        f"CARD = {pprint.pformat(card, width=110, sort_dicts=False)}\n{data}",
+        ENDING,
+        view,
+    ]
+    return "\n\n\n".join(part.strip() for part in parts if part) + "\n"
+
+
+def _card(policy: Policy, agent: str | None) -> dict[str, Any]:
+    card, preprocessor, actions = (
+        policy.card,
+        policy.network.preprocessor,
+        Actions(policy.card.actions.build()),
+    )
+    shape, grids = card.network, iter(preprocessor.specs[1:])
+    leaves: list[dict[str, Any]] = []
+    for leaf in preprocessor.leaves:
+        leaves.append({"path": leaf.path, "shape": leaf.shape})
+        if any(leaf.path == grid.path for grid in preprocessor.grids):
+            (channels, *_), dtype = next(grids)
+            sides = [leaf.shape[axis] for axis in leaf.plane() or ()]
+            greyed = channels // shape.frames * np.prod(sides) != np.prod(leaf.shape)
+            leaves[-1] |= {"axes": leaf.plane(), "grey": bool(greyed), "in_bytes": dtype == torch.uint8}
+        elif isinstance(leaf.space, Discrete | MultiDiscrete):
+            counts, starts = counts_and_starts(leaf.space)
+            leaves[-1]["ranges"] = np.stack([starts, starts + counts], 1).tolist()
+    return {
+        **card.model_dump(include={"game", "role", "view"}),
+        **shape.model_dump(include={"activation", "frames", "seats"}),
+        "seat": card.place_of(agent),
+        "layers": len(shape.hidden),
+        "leaves": leaves,
+        "by_action_values": card.outputs == "action_values",
+        "choices": [(span.start, span.stop) for span in actions.spans],
+        "actions": _structure(actions.space, actions),
+    }
+
+
+def _structure(space: Space, actions: Actions, path: tuple[Any, ...] = ()) -> Any:
+    if isinstance(space, Dict):
+        return {"items": [(key, _structure(part, actions, (*path, key))) for key, part in space.items()]}
+    if isinstance(space, Tuple):
+        return [_structure(part, actions, (*path, key)) for key, part in enumerate(space)]
+    leaf, columns = next(part for part in actions.parts if part[0].path == path)
+    dtype = None if isinstance(space, Discrete) else str(space.dtype)
+    return {"columns": (columns.start, columns.stop), "shape": leaf.shape, "dtype": dtype}
+
+
+def _arrays(policy: Policy) -> Iterator[tuple[str, NDArray[Any]]]:
+    network = policy.network
+    tensors = dict(policy.distribution.named_buffers()) | dict(network.named_buffers()) | policy.tensors()
+    yield from ((name, tensor.numpy(force=True)) for name, tensor in tensors.items())
+    yield "starts", Actions(policy.card.actions.build()).starts
+    for number, (eye, leaf) in enumerate(zip(network.eyes, network.preprocessor.grids, strict=True)):
+        before, after = (
+            [leaf.shape[axis] for axis in leaf.plane() or ()],
+            network.preprocessor.specs[1 + number].shape[1:],
+        )
+        for name, *sides in (
+            zip(("down", "across"), before, after, strict=True) if tuple(before) != after else ()
+        ):
+            yield f"eyes.{number}.{name}", overlaps(*sides)
+        if isinstance(eye, Convolutions):
+            layers: Any = eye.layers
+            yield f"eyes.{number}.scale", np.array(eye.scale, np.float32)
+            yield (
+                f"eyes.{number}.strides_and_padding",
+                np.array([(*each.stride, *each.padding) for each in layers]),
+            )
+
+
+def _view(spec: CompiledSpec, name: str, role: str) -> tuple[str, Arrays]:
+    view, source = spec.rules.views[name], PlainSource(OWN_NAMES)
+    function = source.name_for("fill_view", view.observe)
+    takes_tables, flags = with_tables(view.observe) is view.observe, spec.actions(role).flags
+    fields = [
+        (name, widened_dtype(spec.dtype[name].base).name, spec.dtype[name].shape)
+        for name in spec.dtype.names or ()
+    ]
+    positions = POSITIONS.format(
+        fields=f"[\n{textwrap.indent(chr(10).join(f'{field!r},' for field in fields), '    ')}\n]",
+        shape=view.space.shape,
+        dtype=view.space.dtype,
+        view=function,
+        tables=", TABLES" * takes_tables,
+        observation=f'{{"observation": seen, "action_mask": position.legal[seat, :{flags}]}}'
+        if flags
+        else "seen",
+    )
+    tables = {f"table.{name}": widened(table) for name, table in spec.rules.tables.items() if takes_tables}
+    parts = ["\n".join(["import types", *source.constants]), *source.functions, positions.strip()]
+    return "\n\n\n".join(parts), source.arrays | tables
+
+
+def _require_same_view(source: str, spec: CompiledSpec, view: str, role: str) -> None:
+    """Plain Python does not always compute what compiled code does, so the two are compared."""
+    with closing(make_simulator(spec, MATCHES_COMPARED, CPU)) as sim:
+        play, module = RandomPlay(sim), dict[str, Any]()
+        for _ in range(TICKS_COMPARED):
+            rows = (sim.acting & torch.from_numpy(spec.plays(role))).flatten().nonzero().flatten()[:4]
+            for row, expected in zip(
+                rows.tolist(), sim.observe(view, rows, rows >= 0)[0].numpy(), strict=True
+            ):
+                record, seat = sim.record(row // len(spec.seats)), row % len(spec.seats)
+                try:
+                    if not module:
+                        exec(source, module)
+                    position = module["new_position"]()
+                    for name in spec.dtype.names or ():
+                        position[name] = record[name]
+                    seen = module["observe"](position, seat)
+                except Exception as error:  # the view is the user's code
+                    raise InputError(f"in plain Python it raised {summary(error)}") from None
+                if not np.allclose(
+                    seen["observation"] if isinstance(seen, dict) else seen, expected, 1e-4, 1e-5
+                ):
+                    raise InputError("in plain Python it gives other numbers than when it is compiled")
+            play.step()
+            play.restart_finished()

@@ -1,0 +1,24 @@
+"""Finding what a learner imitates."""
+
+from pathlib import Path
+
+from arena.config.outsiders import is_recorded_play
+from arena.config.plan import Plan
+from arena.config.resolve import under_key
+from arena.datasets.header import SUFFIX
+from arena.datasets.replays import dataset_from_replays
+from arena.evaluation.resolve import PlayerSource
+from arena.runs.folder import Run
+
+
+def find_teacher(plan: Plan, run: Run, name: str) -> PlayerSource | Path:
+    """A player, or a data set's file. Replays are made into one, which the run keeps."""
+    text, card = str(plan.config.learners[name].imitate), plan.policies[name].card
+    with under_key(f"learners.{name}.imitate"):
+        if not (kept := run.dataset_file(name)).exists():
+            if not is_recorded_play(text):
+                return plan.outsiders.find(text, plan.spec, card.role)
+            if text.endswith(SUFFIX):
+                return Path(text).expanduser().resolve()
+            dataset_from_replays(Path(text).expanduser(), plan.spec, card.role, card.view, kept)
+    return kept.resolve()

@@ -1,0 +1,1 @@
+"""The batched simulator as a vector env, for other people's learners."""
