@@ -71,8 +71,8 @@ class PPO(GradientLearner):
         "scale_returns": True,
     }
     settings_after_imitation: ClassVar[Mapping[str, Any]] = {
-        "learning_rate": [1e-3, 1e-4],
-        "entropy": [0.005, 0.001],
+        "learning_rate": [3e-4, 5e-5],
+        "entropy": 0.001,
     }
 
     def __init__(self, context: LearnerContext) -> None:
