@@ -167,7 +167,7 @@ def export(flags, folder):
         for _ in range(9):
             began = time.perf_counter()
             subprocess.run(
-                [sys.executable, "-B", "-c", f"from {name} import *; move(new_position())"],
+                [sys.executable, "-B", "-c", f"from {name} import *; move(example_position())"],
                 cwd=folder,
                 check=True,
             )

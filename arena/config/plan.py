@@ -216,6 +216,7 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
         )
         implied = old is None and (key, new) in IMPLIED_BY_FORMAT_3
         free = key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")
+        moved |= key.endswith(".imitate") and None not in (old, new)
         if old != new and not (implied or moved or free):
             raise InputError(
                 f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "

@@ -41,6 +41,7 @@ Call reset() before each match. Each Player() has a memory of its own, for playi
 '''
 ABOUT_POSITIONS = """
 To play from a position, fill in the FIELDS of a new_position(), and call move(position, seat).
+An example_position() shows what they hold.
 """
 ENDING = """
 class Player(Policy):
@@ -65,6 +66,14 @@ def new_position():
     return position
 
 
+def example_position():
+    """The start of a match."""
+    position = new_position()
+    for name, *_ in FIELDS:
+        position[name] = ARRAYS["start." + name]
+    return position
+
+
 def observe(position, seat=0):
     """What that seat sees, as the game's env gives it."""
     seen = np.zeros({shape}, "{dtype}")
@@ -79,7 +88,7 @@ def move(position, seat=0, greedy=True):
 OWN_NAMES = {
     *vars(numpy_policy),
     *("CARD", "ARRAYS", "FIELDS", "TABLES", "Player", "player", "act", "value", "reset", "types"),
-    *("new_position", "observe", "move", "position", "seat", "seen"),
+    *("new_position", "example_position", "observe", "move", "position", "seat", "seen"),
 }
 
 
@@ -200,7 +209,13 @@ def _view(spec: CompiledSpec, name: str, role: str) -> tuple[str, Arrays]:
     )
     tables = {f"table.{name}": widened(table) for name, table in spec.rules.tables.items() if takes_tables}
     parts = ["\n".join(["import types", *source.constants]), *source.functions, positions.strip()]
-    return "\n\n\n".join(parts), source.arrays | tables
+    return "\n\n\n".join(parts), source.arrays | tables | dict(_start(spec))
+
+
+def _start(spec: CompiledSpec) -> Iterator[tuple[str, NDArray[Any]]]:
+    with closing(make_simulator(spec, 1, CPU)) as sim:
+        record = RandomPlay(sim).sim.record(0)
+    return ((f"start.{name}", np.array(record[name])) for name in spec.dtype.names or ())
 
 
 def _require_same_view(source: str, spec: CompiledSpec, view: str, role: str) -> None:

@@ -82,6 +82,7 @@ class League:
             saved = f"The run is saved in {self._run.path}. --resume goes on with it."
             raise GameError(self._with_advice(error, saved)) from None
         self._save()
+        self._ranks.each(Rank.close)
         self._notify("on_finish", self._status())
 
     def phases(self) -> dict[str, float]:
