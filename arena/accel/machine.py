@@ -18,8 +18,13 @@ def on_host(device: torch.device) -> bool:
 
 def cores() -> int:
     """Torch's count follows the process's affinity and OMP_NUM_THREADS, but not a container's quota."""
+    return within_quota(torch.get_num_threads())
+
+
+def within_quota(count: int) -> int:
+    """Of those cores, as many as a container lets it keep busy."""
     quota, period = _limit("cpu.max") or (math.inf, 1)
-    return math.ceil(min(torch.get_num_threads(), quota / period))
+    return math.ceil(min(count, quota / period))
 
 
 def free_bytes(device: torch.device) -> int:

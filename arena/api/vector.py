@@ -48,9 +48,7 @@ def make_vec(
         on_failure.callback(spec.close)
         devices = choose_devices(torch.device(device).type if device != "auto" else "auto", spec, ["random"])
         if devices.simulation != devices.learning and device != "auto":
-            raise InputError(
-                f'{spec.id} cannot be simulated on that GPU: {devices.why_apart}. Use device="cpu".'
-            )
+            raise InputError(f'{spec.id} cannot be simulated on that GPU: {devices.why}. Use device="cpu".')
         envs: AllSeats | OneSeat
         if opponent is None:
             envs = all_seats(spec, num_envs, devices.simulation, view)

@@ -2,6 +2,8 @@
 
 import traceback
 import warnings
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,15 @@ import numpy as np
 
 from arena.errors import GameError
 from arena.sim.backends import CheckedCpu, KernelCall
+from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.driver import Body
 from arena.sim.spec import GameSpec
 
 ARENA = str(Path(__file__).parents[1])
+
+
+def checking_indices(spec: GameSpec) -> AbstractContextManager[object]:
+    return spec.through(partial(Guarded, spec)) if isinstance(spec, CompiledSpec) else nullcontext()
 
 
 class Guarded(CheckedCpu):

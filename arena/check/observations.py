@@ -1,6 +1,6 @@
 """Watching what seats see under random play."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -45,26 +45,29 @@ class Sight:
             self.stray = blame(sim, np.arange(len(wanted)) == np.flatnonzero(wanted)[row], what)
 
 
-def watch(spec: GameSpec, matches: int, ticks: int, bots: Sequence[str]) -> list[str]:
+def watch(
+    spec: GameSpec, matches: int, ticks: int, bots: Sequence[str], views: Collection[str] | None = None
+) -> list[str]:
     """The faults that a learner could live with. Those that it could not are raised."""
     sights = {
         (role, view): [Sight(leaf) for leaf in leaves(space)]
         for role in spec.roles
         for view, space in spec.views(role).items()
+        if views is None or view in views
     }
     moves_again: set[str] = set()
     with closing(make_simulator(spec, matches, CPU)) as sim:
         play, has_moved = RandomPlay(sim), np.zeros(sim.acting.numel(), np.bool_)
         for tick in range(ticks):
             masks = sim.legal(play.rows).numpy()
-            for role, view, wanted, parts in play.observations():
+            for role, view, wanted, parts in play.observations(views):
                 arrays, rows = [part.numpy() for part in parts], wanted.numpy()
                 audit(sim, arrays, masks)
                 for sight, array in zip(sights[role, view], arrays, strict=True) if rows.any() else ():
                     sight.take(sim, array, rows)
                 moves_again |= {role} if (has_moved & rows).any() else set()
             has_moved |= sim.acting.flatten().numpy()
-            if spec.compiled and spec.state_space is not None:
+            if spec.compiled and spec.state_space is not None and views is None:
                 sim.state()
             play.step(bots[tick % len(bots)])
             audit(sim, [], sim.legal(play.rows).numpy())

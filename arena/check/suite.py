@@ -1,14 +1,13 @@
 """The checks in order: the quick part that a league runs first, and the whole."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from importlib.util import find_spec
 
 from arena.accel.compile_errors import explain
 from arena.check.declarations import resample_fault, symmetry_fault
-from arena.check.indices import Guarded
+from arena.check.indices import checking_indices
 from arena.check.interference import hash_order, require_harmless
 from arena.check.observations import watch
 from arena.check.pace import Figures, endless, measure, unpaid
@@ -32,10 +31,13 @@ class Report:
     figures: Figures | None = None
 
 
-def quick_check(spec: GameSpec, users_own: bool, bots: Sequence[str]) -> list[str]:
-    """Raises the faults that would spoil any run, and returns the rest. Installed rules get fewer checks."""
-    with _guarded(spec) if users_own else nullcontext():
-        faults = list(_play(spec, ["random"], effort=1))
+def quick_check(spec: GameSpec, users_own: bool, bots: Sequence[str], views: Collection[str]) -> list[str]:
+    """Raises the faults that would spoil any run, and returns the rest.
+
+    Installed rules get fewer checks, and only on those `views`, since each has to be compiled.
+    """
+    with checking_indices(spec) if users_own else nullcontext():
+        faults = list(_play(spec, ["random"], 1, None if users_own or not spec.compiled else views))
         faults += _untrue_declarations(spec) if users_own else []
         never_ends = endless(spec, 2) if spec.compiled and users_own else None
     if spec.compiled and users_own:
@@ -46,7 +48,7 @@ def quick_check(spec: GameSpec, users_own: bool, bots: Sequence[str]) -> list[st
 def full_check(spec: GameSpec, cuda: bool = True) -> Report:
     report = Report(skipped=[spec.doubt] if spec.doubt else [])
     try:
-        with _guarded(spec):
+        with checking_indices(spec):
             report.faults += _play(spec, spec.bots, effort=6)
             report.faults += filter(None, [endless(spec, 8 if spec.compiled else 2)])
             report.faults += filter(None, [unpaid(spec, min(spec.most_matches, 64 if spec.compiled else 16))])
@@ -74,19 +76,17 @@ def _untrue_declarations(spec: GameSpec) -> list[str]:
     return [fault for fault in found if fault]
 
 
-def _guarded(spec: GameSpec) -> AbstractContextManager[object]:
-    return spec.through(partial(Guarded, spec)) if isinstance(spec, CompiledSpec) else nullcontext()
-
-
-def _play(spec: GameSpec, bots: Sequence[str], effort: int) -> Iterator[str]:
+def _play(
+    spec: GameSpec, bots: Sequence[str], effort: int, views: Collection[str] | None = None
+) -> Iterator[str]:
     """A fixed amount of play, so that a game passes or fails alike on every machine."""
     matches, ticks = 16 * effort, 40 * effort
     if spec.pace:
         matches = min(2 * effort, spec.most_matches)
         ticks = max(round(250 * effort / matches / spec.pace.movers_a_tick), 6)
-    yield from watch(spec, matches, ticks, ["random"] * len(bots) + list(bots))
+    yield from watch(spec, matches, ticks, ["random"] * len(bots) + list(bots), views)
     with closing(make_simulator(spec, 2, CPU)) as one, closing(make_simulator(spec, 2, CPU)) as other:
-        if difference := first_difference(one, other, max(ticks // 3, 3)):
+        if difference := first_difference(one, other, max(ticks // 3, 3), views):
             source = "random_below" if spec.compiled else "a generator of the env's own, seeded in reset"
             yield f"{difference} Seeds do not reproduce: take all chance from {source}."
     if isinstance(spec, OutsideSpec) and effort > 1 and not difference:

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-import torch
-
 from arena.config.keys import Key, look_up, put
 from arena.config.load import LeagueFile
 from arena.config.resolve import Algorithms
@@ -21,6 +19,7 @@ from arena.nn.policy import PolicyCard, PolicyFile, named_again
 from arena.players.names import label_of
 from arena.players.player import Player
 from arena.sim.catalogue import names_code
+from arena.sim.devices import may_simulate_on_a_gpu
 from arena.sim.random_play import cell_states, usual_opening
 from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec, Pace
@@ -73,7 +72,7 @@ def _suggestions(
     """For a resolved league. `origins` has the policy that each learner starts from, if it has one."""
     found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
     for_a_gpu = spec.compiled and "matches" not in config.run.model_fields_set
-    for_a_gpu &= config.run.device in ("auto", "cuda") and torch.cuda.is_available()
+    for_a_gpu = for_a_gpu and may_simulate_on_a_gpu(config.run.device)
     if config.rating.opening is None:
         found["rating", "opening"] = usual_opening(spec)
     larger = max(SEATS_ON_A_GPU // (config.run.matches * len(spec.seats)), 1) if for_a_gpu else 1

@@ -1,7 +1,7 @@
 """From a league file and the user's overrides to a checked plan. Nothing is written here."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +11,7 @@ from uuid import uuid4
 import torch
 
 from arena.accel.machine import has_bfloat16
+from arena.check.indices import checking_indices
 from arena.config.defaults import with_defaults
 from arena.config.keys import flattened, put, texts_in
 from arena.config.load import LeagueFile, find_league, read_toml, ready_league, require_named_again
@@ -119,7 +120,6 @@ class Plan:
         restarting = [
             name for name, learner in self.config.learners.items() if learner.snapshot.then == "reset"
         ]
-        views = {str(learner.view) for learner in self.config.learners.values()}
         return replace(
             Facts.of(self.spec),
             restarting=restarting,
@@ -127,7 +127,7 @@ class Plan:
             simulations={
                 name: each.card.simulations for name, each in self.policies.items() if each.card.simulations
             },
-            behaviour=behaviour(self.spec, views, self.config.rated_bots()),
+            behaviour=behaviour(self.spec, self.config.views_in_play(), self.config.rated_bots()),
         )
 
     def spec_of(self, lesson: int) -> GameSpec:
@@ -246,7 +246,8 @@ def _plan(
         origins = {} if resumed else _origins(config, spec)
         outsiders = Outsiders(_encoders(config, code), trusted or Outsiders.named_again(config, None, (), ""))
         most_matches = {} if resumed else outsiders.most_matches(config, spec)
-        config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)
+        with checking_indices(spec) if names_code(game) else nullcontext():  # some defaults come from play
+            config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)
 
         lessons = []
         for number, lesson in enumerate(config.lessons):

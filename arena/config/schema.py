@@ -240,6 +240,13 @@ class LeagueConfig(Table):
         named = [*filter(is_a_bot, self._yardsticks()), *(text for text in guides if text.startswith(BOT))]
         return list(dict.fromkeys([*(text.removeprefix(BOT) for text in named), *self.opponent_bots()]))
 
+    def views_in_play(self) -> set[str]:
+        """The learners' own."""
+        return {str(learner.view) for learner in self.learners.values()}
+
+    def needs_state(self) -> bool:
+        return any(learner.critic == "central" for learner in self.learners.values())
+
     def pairings(self) -> int:
         """Of a learner with a kind of opponent. Each needs a match of its own."""
         return sum(weight > 0 for learner in self.learners.values() for weight in learner.opponents.values())

@@ -25,7 +25,7 @@ from arena.league.follower import follow
 from arena.league.league import League
 from arena.league.progress import TrainingResult
 from arena.league.rank import Rank, warm_up
-from arena.league.resources import require_room, share_out
+from arena.league.resources import is_heavy, require_room, share_out
 from arena.league.same_rules import require_same_rules
 from arena.league.tensorboard import TensorBoardLogger
 from arena.runs.folder import Run
@@ -49,7 +49,7 @@ class Launch:
             with under_key("run.callbacks"):
                 self._callbacks = list(map(load_callback, config.run.callbacks))
             saved = Checkpoint.load(self.folder()) if resuming else None
-            devices = choose_devices(config.run.device, plan.spec, config.bots_in_play())
+            devices = choose_devices(config.run.device, plan.spec, config.bots_in_play(), is_heavy(plan))
             self.devices = share_out(plan, devices, len(saved.ranks) if saved else None)
             networks = (policy.network for policy in plan.policies.values() if policy.network.fits_kernels)
             sizes = [sum(map(math.prod, pairwise(network.widths))) for network in networks]
@@ -107,9 +107,11 @@ class Launch:
 
     def prepare(self) -> list[str]:
         """Check the game, and compile all of it before the run's clock starts. Returns warnings."""
-        plan, warnings = self.plan, []
+        plan, config, warnings = self.plan, self.plan.config, []
         for spec in (plan.spec, *plan.lessons):
-            warnings += quick_check(spec, names_code(plan.config.game.id), plan.config.bots_in_play())
+            warnings += quick_check(
+                spec, names_code(config.game.id), config.bots_in_play(), config.views_in_play()
+            )
         warm_up(plan, self.devices, self.backend)
         self._facts = plan.new_facts()
         if self._resuming:

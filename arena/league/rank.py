@@ -251,9 +251,9 @@ class Rank:
 
 def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
     """Compile all that a rank needs, before the run's clock starts."""
-    bots = plan.config.bots_in_play()
+    bots, views = plan.config.bots_in_play(), plan.config.views_in_play()
     for spec in (each for each in (plan.spec, *plan.lessons) if each.compiled):
-        trace(spec, devices.simulation, bots, matches=1, ticks=len(bots))
+        trace(spec, devices.simulation, bots, 1, len(bots), views, plan.config.needs_state())
         for name, policy in plan.policies.items():
             plan.algorithm(name).warm_up(spec, policy)
     if backend is Backend.KERNELS:

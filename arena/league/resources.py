@@ -19,6 +19,7 @@ COPIES_OF_A_TICK = 3  # the observation, as numbers, and normalised
 FEWEST_SEATS_A_PROCESS = 512  # with fewer, a tick is mostly Python's overhead, which sharing does not shrink
 # Parameters. On an outside env's small batches, more threads only take cores from its workers.
 SMALL_NETWORK = 300_000
+HEAVY_NETWORK = 1_000_000
 
 
 def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Devices:
@@ -46,6 +47,14 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     largest = max(network.parameter_count for network in networks)
     small = largest < SMALL_NETWORK and not any(network.preprocessor.grids for network in networks)
     return replace(devices, threads=1) if plan.spec.pace and small else devices
+
+
+def is_heavy(plan: Plan) -> bool:
+    """Whether a GPU is worth having for the networks alone, with the matches left on the CPU."""
+    return any(
+        not network.fits_kernels if network.preprocessor.grids else network.parameter_count >= HEAVY_NETWORK
+        for network in (policy.network for policy in plan.policies.values())
+    )
 
 
 def _may_start_processes(plan: Plan) -> bool:

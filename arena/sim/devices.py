@@ -1,7 +1,7 @@
 """Choosing where matches are simulated and where networks learn."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -10,6 +10,8 @@ import torch
 
 from arena.accel.machine import cores
 from arena.errors import InputError, summary, unknown
+from arena.sim.backends import CheckedCpu
+from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.factory import make_simulator
 from arena.sim.spec import GameSpec
 
@@ -21,7 +23,8 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 class Devices:
     simulation: torch.device = CPU
     learning: torch.device = CPU
-    why_apart: str = ""
+    why: str = ""
+    """If there is a GPU, why it does not do all the work."""
     threads: int = field(default_factory=cores)
     """Of each process."""
     processes: int = 1
@@ -31,8 +34,8 @@ class Devices:
         name = _name(self.learning, self.threads)
         name += f" in each of {self.processes} processes" if self.processes > 1 else ""
         if self.simulation == self.learning:
-            return f"Simulating and learning on {name}"
-        return f"Simulating on the CPU ({self.why_apart}), learning on {name}"
+            return f"Simulating and learning on {name}" + f" ({self.why})" * bool(self.why)
+        return f"Simulating on the CPU ({self.why}), learning on {name}"
 
 
 @contextmanager
@@ -46,40 +49,65 @@ def threads(count: int) -> Iterator[None]:
         torch.set_num_threads(usual)
 
 
-def choose_devices(wanted: str, spec: GameSpec, bots: list[str]) -> Devices:
+def choose_devices(wanted: str, spec: GameSpec, bots: list[str], heavy: bool = True) -> Devices:
+    """Where a GPU cannot simulate, "auto" takes it only for `heavy` networks."""
     if wanted not in DEVICES:
         raise unknown("device", wanted, DEVICES)
     local_rank = os.environ.get("LOCAL_RANK")  # from torchrun, whose exchanges Apple GPUs cannot join
     apple = torch.backends.mps.is_available() and local_rank is None
     present = {"cuda": torch.cuda.is_available(), "mps": apple, "cpu": True}
-    if wanted == "auto":
-        wanted = next(kind for kind, found in present.items() if found)
-    if not present[wanted]:
-        raise InputError(
-            f"--device {wanted}: PyTorch {torch.__version__} finds no such GPU. Use --device cpu."
-        )
-    device = torch.device(wanted)
-    if wanted == "cpu":
+    kind = next(kind for kind, found in present.items() if found) if wanted == "auto" else wanted
+    if not present[kind]:
+        raise InputError(f"--device {kind}: PyTorch {torch.__version__} finds no such GPU. Use --device cpu.")
+    if kind == "cpu":
         return Devices()
-    if wanted == "cuda" and local_rank is not None:
+    if kind == "cuda" and local_rank is not None:
         if int(local_rank) >= torch.cuda.device_count():
             raise InputError(
                 "there are more processes than GPUs. Lower --nproc-per-node, or use --device cpu."
             )
         torch.cuda.set_device(int(local_rank))
+    if fault := gpu_fault(device := torch.device(kind)):
+        if wanted != "auto":
+            raise InputError(f"--device {kind}: {fault}. Use --device cpu.")
+        return Devices(why=fault)
     if not spec.compiled:
         obstacle = "the game is an outside env"
-    elif wanted == "mps":
+    elif kind == "mps":
         obstacle = "rules do not compile for Apple GPUs"
     else:
         obstacle = _cuda_obstacle(spec, device, bots)
+    if obstacle and wanted == "auto" and not heavy:
+        return Devices(why=f"{obstacle}, and the networks are too small to gain from the GPU")
     return Devices(CPU if obstacle else device, device, obstacle)
 
 
+def gpu_fault(device: torch.device) -> str:
+    """Why torch cannot compute on a GPU that it finds, as on a card too old for its build."""
+    try:
+        square = torch.ones(8, 8, device=device)
+        (square @ square).relu().sum().item()
+    except (RuntimeError, AssertionError) as error:
+        return f"PyTorch {torch.__version__} cannot use the GPU: {summary(error)}"
+    return ""
+
+
+def may_simulate_on_a_gpu(wanted: str) -> bool:
+    """As far as can be told without compiling."""
+    present = wanted in ("auto", "cuda") and torch.cuda.is_available() and find_spec("numba_cuda") is not None
+    return present and not gpu_fault(torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
+
+
 def trace(
-    spec: GameSpec, device: torch.device, bots: list[str], matches: int, ticks: int
+    spec: GameSpec,
+    device: torch.device,
+    bots: list[str],
+    matches: int,
+    ticks: int,
+    views: Collection[str] | None = None,
+    with_state: bool = True,
 ) -> list[torch.Tensor]:
-    """Everything observable in seeded matches between bots, for comparing one device with another."""
+    """What is observable in seeded matches between bots: for comparing devices, or compiling it all."""
     sim = make_simulator(spec, matches, device)
     seats, seen = len(spec.seats), []
     rows = torch.arange(matches * seats, device=device)
@@ -87,8 +115,13 @@ def trace(
         sim.restart(sim.over, torch.arange(matches, device=device) + tick * matches)
         for role in spec.roles:
             in_role = torch.tensor([seat.role == role for seat in spec.seats] * matches, device=device)
-            seen += [part.clone() for view in spec.views(role) for part in sim.observe(view, rows, in_role)]
-        seen += [part.clone() for part in sim.state()] if spec.state_space is not None else []
+            seen += [
+                part.clone()
+                for view in spec.views(role)
+                if views is None or view in views
+                for part in sim.observe(view, rows, in_role)
+            ]
+        seen += [part.clone() for part in sim.state()] if with_state and spec.state_space is not None else []
         acting = sim.acting.take(rows)
         sim.submit(rows, acting, sim.bot_actions(bots[tick % len(bots)], rows, acting))
         sim.step()
@@ -100,7 +133,12 @@ def _cuda_obstacle(spec: GameSpec, device: torch.device, bots: list[str]) -> str
     """Why the rules cannot run on this GPU, or nothing if they can."""
     if find_spec("numba_cuda") is None:
         return "the `cuda` extra is not installed"
-    expected = trace(spec, CPU, bots, matches=8, ticks=8 + len(bots))
+    assert isinstance(spec, CompiledSpec)
+    try:
+        with spec.through(CheckedCpu):  # unchecked, a bad index would corrupt memory on either device
+            expected = trace(spec, CPU, bots, matches=8, ticks=8 + len(bots))
+    except IndexError:
+        return "the rules use a bad index"
     try:
         torch.testing.assert_close(trace(spec, device, bots, matches=8, ticks=8 + len(bots)), expected)
     except Exception as error:  # drivers, compilers and linkers each raise their own kinds

@@ -60,11 +60,13 @@ class RandomPlay:
         self.sim.restart(self.sim.over, self._seeds)
 
 
-def first_difference(one: Simulator, other: Simulator, ticks: int) -> GameError | None:
+def first_difference(
+    one: Simulator, other: Simulator, ticks: int, views: Collection[str] | None = None
+) -> GameError | None:
     """Play the same seeds and actions in both, and name the first thing that differs."""
     plays = RandomPlay(one), RandomPlay(other)
     for _ in range(ticks):
-        for (what, first), (_, second) in zip(*(play.evidence() for play in plays), strict=True):
+        for (what, first), (_, second) in zip(*(play.evidence(views) for play in plays), strict=True):
             differs = (first != second).flatten(1).any(1)
             if differs.any():
                 return blame(one, differs.numpy(), f"{what} when the same seed and actions are played again")

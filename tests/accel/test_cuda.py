@@ -1,10 +1,17 @@
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 import torch
 import toys
 from helpers import EXAMPLES, SMALL, example, needs_cuda_extra, policy_digests, toy
 
 import arena
+from arena.config.plan import plan_league
+from arena.league.launch import Launch
+from arena.league.resources import is_heavy
 from arena.sim import devices
+from arena.sim.backends import CheckedCpu, Cpu, Cuda
 from arena.sim.catalogue import installed_games, open_game
 from arena.sim.devices import CPU, choose_devices, trace
 
@@ -45,6 +52,7 @@ def pretend_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "Pretend")
     monkeypatch.setattr(devices, "find_spec", lambda name: object())
+    monkeypatch.setattr(devices, "gpu_fault", lambda device: "")
 
 
 def test_auto_takes_a_gpu_whose_rules_match_the_cpus(pretend_gpu, monkeypatch, tron):
@@ -66,6 +74,53 @@ def test_without_the_extra_only_learning_is_on_the_gpu(pretend_gpu, monkeypatch,
     assert choose_devices("cuda", tron, tron.bots).describe() == (
         "Simulating on the CPU (the `cuda` extra is not installed), learning on the GPU (Pretend)"
     )
+
+
+def test_a_gpu_that_cannot_simulate_is_taken_only_for_heavy_networks(pretend_gpu, monkeypatch):
+    monkeypatch.setattr(devices, "find_spec", lambda name: None)
+
+    def launch(game, network):
+        with closing(
+            Launch.of(None, game, None, None, {}, {"learners.main.network": network, "run.processes": 1})
+        ) as made:
+            return made.devices.learning, made.backend, made.plan.config.run.matches
+
+    assert launch("tron", {}) == (CPU, "kernels", 4096)
+    for game, network in [("tron", {"hidden": [1024, 1024]}), (example("connect_four"), {"encoder": "conv"})]:
+        assert is_heavy(plan_league(None, {"game.id": game, "learners.main.network": network}))
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU that works")
+def test_a_gpu_that_torch_finds_but_cannot_use_is_passed_over(monkeypatch, tron):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    chosen = choose_devices("auto", tron, tron.bots)
+    assert (chosen.learning, "cannot use the GPU" in chosen.describe()) == (CPU, True)
+    with pytest.raises(arena.InputError, match="cannot use the GPU"):
+        choose_devices("cuda", tron, tron.bots)
+
+
+def test_a_users_rules_run_nowhere_until_their_indices_are_checked(pretend_gpu, monkeypatch):
+    def unchecked(*_):
+        raise AssertionError("unchecked rules were run")
+
+    for backend in (Cpu, Cuda):
+        usual = backend.launcher
+        monkeypatch.setattr(
+            backend,
+            "launcher",
+            lambda own, *arrays, usual=usual: (usual if isinstance(own, CheckedCpu) else unchecked)(
+                own, *arrays
+            ),
+        )
+    Path("far.py").write_text(
+        "from toys import *\n"
+        "def far(match, seat, out): out[10**9] = 1\n"
+        "bad = game('bad', seats=pair(3), fields={'stones': np.int32}, start=nim_start, step=nim_step,\n"
+        "    views={'far-v1': View(floats(12), far)})"
+    )
+    assert choose_devices("auto", open_game("far.py:bad"), ["random"]).simulation == CPU
+    with pytest.raises(arena.InputError, match="a bad index"):
+        arena.train(game="far.py:bad", steps=1)
 
 
 @pytest.mark.gpu

@@ -94,7 +94,7 @@ def test_a_gpu_gets_larger_batches_unless_they_are_given(monkeypatch):
         config = plan_league("tron", keys).config
         return config.run.matches, config.learners["main"].settings.minibatch
 
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr("arena.config.defaults.may_simulate_on_a_gpu", lambda wanted: wanted != "cpu")
     assert sizes() == (16_384, 32_768)
     assert sizes(**{"run.device": "cpu"}) == (4096, 8192)
     assert sizes(**{"run.matches": 100}) == (100, 8192)

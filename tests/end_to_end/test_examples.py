@@ -115,10 +115,13 @@ def test_stable_baselines_trains_on_one_seat_and_is_rated():
     assert players["stable_baselines"].elo > players["bot:random"].high
 
 
-def test_optuna_prunes_a_trial():
+def test_optuna_prunes_a_trial_that_does_not_learn(monkeypatch):
+    import optuna
     import tune
 
-    study = tune.main(
-        trials=4, steps=8000, overrides={"run.matches": 64, "learners.main.network.hidden": [16]}
-    )
-    assert {trial.state.name for trial in study.trials} == {"COMPLETE", "PRUNED"}
+    monkeypatch.setattr(tune, "RIVAL", "bot:random")
+    study = optuna.create_study(direction="maximize", pruner=optuna.pruners.MedianPruner(1, 1))
+    for rate in (1e-2, 1e-5):
+        study.enqueue_trial({"learning_rate": rate, "entropy": 0.01})
+    study.optimize(lambda trial: tune.objective(trial, 12_000, {"run.matches": 64}), 2)
+    assert [trial.state.name for trial in study.trials] == ["COMPLETE", "PRUNED"]

@@ -35,9 +35,11 @@ Request = tuple[Any, ...]
 
 
 def usual_count() -> int:
+    from arena.accel.machine import within_quota  # here, so that a worker does not load torch
+
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # those that torchrun started on this machine
-    return min((cores or 1) // ranks or 1, MOST_BY_DEFAULT)
+    return min(within_quota(cores or 1) // ranks or 1, MOST_BY_DEFAULT)
 
 
 class Workers:
