@@ -5,7 +5,7 @@ from gymnasium.spaces import Discrete
 
 from arena.game import Game, Rules, Seat
 
-from . import rules, starts
+from . import routes, rules, starts
 from .bots import BOTS
 from .controls import CONTROLS
 from .drawing import drawing
@@ -23,7 +23,7 @@ def _rules(options: ExploreOptions) -> Rules:
             Seat(f"agent_{seat}", Discrete(5), team="team", action_names=rules.ACTIONS)
             for seat in range(options.agents)
         ],
-        fields=rules.fields(height, width, options.agents),
+        fields=rules.fields(height, width, options.agents) | routes.fields(height, width, options.agents),
         tables={
             "walls": board.walls.astype(np.int8),
             "starts": board.starts.astype(np.int16),
@@ -35,7 +35,7 @@ def _rules(options: ExploreOptions) -> Rules:
         resample=rules.resample,
         plays_illegal_actions=True,
         metrics=["coverage", "steps_to_90", "overlap", *["success"] * options.goal],
-        views=views(height, width),
+        views=views(height, width) | {"routes-v1": routes.view(options.sight)},
         bots=BOTS,
         drawing=drawing(height, width),
         controls=CONTROLS,

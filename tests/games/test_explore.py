@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 import arena
 from arena.sim.catalogue import open_game
 from arena.sim.single import SingleMatch
+from arena_games.explore import routes
 from arena_games.explore.maps import parse_map
-from arena_games.explore.rules import MARGIN, OPEN, UNSEEN
+from arena_games.explore.rules import MARGIN, OPEN, UNSEEN, WALL
 from arena_games.explore.views import FAR, TEAM
 
 HOUSE = "########\n#S.#..G#\n#S...#.#\n########\n"
@@ -117,11 +118,43 @@ def test_nothing_unseen_reaches_a_view_a_mask_or_a_bot(seed, ticks):
     records["ground"][1] ^= records["known"][1] == UNSEEN
     records["open_cells"][1] += 50
     records["coverage"][1] /= 2
-    evidence = [sim.observe(view, rows, everyone)[0] for view in ("local-v1", "map-v1")]
+    evidence = [sim.observe(view, rows, everyone)[0] for view in ("local-v1", "map-v1", "routes-v1")]
     for one, other in (own.chunk(2) for own in [*evidence, sim.legal(rows)]):
         assert one.equal(other)
     for bot in ("frontier", "coordinated"):
         assert sim.bot_actions(bot, rows, everyone)[:4].equal(sim.bot_actions(bot, rows, everyone)[4:])
+
+
+@settings(max_examples=10)
+@given(seed=seeds, ticks=st.integers(0, 40))
+def test_routes_count_the_unseen_cells_along_shortest_paths(seed, ticks):
+    sim, rows = started(single("default").spec, 1, seed)
+    for _ in range(ticks):
+        sim.submit(rows, rows >= 0, sim.bot_actions("random", rows, rows >= 0))
+        sim.step()
+    seen, record = sim.observe("routes-v1", rows, rows >= 0)[0][0].numpy(), sim.record(0)
+    start, passable = (record.row[0], record.column[0]), cells_of(record.known != WALL)
+    from_start, unseen = steps_from(start, passable), cells_of(record.known == UNSEEN)
+    for action, figures in enumerate(seen[routes.LOCAL : routes.SHARES].reshape(4, -1), start=1):
+        onward = steps_from(beside(start, action), passable)
+        steps = [1 + onward[cell] for cell in unseen & onward.keys() if 1 + onward[cell] == from_start[cell]]
+        sums = figures[[routes.FAR_SUM, routes.OTHERS + routes.FAR_SUM]]
+        assert (8 * sums / (1 - sums)).sum() == pytest.approx(sum(0.9**each for each in steps), rel=1e-3)
+        nearest = figures[[routes.NEAREST, routes.OTHERS + routes.NEAREST]].max()
+        assert nearest == pytest.approx(6 / (min(steps) + 5) if steps else 0)
+
+
+def cells_of(flags):
+    return set(map(tuple, np.argwhere(flags).tolist()))
+
+
+def steps_from(start, passable):
+    steps, queue = {start: 0} if start in passable else {}, [start] * (start in passable)
+    for cell in queue:
+        for following in {beside(cell, action) for action in range(1, 5)} & passable - steps.keys():
+            steps[following] = steps[cell] + 1
+            queue.append(following)
+    return steps
 
 
 @pytest.mark.parametrize(
