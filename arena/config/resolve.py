@@ -174,9 +174,10 @@ def _check_opponent(text: str, spec: GameSpec, learners: list[str]) -> None:
 
 
 def _check_bot(text: str, spec: GameSpec) -> None:
-    if text not in spec.bots:
+    known = [BOT * text.startswith(BOT) + bot for bot in spec.bots]
+    if text not in known:
         _refuse_bare_path(text)
-    spec.bot(text.removeprefix(BOT))
+        raise unknown("bot", text, known)
 
 
 def _refuse_bare_path(text: str) -> None:

@@ -48,9 +48,9 @@ class PlayerSource:
     @classmethod
     def find(cls, text: str, roles: Sequence[str] = (), any_role: bool = False) -> "PlayerSource":
         """Of a run, it takes the policy for one of those `roles`. This runs no code."""
-        search, guide = split_search(text)
-        source = cls(guide, Budget.parse(search.removeprefix(SEARCH)[:-1]) if search else None)
-        if search and (runs_code(guide) or guide.startswith(SEARCH) or guide.endswith((".py", ONNX))):
+        budget, guide = _budget_and_guide(text)
+        source = cls(guide, budget)
+        if budget and (runs_code(guide) or guide.startswith(SEARCH) or guide.endswith((".py", ONNX))):
             raise InputError(
                 f"{guide} cannot guide a search. A policy can, and so can one of the game's bots."
             )
@@ -101,10 +101,16 @@ class PlayerSource:
         return player_of(policy, spec, role, options.generator, options.greedy)
 
 
+def _budget_and_guide(text: str) -> tuple[Budget | None, str]:
+    search, guide = split_search(text)
+    return Budget.parse(search.removeprefix(SEARCH).removesuffix(":")) if search else None, guide
+
+
 def find_player(text: str, spec: GameSpec, role: str) -> PlayerSource:
-    if split_search(text)[0]:
+    budget, name = _budget_and_guide(text)
+    if budget:
         require_searchable(spec)
-    if (name := split_search(text)[1]) in spec.bots and not Path(name).exists():
+    if name in spec.bots and not Path(name).exists():
         raise InputError(f"there is no run or file {name}. Did you mean 'bot:{name}'?")
     return PlayerSource.find(text, [role, spec.parent_role(role)])
 

@@ -76,8 +76,8 @@ def count_cell(
             out[first + BEST_SIGHT] = max(out[first + BEST_SIGHT], revealed / steps)
             if match.known[row, column] == UNSEEN:
                 first += 0 if match.nearest_agent[row, column] == seat else OTHERS
-                out[first + NEAR_SUM] += near
-                out[first + FAR_SUM] += far
+                out[first + NEAR_SUM] += np.float32(near)
+                out[first + FAR_SUM] += np.float32(far)
                 out[first + NEAREST] = max(out[first + NEAREST], 6 / (steps + 5))
                 out[first + FARTHEST] = steps
 
@@ -108,17 +108,22 @@ def follow_paths(match: Match, seat: int, sight: int, out: Any) -> None:
                 queued += 1
 
 
+def squash_in_place(out: Any, place: int, half: int) -> None:
+    amount: Any = np.float64(out[place])  # so that plain Python rounds as compiled code does
+    out[place] = squash(amount, half)
+
+
 def routes(sight: int) -> Callable[[Match, int, Any], None]:
     def observe(match: Match, seat: int, out: Any) -> None:
         local(match, seat, out)
         divide(match)
         follow_paths(match, seat, sight, out)
         for first in range(LOCAL, SHARES, PER_MOVE):
-            out[first + BEST_SIGHT] = squash(out[first + BEST_SIGHT], 3)
+            squash_in_place(out, first + BEST_SIGHT, 3)
             for whose in (first, first + OTHERS):
-                out[whose + NEAR_SUM] = squash(out[whose + NEAR_SUM], 1)
-                out[whose + FAR_SUM] = squash(out[whose + FAR_SUM], 8)
-                out[whose + FARTHEST] = squash(out[whose + FARTHEST], 12)
+                squash_in_place(out, whose + NEAR_SUM, 1)
+                squash_in_place(out, whose + FAR_SUM, 8)
+                squash_in_place(out, whose + FARTHEST, 12)
         total, most = 0, 0
         for agent in range(len(match.share)):
             total, most = total + match.share[agent], max(most, match.share[agent])

@@ -104,8 +104,8 @@ def test_psros_mixture_is_the_equilibrium_and_plays_as_one(cli):
     for bot in ("rock", "paper", "scissors"):
         played = json.loads(cli("match", RPS, "run:nash", f"bot:{bot}", "--matches", 2000, "--json").stdout)
         assert played["players"][0]["mean_return"] == pytest.approx(0, abs=0.15)
-    with pytest.raises(arena.InputError, match="mixture"):
-        arena.load("run:nash")
+    with pytest.raises(arena.InputError, match="not one policy"):
+        arena.load("run:nash").act({})
 
 
 def test_divergences_agree_with_torchs():

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
-from helpers import DATA, decisions, policy_digests, started
+from helpers import DATA, decisions, policy_digests, search_toy, started
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -186,3 +186,15 @@ def test_the_matches_in_progress_of_a_format_3_run_fit_the_record_that_tron_has_
     assert sim.restore(matches)
     assert sim.seeds.tolist() == matches["seeds"].tolist()
     assert sim.ticks.any()
+
+
+def test_a_format_4_run_with_patterns_guests_and_a_teacher_resumes_from_the_middle_of_imitating():
+    shutil.copytree(DATA / "run-format-4-search", "run")
+    seen = arena.make(search_toy("noughts")).reset(seed=0)[0]
+    assert arena.load("run:main-1").value(next(iter(seen.values()))) == pytest.approx(
+        EXPECTED_4["first_value"], abs=1e-5
+    )
+    ladder = arena.train(resume="run", game=search_toy("noughts"))
+    assert ladder.steps >= 1200 and {player.simulations for player in ladder.players} == {None, 2}
+    assert [player.name for player in ladder.players if player.kind == "guest"] == ["search:2:bot:random"]
+    assert policy_digests(DATA / "run-format-4-search").items() < policy_digests(Path("run")).items()
