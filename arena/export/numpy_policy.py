@@ -18,7 +18,6 @@ class Policy:
 
     def __init__(self, card: dict[str, Any], arrays: dict[str, Any]) -> None:
         self.card, self.arrays, self.view, self.role = card, arrays, card["view"], card["role"]
-        self.random = np.random.default_rng()
         self.reset()
 
     def reset(self) -> None:
@@ -31,10 +30,12 @@ class Policy:
         legal, numbers = self.mask(observation, info), list[Any]()
         for first, last in card["choices"]:
             logits = np.where(legal[first:last], outputs[first:last], -np.inf)
-            noise = 0 if greedy or card["by_action_values"] else self.random.gumbel(size=last - first)
+            noise = (
+                0 if greedy or card["by_action_values"] else np.random.default_rng().gumbel(size=last - first)
+            )
             numbers.append(np.argmax(logits + noise) + arrays["starts"][len(numbers)])
         if len(means := outputs[len(legal) : -1]):
-            means = means if greedy else self.random.normal(means, np.exp(arrays["log_spread"]))
+            means = means if greedy else np.random.default_rng().normal(means, np.exp(arrays["log_spread"]))
             numbers += list(
                 np.clip(arrays["centre"] + arrays["reach"] * means, arrays["low"], arrays["high"])
             )
