@@ -76,6 +76,7 @@ def example_position():
 
 def observe(position, seat=0):
     """What that seat sees, as the game's env gives it."""
+    position = np.array([position], FIELDS).view(np.recarray)[0]  # a view may keep notes in it for the tick
     seen = np.zeros({shape}, "{dtype}")
     with np.errstate(all="ignore"):
         {view}(position, seat, seen{tables})

@@ -89,7 +89,9 @@ def test_from_a_position_it_sees_and_moves_as_in_the_game(cli, game, view, netwo
         arena.make(game, view=view),
     )
     seen = env.reset(seed=0)[0][env.agents[0]]["observation"]
-    assert bot["observe"](bot["example_position"]())["observation"] == pytest.approx(seen, abs=1e-6)
+    position = bot["example_position"]()
+    assert bot["observe"](position)["observation"] == pytest.approx(seen, abs=1e-6)
+    assert position == bot["example_position"]()
     observations, _ = env.reset(seed=5)
     rival, first = arena.load("bot:hugger" if game == "tron" else "bot:random", seed=0), env.agents[0]
     for _ in range(12):

@@ -169,3 +169,8 @@ def test_a_programs_path_may_have_spaces(match, tmp_path):
     path.write_text(f"#!{sys.executable}\n" + (EXAMPLES / "tron_program.py").read_text())
     path.chmod(0o755)
     assert match("tron", f"cmd:{path}", "bot:random", "--matches", 2, "--move-time", 20)[0]["forfeits"] == {}
+
+
+@pytest.mark.parametrize(("game", "bot"), [("pong", "bot:tracker"), ("explore", "bot:frontier")])
+def test_a_pretrained_policy_beats_a_bot(match, game, bot):
+    assert match(game, f"pretrained:{game}", bot, "--matches", 40)[0]["low"] > 0.5
