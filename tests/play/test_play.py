@@ -107,7 +107,7 @@ def test_a_match_of_explore_waits_for_its_person(play):
         finish(window)
 
     (replay,) = play(person, "explore")
-    assert [own.name for own in replay.header.players] == ["you", *["bot:coordinated"] * 3]
+    assert [own.name for own in replay.header.players] == ["you", *["pretrained:explore"] * 3]
     assert {actions[0] for actions in replay.footage.actions} == {0}
 
 
