@@ -122,15 +122,19 @@ def _sizes_for_slow_players(
             f"run.matches: {label_of(slowest)} needs a process or a copy of itself for each of its matches, "
             f"and the limit is {MOST_COPIES}. Leave run.matches out, or lower it."
         )
-    ticks = max(8, min(128, math.ceil(DECISIONS_AN_UPDATE / limits[slowest])))
+    ticks = _ticks_an_update(limits[slowest])
     return {} if given else {("run", "matches"): limits[slowest], ("run", "ticks"): ticks}
+
+
+def _ticks_an_update(matches: int, movers_a_tick: float = 1) -> int:
+    return max(8, min(128, math.ceil(DECISIONS_AN_UPDATE / matches / movers_a_tick)))
 
 
 def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[Key, Any]]:
     usual = min(spec.most_matches, MOST_TRAINING_MATCHES)
     matches = config.run.matches if "matches" in config.run.model_fields_set else usual
     yield ("run", "matches"), max(matches, config.pairings())
-    yield ("run", "ticks"), max(8, min(128, math.ceil(DECISIONS_AN_UPDATE / matches / pace.movers_a_tick)))
+    yield ("run", "ticks"), _ticks_an_update(matches, pace.movers_a_tick)
     steps = min(config.run.steps or math.inf, (config.run.time or math.inf) * pace.decisions_a_second)
     rated = min(max(SHARE_A_PAIRING * steps, FEWEST_A_PAIRING), MOST_A_PAIRING) / pace.decisions_a_match
     yield ("rating", "matches"), max(1, min(32, round(rated)))

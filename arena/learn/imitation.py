@@ -72,7 +72,7 @@ class Imitator(GradientLearner):
 
     def update(self) -> None:
         rollout, scale, settings = self.rollout, self._return_scale, self.settings
-        values = rollout.values * scale.spread() + scale.mean
+        values = self._as_returns(rollout.values)
         returns = values + advantages(values, *rollout.history[1:], self.discount, TD_LAMBDA)
         scale.update(returns.view(-1, 1), rollout.complete.flatten())
         pool_statistics(self._context.communicator, [scale])
@@ -206,13 +206,14 @@ class DatasetImitator(Imitator):
             return lanes.view(self._lanes, RUN_LENGTH, *lanes.shape[1:]).transpose(0, 1)
 
         terminated = rows.get("terminated", np.zeros(count)) != 0
-        ended = terminated | (rows.get("truncated", np.zeros(count)) != 0)
+        truncated = rows.get("truncated", np.zeros(count)) != 0
+        ended = terminated | truncated
         for name in rows.keys() & {"match", "seat"}:
             ended[:-1] |= np.diff(rows[name]) != 0
         ended[RUN_LENGTH - 1 :: RUN_LENGTH] = True
         paid = rows.get(self._paid_by, np.zeros(count)).astype(np.float32)
         if self._paid_by == "placing":  # a time-out is an ending for a search
-            terminated = terminated | (rows.get("truncated", np.zeros(count)) != 0)
+            terminated = terminated | truncated
             paid = paid * terminated
         rollout.acted[1:], rollout.ended[1:], rollout.rewards[1:] = True, by_tick(ended), by_tick(paid)
         rollout.kept["legal"][1:] = by_tick(rows[MASK] != 0) if MASK in rows else True

@@ -62,9 +62,7 @@ class UsersPlayer(Player):
             return
         chosen = self._choose(sim, rows)
         if not sim.spec.plays_illegal_actions:
-            for slot in np.flatnonzero(~self._actions.allows(sim.legal(rows).cpu().numpy(), chosen)):
-                action = self._actions.decode(chosen[slot])
-                self.forfeit(sim, int(rows[slot]), f"chose the illegal action {action}")
+            self.forfeit_illegal(sim, rows, self._actions, sim.legal(rows), chosen)
         sim.submit(rows, torch.ones_like(rows, dtype=torch.bool), torch.from_numpy(chosen))
 
     @abstractmethod

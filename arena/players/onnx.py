@@ -4,7 +4,6 @@ import json
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -91,8 +90,7 @@ class OnnxPlayer(Player):
             for choice, span in enumerate(actions.spans):
                 chosen[:, choice] = sample(log_chances[span], self._generator).cpu()
         if not sim.spec.plays_illegal_actions:
-            for slot in np.flatnonzero(~actions.allows(legal.numpy(), chosen)):
-                self.forfeit(sim, int(rows[slot]), f"chose the illegal action {actions.decode(chosen[slot])}")
+            self.forfeit_illegal(sim, rows, actions, legal, chosen)
         sim.submit(rows, wanted, torch.from_numpy(chosen))
 
     def _run(self, given: dict[str, Tensor]) -> dict[str, Any]:

@@ -2,11 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.accel.machine import on_host
+from arena.sim.actions import Actions
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
@@ -64,6 +68,12 @@ class Player(ABC):
     def forfeit(self, sim: Simulator, row: int, reason: str) -> None:
         sim.resigned[divmod(row, len(sim.spec.seats))] = True
         self.forfeits[reason] += 1
+
+    def forfeit_illegal(
+        self, sim: Simulator, rows: Tensor, actions: Actions, legal: Tensor, chosen: NDArray[Any]
+    ) -> None:
+        for slot in np.flatnonzero(~actions.allows(legal.cpu().numpy(), chosen)):
+            self.forfeit(sim, int(rows[slot]), f"chose the illegal action {actions.decode(chosen[slot])}")
 
 
 class Bot(Player):
