@@ -1,6 +1,6 @@
 """The half of benchmarks/rail.py that runs in Flatland's own environment. It prints JSON, a line a result.
 
-python flatland_side.py traces EPISODES | speed | drive SCENARIOS PLAYER PYTHON SEEDS
+python flatland_side.py traces EPISODES | speed | scenarios LEVEL COUNT | drive SCENARIOS PLAYER PYTHON SEEDS
 """
 
 import json
@@ -26,7 +26,15 @@ from flatland.envs.timetable_utils import Line, Timetable
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples"))
 from flatland_bridge import Driver, scenario_of
 
-LEVELS = [(7, 2, 540), (10, 2, 900), (20, 3, 1800)]  # trains, cities, breakdown interval
+LEVELS = [  # width, height, trains, cities, breakdown interval
+    (30, 30, 7, 2, 540),
+    (30, 30, 10, 2, 900),
+    (30, 30, 20, 3, 1800),
+    (30, 35, 50, 3, 4500),
+    (35, 30, 80, 5, 7200),
+    (100, 80, 100, 25, 9000),
+    (100, 100, 200, 29, 18000),
+]
 # Sides are N, E, S and W, and a cell lists its pieces of track. One from a side to itself is a dead end.
 SIDINGS = [
     "EE EW+SW EW EW+ES EW WW",
@@ -60,10 +68,10 @@ def breakdowns(interval: float, shortest: int = 20, longest: int = 50) -> Any:
 
 
 def challenge(level: int, seed: int, observer: Any = None) -> Any:
-    trains, cities, interval = LEVELS[level]
+    width, height, trains, cities, interval = LEVELS[level]
     env = RailEnv(
-        30,
-        30,
+        width,
+        height,
         sparse_rail_generator(cities, False, max_rails_between_cities=2, max_rail_pairs_in_city=2),
         sparse_line_generator({1 / period: 0.25 for period in range(1, 5)}),
         trains,
@@ -204,6 +212,12 @@ def speed() -> Iterator[dict[str, Any]]:
         yield {"observation": name, "steps_per_second": steps / seconds, "scenarios": scenarios}
 
 
+def scenarios(level: str, count: str, first_seed: str = "1") -> Iterator[dict[str, Any]]:
+    """Lines of a scenario file, from Flatland's own generator."""
+    for seed in range(int(first_seed), int(first_seed) + int(count)):
+        yield scenario_of(challenge(int(level), seed), f"level {level}, seed {seed}")
+
+
 def drive(scenarios: str, player: str, python: str, seeds: str) -> Iterator[dict[str, Any]]:
     with Driver(player, python) as driver:
         for number, line in enumerate(Path(scenarios).read_text().splitlines()):
@@ -231,6 +245,7 @@ if __name__ == "__main__":
     jobs: dict[str, Any] = {
         "traces": lambda count: map(trace, range(int(count))),
         "speed": speed,
+        "scenarios": scenarios,
         "drive": drive,
     }
     for result in jobs[sys.argv[1]](*sys.argv[2:]):

@@ -1,13 +1,16 @@
-"""A Numba pipeline for helpers that only other compiled code calls. It leans on Numba's internals.
+"""Quicker compiling of helpers that only other compiled code calls. It leans on Numba's internals.
 
 Numba optimises each function and makes its machine code, and does both again inside every caller. Doing
 them once, in the kernel that links the helpers, saves a third of the wait.
 """
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.errors import NumbaError
 
 
 class _WithoutEngine:
@@ -43,3 +46,30 @@ class LinkOnly(Compiler):  # type: ignore[misc]
         super().__init__(
             typing_context, target, _Unoptimised(_WithoutEngine(target.codegen()), "helper"), *others
         )
+
+
+def share_signatures(helper: Any) -> Any:
+    """Make a jitted helper take constants and 32-bit integers as 64-bit ones, as Numba's arithmetic does.
+
+    Otherwise it is compiled again, with all that it calls, for each mix of those that it is called with.
+    """
+
+    if not hasattr(helper, "get_call_template"):  # the CUDA simulator compiles nothing
+        return helper
+    exactly = helper.get_call_template
+
+    def template_for(arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        try:
+            return exactly(
+                tuple(map(_widened, arguments)), {key: _widened(kind) for key, kind in keywords.items()}
+            )
+        except NumbaError:  # it may need a constant, say to index a tuple of mixed types
+            return exactly(arguments, keywords)
+
+    helper.get_call_template = template_for
+    return helper
+
+
+def _widened(kind: Any) -> Any:
+    plain = kind.literal_type if isinstance(kind, types.IntegerLiteral | types.BooleanLiteral) else kind
+    return types.int64 if plain == types.int32 else plain

@@ -21,12 +21,14 @@ from arena.players.player import Player
 from arena.sim.catalogue import names_code
 from arena.sim.devices import may_simulate_on_a_gpu
 from arena.sim.random_play import cell_states, usual_opening
-from arena.sim.spaces import leaves
+from arena.sim.spaces import Leaf, leaves
 from arena.sim.spec import GameSpec, Pace
 
 LARGEST_UNRESIZED = 96
 DECISIONS_AN_UPDATE = 2048
 MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late reward to reach its cause
+# Pictures are slow to draw, so a run has few. It needs its updates, and its first whole matches, sooner.
+MOST_MATCHES_WITH_PICTURES, PICTURES_AN_UPDATE = 16, 512
 FEWEST_A_PAIRING, MOST_A_PAIRING, SHARE_A_PAIRING = 500, 16_000, 0.02  # decisions, and of the run's
 FEWEST_FOR_A_SLOW_PLAYER, MOST_COPIES = 16, 256  # matches at once, in training
 SEATS_ON_A_GPU = 32_768  # at once. Fewer leave most of its threads idle
@@ -126,15 +128,21 @@ def _sizes_for_slow_players(
     return {} if given else {("run", "matches"): limits[slowest], ("run", "ticks"): ticks}
 
 
-def _ticks_an_update(matches: int, movers_a_tick: float = 1) -> int:
-    return max(8, min(128, math.ceil(DECISIONS_AN_UPDATE / matches / movers_a_tick)))
+def _ticks_an_update(matches: int, movers_a_tick: float = 1, decisions: int = DECISIONS_AN_UPDATE) -> int:
+    return max(8, min(128, math.ceil(decisions / matches / movers_a_tick)))
 
 
 def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[Key, Any]]:
-    usual = min(spec.most_matches, MOST_TRAINING_MATCHES)
+    pictures = any(_pictures(learner, spec) for learner in config.learners.values())
+    usual = min(spec.most_matches, MOST_MATCHES_WITH_PICTURES if pictures else MOST_TRAINING_MATCHES)
     matches = config.run.matches if "matches" in config.run.model_fields_set else usual
     yield ("run", "matches"), max(matches, config.pairings())
-    yield ("run", "ticks"), _ticks_an_update(matches, pace.movers_a_tick)
+    yield (
+        ("run", "ticks"),
+        _ticks_an_update(
+            matches, pace.movers_a_tick, PICTURES_AN_UPDATE if pictures else DECISIONS_AN_UPDATE
+        ),
+    )
     steps = min(config.run.steps or math.inf, (config.run.time or math.inf) * pace.decisions_a_second)
     rated = min(max(SHARE_A_PAIRING * steps, FEWEST_A_PAIRING), MOST_A_PAIRING) / pace.decisions_a_match
     yield ("rating", "matches"), max(1, min(32, round(rated)))
@@ -142,11 +150,15 @@ def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[K
     yield ("rating", "finalists"), 4 if rated >= 16 else 2 if rated >= 4 else 1
 
 
+def _pictures(learner: LearnerConfig, spec: GameSpec) -> list[Leaf]:
+    return [leaf for leaf in leaves(spec.views(str(learner.role))[str(learner.view)]) if leaf.is_picture()]
+
+
 def _learner_defaults(
     learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner]
 ) -> Iterator[tuple[Key, Any]]:
     role, network = str(learner.role), learner.network
-    pictures = [leaf for leaf in leaves(spec.views(role)[str(learner.view)]) if leaf.is_picture()]
+    pictures = _pictures(learner, spec)
     encoder = network.encoder if "encoder" in network.model_fields_set or not pictures else "conv"
     may_choose = encoder == "flat" and "encoder" not in network.model_fields_set and network.frames == 1
     if (encoder == "patterns" and not network.cell_states) or (

@@ -97,7 +97,10 @@ def _find_players_in(folder: Path, config: LeagueConfig, values: dict[str, Any])
         table |= {key: in_folder(folder, table[key]) for key in ("start_from", "imitate") if table.get(key)}
     if config.rating.bots:
         values["rating"]["bots"] = list(map(yardstick, config.rating.bots))
-    targets = [values.get("run", {}).get("stop_at"), *(each["until"] for each in values.get("lessons", ()))]
+    targets = [
+        values.get("run", {}).get("stop_at"),
+        *(each.get("until") for each in values.get("lessons", ())),
+    ]
     for target in (target for target in targets if target and target.get("against")):
         target["against"] = yardstick(str(target["against"]))
 

@@ -73,7 +73,8 @@ class Target(Table):
 
 class Lesson(Table):
     options: dict[str, Any] = Field(default_factory=dict)
-    until: Target
+    until: Target | None = None
+    """With none, training stays on this lesson."""
 
 
 class RunConfig(Table):
@@ -222,6 +223,13 @@ class LeagueConfig(Table):
     def rated_bots(self) -> list[str]:
         return [text.removeprefix(BOT) for text in self.rating.bots or [] if is_a_bot(text)]
 
+    @field_validator("lessons")
+    @classmethod
+    def _each_can_be_reached(cls, lessons: list[Lesson]) -> list[Lesson]:
+        if not all(lesson.until for lesson in lessons[:-1]):
+            raise ValueError("only the last lesson may leave out `until`.")
+        return lessons
+
     def _yardsticks(self) -> list[str]:
         rivals = [target.against for target in self.targets().values() if target.against]
         return [*(self.rating.bots or []), *rivals]
@@ -232,7 +240,9 @@ class LeagueConfig(Table):
 
     def targets(self) -> dict[str, Target]:
         """By their keys in the file."""
-        targets = {f"lessons.{number}.until": lesson.until for number, lesson in enumerate(self.lessons)}
+        targets = {
+            f"lessons.{number}.until": each.until for number, each in enumerate(self.lessons) if each.until
+        }
         return targets | ({"run.stop_at": self.run.stop_at} if self.run.stop_at else {})
 
     def bots_in_play(self) -> list[str]:

@@ -67,6 +67,7 @@ def policy_from(network: nn.Module, spec: GameSpec, role: str, view: str, encode
     policy = Policy.untrained(PolicyCard.for_seat(spec, role, view, shape, algorithm="imported"), 0)
     ours, width = policy.network, expected.shape[1]
     ours.head.weight.zero_()
+    ours.head.bias.zero_()
     if perceptron:
         _take_layers(policy, perceptron[1], space)
     else:

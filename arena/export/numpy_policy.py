@@ -86,6 +86,8 @@ class Policy:
         features = np.concatenate([vector.clip(-5, 5), *seen])
         for number in range(self.card["layers"]):
             features = self.linear(f"body.{number}.", features)
+            if self.card["layer_norm"]:
+                features = (features - features.mean()) / np.sqrt(features.var() + 1e-5)
             features = np.tanh(features) if self.card["activation"] == "tanh" else np.maximum(features, 0)
         if "memory.weight_ih" in arrays:
             state["memory"] = self.remember(features, self.state.get("memory", 0 * features))

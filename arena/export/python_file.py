@@ -115,7 +115,7 @@ def write_python(
 def _source(card: dict[str, Any], arrays: Arrays, spec: CompiledSpec | None = None) -> str:
     view, its_arrays = _view(spec, card["view"], card["role"]) if spec else ("", {})
     packed = io.BytesIO()
-    np.savez_compressed(packed, allow_pickle=False, **arrays, **its_arrays)
+    np.savez_compressed(packed, **arrays, **its_arrays)  # type: ignore[arg-type]
     runtime = inspect.getsource(numpy_policy).partition("\n")[2]
     data = f'ARRAYS = unpack("{base64.b64encode(packed.getvalue()).decode()}")'
     parts = [
@@ -147,7 +147,7 @@ def _card(policy: Policy, agent: str | None) -> dict[str, Any]:
             leaves[-1]["ranges"] = np.stack([starts, starts + counts], 1).tolist()
     return {
         **card.model_dump(include={"game", "role", "view"}),
-        **shape.model_dump(include={"activation", "frames", "seats"}),
+        **shape.model_dump(include={"activation", "frames", "seats", "layer_norm"}),
         "seat": card.place_of(agent),
         "layers": len(shape.hidden),
         "leaves": leaves,

@@ -267,7 +267,7 @@ class League:
         if self._config.run.stop_at:
             progress.reached = reached(self._config.run.stop_at, len(lessons))
         lesson = lessons[progress.lesson] if progress.lesson < len(lessons) and not progress.reached else None
-        if lesson and (passed := reached(lesson.until, progress.lesson)):
+        if lesson and lesson.until and (passed := reached(lesson.until, progress.lesson)):
             progress.lesson, progress.rollouts_before_lesson = progress.lesson + 1, progress.rollouts
             self._news.append(
                 f"Lesson {progress.lesson} of {len(lessons)} is passed: {passed.player} has {passed.marks}."

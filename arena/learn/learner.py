@@ -117,7 +117,9 @@ class Learner(Collector):
 
     def estimate_advantages(self, gae_lambda: float) -> None:
         """Fill in the `advantages` and `returns` of the batches to come."""
-        self._set_advantages(advantages(*self.rollout.history, self.discount, gae_lambda))
+        self.rollout.advantages.copy_(self._advantages(gae_lambda))
+        torch.add(self.rollout.advantages, self.rollout.values, out=self.rollout.returns)
+        self.policy.network.value_scale.copy_(torch.tensor([0, 1]))  # its values now mean returns
 
     def minibatches(self, size: int | None = None) -> Iterator[Batch]:
         """The rollout's decisions, shuffled. Every rank gets as many batches, so one may be empty."""
@@ -293,10 +295,8 @@ class Learner(Collector):
             ) from None
         self._restore_optimisers(saved)
 
-    def _set_advantages(self, estimates: Tensor) -> None:
-        self.rollout.advantages.copy_(estimates)
-        torch.add(estimates, self.rollout.values, out=self.rollout.returns)
-        self.policy.network.value_scale.copy_(torch.tensor([0, 1]))  # its values now mean returns
+    def _advantages(self, gae_lambda: float) -> Tensor:
+        return advantages(*self.rollout.history, self.discount, gae_lambda)
 
     def _restore_optimisers(self, saved: Mapping[str, Tensor]) -> None:
         for number, optimiser in enumerate(self._optimisers):

@@ -18,7 +18,7 @@ from arena.learn.gradient_learner import GradientLearner
 from arena.learn.learner import Evaluation, Learner, LearnerContext
 from arena.learn.losses import Losses, ppo_losses
 from arena.learn.optimiser import Adam
-from arena.learn.returns import advantages, standardised
+from arena.learn.returns import advantages, standardised, teammates_advantages
 from arena.learn.rollout import Batch, RolloutPlace
 from arena.learn.settings import LearnerSettings, Schedule, scheduled
 from arena.learn.statistics import pool_statistics
@@ -56,6 +56,8 @@ class PPOSettings(LearnerSettings):
     """The weight of a pull towards an earlier copy of the policy."""
     magnet_every: Count = Field(default=100, ge=1, le=10**9)
     """Updates between refreshes of that copy."""
+    team_spirit: Schedule = 0.0
+    """The weight of each teammate's advantage in a seat's own."""
 
 
 class PPO(GradientLearner):
@@ -105,6 +107,8 @@ class PPO(GradientLearner):
         self._entropy_bonus.fill_(self.scheduled(settings.entropy))
 
         self.estimate_advantages(settings.gae_lambda)
+        if team_spirit := self.scheduled(settings.team_spirit):
+            self.rollout.advantages += team_spirit * self._teammates_advantages()
         self._standardise_advantages_and_returns()
         for _ in range(settings.epochs):
             for batch in self.minibatches():
@@ -142,6 +146,14 @@ class PPO(GradientLearner):
             return output
         return output._replace(values=self._critic_network.heads(self._critic.features(batch))[1])
 
+    def _teammates_advantages(self) -> Tensor:
+        rollout, errors = self.rollout, self._advantages(gae_lambda=0)
+        rows, seats = self._rows.to(self.device), len(self._team_of_seat)
+        teams = (rows - rows % seats + self._team_of_seat[rows % seats]).unique(return_inverse=True)[1]
+        found = teammates_advantages(errors, rollout.acted, rollout.ended, teams, self.settings.gae_lambda)
+        found[0] = 0  # what followed a decision that was carried over lies in an earlier rollout
+        return found
+
     def _standardise_advantages_and_returns(self) -> None:
         rollout, scale = self.rollout, self._return_scale
         if scale:
@@ -177,6 +189,10 @@ class PPO(GradientLearner):
             # A rectified critic extrapolates: where every step costs, it takes what is new to be worse than
             # what is known, and the policy learns to keep still.
             table["settings"]["critic_activation"] = "tanh"
+        if encoder == "conv":
+            table["network"] = {"layer_norm": True}
+        if spec.pace and encoder == "conv":
+            table["settings"] |= {"learning_rate": [1e-3, 1e-4], "minibatch": 128}
         if not spec.actions(role).flags:
             table["settings"]["entropy"] = 0.0
         return table
@@ -190,12 +206,17 @@ class PPO(GradientLearner):
 
     @property
     def stack_key(self) -> Hashable | None:
-        return None if self._critic or self._return_scale else super().stack_key
+        return None if self._critic or self._return_scale or self.settings.team_spirit else super().stack_key
 
     def take_seats(self, spec: GameSpec, rows: int) -> None:
         if self._critic:
             self._critic_input.fit(spec)
         super().take_seats(spec, rows)
+        self._team_of_seat, self._rows = torch.tensor(spec.teams, device=self.device), torch.arange(rows)
+
+    def after_tick(self, sim: Simulator, rows: Tensor) -> None:
+        self._rows = rows
+        super().after_tick(sim, rows)
 
     def normalisers(self) -> list[Normaliser]:
         return super().normalisers() + ([self._critic_network.normaliser] if self._critic else [])
@@ -236,12 +257,12 @@ class PPO(GradientLearner):
         usual = usual and critic == "shared" and not settings.magnet
         return usual and cls is PPO and update_digest() == KERNELS_REPEAT
 
-    def estimate_advantages(self, gae_lambda: float) -> None:
+    def _advantages(self, gae_lambda: float) -> Tensor:
         if not self._by_kernels:
-            return super().estimate_advantages(gae_lambda)
+            return super()._advantages(gae_lambda)
         from arena.accel.mlp import kernel_advantages
 
-        return self._set_advantages(kernel_advantages(*self.rollout.history, self.discount, gae_lambda))
+        return kernel_advantages(*self.rollout.history, self.discount, gae_lambda)
 
     def minimise(self, batch: Batch, learning_rate: float) -> None:
         if not self._by_kernels:

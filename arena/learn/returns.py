@@ -33,6 +33,26 @@ def advantages(
     return found
 
 
+def teammates_advantages(errors: Tensor, acted: Tensor, ended: Tensor, teams: Tensor, decay: float) -> Tensor:
+    """How much better than expected each row's teammates fared after each tick.
+
+        advantage(t) = the teammates' errors that come to light after tick t + decay · advantage(t + 1)
+
+    `errors` holds each decision's delta, which comes to light at its row's next decision or ending. `teams`
+    is (rows,), with numbers below that of the rows. The rest are as for `advantages`.
+    """
+    news, pending = torch.zeros_like(errors), torch.zeros_like(errors[0])
+    revealed = ended | torch.cat([acted[1:], ended[-1:]])
+    for tick in range(len(errors)):
+        pending = pending + errors[tick]
+        news[tick] = pending * revealed[tick]
+        pending = pending - news[tick]
+    found = torch.zeros_like(news).index_add_(1, teams, news).index_select(1, teams) - news
+    for tick in reversed(range(len(errors) - 1)):
+        found[tick] += decay * found[tick + 1] * ~ended[tick]
+    return found
+
+
 def standardised(values: Tensor, counted: Tensor) -> Tensor:
     """To a mean of 0 and a standard deviation of 1 among those `counted`. The others become 0."""
     count = counted.sum().clamp(min=1)

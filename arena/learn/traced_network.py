@@ -82,12 +82,21 @@ class TracedNetwork:
         stored = [rollout.kept[name] for name in self._inputs]
         if rows is None:
             return network.encode(list(map(batch.gather, stored)) if self._prefix else batch.inputs)
-        acted = rollout.acted[:, rows]
+        acted, ended = rollout.acted[:, rows], rollout.ended[:, rows]
         indices = rollout.indices_of(rows)[acted]
-        encoded = network.encode([tensor.flatten(0, 1).index_select(0, indices) for tensor in stored])
-        features = encoded.new_zeros(*acted.shape, encoded.shape[1])
-        features[acted] = encoded
-        unrolled = network.unroll(
-            features, rollout.kept[self._memory][:, rows], acted, rollout.ended[:, rows]
+        *inputs, memories = (
+            tensor.flatten(0, 1).index_select(0, indices) for tensor in (*stored, rollout.kept[self._memory])
         )
-        return unrolled[rollout.complete[:, rows]]
+        # Each row's decisions are packed together, since a seat may act on few of the ticks.
+        places = (acted.cumsum(0) - 1)[acted], acted.nonzero()[:, 1]
+        longest = int(places[0].max()) + 1
+
+        def packed(by_decision: Tensor) -> Tensor:
+            return by_decision.new_zeros(longest, len(rows), *by_decision.shape[1:]).index_put(
+                places, by_decision
+            )
+
+        matches = packed((1 + ended.cumsum(0) - ended.long())[acted])
+        fresh = matches.diff(dim=0, prepend=matches[:1] - 1) != 0
+        unrolled = network.unroll(packed(network.encode(inputs)), packed(memories), fresh)
+        return unrolled[places][rollout.complete[:, rows][acted]]

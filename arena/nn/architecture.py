@@ -26,6 +26,7 @@ class Architecture(Table):
     """How many of its role's seats it tells apart, by an input for each."""
     grey: bool = False
     resize: tuple[Side, Side] | None = None
+    layer_norm: bool = False
 
     @property
     def code(self) -> str | None:
@@ -42,8 +43,8 @@ class Architecture(Table):
     def _coherent(self) -> Self:
         if self.code and ":" not in self.code:
             raise unknown("encoder", self.code, [*ENCODERS, "FILE.py:CLASS", "MODULE:CLASS"])
-        if self.encoder != "conv" and (self.grey or self.resize):
-            raise ValueError('grey and resize need encoder = "conv".')
+        if self.encoder != "conv" and (self.grey or self.resize or self.layer_norm):
+            raise ValueError('grey, resize and layer_norm need encoder = "conv".')
         if self.encoder == "patterns" and (self.frames > 1 or not self.hidden):
             raise ValueError('encoder = "patterns" needs one frame, and at least one hidden layer.')
         if self.code and self.frames > 1:

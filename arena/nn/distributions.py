@@ -44,6 +44,10 @@ class Distribution(nn.Module, ABC):
     def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
         """KL(this ‖ other): the mean over the rows."""
 
+    def first_outputs(self) -> Tensor:
+        """Of an untrained policy."""
+        return torch.zeros(self.outputs)
+
     def pick(self, outputs: Tensor, legal: Tensor, generator: torch.Generator | None) -> Tensor:
         return self.choose(self.parameters_from(outputs, legal), generator)
 
@@ -150,6 +154,13 @@ class Gaussian(Distribution):
         }
         for name, values in limits.items():
             self.register_buffer(name, torch.from_numpy(values).float(), persistent=False)
+
+    def first_outputs(self) -> Tensor:
+        """A control from 0 to 1 starts off, not half on: a car that half brakes never learns to drive."""
+        outputs = super().first_outputs()
+        from_off_to_on = (self.get_buffer("low") == 0) & (self.get_buffer("high") == 1)
+        outputs[-len(from_off_to_on) :][from_off_to_on] = -1
+        return outputs
 
     def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
         return outputs

@@ -7,12 +7,14 @@ from typing import Any, cast
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d
 
 from arena.errors import InputError
 from arena.nn.preprocessing import TensorSpec
 from arena.sim.spaces import SMALLEST_PICTURE, Leaf, Space, nested
 
 LARGEST_OUTPUT = 6  # cells a side
+FEW_CHANNELS = 4
 
 EncoderClass = Callable[..., nn.Module]
 
@@ -46,10 +48,27 @@ class Convolutions(nn.Module):
         self.features = channels * sides[0] * sides[1]
 
     def forward(self, grids: Tensor) -> Tensor:
-        features = grids.to(torch.float32, memory_format=torch.channels_last) * self.scale
-        for layer in self.layers:
-            features = layer(features).relu_()
-        return features.permute(0, 2, 3, 1).flatten(1)
+        first: Any = self.layers[0]
+        weight, bias = first.weight * self.scale, first.bias  # the grids would cost more to scale
+        above, beside = first.padding
+        if grids.shape[1] < FEW_CHANNELS and max(first.stride) > 1:
+            # The same sums, many times as fast: a CPU's convolutions work along the channels.
+            padded = nn.functional.pad(grids, (beside, beside, above, above))
+            features = conv2d(_in_blocks(padded, first.stride), _in_blocks(weight, first.stride), bias)
+        else:
+            numbers = grids.to(torch.float32, memory_format=torch.channels_last)
+            features = conv2d(numbers, weight, bias, first.stride, first.padding)
+        for layer in self.layers[1:]:
+            features = layer(features.relu_())
+        return features.relu_().permute(0, 2, 3, 1).flatten(1)
+
+
+def _in_blocks(grids: Tensor, block: tuple[int, int]) -> Tensor:
+    """Space to depth: each whole block of cells becomes one cell with more channels, of floats."""
+    (channels, height, width), (down, across) = grids.shape[1:], block
+    whole = grids[:, :, : height - height % down, : width - width % across]
+    blocks = whole.reshape(-1, channels, height // down, down, width // across, across)
+    return blocks.permute(0, 2, 4, 1, 3, 5).flatten(3).float().permute(0, 3, 1, 2)
 
 
 class UsersEncoder(nn.Module):

@@ -68,6 +68,7 @@ class Network(nn.Module):
         self.tells_seats_apart = architecture.seats > 0
         widths = [seen, *architecture.hidden]
         self.body = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        self._layer_norm = architecture.layer_norm
         self.activate = Tensor.tanh_ if architecture.activation == "tanh" else Tensor.relu_
         self.memory = nn.GRUCell(widths[-1], widths[-1]) if architecture.memory else None
         self.head = nn.Linear(widths[-1], outputs + 1)
@@ -208,21 +209,21 @@ class Network(nn.Module):
                 [features, *(eye(grid) for eye, grid in zip(self.eyes, grids, strict=True))], 1
             )
         for layer in self.body:
-            features = self.activate(layer(features))
+            features = layer(features)
+            if self._layer_norm:
+                features = nn.functional.layer_norm(features, features.shape[1:])
+            features = self.activate(features)
         return features
 
-    def unroll(self, features: Tensor, stored: Tensor, acted: Tensor, ended: Tensor) -> Tensor:
-        """Run the memory along (ticks, rows, ...) as `forward` did, and return what `heads` takes.
+    def unroll(self, features: Tensor, stored: Tensor, fresh: Tensor) -> Tensor:
+        """Run the memory along (decisions, rows, ...) as `forward` did, and return what `heads` takes.
 
-        It moves only where a row `acted`. At a row's first decision, and the first after its match has
-        `ended`, it takes up what was `stored` before that decision.
+        At a decision that is `fresh`, it takes up what was `stored` before that decision.
         """
         assert self.memory is not None
-        memory, stale, memories = stored[0], torch.ones_like(acted[0]), []
-        for tick, seen in enumerate(features.unbind()):
-            memory = torch.where(stale[:, None], stored[tick], memory)
-            memory = torch.where(acted[tick, :, None], self.memory(seen, memory), memory)
-            stale = (stale & ~acted[tick]) | ended[tick]
+        memory, memories = stored[0], []
+        for seen, before, is_fresh in zip(features, stored, fresh, strict=True):
+            memory = self.memory(seen, torch.where(is_fresh[:, None], before, memory))
             memories.append(memory)
         return features + torch.stack(memories)
 

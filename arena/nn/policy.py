@@ -153,6 +153,7 @@ class Policy:
     def untrained(cls, card: PolicyCard, seed: int) -> Self:
         distribution = card.distribution()
         network = Network.untrained(card.observation.build(), distribution.outputs, card.network, seed)
+        network.head.bias.data[:-1] = distribution.first_outputs()
         return cls(card, network, distribution)
 
     @classmethod

@@ -15,7 +15,7 @@ import numpy as np
 from arena.accel.compile_errors import explain
 from arena.accel.cuda_link import machine_code
 from arena.accel.jit import cached_if_possible
-from arena.accel.linking import LinkOnly
+from arena.accel.linking import LinkOnly, share_signatures
 from arena.errors import GameError, unknown
 from arena.sim.binding import Binder
 from arena.sim.driver import Body
@@ -56,7 +56,10 @@ class RulesBackend(ABC):
 
     def __init__(self, layout: object) -> None:
         flags = (numba.config.BOUNDSCHECK, numba.config.OPT, np.__version__)
-        self._binder = Binder(self._helper, salt=repr((self.cache_name, flags, layout)))
+        self._binder = Binder(
+            lambda function: share_signatures(self._helper(function)),
+            salt=repr((self.cache_name, flags, layout)),
+        )
         self._layout, self._kernels = layout, dict[Body, Any]()
 
     def kernel(self, body: Body) -> Any:

@@ -23,13 +23,15 @@ def _rules(options: ExploreOptions) -> Rules:
             Seat(f"agent_{seat}", Discrete(5), team="team", action_names=rules.ACTIONS)
             for seat in range(options.agents)
         ],
-        fields=rules.fields(height, width, options.agents) | routes.fields(height, width, options.agents),
+        fields=rules.fields(height, width, options.agents)
+        | routes.fields(height, width, options.agents)
+        | {"walled_off": np.int32},
         tables={
             "walls": board.walls.astype(np.int8),
             "starts": board.starts.astype(np.int16),
             "goals": (board.goals if options.goal else board.starts[:1]).astype(np.int16),
         },
-        start=starts.begin(layout, options.goal, options.sight, max_steps),
+        start=starts.begin(layout, options.goal, options.sight, max_steps, options.shrink()),
         step=rules.play(options.sight, options.reward == "team"),
         max_ticks=max_steps,
         resample=rules.resample,

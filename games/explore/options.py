@@ -12,6 +12,9 @@ from .maps import MAX_SIDE, Map, blank_map, parse_map
 class ExploreOptions(Options):
     agents: int = Field(default=4, ge=1, le=8, description="the size of the team")
     size: int = Field(default=20, ge=10, le=MAX_SIDE, description="the side of a generated map")
+    smallest: int | None = Field(
+        default=None, ge=10, le=MAX_SIDE, description="each map has a side from this up to size"
+    )
     layout: Literal["open", "scattered", "rooms"] = Field(
         default="rooms", description="open, scattered or rooms"
     )
@@ -29,6 +32,10 @@ class ExploreOptions(Options):
     def board(self) -> Map:
         return blank_map(self.size) if self.map is None else parse_map(self.map)
 
+    def shrink(self) -> int:
+        """How much shorter than `size` a side may be."""
+        return self.size - self.smallest if self.smallest and self.map is None else 0
+
     @field_validator("map")
     @classmethod
     def _readable(cls, text: str | None) -> str | None:
@@ -38,6 +45,10 @@ class ExploreOptions(Options):
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
+        if self.shrink() < 0:
+            raise ValueError(
+                f"smallest is {self.smallest}, but size is only {self.size}. Raise size, or lower smallest."
+            )
         board = self.board()
         # With neither marked, the goal takes one of the cells that agents could start on.
         room = len(board.starts) - (self.goal and not {"S", "G"} & set(board.marks.flat))

@@ -162,7 +162,7 @@ def resample(match: Match, seat: int) -> None:
     for row in range(MARGIN, height - MARGIN):
         for column in range(MARGIN, width - MARGIN):
             unseen += match.known[row, column] == UNSEEN
-    seen = (height - 2 * MARGIN) * (width - 2 * MARGIN) - unseen
+    seen = (height - 2 * MARGIN) * (width - 2 * MARGIN) - match.walled_off - unseen
     surely_open = random_below(match, unseen)  # or the match would have ended
     match.open_cells = match.seen_cells
     for row in range(MARGIN, height - MARGIN):

@@ -15,7 +15,7 @@ RING_ROW = (-1, -1, 0, 1, 1, 1, 0, -1)
 RING_COLUMN = (0, 1, 1, 1, 0, -1, -1, -1)
 
 
-def leave_open(match: Match) -> None:
+def leave_open(match: Match, height: int, width: int) -> None:
     pass
 
 
@@ -33,8 +33,7 @@ def would_divide(match: Match, row: int, column: int) -> bool:
     return groups > 1
 
 
-def scatter(match: Match) -> None:
-    height, width = match.ground.shape[0] - 2 * MARGIN, match.ground.shape[1] - 2 * MARGIN
+def scatter(match: Match, height: int, width: int) -> None:
     wanted = height * width * OBSTACLES // 100
     while wanted:
         row, column = MARGIN + random_below(match, height), MARGIN + random_below(match, width)
@@ -58,8 +57,7 @@ def push(match: Match, waiting: int, top: int, left: int, height: int, width: in
     return waiting + 2
 
 
-def divide_into_rooms(match: Match) -> None:
-    height, width = match.ground.shape[0] - 2 * MARGIN, match.ground.shape[1] - 2 * MARGIN
+def divide_into_rooms(match: Match, height: int, width: int) -> None:
     waiting = push(match, 0, MARGIN, MARGIN, height, width)
     while waiting:
         waiting -= 2
@@ -93,17 +91,24 @@ def free_cell(match: Match, places: Any) -> tuple[int, int]:
             return row, column
 
 
-def begin(layout: Callable[[Match], None], goal: bool, sight: int, max_steps: int) -> Callable[..., None]:
-    """The tables hold the fixed `walls`, and the cells that may be `starts` and `goals`."""
+def begin(
+    layout: Callable[[Match, int, int], None], goal: bool, sight: int, max_steps: int, shrink: int
+) -> Callable[..., None]:
+    """The tables hold the fixed `walls`, and the cells that may be `starts` and `goals`.
+
+    Up to `shrink` rows and columns are walled off. Small maps come more often, as their matches are short.
+    """
 
     def start(match: Match, tables: Any) -> None:
-        height, width = tables.walls.shape
-        for row in range(height + 2 * MARGIN):
-            for column in range(width + 2 * MARGIN):
+        cut = max(random_below(match, shrink + 1), random_below(match, shrink + 1)) if shrink else 0
+        height, width = tables.walls.shape[0] - cut, tables.walls.shape[1] - cut
+        match.walled_off = tables.walls.size - height * width
+        for row in range(match.ground.shape[0]):
+            for column in range(match.ground.shape[1]):
                 inside = MARGIN <= row < MARGIN + height and MARGIN <= column < MARGIN + width
                 match.ground[row, column] = tables.walls[row - MARGIN, column - MARGIN] if inside else WALL
                 match.known[row, column] = UNSEEN if inside else WALL
-        layout(match)
+        layout(match, height, width)
         for row in range(MARGIN, MARGIN + height):
             for column in range(MARGIN, MARGIN + width):
                 match.open_cells += 1 if match.ground[row, column] == OPEN else 0

@@ -1,4 +1,4 @@
-"""The bots: one that ignores the other trains, and one that plans them all."""
+"""The bots: one that ignores the other trains, one that only avoids gridlock, and one that plans them all."""
 
 from typing import Any
 
@@ -6,10 +6,12 @@ import numpy as np
 
 from arena.game import Match, random_below
 
+from . import gridlock
 from .dispatch import onward_action
+from .forecast import follow_usual_route, will_run
 from .rules import LEFT, RIGHT, STOP, on_map
 from .timetabling import NONE, clear_plans, plan_train
-from .track import FAR, LEFTMOST, is_fork, nearer
+from .track import FAR, LEFTMOST, RIGHTMOST, is_fork, nearer
 
 ORDERS = 160  # of priority, that the planner tries
 RESERVE = 120  # steps before the end. An arrival later than this may not survive a few breakdowns.
@@ -29,6 +31,28 @@ def towards(match: Match, seat: int, following: int) -> int:
 
 def shortest(match: Match, seat: int) -> int:
     return towards(match, seat, nearer(match, match.goal[seat], match.node[seat]))
+
+
+def is_safe(match: Match, seat: int, first: int) -> bool:
+    """Whether or not the lower seats move."""
+    trial = len(match.route) - 1
+    follow_usual_route(match, seat, first, trial)
+    gridlock.check(match, seat, trial, False)
+    return bool(match.gridlocked <= match.gridlocked_now) and gridlock.may_take(match, seat, first)
+
+
+def cautious(match: Match, seat: int) -> int:
+    """It takes its usual route, or else the other branch, whenever that adds no gridlock."""
+    gridlock.assess(match)
+    goal, node = match.goal[seat], match.node[seat]
+    usual = int(match.onward[goal, node])
+    if not usual or not will_run(match, seat):
+        return STOP
+    if is_safe(match, seat, usual):
+        return towards(match, seat, usual)
+    other = int(match.leads[node, LEFTMOST] + match.leads[node, RIGHTMOST] - usual)
+    has_choice = on_map(match, seat) and other != usual and match.distance[goal, other] < FAR
+    return towards(match, seat, other) if has_choice and is_safe(match, seat, other) else STOP
 
 
 def plan_in_order(match: Match) -> int:
@@ -99,4 +123,4 @@ def planner(match: Match, seat: int) -> int:
     return towards(match, seat, match.visit_node[visit])
 
 
-BOTS = {"shortest": shortest, "planner": planner}
+BOTS = {"shortest": shortest, "cautious": cautious, "planner": planner}

@@ -172,7 +172,7 @@ def connect(match: Match, tables: Any, city: int, end: int, track: int, cities: 
 
 def generate_map(match: Match, tables: Any) -> bool:
     """False if the attempt failed. Each city first joins an earlier one, so the map is in one piece."""
-    cities, laid = len(match.city_row), 0
+    cities, laid = match.cities, 0
     for row in range(match.grid.shape[0]):
         for column in range(match.grid.shape[1]):
             match.grid[row, column], match.built_up[row, column] = 0, False

@@ -1,7 +1,7 @@
 """A tick of the match: who is asked, what they are paid, and when it ends."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,25 @@ from .rules import DONE, FORWARD, LEFT, NOTHING, READY, RIGHT, STOP, on_map, run
 from .track import AHEAD, FAR, LEFTMOST, RIGHTMOST, is_fork
 
 PAUSE = 3  # steps until a train that chose to stop is asked again
-ARRIVAL, DEADLOCK = 1.0, -2.0
-# Without these a train loses nothing by being in the way, and pairs of them wait for one another for ever.
-STRANDED = -1.0  # for being under way at the end
-TOLL = -1.0  # for a whole match on the map
+
+
+class Prices(NamedTuple):
+    """Beside 1 for arriving."""
+
+    deadlock: float
+    stranded: float
+    """For being under way at the end."""
+    toll: float
+    """For a whole match on the map."""
+    lateness: float
+    """For being a whole match late."""
+
+
+PRICES = {
+    # A train that counts only its own reward must lose by being in the way, or pairs wait for ever.
+    "shaped": Prices(deadlock=-2.0, stranded=-1.0, toll=-1.0, lateness=-1.0),
+    "arrivals": Prices(deadlock=-1.0, stranded=-0.2, toll=-0.3, lateness=-0.3),
+}
 
 
 def fields(seats: int) -> dict[str, Any]:
@@ -68,7 +83,7 @@ def ask_at_choices(match: Match, seat: int, now: int) -> None:
             match.legal[seat, RIGHT] = lost or match.distance[goal, right] < FAR
 
 
-def settle_accounts(match: Match, shaped: bool) -> None:
+def settle_accounts(match: Match, shaped: bool, if_stranded: float) -> None:
     """As at the last step, however early nothing could move any more."""
     arrived, stuck, total = 0, 0, 0
     for seat in range(match.trains):
@@ -76,7 +91,7 @@ def settle_accounts(match: Match, shaped: bool) -> None:
             late = min(match.latest[seat] - match.last_step - travel_time(match, seat), 0)
             match.penalty[seat] = late if on_map(match, seat) else -travel_time(match, seat)
             stranded = on_map(match, seat) and not match.stuck[seat]
-            match.reward[seat] += (STRANDED if stranded else 0) if shaped else match.penalty[seat]
+            match.reward[seat] += (if_stranded if stranded else 0) if shaped else match.penalty[seat]
         arrived += 1 if match.state[seat] == DONE else 0
         stuck += 1 if match.stuck[seat] else 0
         total += max(match.penalty[seat], -match.last_step)
@@ -86,7 +101,10 @@ def settle_accounts(match: Match, shaped: bool) -> None:
         match.outcome[seat] = match.normalised_score
 
 
-def play(ask: Callable[[Match, int, int], None], shaped: bool, end_early: bool) -> Callable[[Match], None]:
+def play(ask: Callable[[Match, int, int], None], reward: str, end_early: bool) -> Callable[[Match], None]:
+    shaped = reward in PRICES
+    deadlock, stranded, toll, lateness = PRICES[reward if shaped else "shaped"]
+
     def step(match: Match) -> None:
         now, hope, travelling = match.tick + 1, False, False
         for seat in range(match.trains):
@@ -100,17 +118,17 @@ def play(ask: Callable[[Match, int, int], None], shaped: bool, end_early: bool) 
                 if match.wants[seat] and not match.blocked[seat]:
                     match.moved_at[seat] = now
                 if shaped and match.stuck[seat] and not match.settled[seat]:
-                    match.reward[seat], match.settled[seat] = DEADLOCK, True
+                    match.reward[seat], match.settled[seat] = deadlock, True
                 if shaped and on_map(match, seat) and not match.stuck[seat]:
-                    match.reward[seat] = TOLL / match.last_step
+                    match.reward[seat] = toll / match.last_step
                 hope, travelling = hope or not is_hopeless(match, seat), True
                 ask(match, seat, now)
             elif not match.done[seat]:
                 match.done[seat], match.penalty[seat] = True, min(match.latest[seat] - now, 0)
                 late = match.penalty[seat]
-                match.reward[seat] = ARRIVAL + late / match.last_step if shaped else late
+                match.reward[seat] = 1 - lateness * late / match.last_step if shaped else late
         match.over = now >= match.last_step or not (hope if end_early else travelling)
         if match.over:
-            settle_accounts(match, shaped)
+            settle_accounts(match, shaped, stranded)
 
     return step

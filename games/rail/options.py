@@ -26,11 +26,16 @@ LEVELS = [
     Level(30, 30, 20, 3, 1800),
     Level(30, 35, 50, 3, 4500),
     Level(35, 30, 80, 5, 7200),
+    Level(100, 80, 100, 25, 9000),
+    Level(100, 100, 200, 29, 18_000),
 ]
 
 
 class RailOptions(Options):
-    level: int = Field(default=0, ge=0, le=4, description="the challenge's size of map and traffic")
+    level: int = Field(
+        default=0, ge=0, le=len(LEVELS) - 1, description="the challenge's size of map and traffic"
+    )
+    mixed: bool = Field(default=False, description="each match has the traffic of any level up to that")
     trains: int | None = Field(default=None, ge=1, le=MAX_TRAINS, description="in place of the level's")
     size: int | None = Field(
         default=None, ge=30, le=MAX_SIDE, description="a square, in place of the level's"
@@ -39,13 +44,21 @@ class RailOptions(Options):
     scenarios: TextFile | None = Field(default=None, description="a scenario file, in place of all those")
     breakdowns: bool = Field(default=True, description="trains break down")
     ask: Literal["choices", "always"] = Field(default="choices", description="at choices, or always")
-    reward: Literal["shaped", "flatland"] = Field(default="shaped", description="shaped, or flatland")
+    reward: Literal["shaped", "arrivals", "flatland"] = Field(
+        default="shaped", description="shaped, arrivals or flatland"
+    )
     end_early: bool = Field(default=True, description="end once nothing can move again")
 
     def generated(self) -> Level:
         sides = {"width": self.size, "height": self.size}
         given = sides | {"trains": self.trains, "cities": self.cities}
         return LEVELS[self.level]._replace(**{key: own for key, own in given.items() if own is not None})
+
+    def drawn(self) -> list[Level]:
+        """The traffic that a match may have. The last is the heaviest."""
+        most = self.generated()
+        lighter = LEVELS[: self.level] if self.mixed else []
+        return [*(own for own in lighter if own.trains <= most.trains and own.cities <= most.cities), most]
 
     @field_validator("scenarios")
     @classmethod

@@ -36,7 +36,7 @@ def draw_journey(match: Match, seat: int, source: int, destination: int) -> bool
 
 def draw_journeys(match: Match) -> bool:
     """In pairs, one each way between two cities. False if some target cannot be reached."""
-    cities, source, destination = len(match.city_row), 0, 0
+    cities, source, destination = match.cities, 0, 0
     for seat in range(match.trains):
         source, destination = destination, source
         if seat % 2 == 0:
@@ -49,7 +49,7 @@ def draw_journeys(match: Match) -> bool:
 
 def draw_timetable(match: Match) -> None:
     """By the challenge's formulas, in integers."""
-    trains, cities, total, longest = match.trains, len(match.city_row), 0, 0
+    trains, cities, total, longest = match.trains, match.cities, 0, 0
     for seat in range(trains):
         total, longest = total + travel_time(match, seat), max(longest, travel_time(match, seat))
     ceiling = 3 * (8 * (match.grid.shape[0] + match.grid.shape[1]) + 8 * trains // cities)
@@ -63,7 +63,8 @@ def draw_timetable(match: Match) -> None:
 
 
 def generated(match: Match, tables: Any) -> None:
-    match.trains, match.interval = len(match.node), tables.interval[0]
+    traffic = tables.traffic[random_below(match, len(tables.traffic)) if len(tables.traffic) > 1 else 0]
+    match.trains, match.cities, match.interval = traffic[0], traffic[1], traffic[2]
     match.shortest_repair, match.longest_repair = SHORTEST_REPAIR, LONGEST_REPAIR
     while True:
         if generate_map(match, tables):

@@ -92,6 +92,10 @@ def build_graph(match: Match, tables: Any) -> None:
         match.leads[node, AHEAD] = leftmost if leftmost == rightmost else ahead
 
 
+def leads_to(match: Match, node: int, following: int) -> bool:
+    return bool(match.leads[node, LEFTMOST] == following or match.leads[node, RIGHTMOST] == following)
+
+
 def add_target(match: Match, cell: int) -> int:
     """Its number. The first time, every node's distance to it is measured."""
     for known in range(match.targets):
@@ -110,8 +114,7 @@ def add_target(match: Match, cell: int) -> int:
         taken += 1
         behind = 4 * beside(match, node >> 2, (node + 2) & 3)
         for earlier in range(behind, behind + 4):
-            leads_here = match.leads[earlier, LEFTMOST] == node or match.leads[earlier, RIGHTMOST] == node
-            if leads_here and match.distance[goal, earlier] == FAR:
+            if leads_to(match, earlier, node) and match.distance[goal, earlier] == FAR:
                 match.distance[goal, earlier], match.queue[queued] = match.distance[goal, node] + 1, earlier
                 queued += 1
     return goal

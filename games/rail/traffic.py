@@ -12,12 +12,13 @@ from .track import FAR, LEFTMOST, RIGHTMOST, against, is_fork, nearer
 # Which oncoming trains a detour keeps out of the way of.
 BOUND, IN_TIME, ALL = range(3)
 MARGIN = 2  # steps
+BY_SHORTEST_PATHS, BY_ROUTES = 1, -1  # how the claims were made
 
 
 def fields(cells: int) -> dict[str, Any]:
     nodes = 4 * (cells + 1)
     return {
-        "surveyed": np.int32,  # the tick that the rest is for, plus 1
+        "surveyed": np.int32,  # the tick that the rest is for, plus 1, signed by how it was made
         "searches": np.int32,
         "searched": (np.int32, nodes),
         "claims": (np.int16, nodes),  # how many will enter each node
@@ -27,6 +28,11 @@ def fields(cells: int) -> dict[str, Any]:
     }
 
 
+def route_fields(seats: int, longest: int) -> dict[str, Any]:
+    """The nodes to come, with a row for each train. The last row is for a route on trial."""
+    return {"route_length": (np.int32, seats + 1), "route": (np.int16, (seats + 1, longest))}
+
+
 def until_next_cell(match: Match, seat: int) -> int:
     """In steps. A train off the map has first to enter."""
     return int(
@@ -34,21 +40,34 @@ def until_next_cell(match: Match, seat: int) -> int:
     )
 
 
-def survey(match: Match) -> None:
-    if match.surveyed == match.tick + 1:
-        return
-    match.surveyed = match.tick + 1
+def spare_steps(match: Match, seat: int, moves: int) -> int:
+    """How long before the match's end the train would arrive, that many moves away, if nothing held it."""
+    return int(match.last_step - match.tick - until_next_cell(match, seat) - (moves - 1) * match.period[seat])
+
+
+def clear_claims(match: Match) -> None:
     for node in range(4 * match.cells):
         match.claims[node], match.bound[node] = 0, False
+
+
+def add_claim(match: Match, seat: int, node: int, steps: int, bound: bool) -> None:
+    if match.claims[node] == 0 or steps < match.soonest[node]:
+        match.soonest[node], match.claimant[node] = min(steps, FAR), seat
+    match.claims[node] += 1
+    match.bound[node] |= bound
+
+
+def survey(match: Match) -> None:
+    if match.surveyed == BY_SHORTEST_PATHS * (match.tick + 1):
+        return
+    match.surveyed = BY_SHORTEST_PATHS * (match.tick + 1)
+    clear_claims(match)
     for seat in range(match.trains):
         goal, node, steps, bound = match.goal[seat], int(match.node[seat]), until_next_cell(match, seat), True
         while on_map(match, seat) and not match.stuck[seat] and 0 < match.distance[goal, node] < FAR:
             bound = bound and not is_fork(match, node)
             node = nearer(match, goal, node)
-            if match.claims[node] == 0 or steps < match.soonest[node]:
-                match.soonest[node], match.claimant[node] = min(steps, FAR), seat
-            match.claims[node] += 1
-            match.bound[node] |= bound
+            add_claim(match, seat, node, steps, bound)
             steps += match.period[seat]
 
 

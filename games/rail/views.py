@@ -1,4 +1,4 @@
-"""What a train sees. Both views keep their shape on any map. docs/rail.md lists every number."""
+"""The default view: what lies along each branch's shortest path. docs/rail.md lists every number."""
 
 from typing import Any
 
@@ -7,16 +7,13 @@ from gymnasium.spaces import Box
 
 from arena.game import Match, View
 
-from .rules import BROKEN, MOVING, READY, WAITING, on_map
-from .track import FAR, LEFTMOST, RIGHTMOST, against, is_fork, nearer
-from .traffic import ALL, detour, opposing, survey, until_next_cell
+from .rules import MOVING, READY, WAITING, on_map
+from .track import FAR, RIGHTMOST, against, is_fork, leads_to, nearer
+from .traffic import ALL, detour, opposing, spare_steps, survey, until_next_cell
 
 OWN, PER_BRANCH = 22, 37
 # Where each group begins within a branch.
 DETOURS, FACING, CONFLICT, FOLLOWED, BLOCKED = 4, 13, 20, 29, 34
-
-PLANE_SIDE = 36
-TRACK, HEADINGS, TROUBLE, ROUTE, SELF, CLOCK = 0, 4, 8, 9, 10, 11
 
 
 def squash(amount: int, half: int) -> float:
@@ -27,11 +24,6 @@ def squash(amount: int, half: int) -> float:
 def near(amount: int) -> float:
     """1 at 0, falling towards the 0 that stands for none at all."""
     return 6 / (amount + 6)
-
-
-def spare_steps(match: Match, seat: int, moves: int) -> int:
-    """How long before the match's end the train would arrive, that many moves away, if nothing held it."""
-    return int(match.last_step - match.tick - until_next_cell(match, seat) - (moves - 1) * match.period[seat])
 
 
 def moves_left(match: Match, seat: int) -> int:
@@ -87,12 +79,12 @@ def describe_conflict(match: Match, seat: int, reverse: int, moves: int, forks: 
     out[3], out[4], out[5] = near(match.soonest[reverse]), match.state[other] != MOVING, other < seat
 
 
-def along_the_route(match: Match, seat: int, first: int, out: Any) -> None:
-    """What lies on the shortest path from that exit."""
-    goal, node, following = match.goal[seat], int(match.node[seat]), first
+def along_the_route(match: Match, seat: int, out: Any) -> None:
+    """What lies on the route that is on trial."""
+    trial, node = len(match.route) - 1, int(match.node[seat])
     moves, forks, its_forks, facing, followed, opposed, lead, is_over = 0, 0, 0, 0, 0, 0, FAR, False
-    while match.distance[goal, node] > 0:
-        moves += 1
+    while moves < match.route_length[trial]:
+        following, moves = int(match.route[trial, moves]), moves + 1
         reverse, other = against(node, following), match.occupant[following >> 2] - 1
         if opposing(match, seat, reverse) and not is_over:
             if not opposed:
@@ -110,7 +102,7 @@ def along_the_route(match: Match, seat: int, first: int, out: Any) -> None:
                 out[BLOCKED] = 1
             if match.stuck[other]:
                 out[BLOCKED + 1] = max(out[BLOCKED + 1], near(moves - 1))
-            elif match.leads[its_node, LEFTMOST] == reverse or match.leads[its_node, RIGHTMOST] == reverse:
+            elif leads_to(match, its_node, reverse):
                 if not facing:
                     describe_facing(
                         match, other, moves, forks, its_forks + is_fork(match, its_node), out[FACING:]
@@ -127,15 +119,22 @@ def along_the_route(match: Match, seat: int, first: int, out: Any) -> None:
         if match.junction[following >> 2] and moves > 1 and not out[BLOCKED + 2]:
             out[BLOCKED + 2] = near(moves - 2)
         forks += 1 if is_fork(match, following) else 0
-        node, following = following, nearer(match, goal, following)
+        node = following
     out[FACING + 6], out[FOLLOWED + 4] = squash(facing, 2), squash(followed, 2)
     out[CONFLICT + 7], out[CONFLICT + 8] = squash(opposed, 8), squash(lead, 8) if opposed else 0
 
 
-def branch(match: Match, seat: int, first: int, out: Any) -> None:
-    moves, shortest = match.distance[match.goal[seat], first] + 1, moves_left(match, seat)
-    if moves > FAR:
-        return
+def try_shortest_path(match: Match, seat: int, first: int) -> None:
+    trial, goal, node = len(match.route) - 1, match.goal[seat], first
+    match.route_length[trial] = min(match.distance[goal, first] + 1, match.route.shape[1])
+    for move in range(match.route_length[trial]):
+        match.route[trial, move], node = node, nearer(match, goal, node)
+
+
+def describe_branch(match: Match, seat: int, out: Any) -> None:
+    """For the route that is on trial."""
+    trial, shortest = len(match.route) - 1, moves_left(match, seat)
+    first, moves = int(match.route[trial, 0]), match.route_length[trial]
     spare = spare_steps(match, seat, moves)
     out[0], out[1], out[2], out[3] = 1, squash(moves - shortest, 8), squash(spare, 48), spare >= 0
     for avoiding in range(ALL + 1):
@@ -144,7 +143,7 @@ def branch(match: Match, seat: int, first: int, out: Any) -> None:
         if moves < FAR:
             own[0], own[1] = near(moves - shortest), spare_steps(match, seat, moves) >= 0
         own[2] = 1 if moves < FAR else squash(room, 8)
-    along_the_route(match, seat, first, out)
+    along_the_route(match, seat, out)
 
 
 def branches(match: Match, seat: int, out: Any) -> None:
@@ -157,38 +156,9 @@ def branches(match: Match, seat: int, out: Any) -> None:
     forks = on_map(match, seat) and is_fork(match, node)
     for side in range(1 + forks):
         first = int(match.leads[node, RIGHTMOST * side]) if forks else nearer(match, match.goal[seat], node)
-        branch(match, seat, first, out[OWN + side * PER_BRANCH :])
+        if match.distance[match.goal[seat], first] < FAR:
+            try_shortest_path(match, seat, first)
+            describe_branch(match, seat, out[OWN + side * PER_BRANCH :])
 
 
-def mark(match: Match, out: Any, plane: int, cell: int, value: int) -> None:
-    scale = -(-max(match.grid.shape[0], match.grid.shape[1]) // PLANE_SIDE)
-    out[plane, match.row_of[cell] // scale, match.column_of[cell] // scale] = value
-
-
-def whole_map(match: Match, seat: int, out: Any) -> None:
-    """A map of more than 36 cells a side is shrunk to fit."""
-    if seat >= match.trains:
-        return
-    for node in range(4, 4 * match.cells):
-        if match.leads[node, LEFTMOST]:
-            mark(match, out, TRACK + (node & 3), node >> 2, 255 if is_fork(match, node) else 128)
-    for other in range(match.trains):
-        cell = match.node[other] >> 2
-        if on_map(match, other) or other == seat:
-            mark(match, out, HEADINGS + (match.node[other] & 3), cell, 255 // match.period[other])
-            if match.stuck[other] or match.state[other] == BROKEN:
-                mark(
-                    match, out, TROUBLE, cell, 255 if match.stuck[other] else min(4 * match.down[other], 200)
-                )
-    goal, node = match.goal[seat], int(match.node[seat])
-    mark(match, out, SELF, node >> 2, 255 if on_map(match, seat) else 128)
-    mark(match, out, CLOCK, node >> 2, min(max(spare_steps(match, seat, moves_left(match, seat)), 0), 255))
-    while 0 < match.distance[goal, node] < FAR:
-        node = nearer(match, goal, node)
-        mark(match, out, ROUTE, node >> 2, 128 if match.distance[goal, node] else 255)
-
-
-VIEWS = {
-    "branches-v1": View(Box(-1, 1, (OWN + 2 * PER_BRANCH,), np.float32), branches),
-    "map-v1": View(Box(0, 255, (CLOCK + 1, PLANE_SIDE, PLANE_SIDE), np.uint8), whole_map),
-}
+BRANCHES = View(Box(-1, 1, (OWN + 2 * PER_BRANCH,), np.float32), branches)

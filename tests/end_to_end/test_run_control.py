@@ -61,6 +61,12 @@ def test_lessons_open_a_lock_that_training_alone_does_not(cli):
     assert {read_header(path).options["digits"] for path in Path("run/replays").iterdir()} == {12}
 
 
+def test_a_lesson_with_no_target_lasts_the_whole_run():
+    Path("short.toml").write_text(LOCK + "[[lessons]]\noptions = { digits = 3 }")
+    assert arena.train("short.toml", out="run").reached.marks.startswith("opened")
+    assert Checkpoint.load(Run(Path("run"))).progress.lesson == 0
+
+
 def test_a_budget_that_rating_has_spent_still_trains_once():
     assert train_toy(toy("relay"), None, run__time=1e-6).steps > 0
 
@@ -84,6 +90,7 @@ def test_a_target_score_stops_the_run_until_it_is_lifted():
         ({"run__stop_at": {"metric": "stones"}}, "goes with at_least or at_most"),
         ({"run__stop_at": {"return": 1}}, "Did you mean 'mean_return'"),
         ({"lessons": [{"options": {"size": 3}, "until": {"mean_return": 1}}]}, "lessons.0: nim's options"),
+        ({"lessons": [{}, {"until": {"mean_return": 1}}]}, "only the last lesson may"),
         ({"main__algorithm": "dqn", "main__settings__clip": 0.1}, "unknown key 'clip'"),
         ({"main__algorithm": "dqn", "main__network__memory": True}, "no memory"),
         ({"main__network__encoder": "conv"}, "needs an observation with a grid"),

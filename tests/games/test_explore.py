@@ -260,3 +260,20 @@ def test_independent_learners_are_one_player_and_meet_a_shared_policy(cli):
     assert done.returncode == 0, done.stderr
     with pytest.raises(arena.InputError, match="leaves out agent_1"):
         arena.train("explore", steps=1, overrides={"game.roles": {"one": ["agent_0"]}})
+
+
+def test_maps_of_mixed_sizes_are_squares_whose_edge_is_known():
+    spec = open_game("explore", WORLDS["crowded"] | {"smallest": 10})
+    sim, _ = started(spec, 40)
+    known, sides = sim._field("known").numpy(), set()
+    for record in map(sim.record, range(40)):
+        floor = cells(record.ground[INSIDE] == OPEN)
+        sides.add(side := int(np.sqrt(11**2 - record.walled_off)))
+        assert (np.max([*floor], 0) == side - 1).all()
+        assert record.open_cells == len(floor) == side**2 - side**2 // 5
+    assert sides == {10, 11}
+    assert (known[:, MARGIN + 10, MARGIN:-MARGIN] == WALL).all(1).tolist() == (
+        sim._field("walled_off") > 0
+    ).tolist()
+    with pytest.raises(arena.InputError, match="Raise size"):
+        open_game("explore", {"smallest": 30})

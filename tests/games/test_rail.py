@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import rail_traces
+import torch
 from flatland_bridge import Driver, save_scenarios
 from helpers import DATA, bots_play, started
 from hypothesis import given, settings
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 import arena
 from arena.sim.catalogue import open_game
 from arena.sim.single import SingleMatch
+from arena_games.rail.routes_view import BRANCH, FIRST_BRANCH, GRIDLOCK
 from arena_games.rail.rules import BROKEN, DONE, FORWARD, LEFT, MOVING, RIGHT, STOP
 from arena_games.rail.scenarios import Scenario, parse_scenarios
 from arena_games.rail.track import VALID, link
@@ -132,6 +134,56 @@ def test_the_planner_never_deadlocks_and_brings_in_far_more_than_shortest():
         bots_play(level_0(), [bot] * 7, 100).metrics[:, 0].mean(0) for bot in ("planner", "shortest")
     )
     assert (planner[2], planner[0] > 0.9, shortest[0] < 0.75) == (0, True, True)
+
+
+@cache
+def mixed():
+    """The rail league's lesson."""
+    return open_game("rail", {"level": 4, "mixed": True, "reward": "arrivals"})
+
+
+def test_mixed_traffic_has_each_level_up_to_its_own():
+    sim, _ = started(mixed(), 60)
+    records = [sim.record(match) for match in range(60)]
+    drawn = {(own.trains, own.cities, own.interval) for own in records}
+    assert drawn == {(7, 2, 540), (10, 2, 900), (20, 3, 1800), (50, 3, 4500), (80, 5, 7200)}
+    assert all(own.absent.tolist() == [seat >= own.trains for seat in range(80)] for own in records)
+    assert all(len(scenario_in(own).trains) == own.trains for own in records)
+
+
+def test_the_cautious_bot_hardly_ever_deadlocks_even_in_heavy_traffic():
+    arrived, _, deadlocked = bots_play(mixed(), ["cautious"] * 80, 20).metrics[:, 0].T
+    assert ((deadlocked > 0).sum() <= 1, arrived.mean() > 0.6) == (True, True)
+
+
+def test_usual_routes_share_out_a_passing_loop_and_gridlock_is_foreseen():
+    match = SingleMatch(small(), ["routes-v1"] * 2)
+    match.restart(0)
+    match.fields["action"][:] = FORWARD
+    while match.record().column_of[match.fields["node"][0] >> 2] < 3:
+        match.step()
+    record = match.record()
+    in_the_loop = [
+        record.row_of[record.route[seat, : record.route_length[seat]] >> 2].max() for seat in (0, 1)
+    ]
+    assert (sorted(in_the_loop), record.gridlocked_now) == ([0, 1], 0)
+    branches = match.observations[0][FIRST_BRANCH:].reshape(2, BRANCH)[:, GRIDLOCK:]
+    adds_gridlock, is_usual = branches[:, 1].tolist(), branches[:, 8].tolist()
+    assert (is_usual[in_the_loop[0]], adds_gridlock) == (1, is_usual[::-1])
+    assert bots_play(small(), ["cautious"] * 2, 1).metrics[0, 0, 0] == 1
+
+
+def test_one_view_does_not_change_what_another_shows():
+    (alone, rows), (mixing, _) = started(level_0(), 8), started(level_0(), 8)
+    for _ in range(120):
+        for sim in (alone, mixing):
+            sim.submit(rows, rows >= 0, sim.bot_actions("shortest", rows, rows >= 0))
+            sim.step()
+        views = ["branches-v1", "routes-v1"]
+        expected = [alone.observe(view, rows, rows >= 0)[0] for view in views]
+        assert all(
+            torch.equal(mixing.observe(view, rows, rows >= 0)[0], expected.pop()) for view in views[::-1]
+        )
 
 
 def test_a_head_on_meeting_ends_early_with_the_score_worked_by_hand():

@@ -23,12 +23,15 @@ from arena.learn.returns import ENDED, WAITING, n_step_returns
 from arena.matches.runner import Runner
 from arena.nn.architecture import Architecture
 from arena.nn.distributions import Gaussian
+from arena.nn.encoders import Convolutions
 from arena.nn.policy import Policy, PolicyCard, named_again
 from arena.nn.preprocessing import Preprocessor, TensorSpec
+from arena.nn.stored_spaces import store
 from arena.sim.actions import Actions
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
+from arena.sim.spaces import leaves
 
 QUICK = {"main__settings": {"minibatch": 256, "learning_rate": 5e-3}, "main__network__hidden": [32]}
 DQN = {
@@ -63,6 +66,34 @@ def test_a_gaussian_worked_by_hand_keeps_to_its_bounds():
     assert gaussian.for_the_game(gaussian.choose(means, None)).tolist() == [[3, 1]]
 
 
+def test_only_a_control_from_0_to_1_starts_off():
+    actions = Box(np.float32([-1, 0, 0, 0]), np.float32([1, 1, 500, np.inf]))
+    card = PolicyCard(
+        game="car",
+        options={},
+        role="driver",
+        view="",
+        observation=store(Box(0, 1)),
+        actions=store(actions),
+        network=Architecture(),
+    )
+    policy = Policy.untrained(card, 0)
+    means = policy([torch.zeros(1, 1)], {}).outputs
+    assert policy.distribution.for_the_game(means.T)[0].tolist() == pytest.approx(
+        [0, 0, 250, 0], abs=0.01, rel=0.01
+    )
+
+
+@pytest.mark.parametrize("shape", [(1, 84, 84), (3, 35, 70), (2, 16, 33), (4, 32, 32), (2, 6, 7)])
+def test_convolutions_equal_plain_ones_however_they_are_arranged(shape):
+    torch.manual_seed(0)
+    (leaf,), grids = leaves(Box(0, 255, shape, np.uint8)), torch.randint(256, (5, *shape), dtype=torch.uint8)
+    encoder, features = Convolutions(leaf, TensorSpec(shape, torch.uint8)), grids / 255
+    for layer in encoder.layers:
+        features = layer(features).relu()
+    assert torch.allclose(encoder(grids), features.permute(0, 2, 3, 1).flatten(1), atol=1e-5)
+
+
 def test_a_scheduled_spread_follows_its_line():
     train_toy(outside("Echo"), 2048, options={"actions": "box"}, main__settings__spread=[1.0, 0.2])
     spread = Policy.load(Path("run/policies/main-1.safetensors")).distribution.log_spread.exp()
@@ -86,7 +117,7 @@ def test_motion_is_learned_from_stacked_frames_beside_a_vector(frames, flips, le
         {"frames": frames, "grey": True, "hidden": [64]},
         {"minibatch": 64, "learning_rate": 2e-3, "epochs": 2},
     )
-    steps = 7000 if frames > 1 else 2000
+    steps = 5000 if frames > 1 else 2000
     train_toy(
         outside("Blink"),
         steps,

@@ -12,7 +12,7 @@ from arena.learn.learner import LearnerContext, update_all
 from arena.learn.losses import ppo_losses
 from arena.learn.optimiser import Adam
 from arena.learn.ppo import PPO, PPOSettings
-from arena.learn.returns import advantages
+from arena.learn.returns import advantages, teammates_advantages
 from arena.learn.rollout import Rollout
 from arena.learn.settings import scheduled
 from arena.matches.runner import Runner
@@ -49,6 +49,14 @@ def test_reward_between_turns_goes_to_the_earlier_decision():
     estimates, complete = credit([2, 99, 4, 99], [1, 2, 0, -8], acted=[1, 0, 1, 0], ended=[0, 0, 0, 1])
     assert estimates == [0, 0, -12, 0]
     assert complete == [True, False, True, False]
+
+
+def test_teammates_advantages_worked_by_hand():
+    # Row 0's errors come to light after ticks 1 and 2, and row 1's after 0 and 2. Row 2 is a rival.
+    errors = torch.tensor([[8.0, 1, 100], [0, 2, 0], [4, 0, 0], [16, 32, 64]])
+    acted, ended = errors != 0, torch.tensor([0, 0, 1, 0]).bool()[:, None].expand(4, 3)
+    found = teammates_advantages(errors, acted, ended, teams=torch.tensor([0, 0, 1]), decay=0.5)
+    assert found.T.tolist() == [[1.5, 1, 2, 0], [5, 10, 4, 0], [0, 0, 0, 0]]
 
 
 def test_losses_worked_by_hand():
@@ -140,6 +148,12 @@ def test_a_time_out_is_not_learned_as_an_ending():
 def test_late_entrants_and_early_leavers_learn():
     train("relay", 20_000)
     assert all(arena.load("relay").probabilities(clock)[1] > 0.8 for clock in np.eye(7)[:6])
+
+
+@pytest.mark.parametrize(("spirit", "backend", "gives"), [(0, "auto", 0), (1, "kernels", 1), (1, "torch", 1)])
+def test_only_with_team_spirit_does_a_seat_pay_to_help_its_teammate(spirit, backend, gives):
+    train("gift", 20_000, **{"learners.main.settings.team_spirit": spirit, "run.backend": backend})
+    assert arena.load("gift:main-1").probabilities([1])[1] == pytest.approx(gives, abs=0.1)
 
 
 def test_each_role_gets_a_learner_and_a_ladder():

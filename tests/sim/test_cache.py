@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 
+from arena.accel.linking import share_signatures
 from arena.sim.binding import Binder
 
 GAME = """
@@ -82,3 +84,13 @@ def test_with_nowhere_to_keep_a_cache_it_compiles_all_the_same(python):
     Path("a file").touch()
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "a file/cache"}
     assert python(program, **nowhere).split()[-1] == "2"
+
+
+def test_a_helper_is_compiled_once_for_constants_and_integers_unless_it_needs_the_constant():
+    mixed = (1.5, 7)
+    double, pick = (
+        share_signatures(numba.njit(each)) for each in (lambda x: 2 * x, lambda place: mixed[place])
+    )
+    caller = numba.njit(lambda small: (double(1) + double(2) + double(small[0]), pick(0), pick(1)))
+    assert caller(np.int32([2**30])) == (6 + 2**31, 1.5, 7)
+    assert (len(double.signatures), len(pick.signatures)) == (1, 2)

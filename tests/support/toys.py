@@ -280,6 +280,26 @@ lottery = Game(
 )
 
 
+# Own rewards in a team. A gift costs its giver 1, and pays the teammate 3.
+
+
+def gift_step(match):
+    match.over = True
+    for seat in range(2):
+        match.reward[seat] = 3 * match.action[1 - seat] - match.action[seat]
+
+
+gift = game(
+    "gift",
+    payoff="return",
+    seats=[Seat(name, Discrete(2), team="both") for name in ("first", "second")],
+    fields={},
+    start=patience_start,
+    step=gift_step,
+    views={"blank-v1": View(floats(1), doors_blank)},
+)
+
+
 # Lessons. Only a whole combination pays, so a long lock is learned from shorter ones.
 
 
