@@ -10,6 +10,8 @@ from urllib.parse import quote
 
 from arena.errors import InputError
 
+PathText = str | os.PathLike[str]
+
 MAX_TEXT_BYTES = 1_000_000
 TOO_MUCH = "it has brackets nested too deeply, or a number of thousands of digits."
 

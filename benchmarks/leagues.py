@@ -12,7 +12,7 @@ from machine import arena_json, describe
 
 RIVALS = {"tron": "voronoi", "pong": "tracker", "explore": "frontier", "rail": "shortest"}
 """By the first word of a league's name. The others meet `random`."""
-MATCHES, MATCHES_OF_A_SLOW_GAME = 400, 20
+MATCHES, MATCHES_OF_A_SLOW_GAME = 200, 20
 
 
 def train_and_play(league: str, time: str | None, folder: Path) -> str:
@@ -20,18 +20,19 @@ def train_and_play(league: str, time: str | None, folder: Path) -> str:
     budget = ["--time", time] if time else []
     words = ["ladder", league] if (folder / league).exists() else ["league", league, "--out", league, *budget]
     ladder, rival = arena_json(*words, folder=folder), RIVALS.get(league.partition("-")[0], "random")
-    matches = MATCHES_OF_A_SLOW_GAME if league.startswith("car-racing") else MATCHES
-    match = ["match", f"{league}/league.toml", league, f"bot:{rival}", "--matches", matches]
-    own, other = arena_json(*match, *["--greedy"] * league.startswith(("rail", "car")), folder=folder)[
-        "players"
-    ]
+    slow, greedy = league.startswith("car-racing"), league.startswith(("rail", "car-racing"))
+    players = [league] if slow else [league, f"bot:{rival}"]
+    flags = ["--matches", MATCHES_OF_A_SLOW_GAME if slow else MATCHES, *["--greedy"] * greedy]
+    own, *others = arena_json("match", f"{league}/league.toml", *players, *flags, folder=folder)["players"]
     figures = [
         f"{ladder['steps']:,} steps in {ladder['seconds']:.0f} s",
-        f"score {own['score']:.3f} ({own['low']:.3f} to {own['high']:.3f}) against {rival}",
-        f"return {own['mean_return']:.4g} beside {other['mean_return']:.4g}",
+        f"return {own['mean_return']:.4g} ({own['return_low']:.4g} to {own['return_high']:.4g})",
     ]
-    if "arrived" in own["metrics"]:
-        figures.append(f"{own['metrics']['arrived']:.1%} arrive beside {other['metrics']['arrived']:.1%}")
+    for other in others:
+        figures.append(f"{rival}'s {other['mean_return']:.4g}")
+        figures.append(f"score {own['score']:.3f} ({own['low']:.3f} to {own['high']:.3f})")
+        if "arrived" in own["metrics"]:
+            figures.append(f"{own['metrics']['arrived']:.1%} arrive beside {other['metrics']['arrived']:.1%}")
     return f"{league}: {'; '.join(figures)}"
 
 

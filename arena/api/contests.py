@@ -1,6 +1,5 @@
 """`arena.match` and `arena.tournament`."""
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field
@@ -18,12 +17,11 @@ from arena.evaluation.diagnosis import DiagnosedLadder
 from arena.evaluation.entrants import Entrants
 from arena.evaluation.match import Tally, contest
 from arena.evaluation.tournament import round_robin
+from arena.files import PathText
 from arena.result import NOT_IN_JSON, Result
 from arena.schema import plain
 from arena.sim.random_play import usual_opening
 from arena.sim.user_code import references
-
-PathText = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,12 @@ from rich.console import Console
 from arena.api.arguments import Player, listed, require_named, whole_number
 from arena.config.load import LeagueFile, find_league, is_a_league, open_named_game, ready_league
 from arena.evaluation.diagnosis import NO_PROGRESS
+from arena.files import PathText
 from arena.league.callbacks import Callback, require_callback
 from arena.league.display import Display
 from arena.league.exploit import Exploit, Exploitation
 from arena.league.follower import follow_if_launched
-from arena.league.launch import RUNS_FOLDER, Launch, PathText
+from arena.league.launch import RUNS_FOLDER, Launch
 from arena.league.progress import TrainingResult
 from arena.players.names import label_of
 from arena.runs.folder import Run

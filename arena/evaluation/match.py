@@ -11,7 +11,7 @@ from arena.evaluation.entrants import Entrants
 from arena.matches.results import Duels, Results
 from arena.matches.seating import on_shared_seeds, rotations, substitutions
 from arena.matches.series import Observer
-from arena.rating.head_to_head import score_interval
+from arena.rating.head_to_head import mean_interval, score_interval
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
@@ -31,6 +31,9 @@ class Tally:
     low: float | None
     high: float | None
     mean_return: float
+    return_low: float | None
+    return_high: float | None
+    """None if there was only one seed."""
     metrics: dict[str, float]
     forfeits: dict[str, int]
     """How many matches it gave up, by reason."""
@@ -114,6 +117,7 @@ def _tally(
         )
         lead = best - best_rival
     low, high = score_interval(scores, evidence[duels.match[its_duels]]) if its_duels.any() else (None, None)
+    return_low, return_high = mean_interval(results.returns[held], evidence[held.nonzero()[0]])
     return Tally(
         name=name,
         wins=int((lead > 0).sum()),
@@ -123,6 +127,8 @@ def _tally(
         low=low,
         high=high,
         mean_return=float(results.returns[held].mean()),
+        return_low=return_low,
+        return_high=return_high,
         metrics=dict(zip(spec.metrics, results.metrics[held].mean(0).tolist(), strict=True)),
         forfeits=dict(forfeits),
     )

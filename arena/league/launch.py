@@ -18,7 +18,7 @@ from arena.distributed.communicator import Communicator, RankLost
 from arena.distributed.launcher import Launcher, launched_rank
 from arena.distributed.signals import deferred_signals
 from arena.errors import InputError, WriteFailed, described
-from arena.files import write_whole
+from arena.files import PathText, write_whole
 from arena.league.callbacks import Callback, load_callback
 from arena.league.checkpoint import Checkpoint
 from arena.league.follower import follow
@@ -34,8 +34,6 @@ from arena.sim.catalogue import names_code
 from arena.sim.devices import choose_devices, threads
 
 RUNS_FOLDER = Path("runs")
-
-PathText = str | os.PathLike[str]
 
 
 class Launch:

@@ -32,7 +32,7 @@ def _rules(options: ExploreOptions) -> Rules:
             "goals": (board.goals if options.goal else board.starts[:1]).astype(np.int16),
         },
         start=starts.begin(layout, options.goal, options.sight, max_steps, options.shrink()),
-        step=rules.play(options.sight, options.reward == "team"),
+        step=rules.play(options.sight, options.reward),
         max_ticks=max_steps,
         resample=rules.resample,
         plays_illegal_actions=True,

@@ -20,7 +20,9 @@ class ExploreOptions(Options):
     )
     map: TextFile | None = Field(default=None, description="a map file, in place of size and layout")
     sight: int = Field(default=2, ge=1, le=8, description="how many cells an agent sees each way")
-    reward: Literal["team", "individual"] = Field(default="team", description="team or individual")
+    reward: Literal["team", "individual", "tidy"] = Field(
+        default="team", description="team, individual or tidy"
+    )
     goal: bool = Field(default=False, description="reach a marked cell, rather than see them all")
     max_steps: int | None = Field(
         default=None,

@@ -27,6 +27,7 @@ NEW_CELL = 10  # for each open cell that the agent is first to see, unless there
 TICK = -2
 CROWDING = -2  # for each teammate in the eight cells around it
 FINISH = 100
+OUTLINE = 20  # with tidy rewards, for each side of a cell by which the outline of the unseen floor shrinks
 
 
 def fields(height: int, width: int, agents: int) -> dict[str, Any]:
@@ -80,10 +81,19 @@ def fresh(place: int, step: int, sight: int, side: int) -> tuple[int, int]:
     return max(first, MARGIN), min(last + 1, side - MARGIN)
 
 
-def look(match: Match, seat: int, sight: int) -> int:
-    """Reveal the agent's square, and return how many open cells in it are new to the team."""
+def unseen_floor_beside(match: Match, row: int, column: int) -> int:
+    count = 0
+    for action in range(1, 5):
+        down, across = row + ROW_STEP[action], column + COLUMN_STEP[action]
+        count += 1 if match.known[down, across] == UNSEEN and match.ground[down, across] == OPEN else 0
+    return count
+
+
+def look(match: Match, seat: int, sight: int) -> tuple[int, int]:
+    """Reveal the agent's square. Returns its open cells that are new, and how far the outline shrinks."""
     height, width = match.known.shape
-    own_row, own_column, own, found = match.row[seat], match.column[seat], 1 << int(seat), 0
+    own_row, own_column, own = match.row[seat], match.column[seat], 1 << int(seat)
+    found, shrunk = 0, 0
     top, bottom = fresh(own_row, ROW_STEP[match.moved[seat]], sight, height)
     left, right = fresh(own_column, COLUMN_STEP[match.moved[seat]], sight, width)
     for row in range(top, bottom):
@@ -96,7 +106,8 @@ def look(match: Match, seat: int, sight: int) -> int:
             if others == 0:
                 match.known[row, column], match.finder[row, column] = match.ground[row, column], seat
                 match.counted_rows = min(match.counted_rows, row - MARGIN)
-                found += 1 if is_open else 0
+                if is_open:
+                    found, shrunk = found + 1, shrunk + 4 - 2 * unseen_floor_beside(match, row, column)
             elif is_open and others & (others - 1) == 0:
                 match.shared_cells += 1
     match.seen_cells += found
@@ -105,7 +116,7 @@ def look(match: Match, seat: int, sight: int) -> int:
         match.legal[seat, action] = (
             match.known[own_row + ROW_STEP[action], own_column + COLUMN_STEP[action]] != WALL
         )
-    return found
+    return found, shrunk
 
 
 def take_stock(match: Match, ticks: int) -> None:
@@ -130,14 +141,16 @@ def neighbours(match: Match, seat: int) -> int:
     return count
 
 
-def play(sight: int, team_reward: bool) -> Callable[[Match], None]:
+def play(sight: int, reward: str) -> Callable[[Match], None]:
+    team_reward, outline = reward != "individual", OUTLINE if reward == "tidy" else 0
+
     def step(match: Match) -> None:
         agents = len(match.row)
         for turn in range(agents):
             seat = (match.tick + turn) % agents
             move(match, seat)
-            found = look(match, seat, sight)
-            match.earned[seat] = TICK + (0 if match.goal_row else NEW_CELL * found)
+            found, shrunk = look(match, seat, sight)
+            match.earned[seat] = TICK + (0 if match.goal_row else NEW_CELL * found + outline * shrunk)
         take_stock(match, match.tick + 1)
         if match.goal_row:
             match.success = is_taken(match, match.goal_row, match.goal_column)

@@ -155,6 +155,15 @@ def test_an_export_replaces_only_an_earlier_one(cli):
     assert Path("bot.py").read_text() == "mine = 1"
 
 
+class Throttle(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(3, 1)
+
+    def forward(self, observations):
+        return self.layer(observations).sigmoid()
+
+
 class TwoHeads(nn.Module):
     def __init__(self):
         super().__init__()
@@ -189,6 +198,13 @@ def test_a_network_from_elsewhere_is_saved_as_a_policy():
     arena.save(torque, "torque.safetensors", {"game": {"id": "gym:Pendulum-v1", "workers": 0}})
     assert arena.load("torque.safetensors").act(seen[0, :3] / 30, greedy=True) == pytest.approx(
         torque(seen[0, :3] / 30).numpy(), abs=1e-5
+    )
+
+    rescaled = {"name": "RescaleAction", "options": {"min_action": 0.0, "max_action": 1.0}}
+    pendulum = {"game": {"id": "gym:Pendulum-v1", "workers": 0, "wrappers": [rescaled]}}
+    arena.save(throttle := Throttle(), "throttle.safetensors", pendulum)
+    assert arena.load("throttle.safetensors", code=Throttle).act(seen[0, :3], greedy=True) == pytest.approx(
+        throttle(seen[0, :3]).numpy(), abs=1e-5
     )
 
     for wrong, complaint in [

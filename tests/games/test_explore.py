@@ -277,3 +277,12 @@ def test_maps_of_mixed_sizes_are_squares_whose_edge_is_known():
     ).tolist()
     with pytest.raises(arena.InputError, match="Raise size"):
         open_game("explore", {"smallest": 30})
+
+
+def test_tidy_rewards_add_the_outline_of_the_floor_that_was_unseen_at_the_start():
+    plain, tidy = (open_game("explore", options) for options in ({}, {"reward": "tidy"}))
+    record = started(plain, 1)[0].record(0)
+    unseen = ((record.known == UNSEEN) & (record.ground == OPEN)).astype(int)
+    outline = sum(abs(np.diff(unseen, axis=axis)).sum() for axis in (0, 1))
+    returns = [bots_play(spec, ["coordinated"] * 4, 1).returns.sum() for spec in (plain, tidy)]
+    assert returns[1] - returns[0] == pytest.approx(0.2 * outline, abs=1e-3)

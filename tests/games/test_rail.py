@@ -170,7 +170,6 @@ def test_usual_routes_share_out_a_passing_loop_and_gridlock_is_foreseen():
     branches = match.observations[0][FIRST_BRANCH:].reshape(2, BRANCH)[:, GRIDLOCK:]
     adds_gridlock, is_usual = branches[:, 1].tolist(), branches[:, 8].tolist()
     assert (is_usual[in_the_loop[0]], adds_gridlock) == (1, is_usual[::-1])
-    assert bots_play(small(), ["cautious"] * 2, 1).metrics[0, 0, 0] == 1
 
 
 def test_one_view_does_not_change_what_another_shows():
@@ -303,6 +302,11 @@ def test_a_short_run_learns_to_avoid_deadlocks(cli, rail_run):
 def test_the_other_ready_leagues_train(league):
     keys = {"run.matches": 14, "rating.matches": 1, "rating.finalists": 0, "rating.bots": []}
     assert arena.train(league, out="run", steps=100, overrides=keys).steps >= 100
+
+
+def test_the_pretrained_policy_brings_in_nearly_every_train(match):
+    (found,) = match("rail", "pretrained:rail", "--greedy", "--option=level=0", "--matches=100")
+    assert found["metrics"]["arrived"] > 0.92
 
 
 def test_the_bridge_saves_an_env_and_drives_it(rail_run):

@@ -36,6 +36,15 @@ def test_one_player_alone_fills_every_seat_and_has_no_score(match):
     assert (alone["score"], alone["wins"], alone["mean_return"]) == (None, 0, 1.5)
 
 
+def test_the_interval_of_a_return_counts_each_seed_once(match):
+    (player,) = match(toy("gift"), "bot:random", "--matches", 400)
+    # Each seat gives with chance a half, so a match's mean return is 0, 1 or 2, with a variance of a half.
+    assert player["return_high"] - player["return_low"] == pytest.approx(
+        2 * 1.96 * (0.5 / 400) ** 0.5, rel=0.1
+    )
+    assert player["return_low"] < player["mean_return"] < player["return_high"]
+
+
 def test_a_seed_fixes_a_series(match, finished_run):
     first, again, other = (match("tron", finished_run, "bot:random", "--seed", seed) for seed in (1, 1, 2))
     assert first == again != other

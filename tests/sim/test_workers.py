@@ -12,6 +12,7 @@ from helpers import newest, outside, policy_digests, train_toy, wait_for
 
 import arena
 from arena.league.league import League
+from arena.sim.outside.workers import usual_count
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
@@ -77,3 +78,11 @@ def test_a_script_with_no_main_guard_trains_and_its_workers_end_with_it(number, 
         script.kill()
     assert (script.returncode, "GameError" in errors) == (status, False)
     wait_for(lambda: not still_running(), 10)
+
+
+@pytest.mark.parametrize(("quota", "workers"), [("max 100000", 8), ("250000 100000", 3), ("50000 100000", 1)])
+def test_workers_keep_within_a_containers_quota(monkeypatch, quota, workers):
+    Path("cpu.max").write_text(quota)
+    monkeypatch.setattr("arena.accel.machine.CONTAINER", Path())
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8))
+    assert usual_count() == workers
