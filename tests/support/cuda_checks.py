@@ -1,5 +1,6 @@
 """Checks of the CUDA back end that need no GPU. Each runs in a process of its own: see test_cuda.py."""
 
+import threading
 from unittest import mock
 
 import torch
@@ -37,12 +38,22 @@ class Simulated(Cuda):
         return super().launcher(body, *records, *arrays)
 
 
+def start_and_join(thread, start=threading.Thread.start):
+    """The simulator would spin while it waits, and take half of the interpreter's time."""
+    start(thread)
+    thread.join()
+
+
 def simulate(game, options, bots=None, ticks=10):
     """Under NUMBA_ENABLE_CUDASIM the kernels run as Python, a thread a match, with every index checked."""
     spec = open_game(game, options)
     expected = trace(spec, CPU, bots or spec.bots, matches=3, ticks=ticks)
     # Each thread is one of Python's, so blocks are small. Three matches still span two.
-    with spec.through(Simulated), mock.patch("arena.sim.backends.THREADS_PER_BLOCK", 2):
+    with (
+        spec.through(Simulated),
+        mock.patch("arena.sim.backends.THREADS_PER_BLOCK", 2),
+        mock.patch.object(threading.Thread, "start", start_and_join),
+    ):
         actual = trace(spec, CPU, bots or spec.bots, matches=3, ticks=ticks)
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 
