@@ -1,20 +1,33 @@
-"""How the kernels are compiled."""
+"""How the kernels are compiled and cached."""
 
 import hashlib
+import logging
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numba
+from numba.core.caching import FunctionCache
+
+from arena.accel.linking import LinkOnly, share_signatures
 
 # Numba's cache would miss a change to a helper in another file.
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 DIGEST = hashlib.sha256(SOURCES).hexdigest()[:16]
 
-OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True}
+# Without Numba's runtime nothing counts references, and nothing allocates: callers bring the scratch space.
+OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
-helper: Callable[[Callable[..., Any]], Any] = numba.njit(no_cpython_wrapper=True, **OPTIONS)
+
+def helper(function: Callable[..., Any]) -> Any:
+    """For a function that only kernels call."""
+    return share_signatures(numba.njit(function, no_cpython_wrapper=True, pipeline_class=LinkOnly, **OPTIONS))
 
 
 def cached_if_possible(jit: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
@@ -25,11 +38,52 @@ def cached_if_possible(jit: Callable[..., Any], function: Callable[..., Any], **
         return jit(**options)(function)
 
 
-def kernel(signature: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Compiled on import, or read from the cache. It may add numbers up in any order."""
+class Compilation(Protocol):
+    """A function with its arguments' types. It can be pickled, so another process can fill the cache."""
 
-    def compiled(function: Callable[..., None]) -> Any:
+    @property
+    def dispatcher(self) -> Any: ...
+
+    @property
+    def signature(self) -> Any: ...
+
+
+def is_pending(work: Compilation) -> bool:
+    """Neither in memory nor on the disk. A function's name has a digest of its code, so no entry is stale."""
+    cache = work.dispatcher._cache
+    on_disk = isinstance(cache, FunctionCache) and cache._cache_file._load_index()
+    return not (work.dispatcher.overloads or on_disk)
+
+
+def machine_function(work: Compilation) -> Any:
+    """Compiled now, or read from the cache. It does not check its arguments' types."""
+    if is_pending(work):
+        logging.getLogger("arena").info(
+            "Compiling for this machine. It is cached, so only a first run waits."
+        )
+    return work.dispatcher.compile(work.signature)
+
+
+class Kernel:
+    """Compiled at its first call. It may add numbers up in any order."""
+
+    def __init__(self, signature: str, function: Callable[..., None]) -> None:
+        self.signature, self._name, self.__module__ = signature, function.__name__, function.__module__
         function.__qualname__ += f"_{DIGEST}"
-        return cached_if_possible(partial(numba.njit, signature), function, **OPTIONS)
+        self.dispatcher = cached_if_possible(numba.njit, function, **OPTIONS)
 
-    return compiled
+    @cached_property
+    def compiled(self) -> Any:
+        machine_function(self)
+        self.dispatcher.disable_compile()
+        return self.dispatcher
+
+    def __call__(self, *arguments: Any) -> None:
+        self.compiled(*arguments)
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+def kernel(signature: str) -> Callable[[Callable[..., None]], Kernel]:
+    return partial(Kernel, signature)

@@ -1,12 +1,13 @@
 """PPO's three passes: advantages, the gradient of its loss, and Adam's step."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from arena.accel.acting import softmax
 from arena.accel.jit import helper, kernel
-from arena.accel.layers import TILE, backward, forward, new_sums, new_tile, read_sums
+from arena.accel.layers import TILE, backward, forward, read_sums
 from arena.accel.products import prefetch
 
 LOSSES = 5  # the fields of `learn.losses.Losses`
@@ -37,47 +38,46 @@ def _prefetch_row(decisions: Any, row: int) -> None:
         prefetch(seen, row, unit)
     prefetch(legal, row, 0)
     prefetch(actions, row, 0)
-    for numbers in (old_log_probabilities, row_advantages, targets):
-        prefetch(numbers, row, 0)
+    prefetch(old_log_probabilities, row, 0)
+    prefetch(row_advantages, row, 0)
+    prefetch(targets, row, 0)
 
 
 @kernel(
     "(f4[::1], i8[::1], Tuple((f4[:, ::1], b1[:, ::1], i8[:, ::1], f4[::1], f4[::1], f4[::1])), i8[::1],"
-    " f4, f4, f4, f4[::1], f4[::1])"
+    " f4, f4, f4, f4[::1], f4[::1], f4[:, ::1], f4[::1], Tuple((f4[:, ::1], f4[:, ::1], i8[::1])))"
 )
 def ppo_gradient(
     weights: Any, widths: Any, decisions: Any, places: Any, clip: float, value_weight: float,
-    entropy_bonus: float, gradient: Any, losses: Any,
+    entropy_bonus: float, gradient: Any, losses: Any, tile: Any, odds: Any, work: Any,
 ) -> None:  # fmt: skip
     """The gradient of `PPO.loss` at those places of the decisions. The `losses` receive its `Losses`."""
     seen, legal, actions, old_log_probabilities, row_advantages, targets = decisions
-    tile, odds, share = new_tile(widths), np.empty(widths[-1] - 1, np.float32), np.float32(1 / len(places))
-    work = new_sums(widths, tile)
+    share, outputs = np.float32(1 / len(places)), tile[len(tile) - widths[-1] :]
     for first in range(0, len(places), TILE):
         rows = places[first : first + TILE]
-        outputs = forward(weights, widths, seen, rows, tile)
-        for column, row in enumerate(rows):
-            _prefetch_row(decisions, places[min(first + TILE + column, len(places) - 1)])
+        forward(weights, widths, seen, rows, tile)
+        for column in range(len(rows)):
+            row, ahead = rows[column], first + TILE + column
+            _prefetch_row(decisions, places[ahead if ahead < len(places) else 0])
             total, shift = softmax(outputs, column, legal, row, odds)
             chosen, advantage, entropy = actions[row, 0], row_advantages[row], np.float32(0)
             for action in range(len(odds)):
                 odds[action] /= total
                 entropy -= odds[action] * (outputs[action, column] + shift)
             log_ratio = outputs[chosen, column] + shift - old_log_probabilities[row]
-            ratio, miss = np.exp(log_ratio), outputs[-1, column] - targets[row]
-            clamped = min(max(ratio, np.float32(1) - clip), np.float32(1) + clip)
-            pull = (
-                ratio * advantage
-                if ratio * advantage <= clamped * advantage and legal[row, chosen]
-                else np.float32(0)
-            )
+            ratio, miss = math.exp(log_ratio), outputs[-1, column] - targets[row]
+            low, high = np.float32(1) - clip, np.float32(1) + clip
+            clamped = low if ratio < low else high if ratio > high else ratio
+            unclipped = ratio * advantage <= clamped * advantage
+            pull = ratio * advantage if unclipped & legal[row, chosen] else np.float32(0)
 
             for action in range(len(odds)):
                 surprise = outputs[action, column] + shift + entropy
                 outputs[action, column] = share * odds[action] * (pull + entropy_bonus * surprise)
             outputs[chosen, column] -= share * pull
             outputs[-1, column] = share * value_weight * (miss + miss)
-            losses[0] -= share * min(ratio * advantage, clamped * advantage)
+            losses[0] -= share * (ratio if unclipped else clamped) * advantage
             losses[1] += share * miss * miss
             losses[2] += share * entropy
             losses[3] += share * (ratio - 1 - log_ratio)
@@ -97,11 +97,12 @@ def adam(
         length += gradient[place] * gradient[place]
     for place in range(len(steps)):
         steps[place] += 1
-    shrink = min(longest / (np.sqrt(length) + np.float32(1e-6)), one)
+    shrink = longest / (math.sqrt(length) + np.float32(1e-6))
+    shrink = one if shrink > one else shrink
     pace = learning_rate / (one - decays[0] ** steps[0])
-    unbias = one / np.sqrt(one - decays[1] ** steps[0])
+    unbias = one / math.sqrt(one - decays[1] ** steps[0])
     for place in range(len(gradient)):
         clipped = gradient[place] * shrink
         means[place] += (one - decays[0]) * (clipped - means[place])
         squares[place] += (one - decays[1]) * (clipped * clipped - squares[place])
-        weights[place] -= pace * means[place] / (np.sqrt(squares[place]) * unbias + epsilon)
+        weights[place] -= pace * means[place] / (math.sqrt(squares[place]) * unbias + epsilon)

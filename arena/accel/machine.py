@@ -8,12 +8,12 @@ import torch
 from llvmlite.binding import get_host_cpu_features
 
 CONTAINER = Path("/sys/fs/cgroup")
-HOST = "cpu"
+HOST = torch.device("cpu")
 
 
 def on_host(device: torch.device) -> bool:
     """Only there is it free to read a tensor, and so to let shapes and branches depend on one."""
-    return device.type == HOST
+    return device == HOST
 
 
 def cores() -> int:

@@ -1,6 +1,7 @@
-"""The CPU kernels, over torch's tensors. Importing this compiles them, or reads them from the cache."""
+"""The CPU kernels, over torch's tensors."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import torch
 from torch import Tensor
 
 from arena.accel import acting, learning
+from arena.accel.layers import TILE, aligned_zeros, new_sums
 
 
 class KernelMLP:
@@ -17,6 +19,12 @@ class KernelMLP:
         """The `weights` are (networks, numbers): each layer's matrix, then its bias."""
         self._weights, self._widths = weights.numpy(), np.array(widths, np.int64)
         self._statistics = [tensor.view(len(weights), -1).numpy() for tensor in (mean, variance)]
+        self._tile = aligned_zeros(sum(widths), TILE)
+        self._scratch = self._tile, np.empty(TILE, np.int64), np.empty(widths[0], np.float32)
+
+    @cached_property
+    def _sums(self) -> tuple[Any, ...]:
+        return new_sums(self._widths.tolist())
 
     def forward(
         self, vectors: Tensor, limit: float, networks: Tensor | None = None, into: Tensor | None = None
@@ -29,9 +37,8 @@ class KernelMLP:
         chosen = np.zeros(len(inputs), np.int64) if networks is None else networks.numpy()
         normalised = torch.from_numpy(np.zeros_like(inputs)) if into is None else into
         last = np.zeros((self._widths[-1], len(inputs)), np.float32)
-        acting.outputs_of(
-            self._weights, self._widths, *self._statistics, limit, inputs, chosen, normalised.numpy(), last
-        )
+        network = self._weights, self._widths, *self._statistics
+        acting.outputs_of(*network, limit, inputs, chosen, normalised.numpy(), last, self._scratch)
         return torch.from_numpy(last[:-1]), torch.from_numpy(last[-1]), normalised
 
     def ppo_gradient(
@@ -41,8 +48,10 @@ class KernelMLP:
         losses, decisions = np.zeros(learning.LOSSES, np.float32), tuple(each.numpy() for each in columns)
         if len(indices):
             network = self._weights[0], self._widths
+            scratch = self._tile, np.empty(self._widths[-1] - 1, np.float32), self._sums
+            self._sums[0].fill(0)
             learning.ppo_gradient(
-                *network, decisions, indices.numpy(), *coefficients, gradient.numpy(), losses
+                *network, decisions, indices.numpy(), *coefficients, gradient.numpy(), losses, *scratch
             )
         else:
             gradient.zero_()
@@ -59,7 +68,8 @@ def draw_actions(outputs: Tensor, legal: Tensor, generator: torch.Generator) -> 
     """One discrete action for each row, and its log-probability."""
     draws = torch.rand(outputs.shape[1], generator=generator).numpy()
     actions, log_probabilities = np.empty((len(draws), 1), np.int64), np.empty_like(draws)
-    acting.draw(outputs.numpy(), legal.numpy(), draws, actions, log_probabilities)
+    odds = np.empty(outputs.shape[0], np.float32)
+    acting.draw(outputs.numpy(), legal.numpy(), draws, actions, log_probabilities, odds)
     return torch.from_numpy(actions), torch.from_numpy(log_probabilities)
 
 

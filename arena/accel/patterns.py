@@ -1,4 +1,4 @@
-"""The sum of a board's pattern vectors, and its gradient. Importing this compiles them."""
+"""The sum of a board's pattern vectors, and its gradient."""
 
 from typing import Any
 
@@ -14,16 +14,17 @@ from arena.accel.products import SUMMED_LANES, sum_of_rows
 def _nearest_states(cells: Any, states: Any, digits: Any, distances: Any) -> None:
     """The `cells` are plane after plane. The two rows of `distances` are scratch."""
     area = len(digits)
-    distances[0], digits[:] = np.inf, 0
     for state in range(len(states)):
-        distances[1] = 0
+        for cell in range(area):
+            distances[1, cell] = 0
         for plane in range(states.shape[1]):
             numbers, wanted = cells[plane * area :], states[state, plane]
             for cell in range(area):
                 distances[1, cell] += (numbers[cell] - wanted) * (numbers[cell] - wanted)
         for cell in range(area):
-            digits[cell] = state if distances[1, cell] < distances[0, cell] else digits[cell]
-            distances[0, cell] = min(distances[0, cell], distances[1, cell])
+            nearer = (state == 0) | (distances[1, cell] < distances[0, cell])
+            digits[cell] = state if nearer else digits[cell]
+            distances[0, cell] = distances[1, cell] if nearer else distances[0, cell]
 
 
 @helper
@@ -31,17 +32,20 @@ def _add_up(vectors: Any, rows: Any, sums: Any) -> None:
     whole = len(sums) - len(sums) % SUMMED_LANES
     for column in range(0, whole, SUMMED_LANES):
         sum_of_rows(sums, vectors, rows, column)
-    sums[whole:] = 0
+    for unit in range(whole, len(sums)):
+        sums[unit] = 0
     for row in rows if whole < len(sums) else rows[:0]:
         for unit in range(whole, len(sums)):
             sums[unit] += vectors[row, unit]
 
 
-@kernel("(f4[:, :, :], f4[:, ::1], u4[:, ::1], f4[:, ::1], u4[:, ::1], f4[:, ::1])")
-def _encode(boards: Any, states: Any, patterns: Any, vectors: Any, rows: Any, features: Any) -> None:
+@kernel("(f4[:, :, :], f4[:, ::1], u4[:, ::1], f4[:, ::1], u4[:, ::1], f4[:, ::1], i4[::1], f4[:, ::1])")
+def features_of(
+    boards: Any, states: Any, patterns: Any, vectors: Any, rows: Any, features: Any, digits: Any,
+    distances: Any,
+) -> None:  # fmt: skip
     """As `Patterns.forward`. The `patterns` are (length, patterns). `rows` receives the vectors' numbers."""
     width, area = vectors.shape[1], boards.shape[2]
-    digits, distances = np.empty(area, np.int32), np.empty((2, area), np.float32)
     for board in range(len(boards)):
         sums, cells = features[board, :width], features[board, width:]
         for plane in range(boards.shape[1]):
@@ -59,7 +63,7 @@ def _encode(boards: Any, states: Any, patterns: Any, vectors: Any, rows: Any, fe
 
 
 @kernel("(f4[:, ::1], u4[:, ::1], f4[:, ::1])")
-def _spread(errors: Any, rows: Any, gradient: Any) -> None:
+def spread_errors(errors: Any, rows: Any, gradient: Any) -> None:
     """Pattern by pattern, so that its vectors stay in the cache."""
     for pattern in range(rows.shape[1]):
         for board in range(len(rows)):
@@ -73,7 +77,8 @@ def encode(cells: Tensor, states: Tensor, patterns: Tensor, vectors: Tensor) -> 
     rows = np.empty((len(cells), len(patterns)), np.uint32)
     features = np.empty((len(cells), vectors.shape[1] + cells.shape[1] * cells.shape[2]), np.float32)
     tables = states.numpy(), patterns.numpy().T.astype(np.uint32, "C"), vectors.detach().numpy()
-    _encode(cells.numpy(), *tables, rows, features)
+    scratch = np.empty(cells.shape[2], np.int32), np.empty((2, cells.shape[2]), np.float32)
+    features_of(cells.numpy(), *tables, rows, features, *scratch)
     return torch.from_numpy(features), torch.from_numpy(rows)
 
 
@@ -90,5 +95,7 @@ class PatternSum(torch.autograd.Function):
     def backward(context: Any, *errors: Tensor) -> tuple[Tensor | None, ...]:
         features, rows, vectors = context.saved_tensors
         width, gradient = vectors.shape[1], torch.zeros_like(vectors)
-        _spread((errors[0][:, :width] * (features[:, :width] > 0)).numpy(), rows.numpy(), gradient.numpy())
+        spread_errors(
+            (errors[0][:, :width] * (features[:, :width] > 0)).numpy(), rows.numpy(), gradient.numpy()
+        )
         return None, None, None, gradient

@@ -43,6 +43,22 @@ def _arrays(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any)
 
 
 @extending.intrinsic  # type: ignore[untyped-decorator]
+def matrix_at(_: Any, numbers: Any, first: Any, rows: Any, columns: Any) -> Any:
+    """numbers.ravel()[first:][:rows * columns].reshape(rows, columns), which Numba is slow to compile."""
+
+    def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        numbers, first, rows, columns = _arrays(context, builder, signature, arguments)
+        matrix, size = context.make_array(signature.return_type)(context, builder), first.type(4)
+        data, strides = builder.gep(numbers.data, [first]), [builder.mul(columns, size), size]
+        context.populate_array(
+            matrix, data=data, shape=[rows, columns], strides=strides, itemsize=size, meminfo=None
+        )
+        return matrix._getvalue()
+
+    return types.float32[:, ::1](numbers, types.intp, types.intp, types.intp), write
+
+
+@extending.intrinsic  # type: ignore[untyped-decorator]
 def _turn_square(_: Any, out: Any, source: Any, rows: Any, place: Any, column: Any) -> Any:
     def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         out, source, rows, place, column = _arrays(context, builder, signature, arguments)
@@ -114,8 +130,17 @@ def _product(finish: Callable[..., ir.Value]) -> Any:
     Their rows must be contiguous.
     """
 
-    def write_block(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        out, left, right, bias, first_row, column = _arrays(context, builder, signature, arguments)
+    def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        *arrays, columns = _arrays(context, builder, signature, arguments)
+        height, whole = builder.extract_value(arrays[1].shape, 0), columns.type
+        with (
+            cgutils.for_range_slice(builder, whole(0), height, whole(ROWS)) as (row, _),
+            cgutils.for_range_slice(builder, whole(0), columns, whole(LANES)) as (column, _),
+        ):
+            write_block(builder, arrays, row, column)
+
+    def write_block(builder: ir.IRBuilder, arrays: list[Any], first_row: ir.Value, column: ir.Value) -> None:
+        out, left, right, bias = arrays
         height, depth = cgutils.unpack_tuple(builder, left.shape)
         number = partial(_address, builder)
         vector = partial(_vector_at, builder, column=column, lanes=LANES)
@@ -136,23 +161,22 @@ def _product(finish: Callable[..., ir.Value]) -> Any:
                 builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
         places = [vector(out, row) for row in rows]
         finished = [
-            finish(builder, builder.load(total), builder.load(place, align=4), repeated(number(bias, row)))
+            finish(
+                builder,
+                builder.load(total),
+                builder.load(place, align=4),
+                repeated(builder.gep(bias.data, [row])),
+            )
             for row, total, place in zip(rows, sums, places, strict=True)
         ]
         for place, numbers in zip(places, finished, strict=True):
             builder.store(numbers, place, align=4)
 
     @extending.intrinsic  # type: ignore[untyped-decorator]
-    def block(_: Any, out: Any, left: Any, right: Any, bias: Any, row: Any, column: Any) -> Any:
-        return types.void(out, left, right, bias, types.intp, types.intp), write_block
+    def product(_: Any, out: Any, left: Any, right: Any, bias: Any, columns: Any) -> Any:
+        return types.void(out, left, right, bias, types.intp), write
 
-    def product(out: Any, left: Any, right: Any, bias: Any, columns: int) -> None:
-        for row in range(0, len(left), ROWS):
-            for column in range(0, columns, LANES):
-                block(out, left, right, bias, row, column)
-
-    product.__qualname__ = finish.__name__
-    return helper(product)
+    return product
 
 
 @_product

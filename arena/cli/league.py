@@ -72,7 +72,7 @@ def _train(out: Console, launch: Launch) -> TrainingResult:
         say(out, line)
     if ticks := config.rating.opening:
         say(out, f"Rated matches open with {ticks} random tick{'s' * (ticks > 1)}, from both sides.")
-    with out.status("Checking the game." + " It compiles once, and is cached." * spec.compiled):
+    with out.status("Checking the game."):
         faults = launch.prepare()
     for fault in faults:
         complain(f"warning: {fault}")

@@ -1,5 +1,6 @@
 """The entry point: the commands, and how each kind of ending is reported."""
 
+import logging
 import os
 import signal
 import sys
@@ -23,6 +24,7 @@ from arena.cli import (
     watch,
 )
 from arena.errors import InputError, described
+from arena.garbage import spare_the_collector
 from arena.terminal import complain
 
 # Torch reads these as it loads.
@@ -59,9 +61,26 @@ for command in (
     app.command()(command)
 
 
+class Notices(logging.Handler):
+    """Each is said once, on standard error."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (notice := record.getMessage()) not in self._said:
+            self._said.add(notice)
+            complain(notice)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     for name, value in TORCH_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    spare_the_collector()
+    logger = logging.getLogger("arena")
+    logger.handlers, logger.propagate = [Notices()], False
+    logger.setLevel(logging.INFO)
     # An exception, so that child processes and files are closed on the way out.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:

@@ -76,7 +76,7 @@ def _suggestions(
     for_a_gpu = spec.compiled and "matches" not in config.run.model_fields_set
     for_a_gpu = for_a_gpu and may_simulate_on_a_gpu(config.run.device)
     if config.rating.opening is None:
-        found["rating", "opening"] = usual_opening(spec)
+        found["rating", "opening"] = usual_opening(spec, config.views_in_play())
     larger = max(SEATS_ON_A_GPU // (config.run.matches * len(spec.seats)), 1) if for_a_gpu else 1
     found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
     for name, learner in config.learners.items():

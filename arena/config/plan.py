@@ -108,6 +108,13 @@ class Plan:
     def settings(self, learner: str) -> Any:
         return settings_of(self.config.learners[learner], self.algorithms)
 
+    def learns_by_kernels(self, learner: str) -> bool:
+        """Whether the CPU kernels could compute its updates."""
+        critic = self.config.learners[learner].critic
+        return self.algorithm(learner).learns_by_kernels(
+            self.policies[learner], self.settings(learner), critic
+        )
+
     def precision(self, learner: str, device: torch.device) -> torch.dtype:
         """Of its products, if torch computes them."""
         run = self.config.run

@@ -1,7 +1,10 @@
 """All that passes between the ranks: the processes that train a league together."""
 
 import mmap
+import os
 import pickle
+import select
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +18,9 @@ from torch import Tensor, distributed
 from arena.errors import InputError
 
 BYTES_A_RANK = 2**21  # of shared memory
+SECONDS_AWAKE = float(
+    os.environ.get("SPIN", 0.005)
+)  # while it waits. A core that has gone to sleep is slow to wake
 
 
 class RankLost(InputError):
@@ -53,23 +59,42 @@ ALONE = Communicator()
 
 
 class TorchCommunicator(Communicator):
-    """In torch's default group."""
+    """In torch's default group. CPU tensors cross the network once a machine, and not once a rank."""
+
+    def __init__(self, number: int, size: int, machine: Communicator = ALONE, machines: Any = None) -> None:
+        """The `machine` has the ranks beside this one. `machines` is the group of each one's first."""
+        super().__init__(number, size)
+        self._machine, self._machines = machine, machines
 
     def broadcast(self, message: Any = None) -> Any:
+        if self._machine.size == self.size:
+            return self._machine.broadcast(message)
         box = [message]
         with _lost_on(RuntimeError):
             distributed.broadcast_object_list(box, 0)
         return box[0]
 
     def gather(self, answer: Any) -> list[Any]:
+        if self._machine.size == self.size:
+            return self._machine.gather(answer)
         answers = [answer] * self.size
         with _lost_on(RuntimeError):
             distributed.gather_object(answer, None if self.number else answers, 0)
         return answers
 
     def _add_up(self, tensor: Tensor) -> None:
+        machine = self._machine
         with _lost_on(RuntimeError):
-            distributed.all_reduce(tensor)
+            if not tensor.is_cpu:
+                distributed.all_reduce(tensor)
+                return
+            machine._add_up(tensor)
+            if machine.size < self.size:
+                if machine.number:
+                    tensor.zero_()
+                else:
+                    distributed.all_reduce(tensor, group=self._machines)
+                machine._add_up(tensor)  # which hands the first rank's total to the others
 
 
 class PipeCommunicator(Communicator):
@@ -85,6 +110,9 @@ class PipeCommunicator(Communicator):
         shared = torch.frombuffer(mmap.mmap(shared_file, size * BYTES_A_RANK), dtype=torch.uint8)
         # In turns, so that one rank may write its next part while another still reads the last.
         self._halves = cycle(shared.view(2, size, -1))
+        self._polls = [select.poll() for _ in pipes]
+        for poll, pipe in zip(self._polls, pipes, strict=True):
+            poll.register(pipe, select.POLLIN)
 
     def broadcast(self, message: Any = None) -> Any:
         if self.number:
@@ -120,6 +148,10 @@ class PipeCommunicator(Communicator):
                 pipe.send_bytes(content)
 
     def _receive(self) -> list[bytes]:
+        patience = time.perf_counter() + SECONDS_AWAKE
+        for poll in self._polls:
+            while not poll.poll(0) and time.perf_counter() < patience:
+                os.sched_yield()
         with _lost_on(OSError, EOFError):
             return [pipe.recv_bytes() for pipe in self._pipes]
 

@@ -6,9 +6,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Client, Connection, Listener
+from multiprocessing.reduction import recv_handle, send_handle
+from typing import IO, Any
 from uuid import uuid4
 
 import torch
@@ -35,8 +37,7 @@ class Launcher:
             "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
             "OMP_NUM_THREADS": str(threads),
         }
-        self._shared = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._shared.write(bytes(processes * BYTES_A_RANK))  # a full disk is an error now, not a crash later
+        self._shared = _shared_file(processes)
         for number in range(1, 1 if launched_rank() else processes):
             ours, theirs = Pipe()
             descriptors = theirs.fileno(), self._shared.fileno()
@@ -75,9 +76,48 @@ def launched_rank() -> Communicator | None:
 @contextmanager
 def joined(rank: Communicator) -> Iterator[Communicator]:
     """A script that has a process group of its own keeps it."""
-    if rank is ALONE or distributed.is_initialized():
+    if rank is ALONE:
         yield rank
         return
+    with ExitStack() as stack:
+        if not distributed.is_initialized():
+            stack.enter_context(_process_group(rank))
+        yield _by_machine(rank, stack)
+
+
+def _shared_file(ranks: int) -> IO[bytes]:
+    file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+    file.write(bytes(ranks * BYTES_A_RANK))  # a full disk is an error now, not a crash later
+    return file
+
+
+def _by_machine(rank: Communicator, stack: ExitStack) -> Communicator:
+    """The ranks that one torchrun started join by pipes and shared memory, through a private socket."""
+    if os.name != "posix":
+        return rank
+    number, size = int(os.environ["LOCAL_RANK"]), int(os.environ["LOCAL_WORLD_SIZE"])
+    key = os.urandom(32)
+    listener = None if number else stack.enter_context(Listener(None, "AF_UNIX", size, key))
+    addresses: list[Any] = [None] * rank.size
+    distributed.all_gather_object(addresses, listener and (listener.address, key))
+    machines = distributed.new_group([other for other, address in enumerate(addresses) if address])
+    if listener:
+        shared = stack.enter_context(_shared_file(size)).fileno()
+        pipes = [stack.enter_context(listener.accept()) for _ in range(size - 1)]
+        pipes.sort(key=lambda pipe: pipe.recv())
+        for pipe in pipes:
+            send_handle(pipe, shared, None)
+    else:
+        address, key = addresses[rank.number - number]
+        pipes = [stack.enter_context(Client(address, "AF_UNIX", key))]
+        pipes[0].send(number)
+        stack.callback(os.close, shared := recv_handle(pipes[0]))
+    machine = PipeCommunicator(number, size, pipes, shared) if size > 1 else ALONE
+    return TorchCommunicator(rank.number, rank.size, machine, machines)
+
+
+@contextmanager
+def _process_group(rank: Communicator) -> Iterator[None]:
     store, _, _ = next(distributed.rendezvous("env://"))
     on_gpus = torch.cuda.is_available() and distributed.is_nccl_available()
     usual_hook = sys.excepthook  # torch replaces it with one that numbers every line
@@ -88,7 +128,7 @@ def joined(rank: Communicator) -> Iterator[Communicator]:
         world_size=rank.size,
     )
     try:
-        yield rank
+        yield
     finally:
         distributed.destroy_process_group()
         sys.excepthook = usual_hook

@@ -10,8 +10,9 @@ from arena.distributed.communicator import Communicator, PipeCommunicator, RankL
 from arena.distributed.launcher import joined, launched_rank
 from arena.distributed.signals import deferred_signals
 from arena.league.progress import TrainingResult
-from arena.league.rank import Rank, warm_up
+from arena.league.rank import Rank
 from arena.league.rank_group import carry_out
+from arena.league.warm_up import warm_up
 from arena.sim.devices import choose_devices, threads
 
 
@@ -32,8 +33,8 @@ def follow_if_launched() -> TrainingResult | None:
     """The whole of the work of a rank that torchrun started, unless it is the leader."""
     if not (communicator := launched_rank()) or communicator.number == 0:
         return None
-    with joined(communicator):
-        return follow(communicator)
+    with joined(communicator) as ranks:
+        return follow(ranks)
 
 
 if __name__ == "__main__":  # the leader started it, and it ends with the leader at whatever moment

@@ -24,10 +24,11 @@ from arena.league.checkpoint import Checkpoint
 from arena.league.follower import follow
 from arena.league.league import League
 from arena.league.progress import TrainingResult
-from arena.league.rank import Rank, warm_up
+from arena.league.rank import Rank
 from arena.league.resources import is_heavy, require_room, share_out
 from arena.league.same_rules import require_same_rules
 from arena.league.tensorboard import TensorBoardLogger
+from arena.league.warm_up import fill_cache, warm_up
 from arena.runs.folder import Run
 from arena.schema import plain
 from arena.sim.catalogue import names_code
@@ -93,19 +94,14 @@ class Launch:
     def describe(self) -> str:
         """The devices and the back end, with any learner that it does not train."""
         plan, line = self.plan, f"{self.devices.describe()}, with {self.backend.describe()}"
-        by_torch = [
-            name
-            for name, learner in plan.config.learners.items()
-            if self.backend is Backend.KERNELS
-            and not plan.algorithm(name).learns_by_kernels(
-                plan.policies[name], plan.settings(name), learner.critic
-            )
-        ]
+        on_kernels = self.backend is Backend.KERNELS
+        by_torch = [name for name in plan.policies if on_kernels and not plan.learns_by_kernels(name)]
         return line + (f". Torch computes the updates of {', '.join(by_torch)}." if by_torch else ".")
 
     def prepare(self) -> list[str]:
         """Check the game, and compile all of it before the run's clock starts. Returns warnings."""
         plan, config, warnings = self.plan, self.plan.config, []
+        fill_cache(plan, self.backend)
         for spec in (plan.spec, *plan.lessons):
             warnings += quick_check(
                 spec, names_code(config.game.id), config.bots_in_play(), config.views_in_play()

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,7 @@ from arena.nn.policy import Policy, PolicyFile
 from arena.nn.tensor_file import under, within
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Bot, Player
-from arena.sim.devices import Devices, trace
+from arena.sim.devices import Devices
 from arena.sim.factory import make_simulator
 
 Statistics = dict[str, dict[str, float]]
@@ -247,19 +246,3 @@ class Rank:
             member = number - self._first_member
             role, source = self._sources.get(member, ("", None))
             self._seated[number] = self._player(source, role) if source else self._members[member]
-
-
-def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
-    """Compile all that a rank needs, before the run's clock starts."""
-    bots, views = plan.config.bots_in_play(), plan.config.views_in_play()
-    for spec in (each for each in (plan.spec, *plan.lessons) if each.compiled):
-        trace(spec, devices.simulation, bots, 1, len(bots), views, plan.config.needs_state())
-        for name, policy in plan.policies.items():
-            plan.algorithm(name).warm_up(spec, policy)
-    if backend is Backend.KERNELS:
-        import_module("arena.accel.mlp")  # which compiles the kernels
-        if any(policy.network.fits_kernels and policy.network.eyes for policy in plan.policies.values()):
-            import_module("arena.accel.patterns")
-    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
-    # minibatch's activations back to the system, and faults them in again.
-    torch.empty(30 * 2**20, dtype=torch.uint8)

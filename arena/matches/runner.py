@@ -56,9 +56,10 @@ class Runner:
 
     @torch.no_grad()
     def tick(self) -> None:
-        movers = torch.where(self.sim.acting, self._assignment.holders[0], -1)
-        for place, (player, rows) in enumerate(self._assignment.parts):
-            player.act(self.sim, rows, movers.take(rows) == place)
+        for (player, rows), wanted in zip(
+            self._assignment.parts, self._assignment.wanted(self.sim.acting), strict=True
+        ):
+            player.act(self.sim, rows, wanted)
         self.sim.step()
         for player, rows in self._assignment.parts:
             player.after_tick(self.sim, rows)
@@ -181,6 +182,18 @@ class Assignment:
         if layout != self.layout:
             self.layout = layout
             self.parts = [(player, torch.from_numpy(rows).to(self._seating.device)) for player, rows in parts]
+
+    def wanted(self, acting: Tensor) -> list[Tensor]:
+        """For each part, which of its rows it is to play now."""
+        if not on_host(acting.device):
+            movers = torch.where(acting, self.holders[0], -1)
+            return [movers.take(rows) == place for place, (_, rows) in enumerate(self.parts)]
+        # NumPy takes a quarter of torch's time over so few numbers.
+        numbers = np.where(acting.numpy().ravel(), self.holders.numpy()[0].ravel(), -1)
+        return [
+            torch.from_numpy(numbers.take(rows.numpy()) == place)
+            for place, (_, rows) in enumerate(self.parts)
+        ]
 
     def _stack(self, key: Hashable, family: dict[int, Any], numbers: Any) -> StackedPlayer:
         if key not in self._stacks:

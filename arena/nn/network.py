@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import torch
@@ -78,7 +78,9 @@ class Network(nn.Module):
         """How many the last layer takes."""
         self.on_kernels = False
         """If it is set, the CPU kernels compute `forward` wherever no gradient is wanted."""
-        self._packed = torch.empty(0, device="cpu")
+        self._kernel_mlp: KernelMLP | None = None
+        self._read_by_kernels: list[Tensor] = []
+        self._addresses: list[int] = []
         self.register_buffer(VALUE_SCALE, torch.zeros(2), persistent=outputs > 0)  # a critic has none
 
         stacked = preprocessor.specs if architecture.frames > 1 else []
@@ -139,17 +141,21 @@ class Network(nn.Module):
 
     def kernel_mlp(self) -> "KernelMLP":
         """The kernels need the weights in one piece. After a copy or a move, they are packed again."""
-        from arena.accel.mlp import KernelMLP
+        if self._kernel_mlp is None or self._addresses != [
+            tensor.data_ptr() for tensor in self._read_by_kernels
+        ]:
+            from arena.accel.mlp import KernelMLP
 
-        parameters = [tensor for layer in self._layers() for tensor in (layer.weight, layer.bias)]
-        starts = accumulate((tensor.nbytes for tensor in parameters), initial=self._packed.data_ptr())
-        if any(tensor.data_ptr() != start for tensor, start in zip(parameters, starts, strict=False)):
-            self._packed = nn.utils.parameters_to_vector(parameters).detach()
-            nn.utils.vector_to_parameters(self._packed, parameters)
-        statistics = self.normaliser.mean, self.normaliser.variance
-        if self.eyes:  # their features are taken as they are
-            statistics = torch.zeros(self.widths[0]), torch.ones(self.widths[0])
-        return KernelMLP(self._packed[None], self.widths, *statistics)
+            parameters = [tensor for layer in self._layers() for tensor in (layer.weight, layer.bias)]
+            packed = nn.utils.parameters_to_vector(parameters).detach()
+            nn.utils.vector_to_parameters(packed, parameters)
+            statistics = self.normaliser.mean, self.normaliser.variance
+            if self.eyes:  # their features are taken as they are
+                statistics = torch.zeros(self.widths[0]), torch.ones(self.widths[0])
+            self._kernel_mlp = KernelMLP(packed[None], self.widths, *statistics)
+            self._read_by_kernels = [*parameters, *statistics]
+            self._addresses = [tensor.data_ptr() for tensor in self._read_by_kernels]
+        return self._kernel_mlp
 
     def _layers(self) -> list[Any]:
         return [*self.body, self.head]

@@ -42,7 +42,7 @@ class Player(ABC):
     @staticmethod
     def idle(wanted: Tensor) -> bool:
         """Nothing is wanted, and it is free to know that: asking a GPU would cost more than acting."""
-        return on_host(wanted.device) and not wanted.numpy().any()
+        return on_host(wanted.device) and not np.count_nonzero(wanted.numpy())
 
     @staticmethod
     def narrowed(wanted: Tensor) -> Places:

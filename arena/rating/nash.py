@@ -1,8 +1,7 @@
 """Equilibria of a zero-sum payoff table."""
 
 import numpy as np
-from scipy.optimize import LinearConstraint, linprog, minimize
-from scipy.special import xlogy
+import scipy  # its modules load on first use, and only a ladder needs the slow one
 
 from arena.rating.evidence import Numbers
 
@@ -18,7 +17,7 @@ def equilibrium(payoffs: Numbers) -> tuple[Numbers, Numbers]:
     """
     payoffs = payoffs / (np.abs(payoffs).max() or 1)
     rows, columns = payoffs.shape
-    solved = linprog(
+    solved = scipy.optimize.linprog(
         c=np.r_[np.zeros(rows), -1],
         A_ub=np.c_[-payoffs.T, np.ones(columns)],
         b_ub=np.zeros(columns),
@@ -36,15 +35,15 @@ def _most_even(payoffs: Numbers, mixture: Numbers, reply: Numbers) -> Numbers:
     usable = np.flatnonzero((payoffs @ reply >= value - 10 * TOLERANCE) | (mixture > 0))
     table, weights = payoffs[usable], np.full(len(usable), 1 / len(usable))
     if (weights @ table).min() < value - TOLERANCE and len(usable) <= MOST_EVENED:
-        weights = minimize(
+        weights = scipy.optimize.minimize(
             _negative_entropy,
             mixture[usable],
             jac=True,
             method="SLSQP",
             bounds=[(0, 1)] * len(usable),
             constraints=[
-                LinearConstraint(np.ones((1, len(usable))), 1, 1),
-                LinearConstraint(table.T, value - TOLERANCE / 2),
+                scipy.optimize.LinearConstraint(np.ones((1, len(usable))), 1, 1),
+                scipy.optimize.LinearConstraint(table.T, value - TOLERANCE / 2),
             ],
         ).x
     best = np.zeros(len(payoffs))
@@ -55,4 +54,4 @@ def _most_even(payoffs: Numbers, mixture: Numbers, reply: Numbers) -> Numbers:
 
 def _negative_entropy(weights: Numbers) -> tuple[float, Numbers]:
     """With its gradient."""
-    return float(xlogy(weights, weights).sum()), np.log(weights.clip(1e-12)) + 1
+    return float(scipy.special.xlogy(weights, weights).sum()), np.log(weights.clip(1e-12)) + 1

@@ -7,14 +7,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numba
 import numpy as np
 
 from arena.accel.compile_errors import explain
 from arena.accel.cuda_link import machine_code
-from arena.accel.jit import cached_if_possible
+from arena.accel.jit import cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
 from arena.errors import GameError, unknown
 from arena.sim.binding import Binder
@@ -62,6 +62,9 @@ class RulesBackend(ABC):
         )
         self._layout, self._kernels = layout, dict[Body, Any]()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._layout,)
+
     def kernel(self, body: Body) -> Any:
         if body not in self._kernels:
             self._kernels[body] = self._kernel(body)
@@ -108,10 +111,13 @@ class Cpu(RulesBackend):
     def launcher(self, body: Body, *arrays: Any) -> KernelCall:
         return partial(self.compiled(body, arrays), arrays)
 
+    def compilation(self, body: Body, arrays: tuple[Any, ...]) -> RulesCompilation:
+        return RulesCompilation(self, body, (numba.typeof(arrays),))
+
     def compiled(self, body: Body, arrays: tuple[Any, ...]) -> Any:
         """It takes any arrays of just those types and layouts, and does not check them."""
         try:
-            return self.kernel(body).compile((numba.typeof(arrays),))
+            return machine_function(self.compilation(body, arrays))
         except numba.core.errors.NumbaError as error:
             cause = ALLOCATES if AllocatingCpu(self._layout).compiles(body, arrays) else None
             raise GameError(
@@ -121,6 +127,16 @@ class Cpu(RulesBackend):
             raise unknown(
                 "field or table", error.args[0], arrays[0].dtype.names + arrays[1].dtype.names[1:]
             ) from None
+
+
+class RulesCompilation(NamedTuple):
+    backend: Cpu
+    body: Body
+    signature: Any
+
+    @property
+    def dispatcher(self) -> Any:
+        return self.backend.kernel(self.body)
 
 
 class CheckedCpu(Cpu):

@@ -63,7 +63,7 @@ class CompiledSimulator(Simulator):
         self._slots = self._zeros(matches, self._seats, dtype=torch.int32)
         self._counting = torch.arange(matches * self._seats, dtype=torch.int32, device=device)
         self._restart = self._launcher(spec.restart, self._words, self._which, self._seeds)
-        self._advance = self._launcher(spec.step_with_chosen, self.actions, played)
+        self._advance = self._launcher(spec.step_with_chosen, self.actions)
         self._queries: dict[Body, tuple[KernelCall, Tensor]] = {}
 
     def _begin(self, which: Tensor, seeds: Tensor) -> None:

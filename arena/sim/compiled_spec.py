@@ -66,7 +66,7 @@ class CompiledSpec(GameSpec):
         self.tables = pack_tables(rules)
         self.restart = driver.restart(rules, tuple(self.actions(seat.role).flags for seat in self.seats))
         self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds)
-        self.step_with_chosen = driver.step_with_chosen(self.step)
+        self.step_with_chosen = driver.step_with_chosen(self.step, continuous=bounds is not None)
         self.observe = {name: driver.observe(view) for name, view in rules.views.items()}
         if rules.state:
             self.observe_state = driver.observe(rules.state)

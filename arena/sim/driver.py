@@ -165,21 +165,39 @@ def step(rules: Rules, teams: tuple[int, ...], payoff: str, bounds: Bounds | Non
     return body
 
 
-def step_with_chosen(step: Body) -> Body:
+def step_with_chosen(step: Body, continuous: bool) -> Body:
     """Actions wait in `chosen` until the step, so no view or bot can read a rival's move on the same tick."""
+    take, give_back = (_take_numbers, _give_numbers) if continuous else (_take_index, _give_index)
 
     def body(index: int, arrays: Any) -> None:
-        matches, tables, chosen, played = arrays
+        matches, tables, chosen = arrays
         match = matches[index]
         for seat in range(chosen.shape[1]):
-            for number in range(chosen.shape[2] if match.acting[seat] else 0):
-                played[index, seat, number] = chosen[index, seat, number]
+            if match.acting[seat]:
+                take(match, seat, chosen, index)
         step(index, (matches, tables))
         for seat in range(chosen.shape[1]):
-            for number in range(chosen.shape[2]):
-                chosen[index, seat, number] = played[index, seat, number]
+            give_back(match, seat, chosen, index)
 
     return body
+
+
+def _take_index(match: Match, seat: int, chosen: Any, index: int) -> None:
+    match.action[seat] = chosen[index, seat, 0]
+
+
+def _give_index(match: Match, seat: int, chosen: Any, index: int) -> None:
+    chosen[index, seat, 0] = match.action[seat]
+
+
+def _take_numbers(match: Match, seat: int, chosen: Any, index: int) -> None:
+    for number in range(chosen.shape[2]):
+        match.action[seat, number] = chosen[index, seat, number]
+
+
+def _give_numbers(match: Match, seat: int, chosen: Any, index: int) -> None:
+    for number in range(chosen.shape[2]):
+        chosen[index, seat, number] = match.action[seat, number]
 
 
 def resample(deal_again: Callable[..., None]) -> Body:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -90,14 +91,18 @@ def returns_balance(spec: CompiledSpec) -> bool:
     return (payoffs.imbalance(sides_of(spec.teams)) or 0) < ZERO_SUM
 
 
-def usual_opening(spec: GameSpec) -> int:
-    """The random ticks that rated matches begin with. Without chance, rivals learn lines by heart."""
+def usual_opening(spec: GameSpec, views: Collection[str] = ()) -> int:
+    """The random ticks that rated matches begin with. Without chance, rivals learn lines by heart.
+
+    It looks for chance in those `views` first, so that the others may never need compiling.
+    """
     if not spec.head_to_head:
         return 0
     with closing(make_simulator(spec, max(min(spec.most_matches, 16), 2), CPU)) as sim:
         play = RandomPlay(sim)
         for _ in range(TICKS_WITHOUT_CHANCE):
-            by_match = (seen.reshape(sim.matches, -1) for _, seen in play.evidence())
+            evidence = chain(play.evidence(views), play.evidence())
+            by_match = (seen.reshape(sim.matches, -1) for _, seen in evidence)
             if any((seen != seen[0]).any() for seen in by_match):
                 return 0
             play.choose()

@@ -9,7 +9,7 @@ import re
 import sys
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -85,6 +85,15 @@ def import_copy(reference: str, found: Any) -> Any:
             f"{name} may keep state, so each seat needs a copy of it, and none can be made "
             f"({summary(error)}). Give a class, of which each seat gets an instance."
         ) from None
+
+
+def pickled(thing: Any) -> bytes:
+    """For another process of this program, which cannot import a file by the name that was made up for it."""
+    with ExitStack() as stack:
+        for module in [module for name, module in sys.modules.copy().items() if name.startswith(MADE_UP)]:
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return bytes(cloudpickle.dumps(thing))
 
 
 def import_named(reference: str) -> Any:

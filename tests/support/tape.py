@@ -98,7 +98,7 @@ def like_a_gpu(recorder=None):
         return both
 
     with (
-        patch.object(machine, "HOST", "elsewhere"),
+        patch.object(machine, "HOST", torch.device("meta")),
         patch.dict(graphs.RECORDERS, {"cpu": recorder} if recorder else {}),
         patch.object(backends.Cpu, "launcher", taped),
     ):

@@ -1,0 +1,62 @@
+"""Compiling all that a league needs, before the run's clock starts."""
+
+from functools import partial
+
+import torch
+
+from arena.accel.backend import Backend
+from arena.accel.jit import Compilation, Kernel, machine_function
+from arena.accel.machine import cores
+from arena.config.plan import Plan
+from arena.sim.backends import CheckedCpu, Cpu
+from arena.sim.catalogue import names_code
+from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.devices import CPU, Devices, trace
+from arena.sim.precompile import Listing, precompile
+
+
+def fill_cache(plan: Plan, backend: Backend) -> None:
+    """On all cores. No rules are run, so it may come before their check."""
+    needed: list[Compilation] = []
+    for kind in (CheckedCpu, Cpu) if names_code(plan.config.game.id) else (Cpu,):
+        for spec in _compiled_specs(plan):
+            with spec.through(partial(Listing, kind, needed)):
+                _use_rules(plan, spec, CPU)
+    precompile([*needed, *_kernels(plan, backend)], cores())
+
+
+def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
+    """For one rank."""
+    for spec in _compiled_specs(plan):
+        _use_rules(plan, spec, devices.simulation)
+        for name, policy in plan.policies.items():
+            plan.algorithm(name).warm_up(spec, policy)
+    for kernel in _kernels(plan, backend):
+        machine_function(kernel)
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
+    # minibatch's activations back to the system, and faults them in again.
+    torch.empty(30 * 2**20, dtype=torch.uint8)
+
+
+def _compiled_specs(plan: Plan) -> list[CompiledSpec]:
+    return [spec for spec in (plan.spec, *plan.lessons) if isinstance(spec, CompiledSpec)]
+
+
+def _use_rules(plan: Plan, spec: CompiledSpec, device: torch.device) -> None:
+    config, bots = plan.config, plan.config.bots_in_play()
+    trace(spec, device, bots, 1, len(bots), config.views_in_play(), config.needs_state())
+
+
+def _kernels(plan: Plan, backend: Backend) -> list[Kernel]:
+    if backend is not Backend.KERNELS:
+        return []
+    from arena.accel import acting, learning, patterns
+
+    kernels = []
+    for name, policy in plan.policies.items():
+        if policy.network.fits_kernels:
+            kernels += [acting.outputs_of, *[acting.draw] * policy.distribution.fits_kernels]
+            kernels += [patterns.features_of, patterns.spread_errors] * len(policy.network.eyes)
+        if plan.learns_by_kernels(name):
+            kernels += [learning.advantages, learning.adam, learning.ppo_gradient]
+    return kernels
