@@ -28,7 +28,6 @@ def select_backend(
     wanted: str,
     device: torch.device,
     threads: int,
-    precision: str,
     compiled_game: bool,
     kernel_sizes: Sequence[int],
 ) -> Backend:
@@ -36,7 +35,7 @@ def select_backend(
     obstacles = {
         Backend.TORCH: None,
         Backend.GRAPHS: None if device.type in RECORDERS else "need an NVIDIA GPU",
-        Backend.KERNELS: _kernels_obstacle(device, precision, kernel_sizes),
+        Backend.KERNELS: _kernels_obstacle(device, kernel_sizes),
     }
     if wanted != "auto":
         if obstacle := obstacles[backend := Backend(wanted)]:
@@ -50,9 +49,7 @@ def select_backend(
     return Backend.KERNELS if threads <= most_threads else Backend.TORCH
 
 
-def _kernels_obstacle(device: torch.device, precision: str, kernel_sizes: Sequence[int]) -> str | None:
+def _kernels_obstacle(device: torch.device, kernel_sizes: Sequence[int]) -> str | None:
     if not on_host(device):
         return "need --device cpu"
-    if precision == "bfloat16":
-        return "compute in float32 only"
     return None if kernel_sizes else "run only relu perceptrons and patterns, with no memory or frames"

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from arena.errors import summary
+from arena.garbage import paused_collector
 
 Work = Callable[..., Sequence[Tensor]]
 
@@ -29,13 +30,21 @@ class CudaRecorder:
     ) -> tuple[Callable[[], None], Sequence[Tensor]]:
         """Nothing runs until the first of these is called. It then fills the second."""
         graph = torch.cuda.CUDAGraph()
+        generators = generator, torch.cuda.default_generators[torch.cuda.current_device()]
+        states = [each.clone_state() for each in generators]
         graph.register_generator_state(generator)
-        # The outer context puts the usual stream back even if ending the capture fails.
-        with (
-            torch.cuda.stream(_side_stream()),
-            torch.cuda.graph(graph, stream=_side_stream(), capture_error_mode="thread_local"),
-        ):
-            outputs = work()
+        try:
+            # The outer stream puts the usual one back even if ending the capture fails.
+            with (
+                paused_collector(),  # freeing an older graph would spoil the capture
+                torch.cuda.stream(_side_stream()),
+                torch.cuda.graph(graph, stream=_side_stream(), capture_error_mode="thread_local"),
+            ):
+                outputs = work()
+        except Exception:
+            for each, state in zip(generators, states, strict=True):
+                each.graphsafe_set_state(state)  # torch may have left its own marked as capturing
+            raise
         return graph.replay, outputs
 
 

@@ -13,7 +13,7 @@ from numba.core.caching import FunctionCache
 from arena.accel.linking import LinkOnly, share_signatures
 
 # Numba's cache would miss a change to a helper in another file.
-SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 DIGEST = hashlib.sha256(SOURCES).hexdigest()[:16]
 
 # Without Numba's runtime nothing counts references, and nothing allocates: callers bring the scratch space.

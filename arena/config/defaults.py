@@ -9,7 +9,9 @@ from typing import Any
 from arena.config.keys import Key, look_up, put
 from arena.config.load import LeagueFile
 from arena.config.resolve import Algorithms
-from arena.config.schema import LeagueConfig, LearnerConfig, Opponent
+from arena.config.schema import MOST_MATCHES, LeagueConfig, LearnerConfig, Opponent
+from arena.distributed.communicator import ALONE
+from arena.distributed.launcher import launched_rank
 from arena.errors import InputError
 from arena.learn.algorithms import default_keys
 from arena.learn.learner import Learner
@@ -77,7 +79,8 @@ def _suggestions(
     for_a_gpu = for_a_gpu and may_simulate_on_a_gpu(config.run.device)
     if config.rating.opening is None:
         found["rating", "opening"] = usual_opening(spec, config.views_in_play())
-    larger = max(SEATS_ON_A_GPU // (config.run.matches * len(spec.seats)), 1) if for_a_gpu else 1
+    seats_at_once = SEATS_ON_A_GPU * (launched_rank() or ALONE).size if for_a_gpu else 0
+    larger = min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches
     found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
     for name, learner in config.learners.items():
         suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm]))

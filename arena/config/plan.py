@@ -116,10 +116,14 @@ class Plan:
         )
 
     def precision(self, learner: str, device: torch.device) -> torch.dtype:
-        """Of its products, if torch computes them."""
+        """Of its hidden layers' products."""
         run = self.config.run
         pays = self.spec.compiled and run.matches * len(self.spec.seats) >= FEWEST_SEATS_FOR_BFLOAT16
         suits = pays and not self.config.learners[learner].network.code and has_bfloat16(device)
+        if self.policies[
+            learner
+        ].network.on_kernels:  # torch would learn from other numbers than they acted on
+            suits = suits and self.learns_by_kernels(learner)
         lowered = suits if run.precision == "auto" else run.precision == "bfloat16"
         return torch.bfloat16 if lowered and self.algorithm(learner).tolerates_bfloat16 else torch.float32
 

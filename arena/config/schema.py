@@ -15,7 +15,7 @@ from arena.players.names import BOT, SEARCH, is_a_word, runs_code, short_label, 
 from arena.schema import Count, Seconds, Stored, Table
 from arena.sim.arrangement import Arrangement, NamedWithOptions
 
-MOST_LEARNERS = 256
+MOST_LEARNERS, MOST_MATCHES = 256, 2**20
 LONGEST_NAME = 200  # in bytes, as a file's name. Disks take 255
 LIVE = ("self", "learner", "bot")
 GUEST = "policy"
@@ -86,7 +86,7 @@ class RunConfig(Table):
     processes: int | None = Field(default=None, ge=1, le=256)
     backend: Literal["auto", "torch", "kernels", "graphs"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    matches: int = Field(default=4096, ge=1, le=2**20)
+    matches: int = Field(default=4096, ge=1, le=MOST_MATCHES)
     ticks: int = Field(default=8, ge=1, le=4096)
     checkpoint_every: Seconds = Field(default=30.0, gt=0)
     replay_megabytes: float = Field(default=200, ge=0, le=10**6)

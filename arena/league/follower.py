@@ -9,6 +9,7 @@ from arena.config.plan import plan_alike
 from arena.distributed.communicator import Communicator, PipeCommunicator, RankLost
 from arena.distributed.launcher import joined, launched_rank
 from arena.distributed.signals import deferred_signals
+from arena.garbage import spare_the_collector
 from arena.league.progress import TrainingResult
 from arena.league.rank import Rank
 from arena.league.rank_group import carry_out
@@ -38,6 +39,7 @@ def follow_if_launched() -> TrainingResult | None:
 
 
 if __name__ == "__main__":  # the leader started it, and it ends with the leader at whatever moment
+    spare_the_collector()
     number, size, pipe, shared_file = map(int, sys.argv[1:])
     with suppress(RankLost):
         follow(PipeCommunicator(number, size, [Connection(pipe)], shared_file))

@@ -53,9 +53,7 @@ class Launch:
             networks = (policy.network for policy in plan.policies.values() if policy.network.fits_kernels)
             sizes = [sum(map(math.prod, pairwise(network.widths))) for network in networks]
             machine = self.devices.learning, self.devices.threads
-            self.backend = select_backend(
-                config.run.backend, *machine, config.run.precision, plan.spec.compiled, sizes
-            )
+            self.backend = select_backend(config.run.backend, *machine, plan.spec.compiled, sizes)
             require_room(plan, self.devices)
             on_failure.pop_all()
         self._launcher = Launcher(follow.__module__, self.devices.processes, self.devices.threads)

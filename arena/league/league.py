@@ -126,8 +126,11 @@ class League:
         return results
 
     def _learn(self, results: Results) -> Statistics:
+        self._ranks.each(Rank.learn, list(map(self._along_schedules, self._learners)))
+        self._training.matchmaker.observe(results)  # while a GPU works through the update
+        played = [self._match_statistics(results, number) for number in range(len(self._learners))]
         try:
-            ranks = self._ranks.each(Rank.learn, list(map(self._along_schedules, self._learners)))
+            ranks = self._ranks.each(Rank.take_metrics)
         except Diverged as error:
             name, cause = error.args
             kept = (
@@ -136,19 +139,22 @@ class League:
             what = f"{name} diverged after {self.progress.steps:,} steps: {cause}"
             raise Diverged(self._with_advice(what, kept)) from None
         statistics = {}
-        for number, name in enumerate(self._learners):
+        for name, of_matches in zip(self._learners, played, strict=True):
             by_rank = [rank[name] for rank in ranks]
             statistics[name] = {key: fmean(one[key] for one in by_rank if key in one) for key in by_rank[0]}
-            held = results.seating == number
-            if held.any():
-                statistics[name] |= {
-                    "return": results.returns[held].mean(),
-                    "match_length": results.ticks[held.any(1)].mean(),
-                    **dict(zip(self._training.spec.metrics, results.metrics[held].mean(0), strict=True)),
-                }
+            statistics[name] |= of_matches
         self.progress.steps = sum(learner.steps for learner in self._learners.values())
         self.progress.rollouts += 1
         return statistics
+
+    def _match_statistics(self, results: Results, learner: int) -> dict[str, float]:
+        if not (held := results.seating == learner).any():
+            return {}
+        return {
+            "return": results.returns[held].mean(),
+            "match_length": results.ticks[held.any(1)].mean(),
+            **dict(zip(self._training.spec.metrics, results.metrics[held].mean(0), strict=True)),
+        }
 
     def _along_schedules(self, name: str) -> float:
         """A learner that restarts runs its schedules each time or, with no set length, holds them."""

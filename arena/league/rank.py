@@ -28,7 +28,7 @@ from arena.nn.policy import Policy, PolicyFile
 from arena.nn.tensor_file import under, within
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Bot, Player
-from arena.sim.devices import Devices
+from arena.sim.devices import CPU, Devices
 from arena.sim.factory import make_simulator
 
 Statistics = dict[str, dict[str, float]]
@@ -43,10 +43,10 @@ class Rank:
     def __init__(self, plan: Plan, devices: Devices, backend: Backend, communicator: Communicator) -> None:
         self._plan, self._device, self._backend = plan, devices.simulation, backend
         self.communicator, self._generator = communicator, torch.Generator(devices.learning)
+        self._graphs_generator = self._generator if backend is Backend.GRAPHS else None
         self.learners = {name: self._make_learner(name) for name in plan.policies}
         self._members: dict[int, Player] = {}
         self._sources: dict[int, tuple[str, PlayerSource]] = {}
-        """Of the members that may keep state by row, and so cannot train and be rated as one player."""
         self._lesson: int | None = None
         self.recordings: dict[int, Recording] = {}
         """Of the last series."""
@@ -54,12 +54,9 @@ class Rank:
     def admit(self, sources: Mapping[int, tuple[str, PlayerSource]], dropped: Collection[int]) -> None:
         """Members of the pool, by number, each with its role."""
         for number in dropped:
-            del self._members[number]
-            self._sources.pop(number, None)
+            del self._members[number], self._sources[number]
         for number, (role, source) in sources.items():
-            self._members[number] = self._player(source, role)
-            if not self._members[number].can_be_recorded:
-                self._sources[number] = role, source
+            self._members[number], self._sources[number] = self._player(source, role), (role, source)
 
     def begin_imitation(self, name: str, teacher: PlayerSource | Path) -> None:
         """An imitator stands in for that learner, on the same policy. A path is a data set's."""
@@ -95,17 +92,14 @@ class Rank:
         self._first_member = len(self._seated)
         sim = make_simulator(spec, len(seating), self._device)
         seeds = first_seeds[self.communicator.number] + torch.arange(sim.matches)
-        generator = self._generator if self._backend is Backend.GRAPHS else None
-        self.runner = Runner(sim, self._seated.__getitem__, seats, seeds, generator)
+        self.runner = Runner(sim, self._seated.__getitem__, seats, seeds, self._graphs_generator)
 
     def roll_out(self, upcoming: Integers, at_once: bool, seed: int, seconds: float) -> Results:
         """The new seating waits for each match's end, unless it is to hold `at_once`."""
         if not self._training:
             self.runner.sim.begin_training()
             self._training = True
-        self.runner.upcoming.copy_(torch.from_numpy(upcoming))
-        if at_once:
-            self.runner.seating.copy_(self.runner.upcoming)
+        self.runner.seat(upcoming, at_once)
         self._keep_seated()
         self._generator.manual_seed(seed + self.communicator.number)
         return self.runner.roll_out(self._plan.config.run.ticks, time.monotonic() + seconds)
@@ -113,9 +107,12 @@ class Rank:
     def contradiction(self) -> str | None:
         return self.runner.sim.contradiction()
 
-    def learn(self, progress: Sequence[float]) -> Statistics:
-        """A `Diverged` from here holds the learner's name, and the cause."""
+    def learn(self, progress: Sequence[float]) -> None:
+        """A GPU may still be at it when this returns."""
         update_all(list(self.learners.values()), progress, self.communicator)
+
+    def take_metrics(self) -> Statistics:
+        """A `Diverged` from here holds the learner's name, and the cause."""
         statistics = {}
         for name, learner in self.learners.items():
             try:
@@ -145,17 +142,31 @@ class Rank:
         self.recordings = {}
         if not len(seeds):
             return None
-        players = self._members | {number: Bot(spec, bot) for number, bot in bots.items()}
-        for number in set(greedy) & set(np.unique(seating).tolist()):
-            if isinstance(player := players[number], PolicyPlayer):
-                players[number] = PolicyPlayer(player.policy, self._generator, greedy=True)
-        self._generator.manual_seed(int(seeds[0]) + (self.communicator.number << 52))
-        watch = () if self.communicator.number else watch
-        series = spec, self._device, players.__getitem__, seating, seeds, watch, self.recordings.__setitem__
+        watch, deadline = () if self.communicator.number else watch, time.monotonic() + seconds
+        # Filming reads a match on every tick, and a GPU would wait each time.
+        filmed_apart = np.isin(np.arange(len(seeds)), list(watch)) & (self._device != CPU)
+
+        def series(matches: Integers, device: torch.device, generator: torch.Generator) -> Results:
+            players: dict[int, Player] = {number: Bot(spec, bot) for number, bot in bots.items()}
+            for number in set(np.unique(seating[matches]).tolist()) - set(bots):
+                players[number] = self._member(number, generator, number in greedy)
+            generator.manual_seed(int(seeds[0]) + (self.communicator.number << 52))
+            return play_series(
+                *(spec, device, players.__getitem__, seating[matches], seeds[matches]),
+                watch=np.flatnonzero(np.isin(matches, list(watch))).tolist(),
+                recorded=lambda place, recording: self.recordings.update({int(matches[place]): recording}),
+                opening=opening,
+                seconds=deadline - time.monotonic(),
+                generator=self._graphs_generator,
+            )
+
+        usual, apart = np.flatnonzero(~filmed_apart), np.flatnonzero(filmed_apart)
+        groups = (usual, self._device, self._generator), (apart, CPU, torch.Generator())
         try:
-            return play_series(*series, opening=opening, seconds=seconds)
+            parts = [series(*group) for group in groups if len(group[0])]
         except OutOfTime:
             return None
+        return Results.joined(parts).take(np.r_[usual, apart].argsort())
 
     def save(self) -> dict[str, Tensor]:
         saved = under("runner", self.runner.save())
@@ -203,8 +214,7 @@ class Rank:
         plan, policy = self._plan, self._plan.policies[name]
         if self._backend is Backend.KERNELS:
             policy.use_kernels()
-        if not policy.network.on_kernels:
-            policy.network.precision = plan.precision(name, self._generator.device)
+        policy.network.precision = plan.precision(name, self._generator.device)
         context = self._context(name, plan.settings(name), plan.config.learners[name].critic)
         return make_learner(plan.algorithm(name), context)
 
@@ -222,10 +232,24 @@ class Rank:
             self.communicator,
         )
 
-    def _player(self, source: PlayerSource, role: str) -> Player:
+    def _player(self, source: PlayerSource, role: str, generator: torch.Generator | None = None) -> Player:
         plan, on_kernels = self._plan, self._backend is Backend.KERNELS
-        options = PlayOptions(self._generator, False, plan.config.run.move_time, plan.code, on_kernels)
+        options = PlayOptions(
+            generator or self._generator, False, plan.config.run.move_time, plan.code, on_kernels
+        )
         return source.player(plan.spec, role, options)
+
+    def _member(self, number: int, generator: torch.Generator, greedy: bool) -> Player:
+        """On the generator's device."""
+        role, source = self._sources[number]
+        player = (
+            self._members[number] if generator is self._generator else self._player(source, role, generator)
+        )
+        return (
+            PolicyPlayer(player.policy, generator, True)
+            if greedy and isinstance(player, PolicyPlayer)
+            else player
+        )
 
     def _fixed_opponent(self, seating: Integers) -> list[Player]:
         """Its player for each role. A role in which it never sits gets a bot, which is never asked."""
@@ -239,10 +263,11 @@ class Rank:
 
     def _keep_seated(self) -> None:
         """A member that has been dropped plays its training matches to their end."""
-        numbers = set(torch.cat([self.runner.seating, self.runner.upcoming]).unique().tolist())
+        numbers = set(np.unique(self.runner.seated).tolist())
         for number in self._seated.keys() - numbers - set(range(self._first_member)):
             self._seated.pop(number).close()
         for number in numbers - self._seated.keys():
-            member = number - self._first_member
-            role, source = self._sources.get(member, ("", None))
-            self._seated[number] = self._player(source, role) if source else self._members[member]
+            member = self._members[number - self._first_member]
+            role, source = self._sources[number - self._first_member]
+            # One that may keep state by row cannot train and be rated as the same player.
+            self._seated[number] = member if member.can_be_recorded else self._player(source, role)

@@ -54,9 +54,7 @@ class TrainingMatches:
         seed, rollout = draw_seed(random), progress.rollouts - progress.rollouts_before_lesson
         self.matchmaker.pair(self._upcoming, rollout, random)
         self._provide(self._upcoming)
-        results = Results.joined(self._ranks.each(Rank.roll_out, self._upcoming, rollout == 0, seed, seconds))
-        self.matchmaker.observe(results)
-        return results
+        return Results.joined(self._ranks.each(Rank.roll_out, self._upcoming, rollout == 0, seed, seconds))
 
     def contradiction(self) -> str | None:
         """What play has shown to be wrong with the inferred teams, on any rank."""

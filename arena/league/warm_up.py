@@ -50,7 +50,7 @@ def _use_rules(plan: Plan, spec: CompiledSpec, device: torch.device) -> None:
 def _kernels(plan: Plan, backend: Backend) -> list[Kernel]:
     if backend is not Backend.KERNELS:
         return []
-    from arena.accel import acting, learning, patterns
+    from arena.accel.kernels import acting, learning, patterns
 
     kernels = []
     for name, policy in plan.policies.items():

@@ -8,23 +8,25 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from arena.accel.machine import cores
+from arena.accel.machine import cores, on_host
 from arena.learn.collector import endings
 from arena.learn.critic import Critic
 from arena.learn.gradient_learner import GradientLearner
 from arena.learn.learner import Learner, LearnerContext
 from arena.learn.positions import PositionBatch, Positions, bytes_a_position
 from arena.learn.returns import advantages
-from arena.learn.rollout import Rollout
+from arena.learn.rollout import Rollout, RolloutPlace
 from arena.learn.settings import LearnerSettings, Schedule
 from arena.nn.network import SEAT
 from arena.nn.policy import MOST_SIMULATIONS, Policy, PolicyCard
 from arena.nn.preprocessing import TensorSpec
 from arena.schema import Count
 from arena.search.budget import Budget
+from arena.search.device_forest import DeviceForest
 from arena.search.forest import Forest
 from arena.search.guides import PolicyGuide, require_memoryless, require_searchable, values_are_tied
 from arena.search.player import Searcher
+from arena.sim.compiled import DeviceSimulator
 from arena.sim.random_play import usual_length
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
@@ -62,11 +64,12 @@ class AlphaZero(GradientLearner):
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
-        self.can_be_recorded = False
+        self.can_be_recorded &= not on_host(self.device)
         card, spec = self.policy.card, require_searchable(context.spec)
         self.policy.network.value_scale.copy_(torch.tensor([0, 1]))
-        guide, budget = PolicyGuide(self.policy, card.role), Budget(self.settings.simulations)
-        self._searcher = Searcher(guide, budget, self.generator, training=True)
+        self._guide, self._budget = PolicyGuide(self.policy, card.role), Budget(self.settings.simulations)
+        self._searcher = Searcher(self._guide, self._budget, self.generator, training=True)
+        self._forest: DeviceForest | None = None
         # Unless the mover's value gives everyone's, a search asks what a position is worth to idle seats too.
         self._learns_when_idle = len(spec.roles) > 1 or not values_are_tied(spec, card.values == "outcome")
         self._view, self._steps_owed = spec.rules.views[card.view], 0.0
@@ -112,22 +115,28 @@ class AlphaZero(GradientLearner):
         rollout, slot, device = self.rollout, 1 + self._tick, self.device
         matches = rows // len(sim.spec.seats)
         opening = self._in_opening(sim)[matches]
-        if (at_random := wanted & opening).any():
+        if not self.idle(at_random := wanted & opening):
             sim.submit(rows, at_random, sim.bot_actions("random", rows, at_random))
         kept = wanted & ~opening
         if self._learns_when_idle:
             kept = ~(opening | sim.over[matches] | sim.done.take(rows))
         rollout.acted[slot] = kept
-        if not kept.any():
+        if self.idle(kept):
             return
 
-        rows, wanted, at = rows[kept], wanted[kept], (slot, kept.to(device))
-        actions, policies, values, simulations = map(
-            torch.from_numpy, self._searcher.search(sim, rows.cpu().numpy())
-        )
-        sim.submit(rows, wanted, actions[:, None])
-        self.log(simulations=simulations)
-        (seen,) = sim.observe(self.policy.card.view, rows, torch.ones_like(wanted))
+        at: RolloutPlace = slot, slice(None)
+        if isinstance(sim, DeviceSimulator):
+            if self._forest is None or self._forest.sim is not sim:
+                self._forest = DeviceForest(sim, self._guide, self._budget)
+            actions, policies, values, simulations = self._forest.search(rows, kept, self.generator)
+        else:
+            at, rows, wanted, kept = (slot, kept.to(device)), rows[kept], wanted[kept], kept[kept]
+            actions, policies, values, simulations = map(
+                torch.from_numpy, self._searcher.search(sim, rows.numpy())
+            )
+        sim.submit(rows, wanted & kept, actions[:, None])
+        self.log(simulations=(simulations * kept).sum() / kept.sum().clamp(min=1))
+        (seen,) = sim.observe(self.policy.card.view, rows, kept)
         flags, places = rollout.kept["legal"].shape[2], sim.places.take(rows)
         found = {
             "seen": seen,
@@ -137,9 +146,9 @@ class AlphaZero(GradientLearner):
         }
         for name, tensor in (found | {"values": values}).items():
             rollout.kept[name][at] = tensor.to(device)
-        if self._rollouts == 0 or self.counted_ticks[self._tick]:
+        if (counted := self._counted(kept)) is not None:
             vector = self.policy.network.preprocess([seen], {SEAT: places})[0]
-            self.policy.network.normaliser.update(vector, torch.ones(len(rows), device=device))
+            self.policy.network.normaliser.update(vector, counted)
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:
         """A time-out ends the match for a search, and so for what is learned from it."""

@@ -64,7 +64,7 @@ class Collector(Player):
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:
         rollout, slot = self.rollout, 1 + self._tick
-        rollout.rewards[slot] = sim.rewards.take(rows)
+        rollout.rewards[slot] = sim.rewards.flatten().index_select(0, rows)  # `take` is slow on a window
         rollout.ended[slot], cut_short = endings(sim, rows)
         if cut_short is not None:
             last_values = self._final_values(sim, rows, cut_short)
@@ -74,7 +74,7 @@ class Collector(Player):
 
 def endings(sim: Simulator, rows: Tensor) -> tuple[Tensor, Tensor | None]:
     """Which rows' matches are over, and which were cut short with a future, if any may have been."""
-    ended = sim.over.index_select(0, rows // len(sim.spec.seats))
+    ended = sim.over.contiguous().index_select(0, rows // len(sim.spec.seats))
     if sim.spec.compiled and sim.spec.max_ticks is None:
         return ended, None
     # Asking a GPU whether any match timed out would cost more than valuing them all.

@@ -119,7 +119,7 @@ class Learner(Collector):
         """Fill in the `advantages` and `returns` of the batches to come."""
         self.rollout.advantages.copy_(self._advantages(gae_lambda))
         torch.add(self.rollout.advantages, self.rollout.values, out=self.rollout.returns)
-        self.policy.network.value_scale.copy_(torch.tensor([0, 1]))  # its values now mean returns
+        torch.arange(2, out=self.policy.network.value_scale)  # its values now mean returns
 
     def minibatches(self, size: int | None = None) -> Iterator[Batch]:
         """The rollout's decisions, shuffled. Every rank gets as many batches, so one may be empty."""
@@ -202,7 +202,7 @@ class Learner(Collector):
     @property
     def stack_key(self) -> Hashable | None:
         """Equal for learners that can act as one batch."""
-        usual = self.can_be_recorded and type(self).act is Collector.act and self.policy.build
+        usual = self.can_be_recorded and type(self).act is Collector.act and self.policy.network.is_perceptron
         return (self.policy.build, self.discount) if usual else None
 
     @property
@@ -239,10 +239,14 @@ class Learner(Collector):
 
     def take_metrics(self) -> dict[str, float]:
         """Of the last update. It raises `Diverged` if they or the weights are no longer finite."""
-        metrics = self._metrics.take()
+        self._metrics.paused = False
         tensors = (*self._parameters, *self.policy.network.normaliser.buffers())
-        weights = torch.cat([tensor.detach().flatten() for tensor in tensors])
-        if not (weights.isfinite().all() and all(map(math.isfinite, metrics.values()))):
+        # It travels from the device with the others.
+        self.log(
+            _finite=torch.cat([tensor.detach().flatten() for tensor in tensors]).isfinite().all().float()
+        )
+        metrics = self._metrics.take()
+        if not (metrics.pop("_finite") and all(map(math.isfinite, metrics.values()))):
             raise self._divergence()
         return metrics
 

@@ -36,7 +36,7 @@ SMALLEST_SPREAD = 1e-3
 ESTIMATE_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
 RETURNS_INHERITED = 100_000  # how many an imitator's statistics count as
 KERNELS_REPEAT = 465313621
-"""The `update_digest` of the code that `accel/learning.py` repeats. With any other, PPO learns by torch."""
+"""The `update_digest` of the code that the kernels repeat. With any other, PPO learns by torch."""
 
 
 class PPOSettings(LearnerSettings):
@@ -170,14 +170,14 @@ class PPO(GradientLearner):
         given = self.policy.distribution.parameters_from(earlier, batch.action_mask)
         return self.policy.distribution.divergence(output.outputs.T, magnet.distribution, given)
 
-    def _schedule_spread(self, progress: float) -> dict[str, float]:
+    def _schedule_spread(self, progress: float) -> dict[str, Tensor]:
         distribution, schedule = self.policy.distribution, self.settings.spread
         if not isinstance(distribution, Gaussian):
             return {}
         if schedule is not None:
             spread = max(scheduled(schedule, progress), SMALLEST_SPREAD)
             distribution.log_spread.requires_grad_(False).fill_(math.log(spread))
-        return {"spread": float(distribution.log_spread.detach().exp().mean())}
+        return {"spread": distribution.log_spread.detach().exp().mean()}
 
     # Its defaults and checks.
 
@@ -260,7 +260,7 @@ class PPO(GradientLearner):
     def _advantages(self, gae_lambda: float) -> Tensor:
         if not self._by_kernels:
             return super()._advantages(gae_lambda)
-        from arena.accel.mlp import kernel_advantages
+        from arena.accel.kernels.mlp import kernel_advantages
 
         return kernel_advantages(*self.rollout.history, self.discount, gae_lambda)
 

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from arena.accel.machine import on_host
+from arena.accel.transfers import flagged_first
 from arena.nn.network import MEMORY
 from arena.nn.preprocessing import Inputs, TensorSpec
 from arena.players.player import Places
@@ -35,6 +37,7 @@ class Rollout:
         self.acted, self.ended = zeros(dtype=torch.bool), zeros(dtype=torch.bool)
         self.complete = zeros(dtype=torch.bool)
         """Decisions that can be learned from: the seat has decided again, or its match has ended."""
+        self._count = 0
         self.kept = {name: zeros(*spec) for name, spec in specs.items()}
         self.kept |= {"log_probabilities": self.log_probabilities, "values": self.values}
         self.recurrent = MEMORY in specs
@@ -53,14 +56,18 @@ class Rollout:
             followed |= self.ended[slot]
             torch.logical_and(self.acted[slot], followed, out=self.complete[slot])
             followed |= self.acted[slot]
-        return int(self.complete.sum())
+        self._count = int(self.complete.sum())
+        return self._count
 
     def batches(self, count: int, size: int | None, generator: torch.Generator) -> Iterator["Batch"]:
         """The complete decisions, or the rows that hold any, shuffled and dealt into `count` batches.
 
         Given a `size`, all have it: the shuffle goes round again to fill the last.
         """
-        units = (self.complete.any(0) if self.recurrent else self.complete.flatten()).nonzero().flatten()
+        if self.recurrent or on_host(self.complete.device):
+            units = (self.complete.any(0) if self.recurrent else self.complete.flatten()).nonzero().flatten()
+        else:
+            units = flagged_first(self.complete.flatten())[: self._count]
         shuffled = units[torch.randperm(len(units), generator=generator, device=units.device)]
         if size and len(units):
             shuffled = shuffled[torch.arange(count * size, device=units.device) % len(units)]

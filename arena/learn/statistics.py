@@ -7,6 +7,7 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
+from arena.accel.transfers import to_host
 from arena.distributed.communicator import Communicator
 from arena.nn.normaliser import Normaliser
 
@@ -39,8 +40,8 @@ class RunningMeans:
         """The means since the last call."""
         means = {name: fmean(values) for name, values in self._numbers.items()}
         self._numbers.clear()
-        for names, sums in self._sums.items():
-            *totals, count = sums.tolist()
+        for (names, sums), copy in zip(self._sums.items(), to_host([*self._sums.values()]), strict=True):
+            *totals, count = copy.tolist()
             means |= {name: total / count for name, total in zip(names, totals, strict=True) if count}
             sums.zero_()
         return means

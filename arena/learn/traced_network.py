@@ -32,7 +32,8 @@ class TracedNetwork:
         ]
         self._memory = prefix + MEMORY
         self.specs = dict(zip(self._inputs, inputs, strict=True))
-        self.specs[self._inputs[0]] = inputs[0]._replace(dtype=network.precision)
+        if not network.on_kernels:
+            self.specs[self._inputs[0]] = inputs[0]._replace(dtype=network.precision)
         if network.memory:
             self.specs[self._memory] = network.state_specs[MEMORY]
 

@@ -2,30 +2,24 @@
 
 import math
 import time
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from arena.accel.graphs import Graphed
 from arena.accel.machine import on_host
-from arena.matches.results import Results
+from arena.accel.transfers import flagged_first, to_host, upload
+from arena.matches.assignment import Assignment, Roster
+from arena.matches.results import Integers, Results
 from arena.nn.tensor_file import under, within
-from arena.players.player import Player
-from arena.players.stacked import StackedPlayer, stack_key
 from arena.sim.simulator import Simulator
 
-FEWEST_STACKED = 2  # on the host. On a GPU even one joins, so that its successor can take its slots
-
-Roster = Callable[[int], Player]
-"""The player with a given number."""
+TICKS_A_GRAPH = 8  # of matches that are played to their ends
 
 
 class Runner:
-    """Seats change only between matches: a new seating waits in `upcoming` until its match restarts.
+    """Seats change only between matches: a new seating waits until its match restarts.
 
     Each player is handed a fixed list of rows, with a mask for those that it should play now. So shapes do
     not change from tick to tick.
@@ -39,20 +33,28 @@ class Runner:
         seeds: Tensor,
         generator: torch.Generator | None = None,
     ) -> None:
-        """Given the `generator` that all its players draw from, it may replay rollouts as a graph."""
+        """Given the `generator` that all its players draw from, it may replay ticks as a graph."""
         self.sim = sim
-        self.seating = seating.to(sim.device, copy=True)
-        self.upcoming = self.seating.clone()
+        self.seated: Integers = torch.stack([seating, seating]).numpy()
+        """On the host, between rollouts: the present seating, and that of each match's successor."""
+        self._seated = torch.from_numpy(self.seated).to(sim.device)
+        self.seating, self._upcoming = self._seated
         self.seeds = seeds.to(sim.device, copy=True)
         self._assignment = Assignment(roster, self.seating)
-        self.graph = Graphed(
-            self._play_on, generator if generator and generator.device.type == sim.device.type else None
-        )
+        self._generator = generator if generator and generator.device.type == sim.device.type else None
+        self.graph = Graphed(self._play_on, self._generator)
+        self._stretch = Graphed(self._play_a_stretch, self._generator)
+        self._most_ended = sim.matches
         sim.restart(torch.ones_like(sim.over), self.seeds)
 
-    def gather_players(self) -> None:
-        """Call after changing `upcoming`, and before the first tick."""
-        self._assignment.gather(self.upcoming)
+    def seat(self, upcoming: Integers, at_once: bool = False) -> None:
+        """For each match's successor or, `at_once`, for the matches in progress too."""
+        self.seated[0 if at_once else 1 :] = upcoming
+        upload(self.seated, self._seated)
+
+    def gather_players(self, keep_layout: bool = False) -> None:
+        """Call before the first tick."""
+        self._assignment.gather(self.seated, keep_layout)
 
     @torch.no_grad()
     def tick(self) -> None:
@@ -64,15 +66,30 @@ class Runner:
         for player, rows in self._assignment.parts:
             player.after_tick(self.sim, rows)
 
+    def advance(self) -> None:
+        """One tick or, where they can be replayed as a graph, several."""
+        if self._stretch.records and self._can_be_recorded():
+            self._stretch(self._assignment.layout)
+        else:
+            self.tick()
+
+    def _play_a_stretch(self) -> list[Tensor]:
+        for _ in range(TICKS_A_GRAPH):
+            self.tick()
+        return []
+
+    def _can_be_recorded(self) -> bool:
+        return all(player.can_be_recorded for player, _ in self._assignment.parts)
+
     def roll_out(self, ticks: int, deadline: float = math.inf) -> Results:
         """Play on, starting a new match on a new seed wherever one ends. Returns those that ended.
 
         In an outside env, or beside a slow player, nobody moves on the ticks left at the `deadline`.
         """
-        self.gather_players()
+        self.gather_players(keep_layout=not on_host(self.sim.device))
         slow = self.sim.spec.pace or any(player.is_slow for player, _ in self._assignment.parts)
         self._ticks, self._deadline = ticks, deadline if slow else math.inf
-        if not all(player.can_be_recorded for player, _ in self._assignment.parts):
+        if not self._can_be_recorded():
             return self._ended(self._play_on())
         return self._ended(self.graph((ticks, self._assignment.layout)))
 
@@ -81,16 +98,18 @@ class Runner:
         sim, log, (holders, next_holders) = self.sim, list[list[Tensor]](), self._assignment.holders
         for player, _ in self._assignment.parts:
             player.before_rollout()
+        sim.expect(self.seeds + sim.matches)
         for _ in range(self._ticks):
             if log and time.monotonic() > self._deadline:
                 self._stand_still()
                 continue
             self.tick()
             log.append(self._standing())
-            self.seeds += sim.over * sim.matches
-            torch.where(sim.over[:, None], self.upcoming, self.seating, out=self.seating)
-            torch.where(sim.over[:, None], next_holders, holders, out=holders)
-            sim.restart(sim.over, self.seeds)
+            over = sim.over.clone()
+            self.seeds += over * sim.matches
+            torch.where(over[:, None], self._upcoming, self.seating, out=self.seating)
+            torch.where(over[:, None], next_holders, holders, out=holders)
+            sim.restart(over, self.seeds)
         for player, _ in self._assignment.parts:
             player.after_rollout()
         return [torch.cat(column) for column in zip(*log, strict=True)]
@@ -113,12 +132,12 @@ class Runner:
     def save(self) -> dict[str, Tensor]:
         matches = self.sim.save()
         notes = under("notes", self.sim.notes) if matches else {}
-        return {"seating": self.seating, "upcoming": self.upcoming, "seeds": self.seeds, **matches, **notes}
+        return {"seating": self.seating, "upcoming": self._upcoming, "seeds": self.seeds, **matches, **notes}
 
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
         """False if the matches in progress had to start again."""
-        self.seating.copy_(saved["seating"])
-        self.upcoming.copy_(saved["upcoming"])
+        self.seated[0] = saved["seating"].numpy()
+        self.seat(saved["upcoming"].numpy())
         self.seeds.copy_(saved["seeds"])
         self.sim.restart(torch.ones_like(self.sim.over), self.seeds)
         restored = self.sim.restore(saved)
@@ -140,63 +159,21 @@ class Runner:
         return [part.clone() for part in parts]
 
     def _ended(self, standing: Sequence[Tensor]) -> Results:
-        ended = standing[0].nonzero().flatten()
-        seeds, ticks, seating, *numbers = (part[ended].cpu() for part in standing[1:])
+        flags, *columns = standing
+        if on_host(flags.device):
+            places = flags.nonzero().flatten()
+            ended = [column[places] for column in columns]
+        else:
+            ended = self._fetch(flags, columns)
+        seeds, ticks, seating, *numbers = ended
         by_seat = torch.stack([part.double() for part in numbers], dim=-1).numpy()
         outcomes, returns, metrics = by_seat[..., 0], by_seat[..., 1], by_seat[..., 2:]
         return Results(seeds.numpy(), ticks.long().numpy(), seating.numpy(), outcomes, returns, metrics)
 
-
-class Assignment:
-    """Who is asked for which rows. Each part is a player, with rows for its present and upcoming seats."""
-
-    def __init__(self, roster: Roster, seating: Tensor) -> None:
-        self._roster, self._seating = roster, seating
-        self._stacks: dict[Hashable, StackedPlayer] = {}
-        self.parts: list[tuple[Player, Tensor]] = []
-        self.holders = torch.zeros(2, *seating.shape, dtype=torch.int64, device=seating.device)
-        """Which part holds each seat, and which will in its next match."""
-        self.layout: Hashable = None
-        """While it stays the same, so do all the tensors that the parts use."""
-
-    def gather(self, upcoming: Tensor) -> None:
-        numbers = torch.stack([self._seating, upcoming]).flatten(1).cpu().numpy()
-        families: dict[Hashable, dict[int, Any]] = defaultdict(dict)
-        for number in np.unique(numbers).tolist():
-            player = self._roster(number)
-            families[stack_key(player) or player][number] = player
-        if on_host(self._seating.device):
-            for key in [key for key, members in families.items() if len(members) < FEWEST_STACKED]:
-                for number, player in families.pop(key).items():
-                    families[player][number] = player
-
-        holders, parts = np.empty_like(numbers), []
-        for place, (key, family) in enumerate(families.items()):
-            held = np.isin(numbers, list(family))
-            holders[held], rows = place, np.flatnonzero(held.any(0))
-            parts.append(
-                (key if isinstance(key, Player) else self._stack(key, family, numbers[:, rows]), rows)
-            )
-        self.holders.copy_(torch.from_numpy(holders).view_as(self.holders))
-        layout = tuple((player, getattr(player, "layout", 0), rows.tobytes()) for player, rows in parts)
-        if layout != self.layout:
-            self.layout = layout
-            self.parts = [(player, torch.from_numpy(rows).to(self._seating.device)) for player, rows in parts]
-
-    def wanted(self, acting: Tensor) -> list[Tensor]:
-        """For each part, which of its rows it is to play now."""
-        if not on_host(acting.device):
-            movers = torch.where(acting, self.holders[0], -1)
-            return [movers.take(rows) == place for place, (_, rows) in enumerate(self.parts)]
-        # NumPy takes a quarter of torch's time over so few numbers.
-        numbers = np.where(acting.numpy().ravel(), self.holders.numpy()[0].ravel(), -1)
-        return [
-            torch.from_numpy(numbers.take(rows.numpy()) == place)
-            for place, (_, rows) in enumerate(self.parts)
-        ]
-
-    def _stack(self, key: Hashable, family: dict[int, Any], numbers: Any) -> StackedPlayer:
-        if key not in self._stacks:
-            self._stacks[key] = StackedPlayer(next(iter(family.values())), self._seating)
-        self._stacks[key].seat(family, numbers)
-        return self._stacks[key]
+    def _fetch(self, flags: Tensor, columns: Sequence[Tensor]) -> list[Tensor]:
+        """The flagged rows, and the seating. It guesses how many there are, so that it usually waits once."""
+        places = flagged_first(flags)[: self._most_ended]
+        total, seating, *rows = to_host([flags.sum(), self.seating, *(column[places] for column in columns)])
+        self.seated[0], count = seating.numpy(), int(total)
+        self._most_ended = max(self._most_ended, 2 * count)
+        return [part[:count] for part in rows] if count <= len(places) else self._fetch(flags, columns)

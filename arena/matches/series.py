@@ -12,9 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from arena.matches.assignment import Roster
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
-from arena.matches.runner import Roster, Runner
+from arena.matches.runner import Runner
 from arena.sim.factory import make_simulator
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
@@ -43,11 +44,13 @@ def play_series(
     opening: int = 0,
     seconds: float = math.inf,
     observer: Observer | None = None,
+    generator: torch.Generator | None = None,
 ) -> Results:
     """Every match counts, so short ones are not favoured. Those in `watch` are handed to `recorded`.
 
     With `hash_actions`, each result has a hash of its moves, to detect repeated matches. The first
-    `opening` ticks are played at random, alike on each seed whoever is seated.
+    `opening` ticks are played at random, alike on each seed whoever is seated. Given the `generator` that the
+    players draw from, ticks that nobody watches may be replayed as a graph.
     """
     batches = list(_batches(spec, roster, seating))
     parts, plays, deadline, drawing = [], [], time.monotonic() + seconds, 0.0
@@ -56,7 +59,9 @@ def play_series(
             raise OutOfTime
         filmed = {index: match for match, index in enumerate(batch.tolist()) if index in watch}
         sim = make_simulator(spec, len(batch), device, list(filmed.values()))
-        runner = Runner(sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]))
+        runner = Runner(
+            sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]), generator
+        )
         runner.gather_players()
         plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
         with closing(runner):
@@ -71,6 +76,8 @@ def play_series(
                 moving = sim.acting.clone() if hash_actions else None
                 if tick < opening:
                     _move_at_random(sim)
+                elif not (recordings or observer or hash_actions):
+                    runner.advance()
                 else:
                     with observer.tick(sim, batch, seating[batch]) if observer else nullcontext():
                         runner.tick()

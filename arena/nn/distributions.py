@@ -87,7 +87,7 @@ class Categorical(Distribution):
     def draw(self, outputs: Tensor, legal: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         if not self.on_kernels or outputs.requires_grad:
             return super().draw(outputs, legal, generator)
-        from arena.accel.mlp import draw_actions
+        from arena.accel.kernels.mlp import draw_actions
 
         return draw_actions(outputs, legal, generator)
 

@@ -17,7 +17,7 @@ from arena.sim.spaces import Space
 from arena.sim.user_code import import_named
 
 if TYPE_CHECKING:
-    from arena.accel.mlp import KernelMLP
+    from arena.accel.kernels.mlp import KernelMLP
 
 MEMORY, SEAT, VALUE_SCALE = "memory", "seat", "value_scale"
 
@@ -144,7 +144,7 @@ class Network(nn.Module):
         if self._kernel_mlp is None or self._addresses != [
             tensor.data_ptr() for tensor in self._read_by_kernels
         ]:
-            from arena.accel.mlp import KernelMLP
+            from arena.accel.kernels.mlp import KernelMLP
 
             parameters = [tensor for layer in self._layers() for tensor in (layer.weight, layer.bias)]
             packed = nn.utils.parameters_to_vector(parameters).detach()
@@ -152,7 +152,7 @@ class Network(nn.Module):
             statistics = self.normaliser.mean, self.normaliser.variance
             if self.eyes:  # their features are taken as they are
                 statistics = torch.zeros(self.widths[0]), torch.ones(self.widths[0])
-            self._kernel_mlp = KernelMLP(packed[None], self.widths, *statistics)
+            self._kernel_mlp = KernelMLP(packed[None], self.widths, *statistics, self.precision)
             self._read_by_kernels = [*parameters, *statistics]
             self._addresses = [tensor.data_ptr() for tensor in self._read_by_kernels]
         return self._kernel_mlp
@@ -191,7 +191,7 @@ class Network(nn.Module):
             return lambda inputs: self.forward(inputs, {})[:2]
         kernels = self.kernel_mlp()
         if self.eyes:
-            from arena.accel.patterns import encode
+            from arena.accel.kernels.patterns import encode
 
             eye: Any = self.eyes[0]
             tables = eye.states, eye.patterns, eye.vectors

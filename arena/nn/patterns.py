@@ -70,7 +70,7 @@ class Patterns(nn.Module):
     def forward(self, grids: Tensor) -> Tensor:
         cells, states = grids.flatten(2).float(), self.states
         if self.on_kernels:
-            from arena.accel.patterns import PatternSum
+            from arena.accel.kernels.patterns import PatternSum
 
             features: Tensor = PatternSum.apply(cells, states, self.patterns, self.vectors)  # type: ignore[no-untyped-call]
             return features

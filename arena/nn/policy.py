@@ -184,10 +184,9 @@ class Policy:
         return policy
 
     @cached_property
-    def build(self) -> str | None:
-        """Equal for policies that can be stacked, and None for one that cannot."""
-        alike = {"view", "observation", "actions", "outputs", "network"}
-        return self.card.model_dump_json(include=alike) if self.network.is_perceptron else None
+    def build(self) -> str:
+        """Equal for policies that differ in their weights alone."""
+        return self.card.model_dump_json(include={"view", "observation", "actions", "outputs", "network"})
 
     def __call__(self, observations: Sequence[Tensor], state: State) -> PolicyOutput:
         """For the parts of a batch of observations. The `distribution` turns the outputs into actions."""

@@ -1,4 +1,4 @@
-"""Several perceptrons of one shape, computed together: each layer is a single batched product."""
+"""Several networks of one shape, which take rows by slot."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -16,7 +16,7 @@ from arena.sim.simulator import Simulator
 
 
 class StackedMLP:
-    """Each slot holds a copy of one policy's weights, and has room for `width` rows."""
+    """Perceptrons, with a batched product a layer. A slot has a policy's weights, and takes `width` rows."""
 
     def __init__(self, like: Policy, slots: int, width: int) -> None:
         self.slots, self.width, self._like = slots, width, like
@@ -29,7 +29,6 @@ class StackedMLP:
                 self._normaliser, name, self._tensors[f"normaliser.{name}"].view(slots, 1, buffer.numel())
             )
         self._distribution = deepcopy(like.distribution).requires_grad_(False)
-        self._numbers = torch.arange(slots, device=like.network.head.weight.device)
 
     def load(self, policies: Sequence[Policy]) -> None:
         """Onto the first slots, in place."""
@@ -37,7 +36,7 @@ class StackedMLP:
         for name, stacked in self._tensors.items():
             torch.stack([of_policy[name] for of_policy in tensors], out=stacked[: len(policies)])
         if self._like.network.on_kernels:
-            from arena.accel.mlp import KernelMLP
+            from arena.accel.kernels.mlp import KernelMLP
 
             layers = [
                 tensor.flatten(1)
@@ -45,7 +44,8 @@ class StackedMLP:
                 if name.startswith(("body.", "head."))
             ]
             statistics = self._normaliser.mean, self._normaliser.variance
-            self._kernels = KernelMLP(torch.cat(layers, 1), self._like.network.widths, *statistics)
+            network = self._like.network
+            self._kernels = KernelMLP(torch.cat(layers, 1), network.widths, *statistics, network.precision)
 
     def return_statistics(self, policies: Sequence[Policy]) -> None:
         """Give the policies what their slots have counted."""
@@ -68,23 +68,15 @@ class StackedMLP:
             )
             return PolicyOutput(outputs, values, {}, seen)
 
-        queues = ((slots == self._numbers[:, None]) & wanted).cumsum(1)
-        # On the host, the slots are only as wide as this tick needs.
-        width = max(int(queues[:, -1].max()), 1) if on_host(features.device) else self.width
-        spare = self.slots * width
-        places = torch.where(wanted, slots * width + queues.gather(0, slots[None])[0] - 1, spare)
-        sources = places.new_zeros(spare + 1).scatter_(
-            0, places, torch.arange(len(rows), device=places.device)
-        )
-        features = features.index_select(0, sources[:-1]).view(self.slots, width, -1)
+        places, sources, sizes = queue_up(wanted, slots, self.slots, self.width)
+        features = features.index_select(0, sources.flatten()).view(*sources.shape, -1)
         if counting is not None:
-            filled = torch.arange(width, device=places.device) < queues[:, -1:]
+            filled = torch.arange(sources.shape[1], device=places.device) < sizes[:, None]
             self._normaliser.update(features, (filled & counting[:, None])[:, None])
 
         seen = features = self._normaliser(features).to(network.precision)
         for layer in range(len(network.body)):
             features = network.activate(self._layer(f"body.{layer}", features))
-        places = places.clamp(max=spare - 1)
         last = self._layer("head", features.float()).flatten(0, 1).index_select(0, places).T.contiguous()
         return PolicyOutput(last[:-1], last[-1], {}, seen.flatten(0, 1).index_select(0, places))
 
@@ -97,3 +89,58 @@ class StackedMLP:
     def _layer(self, name: str, features: Tensor) -> Tensor:
         weight, bias = (self._tensors[f"{name}.{part}"].to(features.dtype) for part in ("weight", "bias"))
         return torch.baddbmm(bias[:, None], features, weight.mT)
+
+
+class SlottedNetworks:
+    """The same for any networks, run one after another. It is no faster, but a graph survives a `load`."""
+
+    def __init__(self, like: Policy, slots: int, width: int) -> None:
+        self.slots, self.width, self._like = slots, width, like
+        self._copies = [deepcopy(like) for _ in range(slots)]
+        self._originals = [like] * slots
+        self._distribution = deepcopy(like.distribution)
+
+    def load(self, policies: Sequence[Policy]) -> None:
+        """They must be frozen."""
+        for slot, policy in enumerate(policies):
+            if policy is not self._originals[slot]:
+                self._originals[slot] = policy
+                self._copies[slot].take_tensors(policy.tensors())
+
+    def forward(self, sim: Simulator, rows: Tensor, wanted: Tensor, slots: Tensor) -> PolicyOutput:
+        memory = RecurrentState(self._like.network)
+        state = memory.read(sim, rows)
+        inputs = self._like.network.preprocess(sim.observe(self._like.card.view, rows, wanted), state)
+        places, sources, _ = queue_up(wanted, slots, self.slots, self.width)
+        by_slot = [
+            copy.network.forward(
+                [part[picked] for part in inputs], {name: state[name][picked] for name in state}
+            )
+            for copy, picked in zip(self._copies, sources, strict=True)
+        ]
+        outputs, values, states, seen = zip(*by_slot, strict=True)
+        after = {name: torch.cat([each[name] for each in states])[places] for name in states[0]}
+        memory.write(sim, rows, wanted, after)
+        return PolicyOutput(
+            torch.cat(outputs, 1)[:, places], torch.cat(values)[places], after, torch.cat(seen)[places]
+        )
+
+    def distribution(self, slots: Tensor) -> Distribution:
+        if isinstance(self._distribution, Gaussian):
+            spreads = torch.stack([copy.distribution.get_parameter(SPREAD) for copy in self._copies])
+            self._distribution.log_spread.data = spreads[slots]
+        return self._distribution
+
+
+def queue_up(wanted: Tensor, slots: Tensor, count: int, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Deals the wanted rows into a table of (count, width), each to its slot.
+
+    Returns each row's place in the flattened table, the table of their numbers, and how many each slot has.
+    """
+    queues = ((slots == torch.arange(count, device=slots.device)[:, None]) & wanted).cumsum(1)
+    if on_host(slots.device):  # there it need only be as wide as this tick needs
+        width = max(int(queues[:, -1].max()), 1)
+    spare = count * width
+    places = torch.where(wanted, slots * width + queues.gather(0, slots[None])[0] - 1, spare)
+    sources = places.new_zeros(spare + 1).scatter_(0, places, torch.arange(len(slots), device=slots.device))
+    return places.clamp(max=spare - 1), sources[:-1].view(count, width), queues[:, -1]

@@ -7,21 +7,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arena.accel.machine import on_host
+from arena.accel.transfers import upload
 from arena.nn.policy import Policy
-from arena.nn.stacked import StackedMLP
+from arena.nn.stacked import SlottedNetworks, StackedMLP
 from arena.players.frozen import PolicyPlayer, record_opinions
 from arena.players.player import Player
 from arena.sim.simulator import Simulator
 
 SLOT_COST = 16  # rows' worth of time that it takes to read one more slot's weights
+USUAL_RIVALS = 4  # that a stack with slots to spare is laid out for, at least
 
 
-def stack_key(player: Player) -> Hashable | None:
-    """Equal for players that can be stacked."""
-    if not isinstance(player, PolicyPlayer) or player.policy.build is None:
-        return None
-    return player.policy.build, player.generator
+def stack_key(player: Player, any_network: bool) -> Hashable | None:
+    """Equal for players that can be stacked. Only perceptrons are the faster for it."""
+    if isinstance(player, PolicyPlayer) and (any_network or player.policy.network.is_perceptron):
+        return player.policy.build, player.generator
+    return None
 
 
 class StackedPlayer(Player):
@@ -31,21 +32,30 @@ class StackedPlayer(Player):
         """`seating` is the runner's, which says who holds each row from tick to tick."""
         super().__init__()
         self._like, self._seating = like, seating
-        self._stack: StackedMLP | None = None
+        self._stack: StackedMLP | SlottedNetworks | None = None
         self._table = torch.empty(3, 0, dtype=torch.int64)
         self.layout = 0
         """Counts the times that its tensors were replaced, which outdates a graph."""
 
-    def seat(self, players: Mapping[int, PolicyPlayer], numbers: NDArray[np.int64]) -> None:
+    def seat(
+        self, players: Mapping[int, PolicyPlayer], numbers: NDArray[np.int64], keep_layout: bool
+    ) -> None:
         """`numbers` is (2, rows): who holds each row now, and who will in its next match."""
-        device, self._players = self._like.device, players
+        like, self._players = self._like.policy, players
         held = [np.flatnonzero((numbers == number).any(0)) for number in players]
         sizes = np.array([len(rows) for rows in held])
         stack = self._stack
-        if stack is None or on_host(device) or (-(-sizes // stack.width)).sum() > stack.slots:
-            width = int(min(sizes, key=lambda size: (-(-sizes // size)).sum() * (size + SLOT_COST)))
-            room = 1 if on_host(device) else 2  # to spare, so that new rivals need no new graph
-            stack = self._stack = StackedMLP(self._like.policy, room * int((-(-sizes // width)).sum()), width)
+        if stack is None or not keep_layout or (-(-sizes // stack.width)).sum() > stack.slots:
+            if keep_layout:  # twice over, as a row has two holders until its match ends
+                rivals = max(len(players), USUAL_RIVALS)
+                width, count = -(-numbers.shape[1] // rivals), 2 * rivals + 2
+            else:
+                width, count = (
+                    int(min(sizes, key=lambda size: (-(-sizes // size)).sum() * (size + SLOT_COST))),
+                    0,
+                )
+            kind = StackedMLP if like.network.is_perceptron else SlottedNetworks
+            stack = self._stack = kind(like, max(count, int((-(-sizes // width)).sum())), width)
             self.layout += 1
 
         slots = np.zeros_like(numbers)
@@ -55,8 +65,10 @@ class StackedPlayer(Player):
             slots[:, rows] = np.where(numbers[:, rows] == number, its_slots, slots[:, rows])
             policies += [player.policy] * (its_slots[-1] + 1 - len(policies))
         stack.load(policies)
-        table = torch.from_numpy(np.concatenate([numbers[:1], slots])).to(self._seating.device)
-        self._table = self._table.copy_(table) if table.shape == self._table.shape else table
+        table = np.concatenate([numbers[:1], slots])
+        if table.shape != self._table.shape:
+            self._table = self._seating.new_empty(table.shape)
+        upload(table, self._table)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         if self.idle(wanted):

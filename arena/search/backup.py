@@ -164,7 +164,7 @@ def needs_no_more(tree: Tree, root: Node) -> bool:
 
 
 def back_up(index: int, arrays: Any) -> None:
-    """The second half of a tree's round. `unfinished` counts the trees that want another."""
+    """The second half of a tree's round. `unfinished` is set if it wants another."""
     trees, all_nodes, lookups, ends, slots, logits, values, unfinished = arrays
     tree, nodes, room = trees[index], all_nodes[index], len(ends) // len(trees)
     first = index * room
@@ -182,4 +182,5 @@ def back_up(index: int, arrays: Any) -> None:
             tree.simulations += number != ROOT
     if needs_no_more(tree, nodes[ROOT]):
         tree.budget = tree.simulations
-    unfinished[0] += tree.simulations < tree.budget
+    if tree.simulations < tree.budget:
+        unfinished[0] = 1

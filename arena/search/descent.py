@@ -96,7 +96,7 @@ def describe_leaf(tree: Tree, node: Node, match: Match, has_winners: bool) -> No
             node.pending[seat, action], node.proven[seat, action] = 0, 0
 
 
-def ask_guide(tree: Tree, match: Match, slots: Any, asked: Any) -> None:
+def ask_guide(tree: Tree, match: Match, slots: Any, asked: Any, counter: int) -> None:
     """Give a slot among the guide's answers to each seat whose estimate is needed."""
     movers_suffice = False
     for seat in range(len(slots)):
@@ -105,8 +105,8 @@ def ask_guide(tree: Tree, match: Match, slots: Any, asked: Any) -> None:
         if match.done[seat]:
             slots[seat] = FINISHED
         elif tree.guided[seat] and (match.acting[seat] or not movers_suffice):
-            slots[seat] = asked[0]
-            asked[0] += 1
+            slots[seat] = asked[counter]
+            asked[counter] += 1
 
 
 def _nothing_hidden(match: Match, seat: int, tables: Any) -> None:
@@ -115,7 +115,10 @@ def _nothing_hidden(match: Match, seat: int, tables: Any) -> None:
 
 @lru_cache(16)  # a back end compiles each body once
 def descend(spec: CompiledSpec) -> Body:
-    """One round of a tree: each of its leaves' rows is left holding a match, and `ends` names its node."""
+    """One round of a tree: each of its leaves' rows is left holding a match, and `ends` names its node.
+
+    `asked` has the next free slot: one for all the trees or, where they grow in parallel, one for each.
+    """
     step, hidden, has_winners = spec.step, spec.rules.resample is not None, spec.has_winners
     resample: Callable[..., None] = with_tables(spec.rules.resample or _nothing_hidden)
 
@@ -178,7 +181,7 @@ def descend(spec: CompiledSpec) -> Body:
                     describe_leaf(tree, nodes[number], match, has_winners)
                     if not match.over:
                         match.seed, match.draws = fresh_seed(tree, number, -1), 0
-                        ask_guide(tree, match, slots[leaf], asked)
+                        ask_guide(tree, match, slots[leaf], asked, index % len(asked))
 
     return body
 

@@ -52,18 +52,13 @@ class Forest:
         """It has room for that many `trees`, if they fit in memory together."""
         seats, actions, self._budget = len(spec.seats), spec.most_flags, budget
         first_width, width = (1, 1) if training else _leaves_a_round(budget)
-        nodes = 2 * budget.simulations + 1  # a simulation adds a position, and perhaps the chance before it
+        nodes = most_nodes(budget)
         self.capacity = max(min(trees, most_trees(spec, budget)), 1)
         self.trees = np.zeros(self.capacity, tree_dtype(seats, actions))
         self.nodes = np.zeros((self.capacity, nodes), node_dtype(seats, actions))
-        self._blank = np.zeros(1, tree_dtype(seats, actions))
-        teams = max(spec.teams) + 1
-        settings: dict[str, Any] = {"first_width": first_width, "training": training, "team": spec.teams}
-        settings |= {"rivalry": -1 / (teams - 1) if spec.head_to_head else 0}
-        for name, value in (settings | guide.settings(spec)).items():
-            self._blank[name] = value
+        self._blank = blank_tree(spec, guide, first_width, training)
 
-        lookups = np.zeros((self.capacity, 1 << (3 * nodes // 2).bit_length()), np.int32)
+        lookups = np.zeros((self.capacity, lookup_size(nodes)), np.int32)
         self._roots = np.zeros((self.capacity, spec.dtype.itemsize // 8), np.int64)
         words = np.zeros((self.capacity * width, self._roots.shape[1]), np.int64)
         ends, slots = np.zeros(len(words), np.int32), np.zeros((len(words), seats), np.int32)
@@ -99,6 +94,24 @@ class Forest:
                 break
         self._decide()
         return trees
+
+
+def blank_tree(spec: CompiledSpec, guide: Guide, first_width: int, training: bool) -> NDArray[Any]:
+    blank, teams = np.zeros(1, tree_dtype(len(spec.seats), spec.most_flags)), max(spec.teams) + 1
+    settings: dict[str, Any] = {"first_width": first_width, "training": training, "team": spec.teams}
+    settings |= {"rivalry": -1 / (teams - 1) if spec.head_to_head else 0}
+    for name, value in (settings | guide.settings(spec)).items():
+        blank[name] = value
+    return blank
+
+
+def most_nodes(budget: Budget) -> int:
+    """A simulation adds a position, and perhaps the chance before it."""
+    return 2 * budget.simulations + 1
+
+
+def lookup_size(nodes: int) -> int:
+    return 1 << (3 * nodes // 2).bit_length()
 
 
 @cache

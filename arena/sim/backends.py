@@ -23,7 +23,8 @@ from arena.sim.driver import Body
 if TYPE_CHECKING:
     from torch import Tensor
 
-THREADS_PER_BLOCK = 64
+# Threads of one warp take turns wherever their matches branch apart, so a small batch gets small blocks.
+FEWEST_BLOCKS, MOST_THREADS_A_BLOCK = 512, 64
 ALLOCATES = (
     "they allocate memory: an array, a list, a dict, or arithmetic on a whole array. "
     "Put scratch space in `fields`, and fill it in a loop."
@@ -79,6 +80,10 @@ class RulesBackend(ABC):
     @abstractmethod
     def share(self, tensor: Tensor) -> Any:
         """The tensor's own memory, as an array that kernels take."""
+
+    def records(self, words: Tensor, dtype: np.dtype[Any]) -> Any:
+        """The same, as a flat array of records."""
+        return self.share(words.view(-1)).view(dtype)
 
     @abstractmethod
     def launcher(self, body: Body, *arrays: Any) -> KernelCall:
@@ -189,8 +194,8 @@ class Cuda(RulesBackend):
 
     def launcher(self, body: Body, *arrays: Any) -> KernelCall:
         kernel = self.kernel(body)
-        blocks = -(-len(arrays[0]) // THREADS_PER_BLOCK)
-        return lambda: kernel[blocks, THREADS_PER_BLOCK, self.stream()](arrays)
+        threads = min(max(len(arrays[0]) // FEWEST_BLOCKS, 1), MOST_THREADS_A_BLOCK)
+        return lambda: kernel[-(-len(arrays[0]) // threads), threads, self.stream()](arrays)
 
 
 class CudaWithoutGpu(Cuda):

@@ -19,6 +19,13 @@ from arena.sim.simulator import Parts, Simulator, torch_dtype
 from arena.sim.spaces import with_mask
 
 
+def field_of(words: Tensor, record: Any, name: str) -> Tensor:
+    """A window onto that field, in rows of 64-bit words that each hold one `record`."""
+    dtype, offset = record.fields[name][:2]
+    columns = words.view(torch.uint8)[:, offset : offset + dtype.itemsize]
+    return columns.view(torch_dtype(dtype.base)).view(len(words), *dtype.shape)
+
+
 class CompiledSimulator(Simulator):
     spec: CompiledSpec
 
@@ -31,7 +38,7 @@ class CompiledSimulator(Simulator):
         filmed: Collection[int],
     ) -> None:
         super().__init__(spec, matches, device, filmed)
-        self._backend = backend
+        self.backend = backend
         self._seats = len(spec.seats)
 
         self._words = self._zeros(matches, spec.dtype.itemsize // 8, dtype=torch.int64)
@@ -54,10 +61,8 @@ class CompiledSimulator(Simulator):
         self.over.fill_(True)
 
         tables = torch.from_numpy(spec.tables.view(np.int64)).to(device)
-        self._shared = (
-            backend.share(self._words.view(-1)).view(spec.dtype),
-            backend.share(tables).view(spec.tables.dtype),
-        )
+        self.tables = backend.records(tables, spec.tables.dtype)
+        self._shared = backend.records(self._words, spec.dtype), self.tables
         self._which = self._zeros(matches, dtype=torch.bool)
         self._seeds = self._zeros(matches, dtype=torch.int64)
         self._slots = self._zeros(matches, self._seats, dtype=torch.int32)
@@ -158,16 +163,49 @@ class CompiledSimulator(Simulator):
         self._slots.fill_(-1).put_(rows, torch.where(wanted, self._counting[: len(rows)], -1))
 
     def _launcher(self, body: Body, *tensors: Tensor) -> KernelCall:
-        return self._backend.launcher(body, *self._shared, *map(self._backend.share, tensors))
+        return self.backend.launcher(body, *self._shared, *map(self.backend.share, tensors))
 
     def _field(self, name: str) -> Tensor:
-        fields: Any = self.spec.dtype.fields
-        dtype, offset = fields[name][:2]
-        columns = self._words.view(torch.uint8)[:, offset : offset + dtype.itemsize]
-        return columns.view(torch_dtype(dtype.base)).view(self.matches, *dtype.shape)
+        return field_of(self._words, self.spec.dtype, name)
 
     def _zeros(self, *shape: int, dtype: torch.dtype) -> Tensor:
         return torch.zeros(shape, dtype=dtype, device=self.device)
+
+
+class DeviceSimulator(CompiledSimulator):
+    """A GPU's tick lasts as long as its slowest match, and making a map can take a thousand steps' time.
+
+    So each match's successor is begun ahead, all in one launch, and a restart only copies it.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._successors: tuple[Tensor, Tensor, KernelCall] | None = None
+
+    @property
+    def records(self) -> Tensor:
+        """(matches, words)"""
+        return self._words
+
+    def expect(self, seeds: Tensor) -> None:
+        if self._successors is None:
+            words = torch.zeros_like(self._words)
+            shared = map(self.backend.share, (words, self._which, self._seeds))
+            matches = self.backend.records(words, self.spec.dtype)
+            launch = self.backend.launcher(self.spec.restart, matches, self.tables, *shared)
+            self._successors = words, torch.full_like(seeds, -1), launch
+        _, expected, launch = self._successors
+        torch.ne(seeds, expected, out=self._which)
+        self._seeds.copy_(expected.copy_(seeds))
+        launch()
+
+    def _begin(self, which: Tensor, seeds: Tensor) -> None:
+        if self._successors:
+            words, expected, _ = self._successors
+            ready = which & (seeds == expected)
+            which, seeds = which & ~ready, seeds.clone()  # both may be windows onto the records
+            torch.where(ready[:, None], words, self._words, out=self._words)
+        super()._begin(which, seeds)
 
 
 class HostSimulator(CompiledSimulator):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import torch
 
 from arena.accel.machine import on_host
-from arena.sim.compiled import CompiledSimulator, HostSimulator
+from arena.sim.compiled import DeviceSimulator, HostSimulator
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
@@ -16,7 +16,7 @@ def make_simulator(
 ) -> Simulator:
     """Only the `filmed` matches can be drawn and recorded."""
     if isinstance(spec, CompiledSpec):
-        kind = HostSimulator if on_host(device) else CompiledSimulator
+        kind = HostSimulator if on_host(device) else DeviceSimulator
         return kind(spec, matches, device, spec.backend(device.type), filmed)
     # Here, so that a compiled game does not wait for PettingZoo to load.
     from arena.sim.outside.simulator import OutsideSimulator

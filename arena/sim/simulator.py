@@ -68,6 +68,7 @@ class Simulator(ABC):
         self.notes: dict[str, Tensor] = {}
         """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
         self.stopwatch = Stopwatch()
+        self._teams = torch.tensor(spec.teams, device=device)
         self.places = torch.tensor(spec.places, device=device).repeat(matches, 1)
         """(matches, seats): each seat's place among its role's, as its player is told it."""
 
@@ -77,6 +78,9 @@ class Simulator(ABC):
             note.view(self.matches, -1).masked_fill_(which[:, None].to(note.device), 0)
         with self.stopwatch.timing("simulate"):
             self._begin(which, seeds)
+
+    def expect(self, seeds: Tensor) -> None:  # noqa: B027
+        """(matches,): those that the next restarts are likely to be given. It changes no result."""
 
     def step(self, paused: Tensor | None = None) -> None:
         """Play one tick of every match that is not over, or `paused` (matches,)."""
@@ -152,8 +156,7 @@ class Simulator(ABC):
 
     def placings(self) -> Tensor:
         """(matches, seats), from −1 to 1: the share of rivals that a team is above, less that it is below."""
-        teams = torch.tensor(self.spec.teams, device=self.device)
-        mates = (teams[:, None] == teams).float()
+        mates = (self._teams[:, None] == self._teams).float()
         leads = (self.outcomes[:, :, None] - self.outcomes[:, None]).sign().float() * (1 - mates)
         return (leads.sum(2) @ mates) / ((1 - mates).sum(1) @ mates).clamp(min=1)
 

@@ -1,19 +1,24 @@
 """The GPU's path: fixed shapes, no reads by the host, and graphs that do what plain calls do."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import SMALL, SMALL_FLAGS, policy_digests, toy, train_toy
-from tape import HostRead, Tape, like_a_gpu
+from helpers import SMALL, SMALL_FLAGS, Listener, example, policy_digests, styled, toy, train_toy
+from pretend_gpu import MixedDevices, pretend_gpu
+from tape import HostRead, Tape
 
 import arena
 from arena.accel import graphs
+from arena.accel.graphs import Graphed
 from arena.config.plan import plan_league
+from arena.distributed.communicator import Communicator
 from arena.nn.policy import Policy
 from arena.players.player import Player
 
 RIVALS = {"self": 1, "snapshots": 1, "bot:random": 1}
+SHORT_SEARCH = {"simulations": 3, "rated_simulations": 2, "minibatch": 256, "replays": 1}
 LEAGUES = {
     "tron": ("tron", None, {"main__opponents": RIVALS, "rating__bots": []}),
     "bfloat16 and a magnet": (
@@ -33,6 +38,22 @@ LEAGUES = {
         None,
         {"main__copies": 3, "main__opponents": {"learner:main": 1, "latest": 1}},
     ),
+    "convolutions": (
+        example("connect_four"),
+        None,
+        {"main__view": "board-v1", "main__network__encoder": "conv"},
+    ),
+    "frames": (toy("recall"), None, {"main__network__frames": 2}),
+    "search": (
+        example("connect_four"),
+        None,
+        {
+            "main__algorithm": "alphazero",
+            "main__view": "board-v1",
+            "main__settings": SHORT_SEARCH,
+            "run__ticks": 4,
+        },
+    ),
     "dqn": (
         toy("patience"),
         None,
@@ -41,14 +62,15 @@ LEAGUES = {
 }
 
 
-def train(name, out, **more):
+def train(name, out, steps=3000, **more):
     game, options, keys = LEAGUES[name]
     keys = {
+        "run__device": "cuda",
         "main__snapshot__every": 1500,
         "main__network__hidden": [16],
         "main__settings__minibatch": 256,
     } | keys
-    train_toy(game, 4500, out, options, **keys | more)
+    train_toy(game, steps, out, options, **keys | more)
     return policy_digests(Path(out))
 
 
@@ -58,12 +80,94 @@ def test_rollouts_and_updates_read_nothing_back_and_replay_to_the_same_weights(n
         raise error
 
     monkeypatch.setattr(graphs, "summary", summary)  # so that no plainer path can hide a read
-    with like_a_gpu():
+    with pretend_gpu(recorder=None):
         plain = train(name, "plain")
-    before = Tape.replays
-    with like_a_gpu(Tape):
+    with pretend_gpu() as counts:
         assert train(name, "taped") == plain
-    assert Tape.replays > before + 10
+    assert counts["replays"] > 5
+
+
+@pytest.mark.parametrize("name", ["tron", "memory and a critic", "a population", "search", "dqn"])
+def test_a_gpu_learns_from_matches_on_the_host(name):
+    with pretend_gpu(simulates=False):
+        assert len(set(train(name, "run", steps=1000).values())) > 1
+
+
+def test_a_gpu_learns_from_an_outside_env():
+    with pretend_gpu():
+        train_toy(styled("Guess"), 200, run__device="cuda")
+    assert len(set(policy_digests(Path("run")).values())) > 1
+
+
+def counts_by_update(game, steps, options=None, **keys):
+    """Of the updates that no snapshot or checkpoint came with."""
+    totals, snapshots = [], set()
+    with pretend_gpu() as counts:
+        listener = Listener(
+            on_update=lambda status: totals.append(counts.copy()),
+            on_snapshot=lambda _: snapshots.add(len(totals)),
+        )
+        train_toy(
+            game, steps, "run", options, [listener], run__device="cuda", run__checkpoint_every=1e6, **keys
+        )
+    return [
+        after - before
+        for number, (before, after) in enumerate(pairwise(totals), 1)
+        if number not in snapshots
+    ]
+
+
+def test_a_tron_update_waits_three_times_and_launches_little():
+    keys = {"main__settings__minibatch": 256, "main__network__hidden": [16], "rating__bots": []}
+    settled = counts_by_update("tron", 8000, **keys)[3:]
+    assert len(settled) > 3
+    assert [(each["waits"], each["recordings"]) for each in settled] == [(3, 0)] * len(settled)
+    assert max(each["operations"] for each in settled) < 400
+
+
+@pytest.mark.parametrize("network", [{}, {"encoder": "conv"}, {"frames": 2}, {"memory": True}])
+def test_a_change_of_opponent_needs_no_new_graph(network, monkeypatch):
+    rollouts, replay = [], Graphed.__call__
+
+    def noted(graph, layout, *inputs):
+        if graph._work.__name__ == "_play_on":
+            rollouts.append(graph._replay is not None and graph._signature == (layout,))
+        return replay(graph, layout, *inputs)
+
+    monkeypatch.setattr(Graphed, "__call__", noted)
+    monkeypatch.setattr("arena.league.matchmaking.MATCHES_A_BLOCK", 4)
+    monkeypatch.setattr("arena.league.matchmaking.ROLLOUTS_A_RIVAL", 8)
+    keys = {
+        "main__network": {"hidden": [4]} | network,
+        "main__view": "board-v1",
+        "main__snapshot__every": 256,
+    }
+    keys |= {"run__matches": 32, "run__ticks": 2, "main__opponents": {"snapshots": 1}, "rating__bots": []}
+    counts_by_update(example("connect_four"), 1400, **keys, rating__share=0, rating__finalists=0)
+    assert len(rollouts) > 40
+    assert sum(rollouts) >= 0.95 * len(rollouts)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda gpu, host: gpu + host,
+        lambda gpu, host: host[gpu],
+        lambda gpu, host: torch.cat([gpu * 2, host]),
+        lambda gpu, host: gpu[1:].numpy(),
+        lambda gpu, host: torch.rand(2, generator=torch.Generator(), device=gpu.device),
+    ],
+)
+def test_the_pretend_gpu_catches_a_mix_of_devices(mistake):
+    with pretend_gpu(), pytest.raises(MixedDevices):
+        mistake(torch.arange(2, device="cuda"), torch.arange(2))
+
+
+def test_it_counts_each_kind_of_wait():
+    with pretend_gpu() as counts:
+        flags = torch.ones(3, dtype=torch.bool).to("cuda")
+        flags.cpu(), flags.tolist(), flags.nonzero(), flags[flags], bool(flags[0]), flags.sum() + 1
+    assert counts["waits"] == 6
 
 
 @pytest.mark.parametrize(
@@ -81,10 +185,10 @@ def test_a_failed_recording_is_reported_and_the_run_goes_on(cli):
         def record(cls, work, generator):
             raise RuntimeError("operation not permitted when stream is capturing")
 
-    with like_a_gpu(Broken):
-        done = cli("league", "--steps", 6000, "--out", "broken", *SMALL_FLAGS)
-    with like_a_gpu():
-        arena.train("tron", out="plain", steps=6000, overrides=SMALL)
+    with pretend_gpu(Broken):
+        done = cli("league", "--steps", 3000, "--out", "broken", *SMALL_FLAGS, "--set", "run.device=cuda")
+    with pretend_gpu(recorder=None):
+        arena.train("tron", out="plain", steps=3000, overrides=SMALL | {"run.device": "cuda"})
     assert (done.returncode, done.stdout.count("not permitted when")) == (0, 1)
     assert policy_digests(Path("broken")) == policy_digests(Path("plain"))
 
@@ -98,15 +202,17 @@ def test_a_gpu_gets_larger_batches_unless_they_are_given(monkeypatch):
     assert sizes() == (16_384, 32_768)
     assert sizes(**{"run.device": "cpu"}) == (4096, 8192)
     assert sizes(**{"run.matches": 100}) == (100, 8192)
+    monkeypatch.setattr("arena.config.defaults.launched_rank", lambda: Communicator(0, 4))
+    assert sizes() == (65_536, 131_072)
 
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", LEAGUES)
 def test_cuda_graphs_do_what_plain_calls_do(name, monkeypatch):
     monkeypatch.setattr(graphs, "summary", lambda error: pytest.fail(repr(error)))
-    train(name, "graphs", run__device="cuda")
+    train(name, "graphs")
     monkeypatch.delitem(graphs.RECORDERS, "cuda")
-    train(name, "plain", run__device="cuda")
+    train(name, "plain")
     first = min(path.name for path in Path("plain/policies").glob("*-1.safetensors"))
     one, other = (Policy.load(Path(run, "policies", first)).tensors() for run in ("graphs", "plain"))
     torch.testing.assert_close(one, other, rtol=0, atol=0.02)

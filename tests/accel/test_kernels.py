@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from copy import deepcopy
+from itertools import pairwise
 
 import pytest
 import torch
@@ -9,9 +10,10 @@ from gymnasium.spaces import Box
 from helpers import EXAMPLES, started, toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tape import like_a_gpu
+from pretend_gpu import GPU, pretend_gpu
 
 import arena
+from arena.accel.kernels.mlp import KernelMLP
 from arena.league.launch import Launch
 from arena.learn.algorithms import make_learner
 from arena.learn.learner import LearnerContext, update_all
@@ -48,6 +50,46 @@ def test_a_network_thinks_the_same(tron, hidden, rows):
     inputs = [torch.randn(rows, 156, generator=torch.Generator().manual_seed(rows))]
     plain, compiled = (policy.network.forward(inputs, {}) for policy in twins(tron, hidden))
     torch.testing.assert_close(compiled, plain, rtol=1e-4, atol=1e-4)
+
+
+@settings(max_examples=30)
+@given(st.lists(st.integers(1, 130), min_size=2, max_size=4), st.integers(1, 200))
+def test_bfloat16_rounds_the_hidden_layers_factors_and_nothing_else(widths, rows):
+    random, widths = torch.Generator().manual_seed(rows), [*widths, 4]
+    sizes = [size for before, after in pairwise(widths) for size in (before * after, after)]
+    weights = (torch.randn(sum(sizes), generator=random) / 8).requires_grad_()
+    seen, advantages = torch.randn(rows, widths[0], generator=random), torch.randn(rows, generator=random)
+    parts, features = weights.split(sizes), seen
+    for matrix, bias in zip(parts[:-2:2], parts[1:-2:2], strict=True):
+        features = (RoundedProduct.apply(features, matrix.view(len(bias), -1).T) + bias).relu()
+    last = features @ parts[-2].view(4, -1).T + parts[-1]
+    log_probs = last[:, :3].log_softmax(1)[:, 0]
+    (last[:, 3].square() - log_probs * advantages).mean().backward()
+
+    unit = torch.zeros(widths[0]), torch.ones(widths[0])
+    kernels, gradient = (
+        KernelMLP(weights.detach()[None], widths, *unit, torch.bfloat16),
+        torch.empty(sum(sizes)),
+    )
+    choices = torch.ones(rows, 3, dtype=torch.bool), torch.zeros(rows, 1, dtype=torch.int64)
+    columns = seen, *choices, log_probs.detach().contiguous(), advantages, torch.zeros(rows)
+    kernels.ppo_gradient(columns, torch.arange(rows), (0.2, 1, 0), gradient)
+    for found, expected in ((kernels.forward(seen, 99)[0].T, last[:, :3]), (gradient, weights.grad)):
+        assert (
+            found - expected
+        ).norm() < 5e-4 * expected.norm()  # float32 throughout would be 5 times as far
+
+
+class RoundedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(context, left, right):
+        context.factors = left, right = left.bfloat16().float(), right.bfloat16().float()
+        return left @ right
+
+    @staticmethod
+    def backward(context, errors):
+        (left, right), errors = context.factors, errors.bfloat16().float()
+        return errors @ right.T, left.T @ errors
 
 
 @torch.no_grad()
@@ -111,7 +153,7 @@ BY_TORCH = "the CPU kernels. Torch computes the updates of main."
         ({"learners.main.algorithm": f"{EXAMPLES}/auxiliary_loss.py:PredictLegalMoves"}, BY_TORCH),
         ({"learners.main.network.activation": "tanh"}, "torch."),
         ({"learners.main.network.memory": True}, "torch."),
-        ({"run.precision": "bfloat16"}, "torch."),
+        ({"run.precision": "bfloat16"}, "the CPU kernels."),
         ({"run.backend": "torch"}, "torch."),
     ],
 )
@@ -124,7 +166,6 @@ def test_the_first_line_names_the_back_end(keys, named):
     [
         ({"run.backend": "graphs"}, "need an NVIDIA GPU"),
         ({"run.backend": "kernels", "learners.main.network.frames": 2}, "only relu perceptrons"),
-        ({"run.backend": "kernels", "run.precision": "bfloat16"}, "float32 only"),
     ],
 )
 def test_a_back_end_that_cannot_serve_is_refused(keys, reason):
@@ -133,7 +174,7 @@ def test_a_back_end_that_cannot_serve_is_refused(keys, reason):
 
 
 def test_the_kernels_repeat_todays_code():
-    """If this fails, make the same change in accel/learning.py, and then store the new digest."""
+    """If this fails, make the same change in accel/kernels/learning.py, and then store the new digest."""
     assert update_digest() == KERNELS_REPEAT
 
 
@@ -158,9 +199,12 @@ def test_a_network_on_the_kernels_has_gradients_and_its_copy_has_its_own_weights
 
 def test_the_hosts_simulator_plays_as_a_gpus(tron):
     on_the_host, (sim, rows) = trace(tron, CPU, tron.bots[:2], matches=5, ticks=30), started(tron, 5)
-    with like_a_gpu():
-        torch.testing.assert_close(trace(tron, CPU, tron.bots[:2], matches=5, ticks=30), on_the_host)
-        assert started(tron, 5)[0].legal(rows[3:]).equal(sim.legal(rows[3:]))
+    with pretend_gpu():
+        spec = open_game("tron")
+        torch.testing.assert_close(trace(spec, GPU, tron.bots[:2], matches=5, ticks=30), on_the_host)
+        other = make_simulator(spec, 5, GPU)
+        other.restart(other.over, torch.arange(5, device=GPU))
+        assert other.legal(rows[3:].to(GPU)).cpu().equal(sim.legal(rows[3:]))
 
 
 @pytest.mark.parametrize(("shape", "planes"), [((6, 7, 2), 2), ((3, 3), 1), ((3, 5, 5), 3)])

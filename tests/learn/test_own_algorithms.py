@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 import torch
 from helpers import EXAMPLES, Listener, newest, policy_digests, styled, toy, train_toy
-from tape import Tape, like_a_gpu
+from pretend_gpu import pretend_gpu
+from tape import Tape
 
 import arena
 from arena.nn.tensor_file import read_tensors
@@ -118,8 +119,8 @@ def test_a_graph_never_freezes_what_a_loss_reads_from_python():
             return super().loss(batch) + (1 - self.progress) * self.evaluate(batch).entropy.mean()
 
     for out, recorder in (("plain", None), ("taped", Tape)):
-        with like_a_gpu(recorder):
-            train_toy(toy("nim"), 3000, out, main__algorithm=Fading, **QUICK)
+        with pretend_gpu(recorder):
+            train_toy(toy("nim"), 3000, out, main__algorithm=Fading, run__device="cuda", **QUICK)
     assert policy_digests(Path("plain")) == policy_digests(Path("taped"))
 
 

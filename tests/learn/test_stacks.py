@@ -45,7 +45,7 @@ def test_a_stack_plays_as_its_members_would_through_a_change_of_seats(tron, numb
 
     def play(fewest):
         runner = Runner(make_simulator(tron, 20, CPU), players.__getitem__, seating, torch.arange(20))
-        runner.upcoming.copy_(upcoming)
+        runner.seat(upcoming.numpy())
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(runner_module, "FEWEST_STACKED", fewest)
             results = runner.roll_out(25)

@@ -139,7 +139,7 @@ def test_seats_change_only_between_matches():
         make_simulator(open_game(toy("relay")), 1, CPU), Constant, torch.tensor([[0, 0]]), torch.tensor([7])
     )
     assert len(runner.roll_out(3).seeds) == 0
-    runner.upcoming[0, 1] = 1
+    runner.seated[1, 0, 1] = 1
     results = runner.roll_out(9)
     assert results.seating.tolist() == [[0, 0], [0, 1]]
     assert results.returns.tolist() == [[0, 0], [0, 4]]

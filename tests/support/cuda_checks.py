@@ -51,7 +51,7 @@ def simulate(game, options, bots=None, ticks=10):
     # Each thread is one of Python's, so blocks are small. Three matches still span two.
     with (
         spec.through(Simulated),
-        mock.patch("arena.sim.backends.THREADS_PER_BLOCK", 2),
+        mock.patch.multiple("arena.sim.backends", FEWEST_BLOCKS=1, MOST_THREADS_A_BLOCK=2),
         mock.patch.object(threading.Thread, "start", start_and_join),
     ):
         actual = trace(spec, CPU, bots or spec.bots, matches=3, ticks=ticks)

@@ -1,20 +1,15 @@
-"""A stand-in for a GPU: the CPU, held to a GPU's rules, with graphs that are tapes of tensor operations.
+"""A stand-in for CUDA graphs: tapes of tensor operations.
 
-Like a CUDA graph, a tape keeps the tensors and the Python values that it was recorded with, and refuses
-whatever would make the host wait for the device.
+Like a graph, a tape keeps the tensors and the Python values that it was recorded with, and refuses whatever
+would make the host wait for the device.
 """
 
-from contextlib import contextmanager
 from functools import partial
-from unittest.mock import patch
 
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
-
-from arena.accel import graphs, machine
-from arena.sim import backends
 
 aten = torch.ops.aten
 READS = {torch.Tensor.item, torch.Tensor.tolist, torch.Tensor.numpy, torch.Tensor.cpu, torch.Tensor.__array__}
@@ -23,6 +18,13 @@ INDEXING = {aten.index.Tensor, aten.index_put_.default, aten._index_put_impl_.de
 
 class HostRead(Exception):
     pass
+
+
+def reads_back(operation, arguments):
+    """Its result, or that result's shape, depends on numbers that only the device has."""
+    if operation in INDEXING:
+        return any(index is not None and index.dtype == torch.bool for index in arguments[1])
+    return bool({torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & set(operation.tags))
 
 
 class NoReads(TorchFunctionMode):
@@ -34,7 +36,6 @@ class NoReads(TorchFunctionMode):
 
 class Tape(TorchDispatchMode):
     recording = None
-    replays = 0
 
     def __init__(self):
         super().__init__()
@@ -42,11 +43,7 @@ class Tape(TorchDispatchMode):
 
     def __torch_dispatch__(self, operation, types, arguments=(), named=None):
         named = named or {}
-        if operation in INDEXING:  # only a mask makes the shape depend on the data
-            waits = any(index is not None and index.dtype == torch.bool for index in arguments[1])
-        else:
-            waits = {torch.Tag.dynamic_output_shape, torch.Tag.data_dependent_output} & set(operation.tags)
-        if waits or (operation is aten.lift_fresh.default and arguments[0].dim()):
+        if reads_back(operation, arguments) or (operation is aten.lift_fresh.default and arguments[0].dim()):
             raise HostRead(str(operation))
         outputs = operation(*arguments, **named)
         if not (operation.is_view or torch.Tag.inplace_view in operation.tags):
@@ -68,11 +65,10 @@ class Tape(TorchDispatchMode):
             Tape.recording = None
         turns = iter([[]])  # recording has run it once, which CUDA's does not
 
-        @torch.no_grad()
         def replay():
-            Tape.replays += 1
-            for step in next(turns, tape.steps):
-                step()
+            with torch.no_grad(), torch._C.DisableTorchFunction():
+                for step in next(turns, tape.steps):
+                    step()
 
         return replay, outputs
 
@@ -81,25 +77,3 @@ def again(operation, arguments, named, outputs):
     for old, new in zip(tree_leaves(outputs), tree_leaves(operation(*arguments, **named)), strict=True):
         if isinstance(old, torch.Tensor) and old.data_ptr() != new.data_ptr():
             old.data.copy_(new)
-
-
-@contextmanager
-def like_a_gpu(recorder=None):
-    launcher = backends.Cpu.launcher
-
-    def taped(*arguments):
-        launch = launcher(*arguments)
-
-        def both():
-            if Tape.recording:
-                Tape.recording.steps.append(launch)
-            launch()
-
-        return both
-
-    with (
-        patch.object(machine, "HOST", torch.device("meta")),
-        patch.dict(graphs.RECORDERS, {"cpu": recorder} if recorder else {}),
-        patch.object(backends.Cpu, "launcher", taped),
-    ):
-        yield

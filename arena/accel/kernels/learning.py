@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from arena.accel.acting import softmax
 from arena.accel.jit import helper, kernel
-from arena.accel.layers import TILE, backward, forward, read_sums
-from arena.accel.products import prefetch
+from arena.accel.kernels.acting import softmax
+from arena.accel.kernels.layers import TILE, backward, forward, read_sums
+from arena.accel.kernels.vectors import prefetch
 
 LOSSES = 5  # the fields of `learn.losses.Losses`
 
@@ -45,18 +45,19 @@ def _prefetch_row(decisions: Any, row: int) -> None:
 
 @kernel(
     "(f4[::1], i8[::1], Tuple((f4[:, ::1], b1[:, ::1], i8[:, ::1], f4[::1], f4[::1], f4[::1])), i8[::1],"
-    " f4, f4, f4, f4[::1], f4[::1], f4[:, ::1], f4[::1], Tuple((f4[:, ::1], f4[:, ::1], i8[::1])))"
+    " f4, f4, f4, f4[::1], f4[::1], f4[:, ::1], f4[:, ::1], f4[::1],"
+    " Tuple((f4[:, ::1], f4[:, ::1], i8[::1])))"
 )
 def ppo_gradient(
     weights: Any, widths: Any, decisions: Any, places: Any, clip: float, value_weight: float,
-    entropy_bonus: float, gradient: Any, losses: Any, tile: Any, odds: Any, work: Any,
+    entropy_bonus: float, gradient: Any, losses: Any, tile: Any, room: Any, odds: Any, work: Any,
 ) -> None:  # fmt: skip
     """The gradient of `PPO.loss` at those places of the decisions. The `losses` receive its `Losses`."""
     seen, legal, actions, old_log_probabilities, row_advantages, targets = decisions
     share, outputs = np.float32(1 / len(places)), tile[len(tile) - widths[-1] :]
     for first in range(0, len(places), TILE):
         rows = places[first : first + TILE]
-        forward(weights, widths, seen, rows, tile)
+        forward(weights, widths, seen, rows, tile, room)
         for column in range(len(rows)):
             row, ahead = rows[column], first + TILE + column
             _prefetch_row(decisions, places[ahead if ahead < len(places) else 0])
@@ -82,7 +83,7 @@ def ppo_gradient(
             losses[2] += share * entropy
             losses[3] += share * (ratio - 1 - log_ratio)
             losses[4] += share * (ratio != clamped)
-        backward(weights, widths, seen, rows, tile, work)
+        backward(weights, widths, seen, rows, tile, room, work)
     read_sums(gradient, widths, work[0])
 
 

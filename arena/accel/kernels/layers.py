@@ -2,6 +2,7 @@
 
 `widths` are those of the input and of each layer. `weights` holds each layer's matrix, then its bias.
 A tile is (units, TILE): the inputs and then each layer's outputs, one under the other.
+Given `room` for it, every layer but the last multiplies in bfloat16.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.accel.jit import helper
-from arena.accel.products import LANES, added, biased, gated, matrix_at, rectified, transpose
+from arena.accel.kernels.products import added, biased, gated, rectified
+from arena.accel.kernels.vectors import LANES, matrix_at, transpose
 
 TILE = 96  # a multiple of LANES, and no power of two, which would crowd a few of the cache's sets
 
@@ -29,6 +31,12 @@ def new_sums(widths: Sequence[int]) -> tuple[Any, Any, Any]:
     return aligned_zeros(units, widest), aligned_zeros(TILE, widest), np.arange(units, dtype=np.int64)
 
 
+def new_room(widths: Sequence[int], in_bfloat16: bool) -> NDArray[np.float32]:
+    """For a product's two factors, once they are folded."""
+    *_, shorter, longer = ((side // LANES + 1) * LANES for side in sorted([*widths, TILE]))
+    return aligned_zeros(2 * in_bfloat16, shorter * longer)
+
+
 @helper
 def _layer(widths: Any, number: int) -> tuple[int, int, int]:
     """Where its matrix and its bias begin among the weights, and where its outputs begin in a tile."""
@@ -40,7 +48,7 @@ def _layer(widths: Any, number: int) -> tuple[int, int, int]:
 
 
 @helper
-def forward(weights: Any, widths: Any, inputs: Any, rows: Any, tile: Any) -> None:
+def forward(weights: Any, widths: Any, inputs: Any, rows: Any, tile: Any, room: Any) -> None:
     """Fills the tile from those rows of the inputs."""
     transpose(tile, inputs, rows, widths[0])
     for number in range(len(widths) - 1):
@@ -51,19 +59,20 @@ def forward(weights: Any, widths: Any, inputs: Any, rows: Any, tile: Any) -> Non
         before = matrix_at(tile, (first - width) * TILE, width, TILE)
         after = matrix_at(tile, first * TILE, height, TILE)
         if number < len(widths) - 2:
-            rectified(after, matrix, before, bias, len(rows))
+            rectified(after, matrix, before, bias, len(rows), room)
         else:
-            biased(after, matrix, before, bias, len(rows))
+            biased(after, matrix, before, bias, len(rows), None)
 
 
 @helper
-def backward(weights: Any, widths: Any, inputs: Any, rows: Any, tile: Any, work: Any) -> None:
+def backward(weights: Any, widths: Any, inputs: Any, rows: Any, tile: Any, room: Any, work: Any) -> None:
     """Once the last layer's part holds the gradient at its outputs. It adds to the sums."""
     sums, by_row, units = work
     for number in range(len(widths) - 2, -1, -1):
         matrix_start, _, first = _layer(widths, number)
         width, height = widths[number], widths[number + 1]
         errors = matrix_at(tile, first * TILE, height, TILE)
+        layers_room = matrix_at(room, 0, len(room) * (number < len(widths) - 2), room.shape[1])
         if number:
             transpose(by_row, tile, units[first - width : first], len(rows))
         else:
@@ -72,7 +81,7 @@ def backward(weights: Any, widths: Any, inputs: Any, rows: Any, tile: Any, work:
                 for unit in range(width):
                     by_row[place, unit] = inputs[row, unit]
         layers_sums = matrix_at(sums, first * sums.shape[1], height, sums.shape[1])
-        added(layers_sums, errors[:, : len(rows)], by_row, errors, width)
+        added(layers_sums, errors[:, : len(rows)], by_row, errors, width, layers_room)
         for unit in range(height):
             total = np.float32(0)
             for place in range(len(rows)):
@@ -80,7 +89,8 @@ def backward(weights: Any, widths: Any, inputs: Any, rows: Any, tile: Any, work:
             layers_sums[unit, -1] += total
         if number:
             before = matrix_at(tile, (first - width) * TILE, width, TILE)
-            gated(before, matrix_at(weights, matrix_start, height, width).T, errors, before, len(rows))
+            matrix = matrix_at(weights, matrix_start, height, width)
+            gated(before, matrix.T, errors, before, len(rows), layers_room)
 
 
 @helper

@@ -8,19 +8,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arena.accel import acting, learning
-from arena.accel.layers import TILE, aligned_zeros, new_sums
+from arena.accel.kernels import acting, learning
+from arena.accel.kernels.layers import TILE, aligned_zeros, new_room, new_sums
 
 
 class KernelMLP:
     """One perceptron of rectified layers, or several of one shape. It works on the tensors' own memory."""
 
-    def __init__(self, weights: Tensor, widths: Sequence[int], mean: Tensor, variance: Tensor) -> None:
+    def __init__(
+        self, weights: Tensor, widths: Sequence[int], mean: Tensor, variance: Tensor, precision: torch.dtype
+    ) -> None:
         """The `weights` are (networks, numbers): each layer's matrix, then its bias."""
         self._weights, self._widths = weights.numpy(), np.array(widths, np.int64)
         self._statistics = [tensor.view(len(weights), -1).numpy() for tensor in (mean, variance)]
         self._tile = aligned_zeros(sum(widths), TILE)
-        self._scratch = self._tile, np.empty(TILE, np.int64), np.empty(widths[0], np.float32)
+        self._room = new_room(widths, precision == torch.bfloat16)
+        self._scratch = self._tile, self._room, np.empty(TILE, np.int64), np.empty(widths[0], np.float32)
 
     @cached_property
     def _sums(self) -> tuple[Any, ...]:
@@ -48,7 +51,7 @@ class KernelMLP:
         losses, decisions = np.zeros(learning.LOSSES, np.float32), tuple(each.numpy() for each in columns)
         if len(indices):
             network = self._weights[0], self._widths
-            scratch = self._tile, np.empty(self._widths[-1] - 1, np.float32), self._sums
+            scratch = self._tile, self._room, np.empty(self._widths[-1] - 1, np.float32), self._sums
             self._sums[0].fill(0)
             learning.ppo_gradient(
                 *network, decisions, indices.numpy(), *coefficients, gradient.numpy(), losses, *scratch

@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 
 from arena.accel.jit import helper, kernel
-from arena.accel.layers import TILE, forward
+from arena.accel.kernels.layers import TILE, forward
 
 ILLEGAL_LOGIT = -1e9
 
 
 @kernel(
     "(f4[:, ::1], i8[::1], f4[:, ::1], f4[:, ::1], f4, f4[:, ::1], i8[::1], f4[:, ::1], f4[:, ::1],"
-    " Tuple((f4[:, ::1], i8[::1], f4[::1])))"
+    " Tuple((f4[:, ::1], f4[:, ::1], i8[::1], f4[::1])))"
 )
 def outputs_of(
     weights: Any, widths: Any, means: Any, variances: Any, limit: float, inputs: Any, networks: Any,
     seen: Any, outputs: Any, scratch: Any,
 ) -> None:  # fmt: skip
     """Each row by its own network, unless that is −1. `seen` gets the row normalised."""
-    tile, rows, scales = scratch
+    tile, room, rows, scales = scratch
     for network in range(len(weights)):
         count = 0
         for unit in range(len(scales)):
@@ -32,7 +32,7 @@ def outputs_of(
                     scaled = (inputs[row, unit] - means[network, unit]) * scales[unit]
                     seen[row, unit] = limit if scaled > limit else -limit if scaled < -limit else scaled
             if count == TILE or (count and row == len(networks) - 1):
-                forward(weights[network], widths, seen, rows[:count], tile)
+                forward(weights[network], widths, seen, rows[:count], tile, room)
                 for unit in range(len(outputs)):
                     for place in range(count):
                         outputs[unit, rows[place]] = tile[len(tile) - len(outputs) + unit, place]

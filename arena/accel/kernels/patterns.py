@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from arena.accel.jit import helper, kernel
-from arena.accel.products import SUMMED_LANES, sum_of_rows
+from arena.accel.kernels.vectors import SUMMED_LANES, sum_of_rows
 
 
 @helper

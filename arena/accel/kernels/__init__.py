@@ -1,0 +1,1 @@
+"""A perceptron's acting and learning, compiled for the host's vector registers."""

@@ -1,0 +1,79 @@
+"""Which player is asked for which rows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arena.accel.machine import on_host
+from arena.accel.transfers import upload
+from arena.matches.results import Integers
+from arena.players.player import Player
+from arena.players.stacked import StackedPlayer, stack_key
+
+FEWEST_STACKED = 2
+
+Roster = Callable[[int], Player]
+"""The player with a given number."""
+
+
+class Assignment:
+    """Who is asked for which rows. Each part is a player, with rows for its present and upcoming seats."""
+
+    def __init__(self, roster: Roster, seating: Tensor) -> None:
+        self._roster, self._seating = roster, seating
+        self._stacks: dict[Hashable, StackedPlayer] = {}
+        self.parts: list[tuple[Player, Tensor]] = []
+        self.holders = torch.zeros(2, *seating.shape, dtype=torch.int64, device=seating.device)
+        """Which part holds each seat, and which will in its next match."""
+        self.layout: Hashable = None
+        """While it stays the same, so do all the tensors that the parts use."""
+
+    def gather(self, seated: Integers, keep_layout: bool) -> None:
+        """`seated` has the present seating and the upcoming one.
+
+        To `keep_layout` as opponents come and go, every frozen policy joins a stack that has slots to spare.
+        """
+        numbers = seated.reshape(2, -1)
+        families: dict[Hashable, dict[int, Any]] = defaultdict(dict)
+        for number in np.unique(numbers).tolist():
+            player = self._roster(number)
+            families[stack_key(player, keep_layout) or player][number] = player
+        if not keep_layout:
+            for key in [key for key, members in families.items() if len(members) < FEWEST_STACKED]:
+                for number, player in families.pop(key).items():
+                    families[player][number] = player
+
+        holders, parts = np.empty_like(numbers), []
+        for place, (key, family) in enumerate(families.items()):
+            held = np.isin(numbers, list(family))
+            holders[held], rows = place, np.flatnonzero(held.any(0))
+            player = key if isinstance(key, Player) else self._stack(key, family)
+            if isinstance(player, StackedPlayer):
+                player.seat(family, numbers[:, rows], keep_layout)
+            parts.append((player, rows))
+        upload(holders, self.holders)
+        layout = tuple((player, getattr(player, "layout", 0), rows.tobytes()) for player, rows in parts)
+        if layout != self.layout:
+            self.layout = layout
+            self.parts = [(player, torch.from_numpy(rows).to(self._seating.device)) for player, rows in parts]
+
+    def wanted(self, acting: Tensor) -> list[Tensor]:
+        """For each part, which of its rows it is to play now."""
+        if not on_host(acting.device):
+            movers = torch.where(acting, self.holders[0], -1)
+            return [movers.take(rows) == place for place, (_, rows) in enumerate(self.parts)]
+        # NumPy takes a quarter of torch's time over so few numbers.
+        numbers = np.where(acting.numpy().ravel(), self.holders.numpy()[0].ravel(), -1)
+        return [
+            torch.from_numpy(numbers.take(rows.numpy()) == place)
+            for place, (_, rows) in enumerate(self.parts)
+        ]
+
+    def _stack(self, key: Hashable, family: dict[int, Any]) -> StackedPlayer:
+        if key not in self._stacks:
+            self._stacks[key] = StackedPlayer(next(iter(family.values())), self._seating)
+        return self._stacks[key]
