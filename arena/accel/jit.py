@@ -9,6 +9,8 @@ from typing import Any, Protocol
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 from arena.accel.linking import LinkOnly, share_signatures
 
@@ -61,7 +63,17 @@ def machine_function(work: Compilation) -> Any:
         logging.getLogger("arena").info(
             "Compiling for this machine. It is cached, so only a first run waits."
         )
+    elif not work.dispatcher.overloads:
+        _load(work.dispatcher, work.signature)
     return work.dispatcher.compile(work.signature)
+
+
+def _load(dispatcher: Any, signature: Any) -> None:
+    """Numba's own way would first import its whole compiler, which takes most of a second."""
+    with global_compiler_lock, dispatcher._cache._guard_against_spurious_io_errors():
+        rtsys.initialize(dispatcher.targetctx)
+        if compiled := dispatcher._cache._load_overload(signature, dispatcher.targetctx):
+            dispatcher.add_overload(compiled)
 
 
 class Kernel:

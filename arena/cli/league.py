@@ -70,10 +70,10 @@ def _train(out: Console, launch: Launch) -> TrainingResult:
     config, spec = launch.plan.config, launch.plan.spec
     for line in [launch.describe(), *spec.describe()]:
         say(out, line)
-    if ticks := config.rating.opening:
-        say(out, f"Rated matches open with {ticks} random tick{'s' * (ticks > 1)}, from both sides.")
     with out.status("Checking the game."):
         faults = launch.prepare()
+    if ticks := launch.plan.config.rating.opening:
+        say(out, f"Rated matches open with {ticks} random tick{'s' * (ticks > 1)}, from both sides.")
     for fault in faults:
         complain(f"warning: {fault}")
     budget = [f"{config.run.steps:,} steps"] if config.run.steps else []

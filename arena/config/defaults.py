@@ -22,7 +22,7 @@ from arena.players.names import label_of
 from arena.players.player import Player
 from arena.sim.catalogue import names_code
 from arena.sim.devices import may_simulate_on_a_gpu
-from arena.sim.random_play import cell_states, usual_opening
+from arena.sim.random_play import cell_states
 from arena.sim.spaces import Leaf, leaves
 from arena.sim.spec import GameSpec, Pace
 
@@ -77,8 +77,6 @@ def _suggestions(
     found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
     for_a_gpu = spec.compiled and "matches" not in config.run.model_fields_set
     for_a_gpu = for_a_gpu and may_simulate_on_a_gpu(config.run.device)
-    if config.rating.opening is None:
-        found["rating", "opening"] = usual_opening(spec, config.views_in_play())
     seats_at_once = SEATS_ON_A_GPU * (launched_rank() or ALONE).size if for_a_gpu else 0
     larger = min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches
     found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}

@@ -18,9 +18,7 @@ from torch import Tensor, distributed
 from arena.errors import InputError
 
 BYTES_A_RANK = 2**21  # of shared memory
-SECONDS_AWAKE = float(
-    os.environ.get("SPIN", 0.005)
-)  # while it waits. A core that has gone to sleep is slow to wake
+SECONDS_AWAKE = 0.005  # while it waits. A core that has gone to sleep is slow to wake
 
 
 class RankLost(InputError):

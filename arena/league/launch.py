@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
@@ -33,6 +34,7 @@ from arena.runs.folder import Run
 from arena.schema import plain
 from arena.sim.catalogue import names_code
 from arena.sim.devices import choose_devices, threads
+from arena.sim.random_play import usual_opening
 
 RUNS_FOLDER = Path("runs")
 
@@ -105,6 +107,11 @@ class Launch:
                 spec, names_code(config.game.id), config.bots_in_play(), config.views_in_play()
             )
         warm_up(plan, self.devices, self.backend)
+        if config.rating.opening is None:  # the one default that waits until all is compiled
+            rating = config.rating.model_copy(
+                update={"opening": usual_opening(plan.spec, config.views_in_play())}
+            )
+            self.plan = replace(plan, config=config.model_copy(update={"rating": rating}))
         self._facts = plan.new_facts()
         if self._resuming:
             require_same_rules(self.folder(), plan.spec, self._facts.behaviour)

@@ -120,9 +120,9 @@ class League:
         """A GPU runs behind the host, so there the two phases cannot be timed apart."""
         sim = self._ranks.local.runner.sim
         with self._stopwatch.timing("act" if sim.device.type == "cpu" else "play"):
-            results = self._training.roll_out(self._budget.seconds_for_a_rollout())
+            before, results = sim.seconds, self._training.roll_out(self._budget.seconds_for_a_rollout())
             if sim.device.type == "cpu":
-                self._stopwatch.add("simulate", sim.stopwatch.seconds.pop("simulate", 0))
+                self._stopwatch.add("simulate", sim.seconds - before)
         return results
 
     def _learn(self, results: Results) -> Statistics:

@@ -23,7 +23,7 @@ class StackedMLP:
         self._tensors = {
             name: tensor.new_ones(slots, *tensor.shape) for name, tensor in like.tensors().items()
         }
-        self._normaliser = Normaliser(0)
+        self._state, self._normaliser = RecurrentState(like.network), Normaliser(0)
         for name, buffer in like.network.normaliser.named_buffers():
             setattr(
                 self._normaliser, name, self._tensors[f"normaliser.{name}"].view(slots, 1, buffer.numel())
@@ -59,7 +59,7 @@ class StackedMLP:
         """For each wanted row, by its slot. Slots that are `counting` update their statistics."""
         network = self._like.network
         (features,) = network.preprocess(
-            sim.observe(self._like.card.view, rows, wanted), RecurrentState(network).read(sim, rows)
+            sim.observe(self._like.card.view, rows, wanted), self._state.read(sim, rows)
         )
         wanted = wanted.to(features.device)
         if network.on_kernels and counting is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -55,16 +56,14 @@ def record_opinions(
     (places,) = (sim.on_film[numbered // seats] & wanted.cpu().numpy()).nonzero()
     if not len(places):
         return
-    picked, like = torch.from_numpy(places).to(legal.device), policy_at(places[0])
-    outputs, legal = output.outputs.index_select(1, picked), legal.index_select(0, picked)
-    given, values = like.distribution.parameters_from(outputs, legal), output.values.index_select(0, picked)
+    like, flags = policy_at(places[0]), spec.actions(spec.seats[numbered[places[0]] % seats].role).flags
+    given, values = like.distribution.parameters_from(output.outputs, legal), output.values
     if like.card.outputs == "action_values":
-        values = best_action_values(outputs, values, legal)
-    flags = spec.actions(spec.seats[numbered[places[0]] % seats].role).flags
-    numbers = torch.cat([given[:flags].exp(), given[flags:].clamp(-1, 1)]).T.tolist()
-    for place, value, by_output, allowed in zip(
-        places, values.tolist(), numbers, legal.tolist(), strict=True
-    ):
+        values = best_action_values(output.outputs, values, legal)
+    chosen = given.numpy(force=True).T[places]
+    numbers = np.concatenate([np.exp(chosen[:, :flags]), chosen[:, flags:].clip(-1, 1)], 1).tolist()
+    estimates, masks = (tensor.numpy(force=True)[places].tolist() for tensor in (values, legal))
+    for place, value, by_output, allowed in zip(places, estimates, numbers, masks, strict=True):
         row, (zero, unit) = int(numbered[place]), policy_at(place).network.value_scale.tolist()
         likeliest = sorted(
             (flag for flag in range(flags) if allowed[flag]), key=by_output.__getitem__, reverse=True

@@ -41,7 +41,7 @@ class StackedPlayer(Player):
         self, players: Mapping[int, PolicyPlayer], numbers: NDArray[np.int64], keep_layout: bool
     ) -> None:
         """`numbers` is (2, rows): who holds each row now, and who will in its next match."""
-        like, self._players = self._like.policy, players
+        like = self._like.policy
         held = [np.flatnonzero((numbers == number).any(0)) for number in players]
         sizes = np.array([len(rows) for rows in held])
         stack = self._stack
@@ -65,25 +65,31 @@ class StackedPlayer(Player):
             slots[:, rows] = np.where(numbers[:, rows] == number, its_slots, slots[:, rows])
             policies += [player.policy] * (its_slots[-1] + 1 - len(policies))
         stack.load(policies)
+        self._policies, self._changing = policies, keep_layout or bool((numbers[0] != numbers[1]).any())
         table = np.concatenate([numbers[:1], slots])
         if table.shape != self._table.shape:
             self._table = self._seating.new_empty(table.shape)
+            self._columns = self._table.unbind()
         upload(table, self._table)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         if self.idle(wanted):
             return
         assert self._stack is not None
-        places, device = self.narrowed(wanted), self._like.device
-        rows, wanted, table = rows[places], wanted[places], self._table[:, places]
-        holders, (first_holders, present, upcoming) = self._seating.take(rows), table.unbind()
-        slots = torch.where(holders == first_holders, present, upcoming).to(device)
+        device, slots = self._like.device, self._slots(rows)
+        if not self._like.policy.network.on_kernels:  # they pass over unwanted rows themselves
+            places = self.narrowed(wanted)
+            rows, wanted, slots = rows[places], wanted[places], slots[places]
+        slots = slots.to(device)
         output, legal = self._stack.forward(sim, rows, wanted, slots), sim.legal(rows).to(device)
         distribution = self._stack.distribution(slots)
         actions = distribution.pick(output.outputs, legal, self._like.generator)
         sim.submit(rows, wanted, distribution.for_the_game(actions))
         if sim.filmed:
-            numbers = holders.tolist()
-            record_opinions(
-                sim, rows, wanted, legal, output, lambda place: self._players[numbers[place]].policy
-            )
+            record_opinions(sim, rows, wanted, legal, output, lambda place: self._policies[slots[place]])
+
+    def _slots(self, rows: Tensor) -> Tensor:
+        first_holders, present, upcoming = self._columns
+        if not self._changing:
+            return present
+        return torch.where(self._seating.take(rows) == first_holders, present, upcoming)

@@ -4,10 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
-from scipy.special import expit, log_expit
 
 from arena.rating.evidence import Evidence, Integers, Numbers
 
@@ -41,7 +39,9 @@ def fit(evidence: Evidence, players: int) -> Fit:
             model = _Model(evidence, players, seats.shape[1])
 
     # Groups that never meet, as the roles of a cooperative game do, are each measured from their own mean.
-    _, groups = connected_components(sparse.csr_array(model.points), directed=False)
+    _, groups = scipy.sparse.csgraph.connected_components(
+        scipy.sparse.csr_array(model.points), directed=False
+    )
     cores = np.tile(_core(model.points), (players, 1))
     for group in np.flatnonzero(np.bincount(groups) > 1):
         in_group = groups == group
@@ -64,7 +64,7 @@ class _Model:
         self._design = _contrasts(first, second, players)
         if seats and evidence.first_seat is not None and evidence.second_seat is not None:
             places = _contrasts(evidence.first_seat, evidence.second_seat)[:, 1:]
-            self._design = sparse.hstack([self._design, places], format="csr")
+            self._design = scipy.sparse.hstack([self._design, places], format="csr")
             key = (key * (seats + 1) + evidence.first_seat) * (seats + 1) + evidence.second_seat
         _, example, cell = np.unique(key, return_index=True, return_inverse=True)
         self._cells, self._pairs = self._design[example], (first[example], second[example])
@@ -75,8 +75,8 @@ class _Model:
         np.add.at(self.points, self._pairs, self._won)
         np.add.at(self.points, self._pairs[::-1], self._played - self._won)
         self.strength = self._most_likely()
-        residual = weight * (score - expit(self._cells @ self.strength)[cell])
-        self.residuals_by_cluster = sparse.csr_array(
+        residual = weight * (score - scipy.special.expit(self._cells @ self.strength)[cell])
+        self.residuals_by_cluster = scipy.sparse.csr_array(
             (residual, (cluster, np.arange(len(score)))), shape=(int(cluster.max(initial=0)) + 1, len(score))
         )
 
@@ -94,12 +94,14 @@ class _Model:
 
         def log_posterior(strength: Numbers) -> float:
             lead = self._cells @ strength
-            likelihood = self._won @ log_expit(lead) + (self._played - self._won) @ log_expit(-lead)
+            likelihood = self._won @ scipy.special.log_expit(lead) + (
+                self._played - self._won
+            ) @ scipy.special.log_expit(-lead)
             return float(likelihood - PRIOR_PRECISION * strength @ strength / 2)
 
         strength = np.zeros(len(self._prior))
         for _ in range(100):
-            surplus = self._won - self._played * expit(self._cells @ strength)
+            surplus = self._won - self._played * scipy.special.expit(self._cells @ strength)
             gradient = self._cells.T @ surplus - PRIOR_PRECISION * strength
             step = np.linalg.solve(self._curvature(self._information(strength)), gradient)
             before = log_posterior(strength)
@@ -111,7 +113,7 @@ class _Model:
         return strength
 
     def _information(self, strength: Numbers) -> Numbers:
-        chance = expit(self._cells @ strength)
+        chance = scipy.special.expit(self._cells @ strength)
         return np.asarray(self._played * chance * (1 - chance))
 
     def _curvature(self, information: Numbers) -> Numbers:
@@ -122,7 +124,7 @@ def _contrasts(plus: Integers, minus: Integers, columns: int | None = None) -> A
     """(results, columns): 1 at the first index, and −1 at the second."""
     rows = np.arange(len(plus))
     shape = len(plus), columns or int(max(plus.max(), minus.max())) + 1
-    return sparse.csr_array(
+    return scipy.sparse.csr_array(
         (np.repeat([1.0, -1.0], len(plus)), (np.r_[rows, rows], np.r_[plus, minus])), shape
     )
 
@@ -132,6 +134,6 @@ def _core(points: Numbers) -> NDArray[np.bool_]:
 
     That leaves out perfect and zero scorers, whose ratings only the prior bounds.
     """
-    _, group = connected_components(sparse.csr_array(points), connection="strong")
+    _, group = scipy.sparse.csgraph.connected_components(scipy.sparse.csr_array(points), connection="strong")
     sizes = np.bincount(group)
     return np.asarray(group == sizes.argmax()) if sizes.max() > 1 else np.ones(len(points), np.bool_)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from arena.rating.bradley_terry import ELO_PER_LOGIT
 from arena.rating.evidence import Numbers
@@ -26,7 +26,7 @@ def most_informative(
     A pair with chance p brings the information w = matches · p (1 − p) on its difference d. That takes
     w (C d)ᵢ² / (1 + w dᵀ C d) off player i's variance. The `planned` pairs count as played.
     """
-    chance = expit(np.subtract.outer(elo, elo) / ELO_PER_LOGIT)
+    chance = scipy.special.expit(np.subtract.outer(elo, elo) / ELO_PER_LOGIT)
     information, spread = matches * chance * (1 - chance), covariance / ELO_PER_LOGIT**2
     allowed, chosen = np.triu(allowed, 1), list(planned)
     for step in range(len(planned) + count):

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from arena.matches.results import Results
 from arena.rating.bradley_terry import ELO_PER_LOGIT, Fit, fit
@@ -105,7 +105,7 @@ class Ledger:
     @cached_property
     def payoffs(self) -> Numbers:
         """(members, members): as measured or, for two that have not met, as their ratings predict."""
-        predicted = 2 * expit(np.subtract.outer(self.fit.elo, self.fit.elo) / ELO_PER_LOGIT) - 1
+        predicted = 2 * scipy.special.expit(np.subtract.outer(self.fit.elo, self.fit.elo) / ELO_PER_LOGIT) - 1
         return np.where(self.table.met, self.table.payoff, predicted * self.evidence.usual_stake())
 
     def rivals(self, role: str) -> NDArray[np.bool_]:

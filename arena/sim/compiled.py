@@ -153,14 +153,14 @@ class CompiledSimulator(Simulator):
             out = self._zeros(self.matches * self._seats, *shape, dtype=torch_dtype(dtype))
             self._queries[body] = self._launcher(body, self._slots, out), out
         launch, out = self._queries[body]
-        self._deal_slots(rows, wanted)
-        with self.stopwatch.timing("simulate"):
-            answers = out[: len(rows)].zero_()
-            launch()
+        answers = self._deal_slots(rows, wanted, out)
+        self._timed(launch)
         return answers
 
-    def _deal_slots(self, rows: Tensor, wanted: Tensor) -> None:
+    def _deal_slots(self, rows: Tensor, wanted: Tensor, out: Tensor) -> Tensor:
+        """Give each wanted row its place in the part of `out` that is returned, which is wiped."""
         self._slots.fill_(-1).put_(rows, torch.where(wanted, self._counting[: len(rows)], -1))
+        return out[: len(rows)].zero_()
 
     def _launcher(self, body: Body, *tensors: Tensor) -> KernelCall:
         return self.backend.launcher(body, *self._shared, *map(self.backend.share, tensors))
@@ -217,6 +217,7 @@ class HostSimulator(CompiledSimulator):
         starts = np.arange(self.matches)[:, None] * masks.stride(0) + int(masks.storage_offset())
         self._mask_places = (starts + np.arange(masks[0].numel())).reshape(-1, masks.shape[2])
         """(rows, flags): where they lie among the records' bytes."""
+        self._flat_slots = self._slots.numpy().ravel()
         self._bytes = self._words.view(torch.bool).view(-1).numpy()
 
     def arrays(self) -> tuple[NDArray[Any], ...]:
@@ -224,14 +225,16 @@ class HostSimulator(CompiledSimulator):
         return *self._shared, self._words.numpy()
 
     def submit(self, rows: Tensor, wanted: Tensor, actions: Tensor) -> None:
-        flags = wanted.numpy()
-        for numbers, chosen in zip(self._actions.T, actions.cpu().numpy().T, strict=False):
-            numbers[rows.numpy()[flags]] = chosen[flags]
+        (places,), chosen = wanted.numpy().nonzero(), actions.numpy(force=not actions.is_cpu)
+        self._actions[rows.numpy()[places], : chosen.shape[1]] = chosen.take(places, 0)
 
     def legal(self, rows: Tensor) -> Tensor:
         return torch.from_numpy(self._bytes.take(self._mask_places.take(rows.numpy(), 0)))
 
-    def _deal_slots(self, rows: Tensor, wanted: Tensor) -> None:
-        slots, (places,) = self._slots.numpy().ravel(), wanted.numpy().nonzero()
-        slots.fill(-1)
-        slots[rows.numpy()[places]] = places
+    def _deal_slots(self, rows: Tensor, wanted: Tensor, out: Tensor) -> Tensor:
+        flags = wanted.numpy()
+        (places,), answers = flags.nonzero(), out.numpy()[: len(flags)]
+        self._flat_slots.fill(-1)
+        self._flat_slots[rows.numpy()[places]] = places
+        answers.fill(0)
+        return torch.from_numpy(answers)

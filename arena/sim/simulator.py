@@ -1,7 +1,8 @@
 """The interface between games and everything that plays them."""
 
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from arena.draw.frames import Opinion, Shown
 from arena.game import Match
 from arena.sim.spaces import stacked
 from arena.sim.spec import GameSpec
-from arena.stopwatch import Stopwatch
 
 Parts = tuple[Tensor, ...]
 """A batch of observations: a tensor for each leaf of their space."""
@@ -67,7 +67,8 @@ class Simulator(ABC):
         """By row: what policies thought in the filmed matches, until a recording takes it."""
         self.notes: dict[str, Tensor] = {}
         """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
-        self.stopwatch = Stopwatch()
+        self.seconds = 0.0
+        """Spent on rules, views and bots."""
         self._teams = torch.tensor(spec.teams, device=device)
         self.places = torch.tensor(spec.places, device=device).repeat(matches, 1)
         """(matches, seats): each seat's place among its role's, as its player is told it."""
@@ -76,22 +77,25 @@ class Simulator(ABC):
         """Begin a new match wherever `which` (matches,) is set, from its seed."""
         for note in self.notes.values():
             note.view(self.matches, -1).masked_fill_(which[:, None].to(note.device), 0)
-        with self.stopwatch.timing("simulate"):
-            self._begin(which, seeds)
+        self._timed(self._begin, which, seeds)
 
     def expect(self, seeds: Tensor) -> None:  # noqa: B027
         """(matches,): those that the next restarts are likely to be given. It changes no result."""
 
     def step(self, paused: Tensor | None = None) -> None:
         """Play one tick of every match that is not over, or `paused` (matches,)."""
-        with self.stopwatch.timing("simulate"):
-            if paused is None:
-                return self._step()
+        if paused is None:
+            self._timed(self._step)
+        else:
             paused = paused & ~self.over
             self.over |= paused
-            self._step()
+            self._timed(self._step)
             self.over &= ~paused
-        return None
+
+    def _timed(self, work: Callable[..., None], *arguments: Any) -> None:
+        began = time.perf_counter()
+        work(*arguments)
+        self.seconds += time.perf_counter() - began
 
     @abstractmethod
     def _begin(self, which: Tensor, seeds: Tensor) -> None: ...

@@ -80,7 +80,8 @@ def test_every_ingredient_is_in_the_digest(template, before, after):
 
 
 def test_with_nowhere_to_keep_a_cache_it_compiles_all_the_same(python):
-    program = "import arena, arena.accel.kernels.acting; print(len(arena.make('pong').reset(seed=0)[0]))"
+    program = "import arena.accel.kernels.learning as kernels; kernels.advantages.compiled\n"
+    program += "import arena; print(len(arena.make('pong').reset(seed=0)[0]))"
     Path("a file").touch()
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "a file/cache"}
     assert python(program, **nowhere).split()[-1] == "2"

@@ -71,6 +71,7 @@ def _multiply(
             across = builder.load(right.at(builder, loop.index, column, FLOATS), align=4)
             for row, total in zip(rows, sums, strict=True):
                 builder.store(add(builder, builder.load(total), number(left, row, loop.index), across), total)
+        _forbid_unrolling(builder)
         places = [out.at(builder, row, column, FLOATS) for row in rows]
         finished = [
             finish(builder, builder.load(total), builder.load(place, align=4), number(bias, row, whole(0)))
@@ -78,6 +79,14 @@ def _multiply(
         ]
         for place, numbers in zip(places, finished, strict=True):
             builder.store(numbers, place, align=4)
+
+
+def _forbid_unrolling(builder: ir.IRBuilder) -> None:
+    """Of the loop that was just written. Unrolled, its addresses would no longer fit the registers."""
+    module, blocks = builder.module, builder.function.blocks
+    loop = ir.MDValue(module, [], name=str(len(module.metadata)))
+    loop.operands = loop, module.add_metadata(["llvm.loop.unroll.disable"])
+    blocks[blocks.index(builder.block) - 1].terminator.set_metadata("llvm.loop", loop)
 
 
 def _add_product(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
