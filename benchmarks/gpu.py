@@ -1,52 +1,64 @@
-"""Every test and benchmark that needs an NVIDIA GPU, within 10 minutes.
+"""A short report on an NVIDIA GPU: how fast the leagues train, and which of its tests pass.
 
-pip install -e ".[cuda,dev]" && python benchmarks/gpu.py
+pip install -e ".[cuda,dev]" && python benchmarks/gpu.py [leagues] [tests]    # about 5 minutes each
 """
 
+import json
 import subprocess
 import sys
 import tempfile
-import time
+from importlib.metadata import version
 from pathlib import Path
 
 import torch
 from machine import describe, league_rate, profile
 
-import arena
-
-SECONDS, SECONDS_FOR_TESTS = 20, 330
-CASES = [
-    ("pong", {}, "bot:predictor"),
-    ("pong", {"run.precision": "float32"}, "bot:predictor"),
-    ("tron", {}, "bot:voronoi"),
-    ("tron-population", {}, "bot:voronoi"),
-]
+ROOT = Path(__file__).resolve().parents[1]
+SECONDS, SECONDS_ALLOWED = 20, 540
+LEAGUES = ["pong", "tron", "rail", str(ROOT / "examples/connect_four_search.toml")]
+NOTABLE = ("Simulating", "A CUDA graph")
 
 
-def league(name: str, keys: dict[str, str], bot: str, out: Path) -> None:
-    ladder = arena.train(name, out=out, time=SECONDS, device="cuda", overrides=keys, progress=True)
-    found = {"steps": ladder.steps, "seconds": ladder.seconds, "phases": ladder.phases}
-    elo = {player.name: player.elo for player in ladder.players}
-    print(f"{name} {keys or ''}: {league_rate(found):,.0f} steps/s ({profile(found)})")
-    lead = elo[next(iter(ladder.champions.values()))] - elo[bot]
-    print(f"  The champion is {lead:+.0f} Elo from {bot}.", flush=True)
+def output_of(words: list[object], folder: Path) -> subprocess.CompletedProcess[str]:
+    """Each has a process of its own, so that a fault in the driver spoils no other."""
+    command = [sys.executable, "-m", *map(str, words)]
+    try:
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=SECONDS_ALLOWED)
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(command, 1, "", f"It took over {SECONDS_ALLOWED} s.")
+
+
+def league(name: str, folder: Path) -> bool:
+    done = output_of(["arena", "league", name, "--device", "cuda", "--time", SECONDS, "--json"], folder)
+    lines = done.stderr.splitlines()
+    if done.returncode:
+        print(f"{Path(name).stem}: FAILED", *lines[-4:], sep="\n  ", flush=True)
+        return False
+    ladder = json.loads(done.stdout)
+    elo = {player["name"]: player["elo"] for player in ladder["players"]}
+    (champion,), notable = ladder["champions"].values(), [line for line in lines if line.startswith(NOTABLE)]
+    figures = f"{league_rate(ladder):,.0f} steps/s ({profile(ladder)}); champion {elo[champion]:+.0f} Elo"
+    print(f"{Path(name).stem}: {figures}", *notable, sep="\n  ", flush=True)
+    return True
+
+
+def tests() -> bool:
+    words = ["pytest", "-m", "gpu", "-q", "--tb=no", "--numprocesses", "logical", "--maxprocesses", 8]
+    done = output_of(words, ROOT)
+    failures = [line for line in done.stdout.splitlines() if line.startswith(("FAILED", "ERROR"))]
+    print(f"tests: {(done.stdout or done.stderr).splitlines()[-1]}", *failures, sep="\n  ")
+    return not done.returncode
 
 
 def main() -> int:
     if not torch.cuda.is_available():
         sys.exit("PyTorch finds no NVIDIA GPU.")
-    began = time.monotonic()
-    print(f"{torch.cuda.get_device_name()}; {describe()}")
+    print(f"{torch.cuda.get_device_name()}, numba-cuda {version('numba-cuda')}; {describe()}")
+    parts, passed = sys.argv[1:] or ["leagues", "tests"], []
     with tempfile.TemporaryDirectory() as scratch:
-        for number, case in enumerate(CASES):
-            try:
-                league(*case, Path(scratch, str(number)))
-            except (arena.InputError, RuntimeError) as error:  # the tests may still say where
-                print(f"{case[0]} failed: {error}")
-    tests = [sys.executable, "-m", "pytest", "-m", "gpu", "--numprocesses", "logical", "--maxprocesses", "8"]
-    done = subprocess.run(tests, cwd=Path(__file__).resolve().parents[1], timeout=SECONDS_FOR_TESTS)
-    print(f"All of it took {time.monotonic() - began:.0f} s.")
-    return done.returncode
+        passed += [league(name, Path(scratch)) for name in LEAGUES if "leagues" in parts]
+    passed += [tests()] if "tests" in parts else []
+    return 0 if all(passed) else 1
 
 
 if __name__ == "__main__":

@@ -92,8 +92,8 @@ class Footprint(threading.Thread):
                 self.samples.append(sum(own.memory_info().rss for own in family))
 
 
-def arena_json(*words: object, folder: Path) -> Any:
-    command = [sys.executable, "-m", "arena", *map(str, words), "--json"]
+def arena_json(*words: object, folder: Path, python: str = sys.executable) -> Any:
+    command = [python, "-m", "arena", *map(str, words), "--json"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)

@@ -58,8 +58,8 @@ class Stopwatch(BaseCallback):
         return (last - first) / (ended - began)
 
 
-def peer_rate(game: str, envs: int, workers: int, minibatch: int, seconds: float) -> tuple[float, int]:
-    """Steps a second, and the network's parameters. With no workers, the envs step in this process."""
+def peer_rate(game: str, envs: int, workers: int, minibatch: int, seconds: float) -> float:
+    """Steps a second. With no workers, the envs step in this process."""
     single = supersuit.pettingzoo_env_to_vec_env_v1(WithoutMask(arena.make(game)))
     batch = supersuit.concat_vec_envs_v1(single, envs, num_cpus=workers, base_class="stable_baselines3")
     model = PPO(
@@ -74,4 +74,4 @@ def peer_rate(game: str, envs: int, workers: int, minibatch: int, seconds: float
     stopwatch = Stopwatch(seconds)
     model.learn(10**9, callback=stopwatch)
     batch.close()
-    return stopwatch.rate(), sum(parameter.numel() for parameter in model.policy.parameters())
+    return stopwatch.rate()

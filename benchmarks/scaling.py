@@ -1,6 +1,6 @@
 """How the Tron league's speed holds up: with more cores, beside other work, with more players and matches.
 
-python benchmarks/scaling.py [cores] [opponents] [learners] [matches] [ranks]    # about 12 minutes, on Linux
+python benchmarks/scaling.py [cores] [crowded] [opponents] [learners] [matches] [ranks]    # 18 minutes; Linux
 """
 
 import itertools
@@ -20,7 +20,7 @@ from machine import Footprint, arena_json, describe, league_rate, profile
 
 from arena.config.plan import plan_league
 
-SECONDS, TURNS = 20, 2  # the cases take turns, as the machine's speed drifts
+SECONDS, TURNS, PAIRS = 20, 2, 5  # the cases take turns, as the machine's speed drifts
 NUMBERS = itertools.count()
 
 
@@ -49,16 +49,42 @@ def in_turns(*cases: Callable[[], tuple[float, int]]) -> Any:
     return found
 
 
-def cores(folder: Path) -> None:
-    def on(count: int, busy: int = 0) -> tuple[float, int]:
-        with on_cores(count), ExitStack() as stack:
-            for _ in range(busy):
-                rival = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"]))
-                stack.callback(rival.kill)
-            return run(f"{count} cores, {busy} busy", folder)
+def under_torchrun(ranks: int, folder: Path, *words: object) -> Any:
+    """On loopback, with a thread for each rank."""
+    launch = ["torch.distributed.run", "--nproc-per-node", ranks, "--rdzv-backend", "c10d"]
+    launch += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "-m", "arena.league"]
+    command = [sys.executable, "-m", *map(str, [*launch, "--device", "cpu", *words, "--json"])]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    return json.loads(
+        subprocess.check_output(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
+    )
 
-    (one, two, beside), _ = in_turns(partial(on, 1), partial(on, 2), partial(on, 2, busy=1))
-    print(f"  two give {two / one:.2f} times one, and keep {beside / two:.0%} beside the busy process")
+
+def cores(folder: Path) -> None:
+    """The run on one core lies between the two that it is paired with."""
+    gains = []
+    for _ in range(PAIRS):
+        with on_cores(2):
+            own_ranks, _ = run("2 cores", folder)
+        with on_cores(1):
+            one, _ = run("1 core", folder)
+        with on_cores(2):
+            ladder = under_torchrun(2, folder, "--time", SECONDS, "--out", f"run-{next(NUMBERS)}")
+        print(f"2 ranks under torchrun: {league_rate(ladder):,.0f} steps/s ({profile(ladder)})", flush=True)
+        gains.append((own_ranks / one, league_rate(ladder) / one))
+    for name, ratios in zip(("two cores", "under torchrun"), np.array(gains).T, strict=True):
+        print(f"  {name}: {np.median(ratios):.2f} times one, the median of {ratios.round(2).tolist()}")
+
+
+def crowded(folder: Path) -> None:
+    def beside_a_busy_process() -> tuple[float, int]:
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival, ExitStack() as stack:
+            stack.callback(rival.kill)
+            return run("beside a busy process", folder)
+
+    with on_cores(2):
+        (alone, beside), _ = in_turns(partial(run, "2 cores", folder), beside_a_busy_process)
+    print(f"  it keeps {beside / alone:.0%}")
 
 
 def opponents(folder: Path) -> None:
@@ -93,12 +119,7 @@ def ranks(folder: Path) -> None:
     """Strength after the same steps, under torchrun on loopback."""
     for count, seed in itertools.product((1, 2), range(3)):
         out = f"ranks-{count}-{seed}"
-        launch = ["torch.distributed.run", "--nproc-per-node", count, "--rdzv-backend", "c10d"]
-        launch += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "-m", "arena.league"]
-        words = [*launch, "--device", "cpu", "--steps", "5M", "--seed", seed, "--out", out, "--json"]
-        command = [sys.executable, "-m", *map(str, words)]
-        environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-        ladder: Any = json.loads(subprocess.check_output(command, cwd=folder, env=environment))
+        ladder = under_torchrun(count, folder, "--steps", "5M", "--seed", seed, "--out", out)
         played = arena_json("match", "tron", f"{out}:latest", "bot:voronoi", "--matches", 2000, folder=folder)
         score = played["players"][0]["score"]
         print(f"{count} ranks, seed {seed}: {score:.3f} after {ladder['steps']:,} steps", flush=True)
@@ -106,7 +127,7 @@ def ranks(folder: Path) -> None:
 
 if __name__ == "__main__":
     print(describe())
-    parts = {part.__name__: part for part in (cores, opponents, learners, matches, ranks)}
+    parts = {part.__name__: part for part in (cores, crowded, opponents, learners, matches, ranks)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))

@@ -1,79 +1,123 @@
-"""Speed, all in one run: Tron's simulation, and the Tron and Pong leagues beside the floor and a peer.
+"""Speed: simulation, the leagues beside other trainers, and the kernels beside torch.
 
-pip install -e ".[bench]" && python benchmarks/speed.py    # about 7 minutes; needs the machine to itself
+python benchmarks/speed.py [simulation] [leagues] [kernels] [--puffer PYTHON]    # about 12 minutes
+
+It needs the `bench` extra, and the machine to itself. PufferLib pins a torch of its own, so PYTHON is that of
+another environment, in which you have run `pip install pufferlib-core==3.0.23`.
 """
 
+import argparse
+import itertools
+import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import fmean
+from typing import Any
 
 import torch
 from machine import Footprint, arena_json, describe, league_rate, matrix_rate, profile, simulation_rate
 from peer import peer_rate
 
 import arena
+from arena.accel.machine import HOST, has_bfloat16
 from arena.cli.main import TORCH_ENVIRONMENT
 from arena.config.plan import plan_league
 
-SECONDS, PEER_SECONDS = 5, 6
-LEAGUE_SECONDS = {"tron": 60, "pong": 180}  # as long as each has for its target of strength
-PEER_SHAPES = [(256, 0), (64, 2), (256, 2)]  # envs, worker processes
+SECONDS, PEER_SECONDS, BEST_PEERS_SECONDS, BACKEND_SECONDS = 5, 4, 20, 15
+LEAGUE_SECONDS = {"tron": 60, "pong": 180}
 RIVALS = {"tron": ["hugger", "flood", "voronoi", "search"], "pong": ["tracker", "predictor"]}
+PRECISIONS = ["float32", *["bfloat16"] * has_bfloat16(HOST)]
+BASELINES_SHAPES = [(256, 0), (64, 2), (256, 2)]  # envs, worker processes
+# Agents, minibatch, and whether torch.compile is on.
+PUFFER_SHAPES = [(4096, 4096, 0), (4096, 8192, 0), (8192, 16_384, 0), (16_384, 32_768, 0), (8192, 16_384, 1)]
 
 
-def pettingzoo_rate() -> float:
-    """Agent-steps a second of one env with the default view, resets included, driving straight on."""
-    env, steps, began = arena.make("tron"), 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - began) < SECONDS:
-        env.reset()
-        while env.agents:
-            steps += len(env.agents)
-            env.step(dict.fromkeys(env.agents, 0))
-    return steps / elapsed
-
-
-def league_beside_others(game: str, folder: Path) -> None:
-    plan = plan_league(game, {"run.device": "cpu"})
-    settings = plan.config.learners["main"].settings
-    parameters = sum(own.numel() for own in plan.policies["main"].network.parameters())
-    operations = 2 * parameters * (1 + 3 * settings.epochs)
-    before = matrix_rate()
-    with Footprint() as memory:
-        ladder = arena_json(
-            "league", game, "--device", "cpu", "--time", LEAGUE_SECONDS[game], "--out", game, folder=folder
-        )
-    league, products = league_rate(ladder), (before + matrix_rate()) / 2
-    print(f"{game}: {league:,.0f} steps/s in {max(memory.samples) / 1e9:.2f} GB")
-    print(f"  {ladder['seconds']:.1f} s: {profile(ladder)}; rating {ladder['rating_seconds']:.1f} s")
-    floor = products / operations
-    print(f"  floor, from {products / 1e9:.0f} GFLOP/s: {floor:,.0f} steps/s; league {league / floor:.1%}")
-    for bot in RIVALS[game]:
-        own = arena_json("match", game, game, f"bot:{bot}", "--matches", 1000, folder=folder)["players"][0]
-        print(f"  against {bot}: {own['score']:.3f} ({own['low']:.3f} to {own['high']:.3f})", flush=True)
-    for envs, workers in PEER_SHAPES:
-        rate, size = peer_rate(game, envs, workers, settings.minibatch, PEER_SECONDS)
-        print(f"  Stable-Baselines3, {envs} envs, {workers} workers, {size:,} of {parameters:,} parameters:")
-        print(f"    {rate:,.0f} steps/s; the league is {league / rate:.1f} times as fast", flush=True)
-
-
-def main() -> None:
-    print(describe())
+def simulation() -> None:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     for view in ("local-v1", "territory-v1"):
         print(f"simulation, one core, {view}: {simulation_rate('tron', view, 'hugger'):,.0f} agent-steps/s")
     torch.set_num_threads(threads)
-    print(f"PettingZoo view, one core: {pettingzoo_rate():,.0f} agent-steps/s")
-    with tempfile.TemporaryDirectory() as folder:
-        for game in RIVALS:
-            league_beside_others(game, Path(folder))
+    env, steps, began = arena.make("tron"), 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - began) < SECONDS:
+        env.reset()
+        while env.agents:  # driving straight on
+            steps += len(env.agents)
+            env.step(dict.fromkeys(env.agents, 0))
+    print(f"PettingZoo view, one core: {steps / elapsed:,.0f} agent-steps/s")
+
+
+def puffer_rate(python: str, network: Any, settings: tuple[Any, ...], seconds: int) -> float:
+    words = [network.widths[0], network.widths[-1] - 1, *settings, seconds]
+    command = [python, Path(__file__).with_name("puffer_side.py"), *map(str, words)]
+    found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+    assert found["parameters"] == network.parameter_count
+    print(f"  PufferLib, {settings}: {found['rate']:,.0f} steps/s", flush=True)
+    return found["rate"]
+
+
+def league_beside_others(game: str, puffer: str | None, folder: Path) -> None:
+    """The machine's speed drifts, so PufferLib's best settings run just before the league and just after."""
+    plan = plan_league(game, {"run.device": "cpu"})
+    settings, network = plan.settings("main"), plan.policies["main"].network
+    print(f"{game}, {network.parameter_count:,} parameters")
+    if puffer:
+        choices = [(PRECISIONS[-1], *shape) for shape in PUFFER_SHAPES]
+        choices += [("float32", *PUFFER_SHAPES[2])] * (len(PRECISIONS) - 1)
+        best = max(choices, key=lambda choice: puffer_rate(puffer, network, choice, PEER_SECONDS))
+        puffer_before = puffer_rate(puffer, network, best, BEST_PEERS_SECONDS)
+    products_before = matrix_rate()
+    with Footprint() as memory:
+        words = game, "--device", "cpu", "--time", LEAGUE_SECONDS[game], "--out", game
+        ladder = arena_json("league", *words, folder=folder)
+    league, products = league_rate(ladder), fmean([products_before, matrix_rate()])
+    print(f"  The league: {league:,.0f} steps/s in {max(memory.samples) / 1e9:.2f} GB ({profile(ladder)})")
+    floor = products / (2 * network.parameter_count * (1 + 3 * settings.epochs))
+    print(
+        f"  The floor, from {products / 1e9:.0f} GFLOP/s: {floor:,.0f}; the league has {league / floor:.0%}"
+    )
+    if puffer:
+        rate = fmean([puffer_before, puffer_rate(puffer, network, best, BEST_PEERS_SECONDS)])
+        print(f"  PufferLib's best: {rate:,.0f}; the league is {league / rate:.2f} times as fast")
+    rate = max(peer_rate(game, *shape, settings.minibatch, PEER_SECONDS) for shape in BASELINES_SHAPES)
+    print(f"  Stable-Baselines3's best: {rate:,.0f}; the league is {league / rate:.1f} times as fast")
+    for bot in RIVALS[game]:
+        own = arena_json("match", game, game, f"bot:{bot}", "--matches", 1000, folder=folder)["players"][0]
+        print(f"  against {bot}: {own['score']:.3f} ({own['low']:.3f} to {own['high']:.3f})", flush=True)
+
+
+def kernels(folder: Path) -> None:
+    """Steps a second of training alone, as rating would be much of so short a run."""
+    for game, backend, precision in itertools.product(RIVALS, ("torch", "kernels"), PRECISIONS):
+        keys = f"--set=run.backend={backend}", f"--set=run.precision={precision}"
+        ladder = arena_json(
+            "league", game, "--device", "cpu", "--time", BACKEND_SECONDS, *keys, folder=folder
+        )
+        seconds = sum(ladder["phases"][phase] for phase in ("simulate", "act", "learn"))
+        print(f"{game}, {backend}, {precision}: {ladder['steps'] / seconds:,.0f} steps/s", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=["simulation", "leagues", "kernels"])
+    parser.add_argument("--puffer", metavar="PYTHON")
+    flags = parser.parse_args()
+    print(describe())
+    with tempfile.TemporaryDirectory() as scratch:
+        if "simulation" in flags.parts:
+            simulation()
+        for game in RIVALS if "leagues" in flags.parts else ():
+            league_beside_others(game, flags.puffer, Path(scratch))
+        if "kernels" in flags.parts:
+            kernels(Path(scratch))
 
 
 if __name__ == "__main__":
     if TORCH_ENVIRONMENT.keys() <= os.environ.keys():
         main()
-    else:  # start again, so that the floor and the peer get the settings that the league does
-        sys.exit(subprocess.call([sys.executable, __file__], env=TORCH_ENVIRONMENT | dict(os.environ)))
+    else:  # start again, so that the floor and the peers get the settings that the league does
+        sys.exit(subprocess.call([sys.executable, *sys.argv], env=TORCH_ENVIRONMENT | dict(os.environ)))

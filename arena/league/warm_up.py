@@ -5,7 +5,7 @@ from functools import partial
 import torch
 
 from arena.accel.backend import Backend
-from arena.accel.jit import Compilation, Kernel, machine_function
+from arena.accel.jit import Compilation, Kernel
 from arena.accel.machine import cores
 from arena.config.plan import Plan
 from arena.sim.backends import CheckedCpu, Cpu
@@ -32,7 +32,7 @@ def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
         for name, policy in plan.policies.items():
             plan.algorithm(name).warm_up(spec, policy)
     for kernel in _kernels(plan, backend):
-        machine_function(kernel)
+        kernel.compiled  # noqa: B018
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
     # minibatch's activations back to the system, and faults them in again.
     torch.empty(30 * 2**20, dtype=torch.uint8)

@@ -3,10 +3,11 @@
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from helpers import SMALL, SMALL_FLAGS, Listener, example, policy_digests, styled, toy, train_toy
-from pretend_gpu import MixedDevices, pretend_gpu
+from pretend_gpu import GPU, MixedDevices, pretend_gpu
 from tape import HostRead, Tape
 
 import arena
@@ -14,8 +15,14 @@ from arena.accel import graphs
 from arena.accel.graphs import Graphed
 from arena.config.plan import plan_league
 from arena.distributed.communicator import Communicator
-from arena.nn.policy import Policy
-from arena.players.player import Player
+from arena.matches.runner import Runner
+from arena.nn.architecture import Architecture
+from arena.nn.policy import Policy, PolicyCard
+from arena.players.frozen import PolicyPlayer
+from arena.players.player import Bot, Player
+from arena.sim.catalogue import open_game
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
 
 RIVALS = {"self": 1, "snapshots": 1, "bot:random": 1}
 SHORT_SEARCH = {"simulations": 3, "rated_simulations": 2, "minibatch": 256, "replays": 1}
@@ -97,6 +104,47 @@ def test_a_gpu_learns_from_an_outside_env():
     with pretend_gpu():
         train_toy(styled("Guess"), 200, run__device="cuda")
     assert len(set(policy_digests(Path("run")).values())) > 1
+
+
+def test_rollouts_end_the_same_matches_as_on_the_host():
+    """Some end twice in a rollout, so not every successor was begun ahead, and more end than were guessed."""
+
+    def results(device):
+        spec = open_game("tron", {"size": 5})
+        bots, seating = [Bot(spec, "random"), Bot(spec, "hugger")], torch.tensor([[0, 1]] * 6)
+        runner = Runner(
+            make_simulator(spec, 6, device),
+            bots.__getitem__,
+            seating,
+            torch.arange(6),
+            torch.Generator(device),
+        )
+        runner.seat(seating.flip(1).numpy())
+        return [vars(runner.roll_out(ticks)) for ticks in (2, 25, 25, 25)], runner.seated
+
+    on_the_host = results(CPU)
+    assert len(on_the_host[0][1]["seeds"]) > 12
+    with pretend_gpu():
+        np.testing.assert_equal(results(GPU), on_the_host)
+
+
+@pytest.mark.parametrize("network", [{"hidden": [8]}, {"encoder": "conv", "frames": 2}, {"memory": True}])
+def test_opponents_in_slots_play_as_they_would_alone(network):
+    def results(device):
+        spec, generator = open_game(example("connect_four")), torch.Generator(device)
+        card = PolicyCard.for_seat(spec, spec.roles[0], "board-v1", Architecture(**network))
+        players = [PolicyPlayer(Policy.untrained(card, seed), generator, greedy=True) for seed in range(3)]
+        seating = torch.arange(10).view(5, 2) % 3
+        runner = Runner(
+            make_simulator(spec, 5, device), players.__getitem__, seating, torch.arange(5), generator
+        )
+        runner.seat((seating.numpy() + 1) % 3)
+        return [vars(runner.roll_out(12)) for _ in range(3)]
+
+    on_the_host = results(CPU)
+    assert len({int(ticks) for ended in on_the_host for ticks in ended["ticks"]}) > 1
+    with pretend_gpu():
+        np.testing.assert_equal(results(GPU), on_the_host)
 
 
 def counts_by_update(game, steps, options=None, **keys):

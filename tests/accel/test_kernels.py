@@ -10,7 +10,6 @@ from gymnasium.spaces import Box
 from helpers import EXAMPLES, started, toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pretend_gpu import GPU, pretend_gpu
 
 import arena
 from arena.accel.kernels.mlp import KernelMLP
@@ -24,7 +23,7 @@ from arena.nn.network import Network
 from arena.nn.policy import Policy, PolicyCard
 from arena.nn.stacked import StackedMLP
 from arena.sim.catalogue import open_game
-from arena.sim.devices import CPU, trace
+from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 
 HIDDEN = st.lists(st.integers(1, 70), max_size=3)
@@ -195,16 +194,6 @@ def test_a_network_on_the_kernels_has_gradients_and_its_copy_has_its_own_weights
     torch.testing.assert_close(after, [before + 1, before + 2])
     network(inputs, {}).values.sum().backward()
     assert network.body[0].weight.grad.any()
-
-
-def test_the_hosts_simulator_plays_as_a_gpus(tron):
-    on_the_host, (sim, rows) = trace(tron, CPU, tron.bots[:2], matches=5, ticks=30), started(tron, 5)
-    with pretend_gpu():
-        spec = open_game("tron")
-        torch.testing.assert_close(trace(spec, GPU, tron.bots[:2], matches=5, ticks=30), on_the_host)
-        other = make_simulator(spec, 5, GPU)
-        other.restart(other.over, torch.arange(5, device=GPU))
-        assert other.legal(rows[3:].to(GPU)).cpu().equal(sim.legal(rows[3:]))
 
 
 @pytest.mark.parametrize(("shape", "planes"), [((6, 7, 2), 2), ((3, 3), 1), ((3, 5, 5), 3)])

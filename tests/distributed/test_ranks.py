@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -212,3 +213,33 @@ def test_ranks_of_one_machine_average_tensors_larger_than_their_shared_memory(si
         list(threads.map(rank, range(size)))
     assert torch.allclose(numbers[0], means, atol=1e-6)
     assert (numbers == numbers[0]).all()
+
+
+def test_ranks_average_and_talk_across_machines_of_unequal_size():
+    """Three processes on loopback, with the environment that torchrun would give two machines."""
+    program = """
+import torch
+from arena.distributed.launcher import joined, launched_rank
+with joined(launched_rank()) as ranks:
+    numbers = torch.tensor([3.0, 6.0]) * ranks.number
+    ranks.average([numbers])
+    heard, gathered = ranks.broadcast(ranks.number + 7), ranks.gather(ranks.number)
+    print(numbers.tolist(), heard, [] if ranks.number else gathered)
+"""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        meeting = {
+            "MASTER_ADDR": "127.0.0.1",
+            "MASTER_PORT": probe.getsockname()[1],
+            "TORCHELASTIC_RUN_ID": "a",
+        }
+
+    def rank(number, local, beside):
+        place = meeting | {"WORLD_SIZE": 3, "RANK": number, "LOCAL_RANK": local, "LOCAL_WORLD_SIZE": beside}
+        environment = ON_LOOPBACK | {name: str(value) for name, value in place.items()}
+        return subprocess.check_output(
+            [sys.executable, "-c", program], env=environment, text=True, timeout=100
+        )
+
+    with ThreadPoolExecutor(3) as threads:
+        said = list(threads.map(rank, range(3), (0, 0, 1), (1, 2, 2)))
+    assert [line.splitlines()[-1] for line in said] == ["[3.0, 6.0] 7 [0, 1, 2]", *["[3.0, 6.0] 7 []"] * 2]

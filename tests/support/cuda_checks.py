@@ -5,8 +5,14 @@ from unittest import mock
 
 import torch
 
+from arena.nn.architecture import Architecture
+from arena.nn.policy import Policy, PolicyCard
+from arena.search.budget import Budget
+from arena.search.device_forest import DeviceForest
+from arena.search.guides import PolicyGuide
 from arena.sim.backends import Cuda, CudaWithoutGpu
 from arena.sim.catalogue import open_game
+from arena.sim.compiled import DeviceSimulator
 from arena.sim.devices import CPU, trace
 
 
@@ -65,4 +71,16 @@ def link(game, options):
         trace(spec, CPU, spec.bots, matches=1, ticks=len(spec.bots))
     assert all(cubin.startswith(b"\x7fELF") for cubin in backend.linked)
     assert len(backend.linked) == 2 + len(spec.rules.views) + bool(spec.rules.state) + len(spec.bots)
+    return len(backend.linked)
+
+
+def link_search(game):
+    """The same for a training search: the restart and the step, then its own four."""
+    spec = open_game(game)
+    role = spec.roles[0]
+    policy = Policy.untrained(PolicyCard.for_seat(spec, role, spec.view(role), Architecture()), 0)
+    guide = PolicyGuide(policy, role)
+    guide.settings(spec)  # which plays the game, and remembers
+    with spec.through(CudaWithoutGpu) as backend:
+        DeviceForest(DeviceSimulator(spec, 2, CPU, backend, ()), guide, Budget(2))
     return len(backend.linked)
