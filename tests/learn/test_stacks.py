@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.learn.stacked import StackedLearners
-from arena.matches import runner as runner_module
+from arena.matches import assignment
 from arena.matches.runner import Runner
 from arena.matches.series import play_series
 from arena.nn.architecture import Architecture
@@ -47,7 +47,7 @@ def test_a_stack_plays_as_its_members_would_through_a_change_of_seats(tron, numb
         runner = Runner(make_simulator(tron, 20, CPU), players.__getitem__, seating, torch.arange(20))
         runner.seat(upcoming.numpy())
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(runner_module, "FEWEST_STACKED", fewest)
+            patch.setattr(assignment, "FEWEST_STACKED", fewest)
             results = runner.roll_out(25)
         return [own.tolist() for own in (results.seating, results.ticks, results.outcomes)]
 
@@ -69,7 +69,7 @@ def test_alike_policies_are_one_part_and_each_tells_a_replay_its_own_thoughts(tr
         return [opinion.value for *_, opinion in films[1].replay(["a", "b"]).footage.opinions]
 
     together = values()
-    monkeypatch.setattr(runner_module, "FEWEST_STACKED", 99)
+    monkeypatch.setattr(assignment, "FEWEST_STACKED", 99)
     assert len(together) >= 2
     assert together == pytest.approx(values(), rel=1e-2)
 

@@ -34,20 +34,21 @@ for bonus in (0, 100):
     env = arena.make("game.py:game", bonus=bonus)
     env.reset()
     setup = env._spec
-    print(env.step({"a": 0})[1]["a"], len(setup.backend("cpu").kernel(setup.step).stats.cache_hits))
+    print(env.step({"a": 0})[1]["a"], len(setup.backend("cpu").kernel(setup.step).stats.cache_misses))
 """
 
 
 def test_the_cache_hits_until_a_helper_in_another_file_changes(python, tmp_path):
     def play():
+        """Each bonus's reward, and how many times its step was compiled."""
         return python(PLAY, NUMBA_CACHE_DIR=str(tmp_path / "cache")).split()
 
     (tmp_path / "game.py").write_text(GAME)
     (tmp_path / "prizes.py").write_text("BASE = 1\ndef prize():\n    return BASE\n")
-    assert play() == ["1.0", "0", "101.0", "0"]
     assert play() == ["1.0", "1", "101.0", "1"]
+    assert play() == ["1.0", "0", "101.0", "0"]
     (tmp_path / "prizes.py").write_text("BASE = 2\ndef prize():\n    return BASE\n")
-    assert play() == ["2.0", "0", "102.0", "0"]
+    assert play() == ["2.0", "1", "102.0", "1"]
 
 
 def digest(source, salt=""):
