@@ -10,7 +10,9 @@ INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 run: $(VENV)/installed-run$(CUDA)
 	$(BIN)/python -m arena.league $(ARGS)
 
+# The tests start hundreds of processes, which should not each compile the source.
 test: $(VENV)/installed-dev$(CUDA)
+	$(BIN)/python -m compileall -q arena games tests/support
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: $(VENV)/installed-dev$(CUDA)

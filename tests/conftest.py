@@ -14,8 +14,10 @@ from hypothesis import HealthCheck, settings
 
 import arena
 from arena.cli.main import main
+from arena.garbage import spare_the_collector
 from arena.sim.catalogue import open_game
 
+spare_the_collector()
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would ignore it
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))

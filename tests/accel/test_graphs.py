@@ -69,11 +69,12 @@ LEAGUES = {
 }
 
 
-def train(name, out, steps=3000, **more):
+def train(name, out, steps=1500, **more):
     game, options, keys = LEAGUES[name]
     keys = {
         "run__device": "cuda",
-        "main__snapshot__every": 1500,
+        "run__matches": 32,
+        "main__snapshot__every": 800,
         "main__network__hidden": [16],
         "main__settings__minibatch": 256,
     } | keys

@@ -5,6 +5,7 @@ from unittest import mock
 
 import torch
 
+from arena.garbage import spare_the_collector
 from arena.nn.architecture import Architecture
 from arena.nn.policy import Policy, PolicyCard
 from arena.search.budget import Budget
@@ -14,6 +15,8 @@ from arena.sim.backends import Cuda, CudaWithoutGpu
 from arena.sim.catalogue import open_game
 from arena.sim.compiled import DeviceSimulator
 from arena.sim.devices import CPU, trace
+
+spare_the_collector()
 
 
 class Record:
