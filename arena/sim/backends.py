@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache, partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -117,7 +117,7 @@ class Cpu(RulesBackend):
         return partial(self.compiled(body, arrays), arrays)
 
     def compilation(self, body: Body, arrays: tuple[Any, ...]) -> RulesCompilation:
-        return RulesCompilation(self, body, (numba.typeof(arrays),))
+        return RulesCompilation(self, body, (numba.types.Tuple([_type_of(array) for array in arrays]),))
 
     def compiled(self, body: Body, arrays: tuple[Any, ...]) -> Any:
         """It takes any arrays of just those types and layouts, and does not check them."""
@@ -132,6 +132,17 @@ class Cpu(RulesBackend):
             raise unknown(
                 "field or table", error.args[0], arrays[0].dtype.names + arrays[1].dtype.names[1:]
             ) from None
+
+
+_ARRAY_TYPES: dict[Hashable, Any] = {}
+
+
+def _type_of(array: Any) -> Any:
+    """Numba takes a millisecond over an array of records, and every series of matches has new ones."""
+    kind = array.dtype, array.ndim, array.flags.c_contiguous, array.flags.f_contiguous, array.flags.writeable
+    if kind not in _ARRAY_TYPES:
+        _ARRAY_TYPES[kind] = numba.typeof(array)
+    return _ARRAY_TYPES[kind]
 
 
 class RulesCompilation(NamedTuple):

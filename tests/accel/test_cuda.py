@@ -29,20 +29,17 @@ def test_every_game_compiles_and_links(python):
 
 @needs_cuda_extra
 def test_the_cuda_simulator_equals_the_cpu(python):
-    # The simulator is slow, so the search runs on the smallest board only.
-    cases = [(game, {}, ["random"]) for game in GAMES] + [(toy("quiz"), {}), ("tron", {"size": 5}, None, 20)]
-    cases += [("tron", {"size": 8, "players": 4, "obstacles": 0.15}, ["hugger", "flood", "voronoi"])]
-    cases += [("pong", {"continuous": True}, None, 40)]
-    cases += [
-        (
-            "explore",
-            {"agents": 8, "size": 11, "layout": "scattered", "sight": 1, "reward": "individual"},
-            None,
-            3,
-        )
-    ]
+    """Every view once. Then other options, each with the bots and views that it changes."""
     widest = "\n".join(["66 3", "#" * 66, "#1" + " " * 62 + "2#", "#" * 66])
-    cases += [("tron", {"map": widest}, ["voronoi"], 3)]
+    crowded = {"agents": 8, "size": 11, "layout": "scattered", "sight": 1, "reward": "individual"}
+    cases = [(game, {}, ["random"]) for game in GAMES] + [
+        (toy("quiz"), {}),
+        ("tron", {"size": 5}, None, 20, []),  # the simulator is too slow to search a larger board
+        ("tron", {"size": 8, "players": 4, "obstacles": 0.15}, ["hugger", "voronoi"], 10, ["territory-v1"]),
+        ("tron", {"map": widest}, ["voronoi"], 3, []),
+        ("pong", {"continuous": True}, None, 40, []),
+        ("explore", crowded, None, 3, ["local-v1"]),
+    ]
     program = f"import cuda_checks\nfor case in {cases}: cuda_checks.simulate(*case); print('equal')"
     assert python(program, NUMBA_ENABLE_CUDASIM="1").split() == ["equal"] * len(cases)
 

@@ -19,7 +19,7 @@ from helpers import (
 )
 
 import arena
-from arena.check import suite
+from arena.check import pace, suite
 from arena.check.declarations import resample_fault, symmetry_fault
 from arena.sim.catalogue import installed_games, open_game
 
@@ -29,6 +29,7 @@ RULES = SUPPORT / "faulty_rules.py"
 @pytest.fixture(autouse=True)
 def measure_briefly(monkeypatch):
     monkeypatch.setattr(suite, "SECONDS_MEASURED", 0.1)
+    monkeypatch.setattr(pace, "ENDLESS_TICKS", 2000)
 
 
 def check_toy(cli, fault):
@@ -71,7 +72,7 @@ def test_the_sound_env_passes(cli):
             "unseeded",
             "first observes something else when the same seed and actions are played again at step 0",
         ),
-        ("endless", "first is still playing, in a match that seems never to end, at step 10000"),
+        ("endless", "first is still playing, in a match that seems never to end, at step 2000"),
         ("raise", "ZeroDivisionError: the planted one"),
     ],
 )

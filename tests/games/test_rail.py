@@ -157,7 +157,8 @@ def test_the_cautious_bot_hardly_ever_deadlocks_even_in_heavy_traffic():
 
 
 def test_usual_routes_share_out_a_passing_loop_and_gridlock_is_foreseen():
-    match = SingleMatch(small(), ["routes-v1"] * 2)
+    # The bridge's test has the same scenario, so this view is compiled once.
+    match = SingleMatch(open_game("rail", {"scenarios": lines(MEETING)}), ["routes-v1"] * 2)
     match.restart(0)
     match.fields["action"][:] = FORWARD
     while match.record().column_of[match.fields["node"][0] >> 2] < 3:

@@ -53,17 +53,17 @@ def start_and_join(thread, start=threading.Thread.start):
     thread.join()
 
 
-def simulate(game, options, bots=None, ticks=10):
+def simulate(game, options, bots=None, ticks=10, views=None):
     """Under NUMBA_ENABLE_CUDASIM the kernels run as Python, a thread a match, with every index checked."""
     spec = open_game(game, options)
-    expected = trace(spec, CPU, bots or spec.bots, matches=3, ticks=ticks)
+    expected = trace(spec, CPU, bots or spec.bots, matches=3, ticks=ticks, views=views)
     # Each thread is one of Python's, so blocks are small. Three matches still span two.
     with (
         spec.through(Simulated),
         mock.patch.multiple("arena.sim.backends", FEWEST_BLOCKS=1, MOST_THREADS_A_BLOCK=2),
         mock.patch.object(threading.Thread, "start", start_and_join),
     ):
-        actual = trace(spec, CPU, bots or spec.bots, matches=3, ticks=ticks)
+        actual = trace(spec, CPU, bots or spec.bots, matches=3, ticks=ticks, views=views)
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 
 
