@@ -64,6 +64,8 @@ def start(pythons: dict[str, str], folder: Path) -> None:
 def strength(pythons: dict[str, str], folder: Path) -> None:
     for game, bots in RIVALS.items():
         scores: dict[tuple[str, str], list[float]] = {}
+        for python in pythons.values():  # so that neither compiles on the clock
+            arena_json("league", game, "--device", "cpu", "--steps", 1, folder=folder, python=python)
         for seed in range(SEEDS):
             for name, python in pythons.items():
                 run = f"{game}-{name}-{seed}"
