@@ -16,6 +16,7 @@ from arena.accel.compile_errors import explain
 from arena.accel.cuda_link import machine_code
 from arena.accel.jit import cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
+from arena.accel.prefetch import prefetch_record
 from arena.errors import GameError, unknown
 from arena.sim.binding import Binder
 from arena.sim.driver import Body
@@ -40,6 +41,7 @@ cuda: Any
 
 def each_match(arrays: Any) -> None:
     for index in range(len(arrays[0])):
+        prefetch_record(arrays[0], index + 2)  # the processor does not foresee a stride as long as a match
         body(index, arrays)  # noqa: F821
 
 

@@ -132,7 +132,9 @@ class CompiledSimulator(Simulator):
         return self.spec.shapes(self.record(match))
 
     def save(self) -> dict[str, Tensor]:
-        return {self._layout(self.spec.dtype): self._words.clone()}
+        """Without the zeros that all the records end in, such as the scratch space of a view not in use."""
+        width = len(np.trim_zeros(self._words.any(0).cpu().numpy(), "b"))
+        return {self._layout(self.spec.dtype): self._words[:, :width].clone()}
 
     def restore(self, saved: Mapping[str, Tensor]) -> bool:
         """Fields that the game has added since, at the end of its record, start as zeros."""

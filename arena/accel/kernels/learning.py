@@ -8,7 +8,7 @@ import numpy as np
 from arena.accel.jit import helper, kernel
 from arena.accel.kernels.acting import softmax
 from arena.accel.kernels.layers import TILE, backward, forward, read_sums
-from arena.accel.kernels.vectors import prefetch
+from arena.accel.prefetch import prefetch
 
 LOSSES = 5  # the fields of `learn.losses.Losses`
 

@@ -101,24 +101,6 @@ def _turn_square(_: Any, out: Any, source: Any, rows: Any, place: Any, column: A
 
 
 @extending.intrinsic  # type: ignore[untyped-decorator]
-def prefetch(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """Ask for that number's line of the cache, without waiting for it."""
-
-    def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        array, *indices = unpacked(context, builder, signature, arguments)
-        place = builder.bitcast(
-            address(builder, array, *indices[: signature.args[0].ndim]), cgutils.voidptr_t
-        )
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        to_read_soon = map(cgutils.int32_t, (0, 2, 1))
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [place, *to_read_soon]
-        )
-
-    return types.void(array, types.intp, types.intp), write
-
-
-@extending.intrinsic  # type: ignore[untyped-decorator]
 def sum_of_rows(_: Any, out: Any, source: Any, rows: Any, column: Any) -> Any:
     """out[lanes] = source[rows, lanes].sum(0), for the SUMMED_LANES from that column on."""
 
