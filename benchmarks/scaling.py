@@ -1,6 +1,8 @@
 """How the Tron league's speed holds up: with more cores, beside other work, with more players and matches.
 
-python benchmarks/scaling.py [cores] [crowded] [opponents] [learners] [matches] [ranks]    # 18 minutes; Linux
+python benchmarks/scaling.py [cores] [ceiling] [crowded] [opponents] [learners] [matches] [ranks]
+
+All of it takes 20 minutes, and needs Linux.
 """
 
 import itertools
@@ -9,18 +11,22 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from machine import Footprint, arena_json, describe, league_rate, profile
 
 from arena.config.plan import plan_league
 
 SECONDS, TURNS, PAIRS = 20, 2, 5  # the cases take turns, as the machine's speed drifts
+MOMENTS = 0.2 + np.arange(501) / 100  # seconds from now, about a minibatch apart
 NUMBERS = itertools.count()
 
 
@@ -76,6 +82,36 @@ def cores(folder: Path) -> None:
         print(f"  {name}: {np.median(ratios):.2f} times one, the median of {ratios.round(2).tolist()}")
 
 
+def products_done(core: int, moments: Any) -> Any:
+    """How many small matrix products one core finishes between each two of the moments."""
+    os.sched_setaffinity(0, [core])
+    torch.set_num_threads(1)
+    matrix, finished = torch.ones(128, 128), [0.0]
+    while finished[-1] < moments[-1]:
+        torch.mm(matrix, matrix)
+        finished.append(time.monotonic())
+    return np.histogram(finished, moments)[0]
+
+
+def ceiling(folder: Path) -> None:
+    """What the machine allows: two processes that exchange nothing, and go at the slower one's pace."""
+    cores, gains = sorted(os.sched_getaffinity(0))[:2], []
+    with ProcessPoolExecutor(2) as processes:
+        for _ in range(PAIRS):
+            alone, both = (
+                np.array(list(processes.map(products_done, used, [time.monotonic() + MOMENTS] * 2)))
+                for used in (cores[:1], cores)
+            )
+            by_second = both.reshape(2, -1, 100).sum(2)
+            gains.append(
+                np.array([both.sum(), 2 * by_second.min(0).sum(), 2 * both.min(0).sum()]) / alone.sum()
+            )
+    for pace, ratios in zip(("never", "each second", "each 10 ms"), np.array(gains).T, strict=True):
+        print(
+            f"  waiting {pace}: {np.median(ratios):.2f} times one, the median of {ratios.round(2).tolist()}"
+        )
+
+
 def crowded(folder: Path) -> None:
     def beside_a_busy_process() -> tuple[float, int]:
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival, ExitStack() as stack:
@@ -127,7 +163,7 @@ def ranks(folder: Path) -> None:
 
 if __name__ == "__main__":
     print(describe())
-    parts = {part.__name__: part for part in (cores, crowded, opponents, learners, matches, ranks)}
+    parts = {part.__name__: part for part in (cores, ceiling, crowded, opponents, learners, matches, ranks)}
     with tempfile.TemporaryDirectory() as scratch:
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))
