@@ -65,6 +65,12 @@ def compare(
     terminal.print(table(["league", "cross-play", "best response", "time"], rows))
     say(terminal, f"\nCross-play is the {found.payoff} against the other leagues' runs.")
     say(terminal, f"Best response is a fresh learner's {found.payoff} against the run: lower is safer.")
+    for recipe in (recipe for recipe in found.leagues if recipe.failed_responses):
+        say(
+            terminal,
+            f"{recipe.failed_responses} of the responses to {recipe.name} failed, and count as what needs no "
+            "training. A larger budget would tell more.",
+        )
     say(terminal, f"Each is the mean ± the standard deviation over {seeds} seed{'s' * (seeds > 1)}.")
     verdict = f"{found.winner} leads" if found.winner else "No league leads"
     say(terminal, f"{verdict} by more than the spread over seeds.")

@@ -6,14 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from arena.rating.elo import clearly_above
+from arena.rating.elo import clearly_above, separate_groups
 from arena.rating.nash import equilibrium
 from arena.runs.ladder import ANCHOR, Ladder, Standing, ladder_of, zeros
 from arena.runs.ledger import Ledger
 
 MOST_NAMED = 3  # of each kind of finding, in words
 NO_PROGRESS = "No sign of learning"
+NO_VERDICT = "Too few matches were rated to tell whether it has learned"
 FEW_STEPS, FEW_MATCHES = 50_000, 16
+PROMISING_ELO = 150  # a lead this large is a sign of learning, even where it is not yet clear
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ def diagnose(ledger: Ledger, ladder: Ladder) -> Diagnosis:
     lapses, seats = _lapses(ledger), _seat_advantage(ledger)
     findings = [
         *failures_to_learn(ledger),
+        *_group_findings(ledger),
         *_ring_findings(ladder),
         *_lapse_findings(lapses, payoff),
         *_leader_findings(ledger),
@@ -159,6 +162,14 @@ def _nash_averaging(ledger: Ledger) -> list[tuple[float, float]]:
     return [(float(weights[number]), _shown(ledger, averages[number])) for number in ledger.order]
 
 
+def _group_findings(ledger: Ledger) -> Iterator[str]:
+    for role in ledger.roles:
+        rated = [number for number in sorted(ledger.played) if ledger.members[number].role == role]
+        names = [ledger.members[number].name for number in rated]
+        if apart := separate_groups(names, ledger.fit.groups[rated].tolist()):
+            yield f"{apart} Their ratings cannot be compared."
+
+
 def _ring_findings(ladder: Ladder) -> Iterator[str]:
     for ring in ladder.cycles[:MOST_NAMED]:
         yield f"One number misleads here: {' beats '.join([*ring, ring[0]])}."
@@ -194,20 +205,30 @@ def failures_to_learn(ledger: Ledger) -> Iterator[str]:
             continue
         first = min(n for n in ledger.snapshots(role) if members[n].learner == members[trained[0]].learner)
         anchors = [n for n, member in enumerate(members) if (member.name, member.role) == (ANCHOR, role)]
-        unbeaten = [members[n].name for n in (first, *anchors) if not above[trained, n].any()]
-        if unbeaten:
-            whom = " or ".join(
-                name if name == ANCHOR else f"{name} (where training began)" for name in unbeaten
+        unbeaten = [number for number in (first, *anchors) if not above[trained, number].any()]
+        shown = [members[number].name for number in unbeaten if _shows_no_gain(ledger, trained, number)]
+        of_role = f" of {role}" * (len(ledger.roles) > 1)
+        if shown:
+            whom = " or ".join(name if name == ANCHOR else f"{name} (where training began)" for name in shown)
+            yield f"{NO_PROGRESS}: no snapshot{of_role} clearly beats {whom}. {_advice(ledger)}"
+        elif unbeaten:
+            yield (
+                f"{NO_VERDICT}{f' to play {role}' * bool(of_role)}. "
+                "Give the run longer, or play more with `arena match`."
             )
-            who = f"snapshot of {role}" if len(ledger.roles) > 1 else "snapshot"
-            yield f"{NO_PROGRESS}: no {who} clearly beats {whom}. {_advice(ledger, trained)}"
 
 
-def _advice(ledger: Ledger, trained: list[int]) -> str:
-    if max(ledger.played.get(number, 0) for number in trained) < FEW_MATCHES and ledger.returns_vary:
-        return "Too few matches were rated to tell. Give the run longer, or play more with `arena match`."
-    if not ledger.played:
-        return "Its matches are too slow to be rated in this time. Give the run longer."
+def _shows_no_gain(ledger: Ledger, trained: list[int], baseline: int) -> bool:
+    """Whether the results are evidence that those snapshots are no better, and not just too few."""
+    fit, played = ledger.fit, ledger.played
+    compared = [number for number in trained if fit.groups[number] == fit.groups[baseline]]
+    if max(trained) not in compared:
+        return False
+    enough = max(played[number] for number in compared) >= FEW_MATCHES or not ledger.returns_vary
+    return enough and bool(fit.elo[compared].max() - fit.elo[baseline] < PROMISING_ELO)
+
+
+def _advice(ledger: Ledger) -> str:
     if not ledger.returns_vary:
         return (
             "Every rated match paid the same, so the reward is probably too rare to be found by chance. "

@@ -53,6 +53,8 @@ class Recipe:
     """Its mean payoff against the other recipes' runs."""
     best_response: Spread | None
     """What a fresh learner gets against it, so lower is better. None unless the sides are rivals."""
+    failed_responses: int
+    """Those that did worse than no training. Each counts as its baseline."""
     seconds: float
 
 
@@ -150,10 +152,11 @@ class Compare:
         recipes = []
         for number, name in enumerate(self.names):
             its_trials = slice(number * seeds, (number + 1) * seeds)
-            seconds, responses = zip(*done[its_trials], strict=True)
+            seconds, responses, failures = zip(*done[its_trials], strict=True)
             response = None if None in responses else Spread.of(list(responses))
             players = [trial.player for trial in trials[its_trials]]
-            recipes.append(Recipe(name, players, Spread.of(payoffs[its_trials]), response, fmean(seconds)))
+            cross_play = Spread.of(payoffs[its_trials])
+            recipes.append(Recipe(name, players, cross_play, response, sum(failures), fmean(seconds)))
         return Comparison("return" if stakes else "score", recipes, winner(recipes))
 
     def _cross_play(self, trials: list[Trial], seeds: int, matches: int) -> list[float]:
@@ -182,7 +185,9 @@ def winner(recipes: Sequence[Recipe]) -> str | None:
     return first.name if all(spread is not None and lead > spread for spread in spreads) else None
 
 
-def _all(trials: list[Trial], jobs: int, tell: Callable[[str], None]) -> list[tuple[float, float | None]]:
+def _all(
+    trials: list[Trial], jobs: int, tell: Callable[[str], None]
+) -> list[tuple[float, float | None, bool]]:
     if jobs == 1:
         done = []
         for number, trial in enumerate(trials, start=1):
@@ -203,8 +208,8 @@ def _all(trials: list[Trial], jobs: int, tell: Callable[[str], None]) -> list[tu
         workers.shutdown(cancel_futures=True)
 
 
-def _train_and_exploit(trial: Trial) -> tuple[float, float | None]:
-    """The run's seconds, and the best response's payoff."""
+def _train_and_exploit(trial: Trial) -> tuple[float, float | None, bool]:
+    """The run's seconds, the best response's payoff, and whether that failed."""
     resume = trial.folder if Run(trial.folder).league_file.exists() else None
     with closing(Launch.of(trial.league, None, trial.folder, resume, {}, trial.keys, trial.code)) as launch:
         launch.prepare()
@@ -212,7 +217,8 @@ def _train_and_exploit(trial: Trial) -> tuple[float, float | None]:
     file = LeagueFile.read(find_league(trial.judge), trial.response_keys)
     with closing(file.open_game()) as spec:
         if not spec.head_to_head:
-            return seconds, None
+            return seconds, None, False
         with closing(Exploit(file, spec, trial.player, code=trial.code)) as exploit:
             found = exploit.run(Run(trial.folder / "exploit"), 5 * trial.matches)
-    return seconds, found.mean_return if spec.has_stakes else found.score
+    payoff = found.mean_return if spec.has_stakes else found.score
+    return seconds, found.baseline if found.failed else payoff, found.failed

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from arena.rating.evidence import Evidence, Integers, Numbers
 
 ELO_PER_LOGIT = 400 / math.log(10)
-PRIOR_ELO = 1500  # the spread of a normal prior: just enough to keep a perfect score finite
-PRIOR_PRECISION = (ELO_PER_LOGIT / PRIOR_ELO) ** 2
+UNKNOWN_ELO = 1500  # the spread of what no result bears on, such as a player that has yet to play
+UNKNOWN_PRECISION = (ELO_PER_LOGIT / UNKNOWN_ELO) ** 2
+LEAST_DISPERSION = 0.25
+TOLERANCE = 1e-4  # logits
 Z_SEAT = 3.0
 
 
@@ -21,10 +23,15 @@ class Fit(NamedTuple):
     covariance: Numbers
     seats: dict[int, float]
     """What each is worth, in Elo. Empty unless some seat is clearly worth more than another."""
+    groups: Integers
+    """Equal for players that have met, directly or through others. Only their ratings can be compared."""
 
 
 def fit(evidence: Evidence, players: int) -> Fit:
     """The ratings that best explain P(a beats b) = 1 / (1 + 10^((b − a) / 400)), a draw counting half.
+
+    Firth's (1993) correction keeps a perfect score finite. It also removes the bias of each gap, which would
+    add up along a chain of generations, as the pull of a prior on the ratings would.
 
     The covariance is the sandwich H⁻¹ S H⁻¹, where S sums the residuals of each cluster before squaring
     them (Liang and Zeger, 1986). So draws narrow it, and correlated results do not count twice.
@@ -39,9 +46,7 @@ def fit(evidence: Evidence, players: int) -> Fit:
             model = _Model(evidence, players, seats.shape[1])
 
     # Groups that never meet, as the roles of a cooperative game do, are each measured from their own mean.
-    _, groups = scipy.sparse.csgraph.connected_components(
-        scipy.sparse.csr_array(model.points), directed=False
-    )
+    groups = model.groups
     cores = np.tile(_core(model.points), (players, 1))
     for group in np.flatnonzero(np.bincount(groups) > 1):
         in_group = groups == group
@@ -52,6 +57,7 @@ def fit(evidence: Evidence, players: int) -> Fit:
         centring @ model.strength[:players],
         centring @ model.covariance()[:players, :players] @ centring.T,
         dict(enumerate((ELO_PER_LOGIT * model.strength[players:]).tolist(), start=1)),
+        groups,
     )
 
 
@@ -69,55 +75,79 @@ class _Model:
         _, example, cell = np.unique(key, return_index=True, return_inverse=True)
         self._cells, self._pairs = self._design[example], (first[example], second[example])
         self._won, self._played = np.bincount(cell, weight * score), np.bincount(cell, weight)
-        self._prior = PRIOR_PRECISION * np.eye(players + seats)
 
         self.points = np.zeros((players, players))
         np.add.at(self.points, self._pairs, self._won)
         np.add.at(self.points, self._pairs[::-1], self._played - self._won)
-        self.strength = self._most_likely()
+        self.groups = scipy.sparse.csgraph.connected_components(
+            scipy.sparse.csr_array(self.points), directed=False
+        )[1].astype(np.int64)
+        # Results fix only the gaps within a group. This prior holds its mean, and bends no gap.
+        group_means = np.equal.outer(self.groups, self.groups) / np.bincount(self.groups)[self.groups]
+        self._prior = UNKNOWN_PRECISION * scipy.linalg.block_diag(group_means, np.eye(seats))
+        self._dispersion = _dispersion(cell, cluster, weight, score)
+        self.strength, self._added = self._estimate()
         residual = weight * (score - scipy.special.expit(self._cells @ self.strength)[cell])
         self.residuals_by_cluster = scipy.sparse.csr_array(
             (residual, (cluster, np.arange(len(score)))), shape=(int(cluster.max(initial=0)) + 1, len(score))
         )
 
     def covariance(self) -> Numbers:
-        information, by_cluster = self._information(self.strength), self.residuals_by_cluster @ self._design
-        # The fit absorbs some scatter, and a few results can show none. One result a player restores it.
-        one_result = 1 / np.maximum((self.points + self.points.T).sum(1), 1)
-        restored = information * np.minimum(one_result[self._pairs[0]] + one_result[self._pairs[1]], 1)
-        scatter = (by_cluster.T @ by_cluster).toarray() + self._curvature(restored)
-        inverse = np.linalg.inv(self._curvature(information))
+        chance, by_cluster = self._chances(self.strength), self.residuals_by_cluster @ self._design
+        # The added results scatter too, so a few real ones that happen to agree do not look certain.
+        added = self._added / self._dispersion * max(self._dispersion, 1) ** 2 * (0.5 - chance * (1 - chance))
+        scatter = (by_cluster.T @ by_cluster).toarray() + self._curvature(added)
+        inverse = np.linalg.inv(self._curvature(self._played * chance * (1 - chance)))
         return np.asarray(inverse @ scatter @ inverse)
 
-    def _most_likely(self) -> Numbers:
-        """Newton's method on the log-posterior, halving any step that overshoots."""
+    def _estimate(self) -> tuple[Numbers, Numbers]:
+        """The strengths, and the drawn results that Firth's correction adds to each cell.
+
+        A cell gets its leverage: one result if it alone joins two players, and next to none if others
+        already settle their gap. So routs of a weak anchor do not drag the top of a ladder down.
+        """
+        strength, (one, other) = np.zeros(len(self._prior)), self._pairs
+        for _ in range(200):
+            chance = self._chances(strength)
+            information = self._played * chance * (1 - chance)
+            inverse = np.linalg.inv(self._curvature(information))
+            gap_variance = inverse[one, one] + inverse[other, other] - 2 * inverse[one, other]
+            added = self._dispersion * information * gap_variance
+            step = self._newton_step(strength, self._won + added / 2, self._played + added)
+            strength = strength + step
+            if np.abs(step).max() < TOLERANCE:
+                break
+        return strength, added
+
+    def _newton_step(self, strength: Numbers, won: Numbers, played: Numbers) -> Numbers:
+        """Up the log-posterior, and halved for as long as it overshoots."""
 
         def log_posterior(strength: Numbers) -> float:
             lead = self._cells @ strength
-            likelihood = self._won @ scipy.special.log_expit(lead) + (
-                self._played - self._won
-            ) @ scipy.special.log_expit(-lead)
-            return float(likelihood - PRIOR_PRECISION * strength @ strength / 2)
+            likelihood = won @ scipy.special.log_expit(lead) + (played - won) @ scipy.special.log_expit(-lead)
+            return float(likelihood - strength @ self._prior @ strength / 2)
 
-        strength = np.zeros(len(self._prior))
-        for _ in range(100):
-            surplus = self._won - self._played * scipy.special.expit(self._cells @ strength)
-            gradient = self._cells.T @ surplus - PRIOR_PRECISION * strength
-            step = np.linalg.solve(self._curvature(self._information(strength)), gradient)
-            before = log_posterior(strength)
-            while np.abs(step).max() > 1e-4 and log_posterior(strength + step) < before:
-                step /= 2
-            strength = strength + step
-            if np.abs(step).max() < 1e-8:
-                break
-        return strength
+        chance, before = self._chances(strength), log_posterior(strength)
+        gradient = self._cells.T @ (won - played * chance) - self._prior @ strength
+        step = np.linalg.solve(self._curvature(played * chance * (1 - chance)), gradient)
+        while np.abs(step).max() > TOLERANCE and log_posterior(strength + step) < before:
+            step /= 2
+        return np.asarray(step)
 
-    def _information(self, strength: Numbers) -> Numbers:
-        chance = scipy.special.expit(self._cells @ strength)
-        return np.asarray(self._played * chance * (1 - chance))
+    def _chances(self, strength: Numbers) -> Numbers:
+        return np.asarray(scipy.special.expit(self._cells @ strength))
 
     def _curvature(self, information: Numbers) -> Numbers:
         return np.asarray((self._cells.T @ (self._cells * information[:, None])).toarray() + self._prior)
+
+
+def _dispersion(cell: Integers, cluster: Integers, weight: Numbers, score: Numbers) -> float:
+    """The scatter within cells, over that of independent wins and losses. The bias is in proportion to it."""
+    played = np.bincount(cell, weight)
+    mean = np.bincount(cell, weight * score) / np.where(played, played, 1)
+    _, together = np.unique(cell * (cluster.max(initial=0) + 1) + cluster, return_inverse=True)
+    scatter = np.square(np.bincount(together, weight * (score - mean[cell]))).sum()
+    return max(float((scatter + 1) / (played @ (mean * (1 - mean)) + 1)), LEAST_DISPERSION)
 
 
 def _contrasts(plus: Integers, minus: Integers, columns: int | None = None) -> Any:
@@ -132,7 +162,7 @@ def _contrasts(plus: Integers, minus: Integers, columns: int | None = None) -> A
 def _core(points: Numbers) -> NDArray[np.bool_]:
     """Whose mean is the reference: the largest group that all took points off one another, at some remove.
 
-    That leaves out perfect and zero scorers, whose ratings only the prior bounds.
+    That leaves out perfect and zero scorers, whose ratings the results bound on one side only.
     """
     _, group = scipy.sparse.csgraph.connected_components(scipy.sparse.csr_array(points), connection="strong")
     sizes = np.bincount(group)

@@ -13,6 +13,7 @@ from arena.rating.bradley_terry import Fit, fit
 from arena.rating.evidence import Evidence
 
 Z_95 = 1.959964
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,29 @@ def rating(fitted: Fit, player: int, zero: float) -> Rating:
     return Rating(elo, elo - margin, elo + margin)
 
 
-def clearly_above(fitted: Fit) -> NDArray[np.bool_]:
+def clearly_above(fitted: Fit, z: float = Z_95) -> NDArray[np.bool_]:
     """(players, players): whether the 95% interval of the difference lies above 0. Their own may overlap."""
     variances = fitted.covariance.diagonal()
     variance = np.add.outer(variances, variances) - 2 * fitted.covariance
-    return np.asarray(np.subtract.outer(fitted.elo, fitted.elo) > Z_95 * np.sqrt(variance.clip(0)))
+    above = np.subtract.outer(fitted.elo, fitted.elo) > z * np.sqrt(variance.clip(0))
+    return np.asarray(above & np.equal.outer(fitted.groups, fitted.groups))
+
+
+def separate_groups(names: Sequence[object], groups: Sequence[int]) -> str | None:
+    """In words, if the players fall into several groups that never met."""
+    members: dict[int, list[str]] = {}
+    for name, group in zip(names, groups, strict=True):
+        members.setdefault(group, []).append(str(name))
+    if len(members) < 2:
+        return None
+    listed = _some([f"({_some(group)})" for group in members.values()])
+    return f"{len(members):,} groups never met, directly or through others: {listed}."
+
+
+def _some(words: Sequence[str]) -> str:
+    return ", ".join(words[:MOST_NAMED]) + f" and {len(words) - MOST_NAMED:,} more" * (
+        len(words) > MOST_NAMED
+    )
 
 
 def rate(results: Iterable[Sequence[Any]], anchor: Hashable | None = None) -> dict[Any, Rating]:
@@ -59,6 +78,8 @@ def rate(results: Iterable[Sequence[Any]], anchor: Hashable | None = None) -> di
         np.array([cluster[label] for label in labels]),
     )
     fitted = fit(evidence, len(names))
+    if apart := separate_groups(names, fitted.groups.tolist()):
+        raise InputError(f"{apart} Add results between them, or rate each group by itself.")
     zero = 0 if anchor is None else fitted.elo[number[anchor]]
     ratings = {name: rating(fitted, index, zero) for name, index in number.items()}
     return dict(sorted(ratings.items(), key=lambda item: -item[1].elo))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from arena.rating.bradley_terry import Fit
+from arena.rating.elo import clearly_above
 from arena.rating.evidence import Numbers
 from arena.rating.head_to_head import HeadToHead
 
@@ -48,7 +49,4 @@ def is_clearly_behind(fitted: Fit, table: HeadToHead, player: int, rival: int) -
     """With 95% confidence: in their own results or, unless it leads in those, in the ratings."""
     if table.interval(Z_ONE_SIDED)[1][player, rival] < 0:
         return True
-    both = [player, rival]
-    variance = np.array([1, -1]) @ fitted.covariance[np.ix_(both, both)] @ [1, -1]
-    behind = fitted.elo[rival] - fitted.elo[player] > Z_ONE_SIDED * np.sqrt(variance)
-    return bool(behind and table.payoff[player, rival] <= 0)
+    return bool(clearly_above(fitted, Z_ONE_SIDED)[rival, player] and table.payoff[player, rival] <= 0)

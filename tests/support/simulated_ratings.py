@@ -3,8 +3,12 @@
 from itertools import combinations
 
 import numpy as np
+from scipy.special import expit
 
 import arena
+from arena.rating.bradley_terry import ELO_PER_LOGIT, fit
+from arena.rating.elo import Z_95
+from arena.rating.evidence import Evidence
 from arena.rating.promotion import sequential_test
 
 CASES = {
@@ -39,6 +43,33 @@ def coverage(trials, draws=0.0, copied=0.0, hopeless=False, spread=500, players=
     return np.mean(covered)
 
 
+CHAINS = {
+    "plain": {},
+    "half drawn": {"draws": 0.5},
+    "each also routs the first": {"routs": 8},
+}
+
+
+def chain(generations, random, draws=0.0, routs=0, matches=40, score=0.65):
+    """Each generation meets its forerunner. Returns the fitted and true distances from the mean, and errors."""
+    truth = np.arange(generations + 1) * 400 * np.log10(score / (1 - score))
+    later = np.arange(1, generations + 1)
+    first = np.r_[later.repeat(matches), later.repeat(routs)]
+    second = np.r_[later.repeat(matches) - 1, 0 * later.repeat(routs)]
+    expected, luck = expit((truth[first] - truth[second]) / ELO_PER_LOGIT), random.random(len(first))
+    scores = ((luck < expected - draws / 2) * 1.0 + (luck < expected + draws / 2)) / 2
+    fitted = fit(Evidence(first, second, scores, np.arange(len(first))), len(truth))
+    return fitted.elo, truth - truth.mean() + fitted.elo.mean(), np.sqrt(fitted.covariance.diagonal())
+
+
+def chain_figures(trials, generations, **case):
+    """The mean span as a share of the true one, and the share of 95% intervals that hold the truth."""
+    random = np.random.default_rng(0)
+    fitted, truth, errors = np.stack([chain(generations, random, **case) for _ in range(trials)], 1)
+    spans = (fitted[:, -1] - fitted[:, 0]) / (truth[:, -1] - truth[:, 0])
+    return spans.mean(), (abs(fitted - truth) <= Z_95 * errors).mean()
+
+
 PAIRED_PLAY = {"plain": {}, "half drawn": {"draws": 0.5}, "correlated pairs": {"copied": 0.8}}
 
 
@@ -62,6 +93,10 @@ def promotion_rate(trials, score, draws=0.0, copied=0.0, margin=0.05, first_seed
 if __name__ == "__main__":
     for name, case in CASES.items():
         print(f"{name}: {coverage(1000, **case):.1%}")
+    for name, case in CHAINS.items():
+        for generations, trials in {10: 1000, 100: 500, 1000: 200}.items():
+            span, covered = chain_figures(trials, generations, **case)
+            print(f"{name}, {generations:,} generations: {span:.1%} of the span, {covered:.1%} covered")
     for name, case in PAIRED_PLAY.items():
         (equal, seeds), (better, _) = (promotion_rate(4000, score, **case) for score in (0.5, 0.55))
         print(f"{name}: promotes {equal:.1%} of equals in {seeds:.0f} seeds; misses {1 - better:.1%} at 0.55")
