@@ -18,12 +18,31 @@ class GameError(InputError):
         return cls(f"{game}: {what} at step {tick} of the match with seed {seed}.\n{detail}".rstrip())
 
 
+class RulesFailed(GameError):
+    """Compiled rules raised an exception, such as for a bad index, and left their matches half played."""
+
+
 class Damaged(InputError):
     """A stored file is not as it was written."""
 
 
 class WriteFailed(InputError):
     """The disk is full or faulty."""
+
+
+class InternalError(RuntimeError):
+    """A fault in Arena itself, which no other input would mend."""
+
+    def __str__(self) -> str:
+        return f"this is a fault in Arena, and not in your input: {super().__str__()}"
+
+
+class Terminated(SystemExit):
+    """SIGTERM ends the command. Any other exit from inside a user's code is that code's fault."""
+
+
+class OutOfTime(Exception):
+    """Play met its deadline. None of it counts, since that would favour short matches."""
 
 
 class ResultWarning(UserWarning):

@@ -1,6 +1,7 @@
 """Reading what users type, and writing so that a crash leaves the old file or the new."""
 
 import os
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +14,13 @@ from arena.errors import InputError
 PathText = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 1_000_000
+PATIENCE = 10.0  # seconds
+WINDOWS_IN_USE = (5, 32)  # access is denied; a sharing violation
 TOO_MUCH = "it has brackets nested too deeply, or a number of thousands of digits."
+
+
+class InUse(PermissionError):
+    """Another program keeps the file open, on Windows."""
 
 
 def read_text(path: Path) -> str:
@@ -47,13 +54,28 @@ def replacing(path: Path, keep: Path | None = None) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         if keep and path.exists():
-            path.replace(keep)
-        partial.replace(path)
+            _rename(path, keep)
+        _rename(partial, path)
     except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None  # a failed write names no file
+        raise type(error)(error.errno, error.strerror, str(path)) from None  # a failed write names no file
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _rename(path: Path, target: Path) -> None:
+    """Windows refuses while another program, such as a viewer or a virus scanner, has either file open."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            path.replace(target)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in WINDOWS_IN_USE:
+                raise
+            if time.monotonic() > deadline:
+                raise InUse(error.errno, "another program has it open") from None
+            time.sleep(0.05)
 
 
 def file_name(name: str) -> str:

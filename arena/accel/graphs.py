@@ -1,7 +1,11 @@
 """Recording work on a GPU once, and replaying it as a CUDA graph."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
+from types import MethodType
+from typing import Any
+from weakref import WeakMethod
 
 import torch
 from torch import Tensor
@@ -37,6 +41,7 @@ class CudaRecorder:
             # The outer stream puts the usual one back even if ending the capture fails.
             with (
                 paused_collector(),  # freeing an older graph would spoil the capture
+                _own_workspace(),
                 torch.cuda.stream(_side_stream()),
                 torch.cuda.graph(graph, stream=_side_stream(), capture_error_mode="thread_local"),
             ):
@@ -46,6 +51,19 @@ class CudaRecorder:
                 each.graphsafe_set_state(state)  # torch may have left its own marked as capturing
             raise
         return graph.replay, outputs
+
+
+@contextmanager
+def _own_workspace() -> Iterator[None]:
+    """Graphs of one stream would share its cuBLAS workspace, which destroying any of them frees.
+
+    With none to hand, cuBLAS takes a new one from the graph's own memory, which lasts as long as the graph.
+    """
+    torch._C._cuda_clearCublasWorkspaces()
+    try:
+        yield
+    finally:
+        torch._C._cuda_clearCublasWorkspaces()
 
 
 @cache
@@ -64,7 +82,9 @@ class Graphed:
 
     def __init__(self, work: Work, generator: torch.Generator | None) -> None:
         """With no generator, or on a device without graphs, it is a plain call."""
-        self._work, self._generator = work, generator
+        # Held strongly, its owner's method would keep the owner's memory until the next garbage collection.
+        self._held: Callable[[], Any] = WeakMethod(work) if isinstance(work, MethodType) else lambda: work
+        self._generator = generator
         self._recorder = RECORDERS.get(generator.device.type) if generator else None
         self._signature: Hashable = None
         self._replay: Callable[[], None] | None = None
@@ -74,6 +94,11 @@ class Graphed:
     @property
     def records(self) -> bool:
         return self._recorder is not None
+
+    @property
+    def _work(self) -> Work:
+        work: Work = self._held()
+        return work
 
     def __call__(self, layout: Hashable, *inputs: Tensor) -> Sequence[Tensor]:
         """The outputs are valid until the next call."""

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.codegen import get_host_cpu_features
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
@@ -16,7 +17,11 @@ from arena.accel.linking import LinkOnly, share_signatures
 
 # Numba's cache would miss a change to a helper in another file.
 SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-DIGEST = hashlib.sha256(SOURCES).hexdigest()[:16]
+FEATURES = (
+    get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+).split(",")
+"""Of the processor that Numba compiles for, which its settings can make a plainer one than the host."""
+DIGEST = hashlib.sha256(SOURCES + repr(FEATURES).encode()).hexdigest()[:16]
 
 # Without Numba's runtime nothing counts references, and nothing allocates: callers bring the scratch space.
 OPTIONS = {

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import psutil
 import torch
-from llvmlite.binding import get_host_cpu_features
 
 CONTAINER = Path("/sys/fs/cgroup")
 HOST = torch.device("cpu")
@@ -37,7 +36,9 @@ def has_bfloat16(device: torch.device) -> bool:
     """In its own instructions. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(get_host_cpu_features().get("avx512bf16"))
+    from arena.accel.jit import FEATURES  # here, so that an outside env does not wait for Numba to load
+
+    return device.type == "cpu" and "+avx512bf16" in FEATURES
 
 
 def _limit(name: str) -> list[int]:

@@ -14,7 +14,7 @@ from arena.players.chooser import Chooser
 from arena.players.names import is_python, label_of
 from arena.players.observing import ObservingPolicy
 from arena.sim.spec import GameSpec
-from arena.sim.user_code import references
+from arena.user_code.references import references
 
 
 class Agent:

@@ -21,7 +21,7 @@ from arena.files import PathText
 from arena.result import NOT_IN_JSON, Result
 from arena.schema import plain
 from arena.sim.random_play import usual_opening
-from arena.sim.user_code import references
+from arena.user_code.references import references
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def match(
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
     greedy: bool = False,
-    move_time: float = 1.0,
+    move_time: float | None = None,
     opening: int = 0,
     record: PathText | None = None,
     dataset: PathText | None = None,
@@ -119,7 +119,7 @@ def tournament(
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
     greedy: bool = False,
-    move_time: float = 1.0,
+    move_time: float | None = None,
     opening: int | None = None,
     record: PathText | None = None,
     code: Any = None,
@@ -158,19 +158,19 @@ def _entrants(
     seed: int,
     options: Mapping[str, Any] | None,
     greedy: bool,
-    move_time: float,
+    move_time: float | None,
     opening: int | None,
     code: Any,
 ) -> Iterator[Entrants]:
     seed = whole_number("seed", seed, 0, 2**63 - 1)
     opening = None if opening is None else whole_number("opening", opening, 0, 10_000)
-    if not 0.001 <= move_time <= 3600:
+    if move_time is not None and not 0.001 <= move_time <= 3600:
         raise InputError(f"move_time must be from 0.001 to 3,600 seconds, not {move_time}.")
     with references(game, listed(players), listed(code)) as (game, names, code):
         if not [require_named("player", name) for name in names]:
             raise InputError("name at least one player.")
         with closing(open_named_game(require_named("game", game), plain(options or {}), names)) as spec:
-            yield Entrants(
+            entrants = Entrants(
                 spec,
                 names,
                 seed,
@@ -179,6 +179,9 @@ def _entrants(
                 code,
                 usual_opening(spec) if opening is None else opening,
             )
+            yield entrants
+    if endless := entrants.endless_matches():
+        warn(endless, ResultWarning, stacklevel=5)
 
 
 def _folder(path: PathText | None) -> Path | None:

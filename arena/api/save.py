@@ -12,8 +12,9 @@ from arena.api.arguments import require_named
 from arena.config.load import open_named_game
 from arena.errors import InputError, unknown
 from arena.export.foreign import as_perceptron, policy_from
+from arena.outputs import POLICY, require_replaceable
 from arena.schema import plain
-from arena.sim.user_code import references
+from arena.user_code.references import references
 
 
 def save(
@@ -35,6 +36,7 @@ def save(
         raise InputError(f"save takes a torch module, not {network!r:.60}.")
     if (path := Path(path).expanduser()).suffix != ".safetensors":
         raise InputError(f"a policy's name ends in .safetensors, unlike {path}.")
+    require_replaceable(path, POLICY)
     with (
         references(game, code or type(network)) as (game, encoder),
         closing(open_named_game(require_named("game", game), plain(options or {}))) as spec,

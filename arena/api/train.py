@@ -10,6 +10,7 @@ from rich.console import Console
 
 from arena.api.arguments import Player, listed, require_named, whole_number
 from arena.config.load import LeagueFile, find_league, is_a_league, open_named_game, ready_league
+from arena.errors import ResultWarning
 from arena.evaluation.diagnosis import NO_PROGRESS
 from arena.files import PathText
 from arena.league.callbacks import Callback, require_callback
@@ -21,8 +22,8 @@ from arena.league.progress import TrainingResult
 from arena.players.names import label_of
 from arena.runs.folder import Run
 from arena.schema import plain
-from arena.sim.user_code import references
 from arena.terminal import console, say
+from arena.user_code.references import references
 
 EXPLOIT_TIME = "60s"
 
@@ -114,7 +115,10 @@ def exploit(
         shown = stack.enter_context(
             displayed(progress, [attack.launch.describe(), *spec.describe(), task], True)
         )
-        return attack.run(folder, matches, shown)
+        found = attack.run(folder, matches, shown)
+    if found.failed:
+        warn(found.failure(), ResultWarning, stacklevel=2)
+    return found
 
 
 @contextmanager

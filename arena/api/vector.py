@@ -12,7 +12,7 @@ from arena.errors import InputError, unknown
 from arena.evaluation.resolve import PlayOptions, resolve_player
 from arena.schema import plain
 from arena.sim.devices import choose_devices
-from arena.sim.user_code import references
+from arena.user_code.references import references
 from arena.vector.all_seats import AllSeats
 from arena.vector.fused import all_seats
 from arena.vector.matches import MOST_ENVS

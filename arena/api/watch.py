@@ -22,8 +22,8 @@ class Clip:
         from arena.viewer.export import export, require_exportable
         from arena.viewer.stage import Stage
 
-        require_exportable(Path(path))
-        export(Stage([Replay.load(self.path)]), Path(path).expanduser(), self.thoughts)
+        require_exportable(path := Path(path).expanduser())
+        export(Stage([Replay.load(self.path)]), path, self.thoughts)
 
     def _repr_html_(self) -> str:
         from arena.viewer.export import as_gif

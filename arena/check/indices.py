@@ -1,4 +1,4 @@
-"""Compiled rules with their indices checked. Unchecked, a bad one silently corrupts the next match."""
+"""Checking the indices of any compiled rules, with the seat, the step and the seed of a bad one."""
 
 import traceback
 import warnings
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.errors import GameError
+from arena.errors import GameError, RulesFailed
 from arena.sim.backends import CheckedCpu, KernelCall
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.driver import Body
@@ -23,7 +23,7 @@ def checking_indices(spec: GameSpec) -> AbstractContextManager[object]:
 
 
 class Guarded(CheckedCpu):
-    """Compiled code cannot tell the line that failed, so the failing call is repeated in plain Python."""
+    """The failing call is repeated in plain Python, from a copy that training could not afford."""
 
     def __init__(self, spec: GameSpec, layout: object) -> None:
         super().__init__(layout)
@@ -36,13 +36,13 @@ class Guarded(CheckedCpu):
             before = arrays[0].copy()
             try:
                 launch()
-            except Exception as error:
+            except RulesFailed as error:
                 arrays[0][:] = before
                 raise self._located(body, arrays, error) from None
 
         return guarded
 
-    def _located(self, body: Body, arrays: tuple[Any, ...], compiled: Exception) -> GameError:
+    def _located(self, body: Body, arrays: tuple[Any, ...], compiled: RulesFailed) -> GameError:
         matches, spec = arrays[0].view(np.recarray), self._spec
         for index in range(len(matches)):
             try:
@@ -51,7 +51,7 @@ class Guarded(CheckedCpu):
                 ):  # NumPy's small integers warn where compiled ones widen
                     body(index, (matches, arrays[1].view(np.recarray), *arrays[2:]))
             except Exception as error:
-                if not isinstance(error, type(compiled)):
+                if not isinstance(compiled.__cause__, type(error)):
                     continue
                 frames = [
                     entry for entry in traceback.walk_tb(error.__traceback__) if _is_the_games(entry[0])
@@ -66,7 +66,7 @@ class Guarded(CheckedCpu):
                 lines = "".join(traceback.StackSummary.extract(iter(frames)).format())
                 match = matches[index]
                 return GameError.at(spec.id, f"{what} {who}", match.tick, match.seed, f"{lines}{error}")
-        return GameError(f"{spec.id}: the compiled rules raised {compiled!r}, though plain Python does not.")
+        return compiled
 
 
 def _is_the_games(frame: Any) -> bool:

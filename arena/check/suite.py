@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 
 from arena.accel.compile_errors import explain
-from arena.check.declarations import resample_fault, symmetry_fault
 from arena.check.indices import checking_indices
 from arena.check.interference import hash_order, require_harmless
 from arena.check.observations import watch
 from arena.check.pace import Figures, endless, measure, unpaid
+from arena.check.resampling import resample_fault
+from arena.check.symmetries import check_symmetries
 from arena.errors import InputError
 from arena.sim.backends import CudaWithoutGpu
 from arena.sim.binding import Binder
@@ -38,7 +39,7 @@ def quick_check(spec: GameSpec, users_own: bool, bots: Sequence[str], views: Col
     """
     with checking_indices(spec) if users_own else nullcontext():
         faults = list(_play(spec, ["random"], 1, None if users_own or not spec.compiled else views))
-        faults += _untrue_declarations(spec) if users_own else []
+        faults += _declarations(spec).faults if users_own else []
         never_ends = endless(spec, 2) if spec.compiled and users_own else None
     if spec.compiled and users_own:
         require_harmless(spec, bots, matches=4, ticks=24)
@@ -54,7 +55,9 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
             report.faults += filter(None, [unpaid(spec, min(spec.most_matches, 64 if spec.compiled else 16))])
             if spec.compiled:
                 require_harmless(spec, spec.bots, matches=16, ticks=100)
-            report.faults += _untrue_declarations(spec)
+            declared = _declarations(spec)
+            report.faults += declared.faults
+            report.skipped += declared.skipped
         report.figures = measure(
             spec, min(spec.most_matches, 1024 if spec.compiled else 16), SECONDS_MEASURED
         )
@@ -71,9 +74,11 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
     return report
 
 
-def _untrue_declarations(spec: GameSpec) -> list[str]:
-    found = [resample_fault(spec), symmetry_fault(spec)] if isinstance(spec, CompiledSpec) else []
-    return [fault for fault in found if fault]
+def _declarations(spec: GameSpec) -> Report:
+    if not isinstance(spec, CompiledSpec):
+        return Report()
+    resampling, (fault, doubt) = resample_fault(spec), check_symmetries(spec)
+    return Report([each for each in (resampling, fault) if each], [doubt] if doubt else [])
 
 
 def _play(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from arena import outputs
 from arena.cli import flags
 from arena.errors import InputError
 from arena.terminal import complain, console, print_json, say, table
@@ -36,6 +37,13 @@ def export(
         raise InputError("say what to write: --onnx FILE or --python FILE.py.")
     if python is None and (game or options):
         raise InputError("--game and --option are for the view that --python carries.")
+    if python is not None and python.suffix != ".py":
+        raise InputError(f"a module's name ends in .py, unlike {python}.")
+    if onnx and python and onnx.resolve() == python.resolve():
+        raise InputError("--onnx and --python need a file each.")
+    for path, kind in ((onnx, outputs.ONNX), (python, outputs.PYTHON)):
+        if path:
+            outputs.require_replaceable(path, kind)
     from arena.export.onnx_file import write_onnx
     from arena.nn.policy import Policy
     from arena.runs.policies import find_policy
@@ -52,12 +60,12 @@ def export(
             )
             say(out, f"Wrote {python}, with {uses}.")
         if onnx:
-            inputs, outputs = write_onnx(policy, onnx, agent)
-            written |= {"onnx": str(onnx), "inputs": inputs, "outputs": outputs}
+            inputs, results = write_onnx(policy, onnx, agent)
+            written |= {"onnx": str(onnx), "inputs": inputs, "outputs": results}
             say(out, f"Wrote {onnx}\n")
             rows = [
                 (kind, name, port["dtype"], f"({', '.join(map(str, port['shape']))})")
-                for kind, ports in (("input", inputs), ("output", outputs))
+                for kind, ports in (("input", inputs), ("output", results))
                 for name, port in ports.items()
             ]
             out.print(table(["", "name", "type", "shape"], rows, left=range(4)))
@@ -75,10 +83,6 @@ def _python(
     from arena.sim.compiled_spec import CompiledSpec
 
     card = policy.card
-    if path.suffix != ".py":
-        raise InputError(f"a module's name ends in .py, unlike {path}.")
-    if path.exists() and b"exported from Arena" not in path.read_bytes()[:80]:
-        raise InputError(f"{path} already exists, and is not an earlier export. Choose another name.")
     if game is None and card.game not in installed_games():
         write_python(policy, path, None, agent)
         if ":" not in card.game and "/" not in card.game:

@@ -25,7 +25,13 @@ Seed = Annotated[
 ]
 Greedy = Annotated[bool, typer.Option("--greedy", help="Policies play their likeliest action.")]
 MoveTime = Annotated[
-    float, typer.Option(metavar="SECONDS", min=0.001, max=3600, help="A program's limit for a move.")
+    float | None,
+    typer.Option(
+        metavar="SECONDS",
+        min=0.001,
+        max=3600,
+        help="The limit for a move. [default: 1 for a program, 10 for a function]",
+    ),
 ]
 Opening = Annotated[
     int | None, typer.Option(metavar="TICKS", min=0, max=10_000, help="Begin each match with random moves.")

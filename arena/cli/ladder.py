@@ -7,6 +7,7 @@ import typer
 
 from arena.cli.flags import AsCsv, AsJson
 from arena.evaluation.standings import print_standings, write_csv
+from arena.outputs import CSV, require_replaceable
 from arena.terminal import clock, console, print_json, say
 
 
@@ -20,6 +21,8 @@ def ladder(
     from arena.runs.folder import Run
     from arena.runs.policies import is_unfinished
 
+    if csv:
+        require_replaceable(csv, CSV)
     ratings = ladder(run)
     if csv:
         write_csv(csv, ratings)

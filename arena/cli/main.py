@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+import traceback
 from collections.abc import Sequence
 
 import typer
@@ -23,7 +24,7 @@ from arena.cli import (
     tournament,
     watch,
 )
-from arena.errors import InputError, described
+from arena.errors import InputError, Terminated, described
 from arena.garbage import spare_the_collector
 from arena.terminal import complain
 
@@ -82,9 +83,23 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logger.handlers, logger.propagate = [Notices()], False
     logger.setLevel(logging.INFO)
     # An exception, so that child processes and files are closed on the way out.
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         app(arguments, prog_name="arena")
     except (InputError, OSError) as error:
         complain(f"error: {described(error)}")
         sys.exit(2)
+    except SystemExit as ending:
+        frames = [frame for frame, _ in traceback.walk_tb(ending.__traceback__)]
+        if isinstance(ending, Terminated) or frames[-1].f_globals["__name__"].startswith(
+            ("typer.", "click.", "arena.", "rich.")
+        ):
+            raise
+        from arena.user_code.loading import users_traceback
+
+        complain(f"error: your code ended the command before its work was done:\n{users_traceback(ending)}")
+        sys.exit(2)
+
+
+def _terminate(number: int, _frame: object) -> None:
+    raise Terminated(128 + number)

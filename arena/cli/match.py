@@ -19,7 +19,7 @@ def match(
     seed: flags.Seed = 0,
     options: flags.GameOptions = None,
     greedy: flags.Greedy = False,
-    move_time: flags.MoveTime = 1.0,
+    move_time: flags.MoveTime = None,
     opening: flags.Opening = 0,
     record: flags.Record = None,
     dataset: Annotated[

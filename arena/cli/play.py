@@ -33,7 +33,7 @@ def play(
     ] = None,
     options: flags.GameOptions = None,
     greedy: flags.Greedy = False,
-    move_time: flags.MoveTime = 1.0,
+    move_time: flags.MoveTime = None,
     code: flags.Code = None,
 ) -> None:
     """Take a seat, against or beside any player."""

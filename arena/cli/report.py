@@ -8,6 +8,7 @@ from typer import Argument, Option
 from arena.cli.flags import AsJson
 from arena.errors import InputError
 from arena.files import write_whole
+from arena.outputs import REPORT, require_replaceable
 from arena.terminal import console, print_json, say
 
 
@@ -23,6 +24,7 @@ def report(
     opened, out = Run.open(run), out or run / "report.html"
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"cannot write the report to {out}: the name must end in .html.")
+    require_replaceable(out, REPORT)
     write_whole(out, page(opened).encode())
     say(console(stderr=as_json), f"Wrote {out}")
     if as_json:

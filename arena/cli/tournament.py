@@ -6,6 +6,7 @@ from typer import Argument, Option
 
 from arena.cli import flags
 from arena.evaluation.standings import print_cross_play, print_standings, write_csv
+from arena.outputs import CSV, require_replaceable
 from arena.terminal import console, print_json, say
 
 
@@ -16,7 +17,7 @@ def tournament(
     seed: flags.Seed = 0,
     options: flags.GameOptions = None,
     greedy: flags.Greedy = False,
-    move_time: flags.MoveTime = 1.0,
+    move_time: flags.MoveTime = None,
     opening: flags.Opening = None,
     record: flags.Record = None,
     code: flags.Code = None,
@@ -26,6 +27,8 @@ def tournament(
     """Rate any players on one ladder."""
     from arena.api.contests import tournament
 
+    if csv:
+        require_replaceable(csv, CSV)
     with flags.reporting(as_json):
         result = tournament(
             game,

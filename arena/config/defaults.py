@@ -33,6 +33,9 @@ MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late r
 MOST_MATCHES_WITH_PICTURES, PICTURES_AN_UPDATE = 16, 512
 FEWEST_A_PAIRING, MOST_A_PAIRING, SHARE_A_PAIRING = 500, 16_000, 0.02  # decisions, and of the run's
 FEWEST_FOR_A_SLOW_PLAYER, MOST_COPIES = 16, 256  # matches at once, in training
+# Past these, a compiled game of two seats gets fewer matches: bytes, and numbers for each seat.
+USUAL_RECORD, USUAL_ACTIONS, USUAL_OBSERVED = 2**14, 512, 4096
+FEWEST_MATCHES, SMALLEST_MINIBATCH = 8, 256
 SEATS_ON_A_GPU = 32_768  # at once. Fewer leave most of its threads idle
 
 
@@ -52,6 +55,7 @@ def with_defaults(
     """
     cards = {name: origin.card() for name, origin in origins.items()}
     values, suggested = config.model_dump(mode="json"), _suggestions(config, spec, cards, algorithms)
+    suggested |= _sizes_for_a_large_game(config, spec, suggested)
     suggested |= _sizes_for_slow_players(config, suggested, most_matches)
     if resumed:
         stored = resumed.model_dump()
@@ -75,8 +79,9 @@ def _suggestions(
 ) -> dict[Key, Any]:
     """For a resolved league. `origins` has the policy that each learner starts from, if it has one."""
     found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
-    for_a_gpu = spec.compiled and "matches" not in config.run.model_fields_set
-    for_a_gpu = for_a_gpu and may_simulate_on_a_gpu(config.run.device)
+    for_a_gpu = "matches" not in config.run.model_fields_set and may_simulate_on_a_gpu(
+        spec, config.run.device
+    )
     seats_at_once = SEATS_ON_A_GPU * (launched_rank() or ALONE).size if for_a_gpu else 0
     larger = min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches
     found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
@@ -93,6 +98,26 @@ def _suggestions(
             suggested[("view",)] = origins[name].view
         found |= {("learners", name, *key): value for key, value in suggested.items()}
     return found
+
+
+def _sizes_for_a_large_game(
+    config: LeagueConfig, spec: GameSpec, suggested: dict[Key, Any]
+) -> dict[Key, Any]:
+    """Fewer matches at once, so that an update and a checkpoint take the usual time and memory."""
+    if not spec.compiled or "matches" in config.run.model_fields_set:
+        return {}
+    views = (spec.views(str(each.role))[str(each.view)] for each in config.learners.values())
+    observed = max(math.prod(leaf.shape) for view in views for leaf in leaves(view))
+    by_seat = max(spec.most_flags / USUAL_ACTIONS, observed / USUAL_OBSERVED)
+    times_usual = max(spec.bytes_a_match / USUAL_RECORD, by_seat * len(spec.seats) / 2)
+    if (fewer := 2 ** math.ceil(math.log2(times_usual))) <= 1:
+        return {}
+    matches = suggested.get(("run", "matches"), config.run.matches) // fewer
+    sizes: dict[Key, Any] = {("run", "matches"): max(matches, FEWEST_MATCHES, config.pairings())}
+    for name, learner in config.learners.items():
+        usual = suggested.get(key := ("learners", name, "settings", "minibatch"), learner.settings.minibatch)
+        sizes[key] = max(usual // fewer, min(usual, SMALLEST_MINIBATCH))
+    return sizes
 
 
 def _sizes_for_slow_players(
@@ -171,6 +196,7 @@ def _learner_defaults(
             encoder = "patterns"
             yield ("network", "cell_states"), states
     yield ("network", "encoder"), encoder
+    yield ("imitation", "keep"), bool(learner.imitate)
     if encoder == "conv" and any(
         leaf.shape[axis] > LARGEST_UNRESIZED for leaf in pictures for axis in leaf.plane() or ()
     ):

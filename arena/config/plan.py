@@ -1,7 +1,7 @@
 """From a league file and the user's overrides to a checked plan. Nothing is written here."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +11,6 @@ from uuid import uuid4
 import torch
 
 from arena.accel.machine import has_bfloat16
-from arena.check.indices import checking_indices
 from arena.config.defaults import with_defaults
 from arena.config.keys import flattened, put, texts_in
 from arena.config.load import LeagueFile, find_league, read_toml, ready_league, require_named_again
@@ -184,6 +183,8 @@ def plan_resumption(
     # What was inferred then holds now.
     file.values["game"] = stored.game.given() | file.values.get("game", {})
     file.values.setdefault("rating", {}).setdefault("opening", stored.rating.opening or 0)
+    if run.database.format() < 5 and stored.run.move_time == 1 and "run.move_time" not in overrides:
+        file.values.get("run", {}).pop("move_time", None)  # the default then, which bound only programs
     if run.database.facts().has_stakes:
         file.values["game"].setdefault("outcome", "return")
     plan = _plan(run.path.name, file, stored if run.newest_checkpoint() else None, code, trusted)
@@ -257,8 +258,7 @@ def _plan(
         origins = {} if resumed else _origins(config, spec)
         outsiders = Outsiders(_encoders(config, code), trusted or Outsiders.named_again(config, None, (), ""))
         most_matches = {} if resumed else outsiders.most_matches(config, spec)
-        with checking_indices(spec) if names_code(game) else nullcontext():  # some defaults come from play
-            config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)
+        config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)
 
         lessons = []
         for number, lesson in enumerate(config.lessons):

@@ -90,7 +90,7 @@ class RunConfig(Table):
     ticks: int = Field(default=8, ge=1, le=4096)
     checkpoint_every: Seconds = Field(default=30.0, gt=0)
     replay_megabytes: float = Field(default=200, ge=0, le=10**6)
-    move_time: Seconds = Field(default=1.0, ge=0.001, le=3600)
+    move_time: Seconds | None = Field(default=None, ge=0.001, le=3600)
     callbacks: list[NamedWithOptions] = Field(default_factory=list, max_length=64)
 
 

@@ -7,20 +7,24 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from arena.datasets.header import DATASET_FORMAT, Header
 from arena.errors import Damaged, InputError, require_format, unknown
 from arena.sim.catalogue import split_id
-from arena.sim.spaces import MASK, leaves
+from arena.sim.masks import MASK
+from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec
 
 BYTES_AT_ONCE = 2**23
+ROUNDING = 1e-5
 SCALARS = ("match", "seat", "player", "reward", "terminated", "truncated", "placing")
 
 Rows = dict[str, NDArray[Any]]
@@ -54,22 +58,26 @@ class Dataset:
         with self._open() as (columns, header):
             self._require_fit(columns, header)
             self.columns, self._total = set(columns), columns["action"].shape[0]
+        self._is_foreign = header is None
         self._player = self._number_of(player, header)
 
     def require_sound(self) -> None:
         """It reads the whole file."""
-        if not sum(len(rows["action"]) for rows in self._parts()):
+        if not self._rows_kept:
             whose = "" if self._player is None else " by that player"
             raise InputError(f"{self.path} has no decisions of the role '{self._role}'{whose}.")
 
+    @cached_property
+    def _rows_kept(self) -> int:
+        return sum(len(rows["action"]) for rows in self._parts())
+
     def round_and_round(self, size: int, skipped: int = 0) -> Iterator[Rows]:
-        """That many rows at a time, for ever, from about where a reader of `skipped` rows had come to."""
+        """That many rows at a time, for ever, from where a reader of `skipped` rows had come to."""
         waiting: list[Rows] = []
-        count = 0
-        skipped %= self._total or 1
-        for rows in self._endless_parts():
-            if (skipped := skipped - len(rows["action"])) >= 0:
-                continue
+        count, skipped = 0, skipped and skipped % (self._rows_kept or 1)
+        for part in self._endless_parts():
+            rows = {name: column[skipped:] for name, column in part.items()}
+            skipped = max(skipped - len(part["action"]), 0)
             waiting.append(rows)
             count += len(rows["action"])
             if count >= size:
@@ -178,7 +186,25 @@ class Dataset:
             if column.dtype.kind == "f"
         }
         out_of_range = (choices < 0) | (choices >= self._actions.choices) | (choices != np.round(choices))
-        for fault, where in (faults | {f"action is not one of {self._actions.space}": out_of_range}).items():
+        faults[f"action is not one of {self._actions.space}, as an index from 0"] = out_of_range
+        if self._is_foreign:  # Arena's own hold what was played, which the game then clipped to its bounds
+            values = rows["action"][:, len(self._actions.choices) :]
+            faults[f"action is outside {self._actions.space}"] = _outside(
+                values, self._actions.low, self._actions.high
+            )
+            for leaf in self.leaves:
+                stray = _outside(rows[leaf.name], *leaf.bounds())
+                # An env may overstep its own Box now and then, but not in most rows.
+                if not isinstance(leaf.space, Box) or stray.reshape(len(stray), -1).any(1).mean() > 0.5:
+                    faults[f"{leaf.name} is outside {leaf.space}"] = stray
+        for fault, where in faults.items():
             if where.any():
                 row = first + int(where.reshape(len(where), -1).any(1).argmax())
                 raise Damaged(f"{self.path}: in row {row:,}, {fault}.")
+
+
+def _outside(values: NDArray[Any], low: Any, high: Any) -> NDArray[np.bool_]:
+    low, high = np.asarray(low, np.float64), np.asarray(high, np.float64)
+    return np.asarray(
+        (values < low - ROUNDING * (1 + abs(low))) | (values > high + ROUNDING * (1 + abs(high)))
+    )

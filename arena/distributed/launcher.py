@@ -24,6 +24,7 @@ from arena.distributed.communicator import (
     RankLost,
     TorchCommunicator,
 )
+from arena.orphans import OrphanGuard
 
 
 class Launcher:
@@ -33,6 +34,7 @@ class Launcher:
         """Each follower runs the `module`, given its number, the count of ranks and two descriptors."""
         self._pipes: list[Connection] = []
         self._followers: list[subprocess.Popen[bytes]] = []
+        self._guards: list[OrphanGuard] = []
         settings = {
             "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
             "OMP_NUM_THREADS": str(threads),
@@ -52,6 +54,7 @@ class Launcher:
                 )
             self._pipes.append(ours)
             self._followers.append(follower)
+            self._guards.append(OrphanGuard(follower.pid))
 
     def assembled(self) -> AbstractContextManager[Communicator]:
         if self._pipes:
@@ -60,7 +63,8 @@ class Launcher:
 
     def close(self) -> None:
         self._shared.close()
-        for follower, pipe in zip(self._followers, self._pipes, strict=True):
+        for follower, pipe, guard in zip(self._followers, self._pipes, self._guards, strict=True):
+            guard.close()
             with follower, pipe:
                 follower.kill()
 

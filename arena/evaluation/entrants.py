@@ -30,7 +30,7 @@ class Entrants:
         names: Sequence[str],
         seed: int = 0,
         greedy: bool = False,
-        move_seconds: float = 1.0,
+        move_seconds: float | None = None,
         code: Sequence[str] = (),
         opening: int = 0,
     ) -> None:
@@ -45,6 +45,7 @@ class Entrants:
         self.first_seed = draw_seed(random) // spec.rota * spec.rota
         """Of their matches. Neither training nor rating draws from its stream."""
         self._players: dict[tuple[int, str], Player] = {}
+        self._ticks: list[Integers] = []
         self.replays: list[Path] = []
         """Those that it has recorded."""
 
@@ -104,7 +105,11 @@ class Entrants:
             self.opening,
             observer=observer,
         )
+        self._ticks.append(played.ticks)
         return replace(played, seating=seating)
+
+    def endless_matches(self) -> str | None:
+        return self.spec.endless_matches(np.concatenate(self._ticks)) if self._ticks else None
 
     def forfeits(self, entrant: int) -> Counter[str]:
         players = (player for (number, _), player in self._players.items() if number == entrant)

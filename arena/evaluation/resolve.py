@@ -28,7 +28,8 @@ class PlayOptions:
 
     generator: torch.Generator
     greedy: bool = False
-    move_seconds: float = 1.0
+    move_seconds: float | None = None
+    """With none, each kind of player has its usual limit."""
     code: Sequence[str] = ()
     """The encoders that the user has named, and so trusts."""
     on_kernels: bool = False
@@ -76,7 +77,7 @@ class PlayerSource:
         if text.startswith(BOT):
             bot = spec.bot(text.removeprefix(BOT))
             return (
-                SearchPlayer(spec, RolloutGuide(bot), self.budget, generator)
+                SearchPlayer(spec, RolloutGuide(bot), self.budget, generator, Bot(spec, bot))
                 if self.budget
                 else Bot(spec, bot)
             )
@@ -88,7 +89,7 @@ class PlayerSource:
                 players[0] if len(players) == 1 else Mixture(players, [weight for _, weight in self.policies])
             )
         if is_python(text):
-            return users_player(spec, role, text, label_of(text))
+            return users_player(spec, role, text, label_of(text), options.move_seconds)
         return Program(spec, text.removeprefix(PROGRAM), options.move_seconds)
 
     def _of_policy(self, file: PolicyFile, spec: GameSpec, role: str, options: PlayOptions) -> Player:

@@ -71,7 +71,7 @@ def ladder_table(ladder: Ladder, role: str, most_snapshots: int | None) -> Table
         (
             str(place),
             player.name,
-            str(round(player.elo)),
+            str(round(player.elo)) if player.matches else "",
             f"{round(player.low)} to {round(player.high)}" if player.matches else "not rated yet",
             player.clearly_above or "",
             *(

@@ -1,10 +1,12 @@
-"""A policy in NumPy alone. `python_file.py` copies this source, from its imports on, into each export."""
+"""A policy in NumPy alone. `python_file.py` copies this source, with that of `masks`, into each export."""
 
 import base64
 import io
 from typing import Any
 
 import numpy as np
+
+from arena.sim.masks import find_mask, read_mask, require_mask
 
 LUMA = (0.299, 0.587, 0.114)
 
@@ -50,19 +52,9 @@ class Policy:
         return float(zero + unit * value)
 
     def mask(self, observation: Any, info: Any) -> Any:
-        flags = self.card["choices"][-1][1] if self.card["choices"] else 0
-        for holder in (observation, info):
-            if flags and hasattr(holder, "keys") and "action_mask" in holder:
-                given = holder["action_mask"]
-                parts = (
-                    given.values()
-                    if hasattr(given, "keys")
-                    else given
-                    if isinstance(given, tuple)
-                    else [given]
-                )
-                return np.concatenate([np.ravel(part) for part in parts]).reshape(flags) != 0
-        return np.ones(flags, bool)
+        mask = find_mask(self.card["mask_layout"], observation, info)
+        require_mask(self.card["mask_source"], mask, info)
+        return read_mask(self.card["mask_layout"], mask)
 
     def structured(self, space: Any, numbers: Any) -> Any:
         """An action as the env takes it."""

@@ -17,7 +17,9 @@ from arena.nn.network import SEAT
 from arena.nn.policy import Policy
 from arena.players.onnx import CARD_KEY
 from arena.sim.actions import Actions
-from arena.sim.spaces import MASK
+from arena.sim.masks import MASK
+from arena.sim.simulator import torch_dtype
+from arena.sim.spaces import Leaf
 
 Ports = dict[str, dict[str, Any]]
 """Each input or output's dtype and shape, by name."""
@@ -55,7 +57,7 @@ class Decision(nn.Module):
         given = self.distribution.parameters_from(output.outputs, legal)
         row = self.distribution.for_the_game(self.distribution.choose(given, None))
         likeliest = [
-            row[:, place]
+            _in_box(row[:, place], leaf)
             if isinstance(leaf.space, Box)
             else row[:, place].long() + torch.from_numpy(actions.starts[place])
             for leaf, place in actions.parts
@@ -70,6 +72,10 @@ class Decision(nn.Module):
             *(output.state[name] for name in self.network.state_specs),
             *([self._estimates(output, legal)] if self._estimates else []),
         ]
+
+
+def _in_box(values: Tensor, leaf: Leaf) -> Tensor:
+    return values if leaf.dtype.kind == "f" else values.round().to(torch_dtype(leaf.dtype))
 
 
 def write_onnx(policy: Policy, path: Path, agent: str | None = None) -> tuple[Ports, Ports]:

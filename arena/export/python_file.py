@@ -22,6 +22,7 @@ from arena.files import write_whole
 from arena.nn.encoders import Convolutions
 from arena.nn.policy import Policy
 from arena.nn.preprocessing import overlaps
+from arena.sim import masks
 from arena.sim.actions import Actions
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU
@@ -87,6 +88,7 @@ def move(position, seat=0, greedy=True):
     return act(observe(position, seat), greedy=greedy)
 '''
 OWN_NAMES = {
+    *vars(masks),
     *vars(numpy_policy),
     *("CARD", "ARRAYS", "FIELDS", "TABLES", "Player", "player", "act", "value", "reset", "types"),
     *("new_position", "example_position", "observe", "move", "position", "seat", "seen"),
@@ -116,7 +118,10 @@ def _source(card: dict[str, Any], arrays: Arrays, spec: CompiledSpec | None = No
     view, its_arrays = _view(spec, card["view"], card["role"]) if spec else ("", {})
     packed = io.BytesIO()
     np.savez_compressed(packed, **arrays, **its_arrays)  # type: ignore[arg-type]
-    runtime = inspect.getsource(numpy_policy).partition("\n")[2]
+    sources = (inspect.getsource(module).splitlines(keepends=True)[1:] for module in (masks, numpy_policy))
+    runtime = "\n".join(
+        "".join(line for line in lines if not line.startswith("from arena")) for lines in sources
+    )
     data = f'ARRAYS = unpack("{base64.b64encode(packed.getvalue()).decode()}")'
     parts = [
         INTRODUCTION.format(ABOUT_POSITIONS * bool(spec)) + runtime,
@@ -146,13 +151,14 @@ def _card(policy: Policy, agent: str | None) -> dict[str, Any]:
             counts, starts = counts_and_starts(leaf.space)
             leaves[-1]["ranges"] = np.stack([starts, starts + counts], 1).tolist()
     return {
-        **card.model_dump(include={"game", "role", "view"}),
+        **card.model_dump(include={"game", "role", "view", "mask_source"}),
         **shape.model_dump(include={"activation", "frames", "seats", "layer_norm"}),
         "seat": card.place_of(agent),
         "layers": len(shape.hidden),
         "leaves": leaves,
         "by_action_values": card.outputs == "action_values",
         "choices": [(span.start, span.stop) for span in actions.spans],
+        "mask_layout": actions.mask_layout,
         "actions": _structure(actions.space, actions),
     }
 

@@ -137,11 +137,13 @@ class Rules:
     metrics: Sequence[str] = ()
     """Fields, of one number a match or one a seat, to report when a match ends."""
     max_ticks: int | None = None
-    """A match that lasts this long times out, which learners do not take for an ending."""
+    """A match that lasts this long times out, which learners do not take for an ending. With none, 10,000."""
     rota: int = 1
     """How many set starts `start` picks from, by `match.seed % rota`. A series then plays them in order."""
     plays_illegal_actions: bool = False
     """`step` copes with actions that the mask forbids. Otherwise such an action forfeits the match."""
+    check_indices: bool = True
+    """A bad index stops the run, and names its line. Only rules that go without can be simulated on a GPU."""
     perfect_information: bool = False
     """Every seat may know the whole record, so a search may read it."""
     resample: Callable[..., None] | None = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from arena.errors import InputError
 from arena.runs.ladder import Ladder
 from arena.sim.arrangement import Named
-from arena.sim.user_code import import_named
+from arena.user_code.loading import import_named
 
 
 @dataclass(frozen=True)

@@ -57,4 +57,5 @@ class Checkpoint:
         others = [within(f"rank/{number}", tensors) for number in range(1, header["ranks"])]
         progress = Progress(**header["progress"])
         progress.reached = header["progress"]["reached"] and Reached(**header["progress"]["reached"])
+        progress.guests = progress.guests or config.guests()  # before format 5 they could not change
         return cls(config, progress, header["records"], [first, *others])

@@ -8,12 +8,12 @@ from itertools import combinations
 import numpy as np
 
 from arena.config.schema import LeagueConfig
+from arena.errors import OutOfTime
 from arena.league.pool import LineUp, Pool
 from arena.league.rated_matches import Pairing, RatedMatches
 from arena.league.rating_budget import A_ROUND, THE_FINAL, THE_HIGHLIGHTS, RatingBudget
 from arena.matches.results import Numbers, Results
 from arena.matches.seating import both_sides
-from arena.matches.series import OutOfTime
 from arena.rating.head_to_head import cluster_means
 from arena.rating.pairing import Pair, most_informative
 from arena.rating.promotion import is_clearly_behind, sequential_test
@@ -122,7 +122,7 @@ class Evaluator:
             {number for contenders in ranked for number in (*contenders[: config.finalists], max(contenders))}
         )
         pairs = [(contenders[0], bot[0]) for contenders in ranked for bot in self._bots()]
-        guests = [number for number, member in enumerate(self._pool.members) if member.kind == "guest"]
+        guests = [number for number in self._pool.available() if self._pool.members[number].kind == "guest"]
         pairs += [(contenders[0], guest) for contenders in ranked for guest in guests]
         pairs += self._informative(pairs, len(leaders) * bool(config.finalists), leaders)
         length = FINAL_LENGTH if self._budget.remains() else 1
@@ -164,11 +164,12 @@ class Evaluator:
             elo[number] = elo[self._older(number)[-1]]
         roles = [spec.roles.index(member.role) for member in pool.members]
         opposed = np.array([[spec.opposes(one, other) for other in spec.roles] for one in spec.roles])
+        available = np.isin(np.arange(len(elo)), pool.available())
         with self._budget.timing():
             return most_informative(
                 elo,
                 ledger.fit.covariance,
-                opposed[np.ix_(roles, roles)],
+                opposed[np.ix_(roles, roles)] & np.outer(available, available),
                 np.isin(np.arange(len(elo)), focus),
                 planned,
                 count,

@@ -9,8 +9,9 @@ from statistics import fmean
 import numpy as np
 
 from arena.config.plan import Plan, require_same_league
-from arena.config.schema import Target
-from arena.errors import GameError, InputError
+from arena.config.schema import SnapshotConfig, Target
+from arena.errors import GameError, InputError, OutOfTime, RulesFailed
+from arena.evaluation.resolve import PlayerSource
 from arena.league.callbacks import Callback, Status
 from arena.league.checkpoint import Checkpoint
 from arena.league.evaluator import Evaluator
@@ -21,13 +22,14 @@ from arena.league.rank import Rank, Statistics
 from arena.league.rank_group import RankGroup
 from arena.league.rated_matches import RatedMatches
 from arena.league.rating_budget import A_ROUND, RatingBudget
+from arena.league.retention import has_lost_ground
+from arena.league.snapshot_clock import SnapshotClock
 from arena.league.targets import check_target
-from arena.league.teachers import find_teacher
+from arena.league.teachers import find_teacher, live_teacher
 from arena.league.training_matches import TrainingMatches
 from arena.learn.learner import Diverged
 from arena.matches.results import Numbers, Results
 from arena.matches.seeds import Purpose, stream
-from arena.matches.series import OutOfTime
 from arena.nn.policy import PolicyFile
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, ladder_of
@@ -43,7 +45,8 @@ class League:
         config, spec = plan.config, plan.spec
         self._plan, self._config, self._run, self._learners = plan, config, run, rank.learners
         self._news: list[str] = []
-        self._obstacles: set[str] = set()
+        self._told: set[str] = set()
+        self._endless: str | None = None
         self._forfeited: set[str] = set()
         self._stopwatch = Stopwatch()
         saved = Checkpoint.load(run)
@@ -54,7 +57,12 @@ class League:
         if saved and saved.config.run.stop_at != config.run.stop_at:
             self.progress.reached = None
 
-        self._pool = Pool(plan, run)
+        self._pool = Pool(plan, run, self.progress.guests)
+        members = len(self._pool.members)
+        if self.progress.rounds:  # a new target may name a new guest
+            self._pool.add_guests(self.progress.rounds)
+            if len(self._pool.members) > members:  # a resume drops the members of an unfinished round
+                self.progress.rounds += 1
         self._pool.require_sound()
         self._ranks = RankGroup(rank, self._pool)
         self._budget = budget = RatingBudget(config, self.progress, self._clock)
@@ -74,9 +82,13 @@ class League:
         """Until the budget is spent, the target is reached, a callback stops it, or it is `interrupted`."""
         self._callbacks, self._stopped = callbacks, False
         self._began = time.monotonic() - self.progress.seconds
+        self._snapshot_clock, self._has_interim = SnapshotClock(self._clock), False
         self._save()
         try:
             self._train(interrupted)
+        except RulesFailed as error:  # its matches are half played, so they are not saved
+            saved = f"Once that is mended, --resume {self._run.path} goes on from the last checkpoint."
+            raise GameError(self._with_advice(error, saved)) from None
         except GameError as error:
             self._save()
             saved = f"The run is saved in {self._run.path}. --resume goes on with it."
@@ -95,7 +107,11 @@ class League:
                 self._begin()
 
         while not (progress.is_finished(budget) or self._stopped or interrupted()):
-            results = self._play()
+            try:
+                results = self._play()
+            except OutOfTime:
+                self._abandon_matches()
+                break
             with timing("learn"):
                 statistics = self._learn(results)
             if contradiction := self._training.contradiction():
@@ -111,22 +127,31 @@ class League:
                 self._save()
             with timing("save"):
                 self._notify("on_update", self._status(statistics, matches=len(results.seeds)))
+                overdue = filter(self._is_due_by_the_clock, self._learners)
+                if names := [name for name in overdue if not self._follows_the_clock(name)]:
+                    self._take_interim_snapshots()
+                    self._snapshot_clock.note(names, self._clock())
 
-        if progress.steps_at_final != progress.steps and not interrupted():
-            with timing("rate"):
+        with timing("rate"):
+            if interrupted():
+                self._snapshot_as_it_stops()
+            elif progress.steps_at_final != progress.steps:
                 self._hold_final()
 
     def _play(self) -> Results:
         """A GPU runs behind the host, so there the two phases cannot be timed apart."""
         sim = self._ranks.local.runner.sim
         with self._stopwatch.timing("act" if sim.device.type == "cpu" else "play"):
-            before, results = sim.seconds, self._training.roll_out(self._budget.seconds_for_a_rollout())
+            before, results = sim.seconds, self._training.roll_out(*self._budget.seconds_for_a_rollout())
             if sim.device.type == "cpu":
                 self._stopwatch.add("simulate", sim.seconds - before)
         return results
 
     def _learn(self, results: Results) -> Statistics:
         self._ranks.each(Rank.learn, list(map(self._along_schedules, self._learners)))
+        self._endless = (
+            self._endless or self._rated.endless or self._training.spec.endless_matches(results.ticks)
+        )
         self._training.matchmaker.observe(results)  # while a GPU works through the update
         played = [self._match_statistics(results, number) for number in range(len(self._learners))]
         try:
@@ -196,8 +221,42 @@ class League:
         gap, score = self._gap(name), self._config.learners[name].snapshot.at_score
         if gap is not None and self._steps_since_snapshot(name) >= gap:
             return True
+        if self._follows_the_clock(name) and self._is_due_by_the_clock(name):
+            return True
         rollouts = self.progress.rollouts - self.progress.snapshot_rollouts.get(name, 0)
         return score is not None and rollouts >= ROLLOUTS_A_RIVAL and self._win_rates(name).has_passed(score)
+
+    def _follows_the_clock(self, name: str) -> bool:
+        """Otherwise the clock gives it only interim snapshots."""
+        return not self._config.run.steps and self._config.learners[name].snapshot == SnapshotConfig()
+
+    def _is_due_by_the_clock(self, name: str) -> bool:
+        return self._snapshot_clock.is_due(name) and bool(self._steps_since_snapshot(name))
+
+    def _snapshot_as_it_stops(self) -> None:
+        """They are not rated. They are interim ones wherever a real one would change what follows."""
+        learners = self._config.learners.values()
+        if self._config.run.steps or any(
+            each.snapshot.then == "reset" or each.imitation.keep for each in learners
+        ):
+            self._take_interim_snapshots()
+        elif names := self._trained_since_snapshot():
+            self._end_round(list(map(self._snapshot, names)))
+
+    def _take_interim_snapshots(self) -> None:
+        """These play no matches, and the next replace them. So the clock cannot change a seeded run."""
+        self._drop_interim_snapshots()
+        for name in self._trained_since_snapshot():
+            learner, self._has_interim = self._learners[name], True
+            self._pool.show_snapshot(name, learner.policy, learner.steps, self.progress.rounds)
+
+    def _drop_interim_snapshots(self) -> None:
+        if self._has_interim:
+            self._run.keep_rounds(self.progress.rounds)
+            self._has_interim = False
+
+    def _trained_since_snapshot(self) -> list[str]:
+        return [name for name in self._learners if self._steps_since_snapshot(name)]
 
     def _win_rates(self, name: str) -> WinRates:
         return self._training.matchmaker.win_rates[list(self._learners).index(name)]
@@ -208,16 +267,15 @@ class League:
 
     def _begin(self) -> None:
         self._pool.add_bots(self._config.rated_bots(), 0)
-        self._pool.add_guests()
+        self._pool.add_guests(0)
         first = list(map(self._snapshot, self._learners))
         if self._evaluator:
             self._evaluator.rate_first_members(self._random(Purpose.RATING))
+        self._snapshot_clock.note(list(self._learners), 0)
         self._end_round(first)
 
     def _hold_final(self) -> None:
-        self._snapshot_and_rate(
-            [name for name in self._learners if self._steps_since_snapshot(name)], last=True
-        )
+        self._snapshot_and_rate(self._trained_since_snapshot(), last=True)
         if self._evaluator:
             self._evaluator.hold_final(self.progress.rounds, self._random(Purpose.RATING))
         self.progress.steps_at_final = self.progress.steps
@@ -233,7 +291,12 @@ class League:
         """The `last` snapshots only mark the end of a budget, so they restart no learner."""
         if not names:
             return
-        taken_at, newcomers = self._clock(), list(map(self._snapshot, names))
+        self._drop_interim_snapshots()
+        taken_at = self._clock()
+        for name in names:
+            with suppress(OutOfTime):
+                self._keep_what_was_taught(name)
+        newcomers = list(map(self._snapshot, names))
         for name in names:
             if self._config.learners[name].snapshot.then == "reset" and not (
                 last or self._is_imitating(name)
@@ -245,7 +308,39 @@ class League:
             self._evaluator.rate_newcomers(self.progress.rounds, self._random(Purpose.RATING))
         with suppress(OutOfTime):
             self._check_targets(newcomers, taken_at)
+        self._snapshot_clock.note(names, taken_at)
         self._end_round(newcomers)
+
+    def _keep_what_was_taught(self, name: str) -> None:
+        """A learner that scores below its handover goes back to the last snapshot that did not."""
+        progress, learner = self.progress, self._config.learners[name]
+        line = {self._pool.members[number].name: number for number in self._pool.snapshots(learner=name)}
+        if (
+            progress.taught.get(name) not in line
+            or not learner.imitation.keep
+            or learner.snapshot.then == "reset"
+        ):
+            return
+        if has_lost_ground(
+            self._plan.spec_of(progress.lesson),
+            progress.lesson,
+            self._pool,
+            self._ranks,
+            line[progress.taught[name]],
+            PlayerSource(name, policies=[(self._learners[name].policy.frozen(), 1)]),
+            live_teacher(self._plan, name),
+            self._steps_since_snapshot(name),
+            self._config.rating.matches,
+            self._random(Purpose.EXAMINATION),
+            partial(self._budget.seconds_until, A_ROUND),
+        ):
+            last = progress.verified.get(name, progress.taught[name])
+            self._ranks.each(Rank.take_policy, name, PolicyFile.read(self._run.policy_file(last)))
+            self._news.append(
+                f"{name} did worse against its teacher than at the handover, and goes back to {last}."
+            )
+        else:
+            progress.verified[name] = f"{name}-{len(line)}"
 
     def _end_round(self, snapshots: Sequence[int] = ()) -> None:
         self.progress.rounds += 1
@@ -282,6 +377,13 @@ class League:
 
     def _open_matches(self) -> None:
         self._training = TrainingMatches(self._plan, self._pool, self._ranks, self._mixture, self.progress)
+
+    def _abandon_matches(self) -> None:
+        """A half-played tick cannot be saved, so new matches begin."""
+        win_rates = self._training.matchmaker.win_rates
+        self.progress.rollouts_before_lesson = self.progress.rollouts
+        self._open_matches()
+        self._training.matchmaker.win_rates = win_rates
 
     def _save(self) -> None:
         with self._stopwatch.timing("save"):
@@ -324,9 +426,13 @@ class League:
 
     def _take_news(self) -> list[str]:
         news, self._news = self._news, []
-        for obstacle in set(self._ranks.local.obstacles()) - self._obstacles:
-            self._obstacles.add(obstacle)
-            news.append(f"A CUDA graph could not be recorded, so that work goes on without: {obstacle}")
+        obstacles = self._ranks.local.obstacles()
+        standing = [
+            f"A CUDA graph could not be recorded, so that work goes on without: {each}" for each in obstacles
+        ]
+        standing += filter(None, [self._endless])
+        news += [line for line in dict.fromkeys(standing) if line not in self._told]
+        self._told.update(standing)
         for number, reason in self._ranks.local.forfeits():
             if (name := self._pool.members[number].name) not in self._forfeited:
                 self._forfeited.add(name)

@@ -91,7 +91,6 @@ class Matchmaker:
         self._spec, self._pool, self._mixtures = spec, pool, mixtures
         self._names, self._learners = list(config.learners), list(config.learners.values())
         self._roles = [str(learner.role) for learner in self._learners]
-        self._guests = config.guests()
         self.bots = ["random", *config.opponent_bots()]
         self.first_bot = len(self._names)
         self.first_member = self.first_bot + len(self.bots)
@@ -172,7 +171,7 @@ class Matchmaker:
     def _draw(self, block: Block, role: str, matches: int, random: np.random.Generator) -> Integers:
         """A member of the pool for all the block's matches, or one for each."""
         (kind, name), named, pool = block.opponent, self._named(block, role), self._pool
-        if kind == GUEST and (guest := pool.guest(self._guests[name], role)) is not None:
+        if kind == GUEST and (guest := pool.named_guest(name, role)) is not None:
             return np.array([guest])
         if kind in ("latest", GUEST):
             learner = self._live(block.learner, role) if named is None else named

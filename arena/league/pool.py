@@ -1,5 +1,7 @@
 """The rated members of a league: its bots, its guests, and its learners' frozen snapshots."""
 
+import itertools
+
 from arena.config.plan import Plan
 from arena.evaluation.resolve import PlayerSource
 from arena.files import write_whole
@@ -15,8 +17,9 @@ LineUp = tuple[int, ...]
 class Pool:
     """A member's number is its place in the run's database. Each bot is a member once for each role."""
 
-    def __init__(self, plan: Plan, run: Run) -> None:
-        self._plan, self._spec, self._run = plan, plan.spec, run
+    def __init__(self, plan: Plan, run: Run, guests: dict[str, str]) -> None:
+        """`guests` has each one's name, by its text. The pool adds to it."""
+        self._plan, self._spec, self._run, self._guests = plan, plan.spec, run, guests
         self.members = run.database.members()
 
     def add_bots(self, bots: list[str], round_number: int) -> None:
@@ -25,34 +28,62 @@ class Pool:
             [Member(f"bot:{bot}", role, "bot", None, None, round_number) for bot in bots for role in roles]
         )
 
-    def add_guests(self) -> None:
-        """A policy or an ONNX file is copied in, so that the run outlives it."""
-        for text, name in self._plan.config.guests().items():
+    def add_guests(self, round_number: int) -> None:
+        """Those that it lacks. A policy or an ONNX file is copied in, so that the run outlives it."""
+        for text, wanted in self._plan.config.guests().items():
+            taken = {name.casefold() for name in self._guests.values()}
+            names = (wanted + f"#{number}" * (number > 1) for number in itertools.count(1))
+            name = self._guests.setdefault(text, next(name for name in names if name.casefold() not in taken))
+            if any(self.guest(name, role) is not None for role in self._spec.roles):
+                continue
             for role, (source, _) in self._plan.outsiders.by_role(text, self._spec).items():
                 path = self._run.policy_file(self._guest_name(name, role))
                 if source.onnx is not None:
                     write_whole(path.with_suffix(ONNX), source.onnx)
                 elif len(source.policies) == 1:
                     Policy.assemble(source.policies[0][0], self._plan.code).save(path)
-                self._add([Member(self._guest_name(name, role), role, "guest", None, None, 0)])
+                self._add([Member(self._guest_name(name, role), role, "guest", None, None, round_number)])
+
+    def available(self) -> list[int]:
+        """All but the guests that the league no longer names. Those keep their results, and play no more."""
+        named = self._plan.config.guests()
+        return [
+            number
+            for number, member in enumerate(self.members)
+            if member.kind != "guest" or self._text_of(member) in named
+        ]
+
+    def _text_of(self, guest: Member) -> str | None:
+        names = self._guests.items()
+        return next((text for text, name in names if self._guest_name(name, guest.role) == guest.name), None)
 
     def guest(self, name: str, role: str) -> int | None:
         names = [member.name for member in self.members]
         return names.index(in_pool) if (in_pool := self._guest_name(name, role)) in names else None
 
+    def named_guest(self, text: str, role: str) -> int | None:
+        """The guest that the league file names so, if it plays that role."""
+        return self.guest(self._guests[text], role)
+
     def guests_line_up(self, text: str) -> LineUp:
-        """For the guest that the league file names so."""
-        numbers = (self.guest(self._plan.config.guests()[text], role) for role in self._spec.roles)
+        numbers = (self.named_guest(text, role) for role in self._spec.roles)
         return self.line_up(next(number for number in numbers if number is not None))
 
     def _guest_name(self, name: str, role: str) -> str:
         return f"{name} ({role})" if len(self._spec.roles) > 1 else name
 
     def add_snapshot(self, learner: str, policy: Policy, steps: int, round_number: int) -> int:
+        self._add([self._save(learner, policy, steps, round_number)])
+        return len(self.members) - 1
+
+    def show_snapshot(self, learner: str, policy: Policy, steps: int, round_number: int) -> None:
+        """An interim one: on the disk and the ladder, but no member. `Run.keep_rounds` drops it."""
+        self._run.database.add_members([self._save(learner, policy, steps, round_number)])
+
+    def _save(self, learner: str, policy: Policy, steps: int, round_number: int) -> Member:
         name = f"{learner}-{len(self.snapshots(learner=learner))}"
         policy.save(self._run.policy_file(name))
-        self._add([Member(name, policy.card.role, "snapshot", learner, steps, round_number)])
-        return len(self.members) - 1
+        return Member(name, policy.card.role, "snapshot", learner, steps, round_number)
 
     def snapshots(self, role: str | None = None, learner: str | None = None) -> list[int]:
         """Oldest first."""
@@ -95,10 +126,7 @@ class Pool:
         path = self._run.policy_file(member.name)
         if member.kind == "snapshot":
             return member.role, PlayerSource(member.name, policies=[(PolicyFile.read(path), 1)])
-        guests = self._plan.config.guests()
-        text = next(
-            text for text, name in guests.items() if self._guest_name(name, member.role) == member.name
-        )
+        text = str(self._text_of(member))
         copy = next((copy for copy in (path, path.with_suffix(ONNX)) if copy.exists()), None)
         if copy:
             return member.role, PlayerSource.find(split_search(text)[0] + str(copy.resolve()))
@@ -106,7 +134,7 @@ class Pool:
 
     def require_sound(self) -> None:
         """A damaged policy is better found at the start than hours in."""
-        for number in range(len(self.members)):
+        for number in self.available():
             role, source = self.source(number)
             if source.policies and not source.budget:
                 Policy.assemble(source.policies[0][0], self._plan.code).card.require_fit(

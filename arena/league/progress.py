@@ -38,6 +38,10 @@ class Progress:
     """When each learner last took one."""
     taught: dict[str, str] = field(default_factory=dict)
     """For each learner that has finished imitating, its snapshot of that moment."""
+    verified: dict[str, str] = field(default_factory=dict)
+    """And its latest snapshot that was shown to have kept what it was taught."""
+    guests: dict[str, str] = field(default_factory=dict)
+    """Each one's name in the pool, by the league's text for it. One that a target no longer names stays."""
     reached: Reached | None = None
     """How the run met its `stop_at`."""
 

@@ -14,6 +14,7 @@ from arena.accel.backend import Backend
 from arena.config.plan import Plan
 from arena.datasets.reader import Dataset
 from arena.distributed.communicator import Communicator
+from arena.errors import OutOfTime
 from arena.evaluation.resolve import PlayerSource, PlayOptions, resolve_player
 from arena.learn.algorithms import make_learner
 from arena.learn.critic import Critic
@@ -23,7 +24,7 @@ from arena.learn.stacked import players_for
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
 from arena.matches.runner import Runner
-from arena.matches.series import OutOfTime, play_series
+from arena.matches.series import play_series
 from arena.nn.policy import Policy, PolicyFile
 from arena.nn.tensor_file import under, within
 from arena.players.frozen import PolicyPlayer
@@ -83,7 +84,8 @@ class Rank:
         """In `seating`, the learners are numbered first, then the `bots`, then the pool's members."""
         if self._lesson is not None:
             self.runner.close()
-            self._plan.spec_of(self._lesson).close()
+        if self._lesson not in (None, lesson):
+            self.runner.sim.spec.close()
         self._lesson, self._training, spec = lesson, False, self._plan.spec_of(lesson)
         seats = torch.from_numpy(seating)
         live = players_for(list(self.learners.values()), spec, seats)
@@ -94,15 +96,21 @@ class Rank:
         seeds = first_seeds[self.communicator.number] + torch.arange(sim.matches)
         self.runner = Runner(sim, self._seated.__getitem__, seats, seeds, self._graphs_generator)
 
-    def roll_out(self, upcoming: Integers, at_once: bool, seed: int, seconds: float) -> Results:
-        """The new seating waits for each match's end, unless it is to hold `at_once`."""
+    def roll_out(
+        self, upcoming: Integers, at_once: bool, seed: int, seconds: float, most_seconds: float
+    ) -> Results | None:
+        """The new seating waits for each match's end, unless it is to hold `at_once`. None if out of time."""
         if not self._training:
             self.runner.sim.begin_training()
             self._training = True
         self.runner.seat(upcoming, at_once)
         self._keep_seated()
         self._generator.manual_seed(seed + self.communicator.number)
-        return self.runner.roll_out(self._plan.config.run.ticks, time.monotonic() + seconds)
+        self.runner.sim.deadline = time.monotonic() + most_seconds
+        try:
+            return self.runner.roll_out(self._plan.config.run.ticks, time.monotonic() + seconds)
+        except OutOfTime:
+            return None
 
     def contradiction(self) -> str | None:
         return self.runner.sim.contradiction()
@@ -123,6 +131,10 @@ class Rank:
 
     def start_again(self, learner: str, origin: PolicyFile) -> None:
         self.learners[learner].start_again(Policy.assemble(origin, self._plan.code))
+
+    def take_policy(self, learner: str, origin: PolicyFile) -> None:
+        """Its critic, optimiser and experience stay as they are."""
+        self.learners[learner].policy.take_tensors(origin.tensors)
 
     def play(
         self,
@@ -255,7 +267,7 @@ class Rank:
         """Its player for each role. A role in which it never sits gets a bot, which is never asked."""
         plan, spec, opponent = self._plan, self._plan.spec, self._plan.opponent
         assert opponent is not None
-        options = PlayOptions(self._generator, opponent.greedy, code=plan.code)
+        options = PlayOptions(self._generator, opponent.greedy, plan.config.run.move_time, plan.code)
         return [
             resolve_player(opponent.player, spec, role, options) if number in seating else Bot(spec, "random")
             for number, role in enumerate(spec.roles, start=len(self.learners))

@@ -8,12 +8,12 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import numpy as np
 
 from arena.distributed.communicator import RankLost
-from arena.errors import GameError, InputError
+from arena.errors import GameError, InputError, OutOfTime
+from arena.evaluation.resolve import PlayerSource
 from arena.league.pool import Pool
 from arena.league.rank import Rank
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
-from arena.matches.series import OutOfTime
 
 MEMBERS_IN_MEMORY = 64
 
@@ -61,19 +61,24 @@ class RankGroup:
         bots: Mapping[int, str] = MappingProxyType({}),
         opening: int = 0,
         seconds: float = math.inf,
+        visitors: Mapping[int, tuple[str, PlayerSource]] = MappingProxyType({}),
     ) -> tuple[Results, dict[int, Recording]]:
-        """A series among the pool's members and any other `bots`, dealt out to the ranks.
+        """A series among the pool's members and any other `bots` or `visitors`, dealt out to the ranks.
 
         It is on the league's own options, or a lesson's. The matches to `watch` are recorded, and the
         `greedy` members do not sample. It raises `OutOfTime` if any rank's share takes longer than `seconds`.
         """
-        self.provide(number for number in np.unique(seating).tolist() if number not in bots)
+        self.provide(number for number in np.unique(seating).tolist() if number not in {*bots, *visitors})
+        if visitors:
+            self.each(Rank.admit, dict(visitors), ())
         owners = np.arange(len(seeds)) % self.size
         owners[list(watch)] = 0
         dealt = [np.flatnonzero(owners == rank) for rank in range(self.size)]
         filmed = np.flatnonzero(np.isin(dealt[0], list(watch))).tolist()
         shares = [(seating[share], seeds[share]) for share in dealt]
         parts = self.each(Rank.play, shares, filmed, lesson, greedy, dict(bots), opening, seconds)
+        if visitors:
+            self.each(Rank.admit, {}, list(visitors))
         if any(len(share) and part is None for share, part in zip(dealt, parts, strict=True)):
             raise OutOfTime
         results = Results.joined([part for part in parts if part]).take(np.concatenate(dealt).argsort())

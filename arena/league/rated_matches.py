@@ -26,6 +26,8 @@ class RatedMatches:
         self._spec, self._ranks, self._run, self._budget = spec, ranks, run, budget
         self._opening = opening
         self._ledger: Ledger | None = None
+        self.endless: str | None = None
+        """In words, once some matches have been found not to end."""
 
     def begin(self, round_number: int, random: np.random.Generator, seconds: float) -> None:
         self._round, self._random, self._ledger = round_number, random, None
@@ -66,6 +68,7 @@ class RatedMatches:
             )
             self._run.database.add_results(self._round, results.take(slice(counted)), spec)
             self._budget.count(int(results.ticks.sum()))
+        self.endless = self.endless or spec.endless_matches(results.ticks)
         self._ledger = None if counted else self._ledger
         for index, recording in sorted(recordings.items()):
             self._keep(recording, seating[index].tolist())

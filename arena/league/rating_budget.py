@@ -42,8 +42,10 @@ class RatingBudget:
     def seconds_for_the_opening(self) -> float:
         return max(OPENING_SHARE * self._time, SHORTEST)
 
-    def seconds_for_a_rollout(self) -> float:
-        return max(self._end - self._clock(), SHORTEST)
+    def seconds_for_a_rollout(self) -> tuple[float, float]:
+        """Until it plays no further tick, and until it gives up the tick in hand."""
+        seconds = max(self._end - self._clock(), SHORTEST)
+        return seconds, max(self.seconds_until(A_ROUND), seconds + SHORTEST)
 
     def count(self, ticks: int) -> None:
         self._progress.rating_ticks += ticks

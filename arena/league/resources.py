@@ -11,7 +11,7 @@ from arena.distributed.launcher import launched_rank
 from arena.errors import InputError
 from arena.nn.preprocessing import bytes_of
 from arena.sim.devices import CPU, Devices
-from arena.sim.user_code import is_only_here
+from arena.user_code.references import is_only_here
 
 BYTES_A_PROCESS = 400_000_000  # with torch and Numba loaded
 COPIES_OF_WEIGHTS = 6  # with the gradient, Adam's two moments, a checkpoint and a snapshot

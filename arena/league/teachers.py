@@ -1,5 +1,6 @@
 """Finding what a learner imitates."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from arena.config.outsiders import is_recorded_play
@@ -7,8 +8,21 @@ from arena.config.plan import Plan
 from arena.config.resolve import under_key
 from arena.datasets.header import SUFFIX
 from arena.datasets.replays import dataset_from_replays
+from arena.errors import InputError
 from arena.evaluation.resolve import PlayerSource
 from arena.runs.folder import Run
+
+
+def live_teacher(plan: Plan, name: str) -> PlayerSource | None:
+    """None for recorded play, or for a file that has gone since the handover."""
+    text = str(plan.config.learners[name].imitate)
+    with suppress(InputError):
+        return (
+            None
+            if is_recorded_play(text)
+            else plan.outsiders.find(text, plan.spec, plan.policies[name].card.role)
+        )
+    return None
 
 
 def find_teacher(plan: Plan, run: Run, name: str) -> PlayerSource | Path:

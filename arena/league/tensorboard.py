@@ -59,7 +59,7 @@ class TensorBoardLogger(Callback):
         if not steps:
             return
         points = {tag: fmean(values) for tag, values in self._pending.items()}
-        points["speed/steps_per_second"] = steps / seconds
+        points["speed/steps_per_second"] = steps / max(seconds, 1e-6)
         points |= {f"time/{phase}": share for phase, share in status.shares_since(self._phases).items()}
         if status.lessons_passed is not None:
             points["curriculum/lessons_passed"] = status.lessons_passed

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from arena.config.plan import Plan
+from arena.errors import OutOfTime
 from arena.league.matchmaking import FixedMatchmaker, Matchmaker, Mixtures
 from arena.league.pool import Pool
 from arena.league.progress import Progress
@@ -47,14 +48,17 @@ class TrainingMatches:
             self._progress.rollouts_before_lesson = self._progress.rollouts
         self._ranks.each(Rank.restore, saved, same_matches)
 
-    def roll_out(self, seconds: float) -> Results:
-        """Pair the players, and play on all ranks."""
+    def roll_out(self, seconds: float, most_seconds: float) -> Results:
+        """Pair the players, and play on all ranks. `OutOfTime` if a tick outlasts `most_seconds`."""
         progress = self._progress
         random = stream(self._seed, Purpose.ROLLOUT, progress.rollouts)
         seed, rollout = draw_seed(random), progress.rollouts - progress.rollouts_before_lesson
         self.matchmaker.pair(self._upcoming, rollout, random)
         self._provide(self._upcoming)
-        return Results.joined(self._ranks.each(Rank.roll_out, self._upcoming, rollout == 0, seed, seconds))
+        parts = self._ranks.each(Rank.roll_out, self._upcoming, rollout == 0, seed, seconds, most_seconds)
+        if any(part is None for part in parts):
+            raise OutOfTime
+        return Results.joined([part for part in parts if part])
 
     def contradiction(self) -> str | None:
         """What play has shown to be wrong with the inferred teams, on any rank."""

@@ -8,7 +8,7 @@ from arena.accel.backend import Backend
 from arena.accel.jit import Compilation, Kernel
 from arena.accel.machine import cores
 from arena.config.plan import Plan
-from arena.sim.backends import CheckedCpu, Cpu
+from arena.sim.backends import CheckedCpu
 from arena.sim.catalogue import names_code
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU, Devices, trace
@@ -18,8 +18,9 @@ from arena.sim.precompile import Listing, precompile
 def fill_cache(plan: Plan, backend: Backend) -> None:
     """On all cores. No rules are run, so it may come before their check."""
     needed: list[Compilation] = []
-    for kind in (CheckedCpu, Cpu) if names_code(plan.config.game.id) else (Cpu,):
-        for spec in _compiled_specs(plan):
+    for spec in _compiled_specs(plan):
+        in_the_check = CheckedCpu if names_code(plan.config.game.id) else spec.cpu_backend
+        for kind in dict.fromkeys([in_the_check, spec.cpu_backend]):
             with spec.through(partial(Listing, kind, needed)):
                 _use_rules(plan, spec, CPU)
     precompile([*needed, *_kernels(plan, backend)], cores())

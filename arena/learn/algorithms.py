@@ -12,7 +12,7 @@ from arena.learn.dqn import DQN
 from arena.learn.learner import Learner, LearnerContext
 from arena.learn.ppo import PPO
 from arena.sim.spec import GameSpec
-from arena.sim.user_code import import_named
+from arena.user_code.loading import import_named
 
 BUILT_IN: dict[str, type[Learner]] = {"ppo": PPO, "dqn": DQN, "alphazero": AlphaZero}
 USUAL_ALGORITHM = "ppo"

@@ -132,7 +132,7 @@ class AlphaZero(GradientLearner):
         else:
             at, rows, wanted, kept = (slot, kept.to(device)), rows[kept], wanted[kept], kept[kept]
             actions, policies, values, simulations = map(
-                torch.from_numpy, self._searcher.search(sim, rows.numpy())
+                torch.from_numpy, self._searcher.search(sim, rows.numpy())[:4]
             )
         sim.submit(rows, wanted & kept, actions[:, None])
         self.log(simulations=(simulations * kept).sum() / kept.sum().clamp(min=1))

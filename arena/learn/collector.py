@@ -75,9 +75,8 @@ class Collector(Player):
 def endings(sim: Simulator, rows: Tensor) -> tuple[Tensor, Tensor | None]:
     """Which rows' matches are over, and which were cut short with a future, if any may have been."""
     ended = sim.over.contiguous().index_select(0, rows // len(sim.spec.seats))
-    if sim.spec.compiled and sim.spec.max_ticks is None:
-        return ended, None
-    # Asking a GPU whether any match timed out would cost more than valuing them all.
-    if on_host(sim.device) and not sim.timed_out.any():
+    # A GPU is not asked whether any match timed out. It values them all, if the game has a limit of its own.
+    may_have_timed_out = sim.timed_out.any() if on_host(sim.device) else sim.spec.max_ticks is not None
+    if not may_have_timed_out:
         return ended, None
     return ended, (sim.timed_out[:, None] & ~sim.done).take(rows)

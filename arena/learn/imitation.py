@@ -28,8 +28,8 @@ from arena.nn.preprocessing import TensorSpec, bytes_of
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Player
 from arena.schema import Table
+from arena.sim.masks import MASK
 from arena.sim.simulator import MATCHES_A_NAMELESS, NO_SEAT, Simulator
-from arena.sim.spaces import MASK
 from arena.sim.spec import GameSpec
 
 TD_LAMBDA, VALUE_WEIGHT = 0.9, 0.25
@@ -44,6 +44,8 @@ FEWEST_ROWS, MOST_BYTES = 8192, 2**27  # of a data set, in an update
 class ImitationOptions(Table):
     share: float = Field(default=0.2, gt=0, le=1)
     """Of the run's budget. With 1, it never hands over."""
+    keep: bool = False
+    """After the handover, undo any training that loses ground against the teacher. New runs do."""
     player: int | str | None = None
     """Of a data set's, the only one to learn from."""
     learning_rate: Schedule = [4e-3, 2e-4]  # noqa: RUF012
@@ -125,7 +127,7 @@ class TeacherImitator(Imitator):
         taught = sim.actions.flatten(0, 1)[rows, : self._actions.width]
         super().act(sim, rows, wanted)
         self.rollout.kept["actions"][1 + self._tick] = self.policy.distribution.from_the_game(
-            taught.to(self.device)
+            taught.float().to(self.device)  # Apple GPUs have no float64
         )
         self.rollout.acted[1 + self._tick] &= ~sim.resigned.take(rows).to(self.device)
         if self.progress < TEACHER_PLAYS:

@@ -278,6 +278,7 @@ class Learner(Collector):
     def save(self) -> dict[str, Tensor]:
         """What is alike on all ranks."""
         saved = {"steps": torch.tensor(self.steps), "rollouts": torch.tensor(self._rollouts)}
+        saved["progress"] = torch.tensor(self.progress, dtype=torch.float64)
         for number, optimiser in enumerate(self._optimisers):
             saved |= under(f"optimisers/{number}", state_as_tensors(optimiser))
         return saved | under("network", self.policy.tensors()) | under("others", self._extras.state_dict())
@@ -287,7 +288,7 @@ class Learner(Collector):
         return self.rollout.carried()
 
     def restore(self, saved: Mapping[str, Tensor]) -> None:
-        self.steps = int(saved["steps"])
+        self.steps, self.progress = int(saved["steps"]), float(saved.get("progress", 0))  # new in format 5
         self._begin_rollout(int(saved["rollouts"]))
         self.policy.take_tensors(within("network", saved))
         try:

@@ -25,6 +25,9 @@ class Adam:
             pair for pair in enumerate(parameters) if pair[1].requires_grad and pair[1] not in left_out
         )
         self._trained, self.constants = dict(trained), (max_gradient_norm, DECAYS, EPSILON)
+        for weight in self._trained.values():
+            if torch.empty_like(weight).stride() != weight.stride():  # a slice, with gaps in its memory
+                weight.data = weight.data.contiguous()
         sizes = [weight.numel() for weight in self._trained.values()]
         self.gradient = parameters[0].new_zeros(sum(sizes))
         """Every weight's, in one piece, so that ranks exchange it in one."""
@@ -34,7 +37,8 @@ class Adam:
 
         def parts(whole: Tensor) -> list[Tensor]:
             pairs = zip(whole.split(sizes), self._trained.values(), strict=True)
-            return [part.view_as(weight) for part, weight in pairs]
+            # The fused step goes through memory in order, so each part must lie as its weight does.
+            return [part.as_strided(weight.shape, weight.stride()) for part, weight in pairs]
 
         self._gradients, (means, squares, steps) = parts(self.gradient), self.moments
         self._state = {"exp_avg": parts(means), "exp_avg_sq": parts(squares), "step": list(steps)}

@@ -17,9 +17,10 @@ from arena.learn.critic import Critic, CriticInput
 from arena.learn.gradient_learner import GradientLearner
 from arena.learn.learner import Evaluation, Learner, LearnerContext
 from arena.learn.losses import Losses, ppo_losses
+from arena.learn.novelty import Novelty
 from arena.learn.optimiser import Adam
 from arena.learn.returns import advantages, standardised, teammates_advantages
-from arena.learn.rollout import Batch, RolloutPlace
+from arena.learn.rollout import VECTOR_INPUT, Batch, RolloutPlace
 from arena.learn.settings import LearnerSettings, Schedule, scheduled
 from arena.learn.statistics import pool_statistics
 from arena.learn.traced_network import TracedNetwork
@@ -58,6 +59,8 @@ class PPOSettings(LearnerSettings):
     """Updates between refreshes of that copy."""
     team_spirit: Schedule = 0.0
     """The weight of each teammate's advantage in a seat's own."""
+    novelty: Schedule = 0.0
+    """The weight of a bonus for rare decisions."""
 
 
 class PPO(GradientLearner):
@@ -75,6 +78,7 @@ class PPO(GradientLearner):
     settings_after_imitation: ClassVar[Mapping[str, Any]] = {
         "learning_rate": [3e-4, 5e-5],
         "entropy": 0.001,
+        "novelty": 0.0,
     }
 
     def __init__(self, context: LearnerContext) -> None:
@@ -93,6 +97,8 @@ class PPO(GradientLearner):
         self._magnet_modules = self._magnet.modules().requires_grad_(False) if self._magnet else None
         # With it, the critic's outputs count standard deviations from the returns' running mean.
         self._return_scale = Normaliser(1) if settings.scale_returns else None
+        self._novelty = Novelty(self.input_specs[VECTOR_INPUT].shape[0]) if settings.novelty else None
+        self._endings = torch.zeros((), device=self.device)
         self._entropy_bonus = torch.zeros((), device=self.device)
         self._by_kernels = policy.network.on_kernels and self.learns_by_kernels(
             policy, settings, context.critic
@@ -105,6 +111,9 @@ class PPO(GradientLearner):
             self._magnet.take_tensors(self.policy.tensors())
         learning_rate = self.scheduled(settings.learning_rate)
         self._entropy_bonus.fill_(self.scheduled(settings.entropy))
+        if self._novelty:
+            bonuses = self._novelty.bonuses(self.rollout, self._endings, self._context.communicator)
+            self.rollout.rewards += self.scheduled(settings.novelty) * bonuses
 
         self.estimate_advantages(settings.gae_lambda)
         if team_spirit := self.scheduled(settings.team_spirit):
@@ -189,6 +198,8 @@ class PPO(GradientLearner):
             # A rectified critic extrapolates: where every step costs, it takes what is new to be worse than
             # what is known, and the policy learns to keep still.
             table["settings"]["critic_activation"] = "tanh"
+        if spec.pace and encoder == "flat" and len(spec.seats) == 1:
+            table["settings"]["novelty"] = [1.0, 0.0]
         if encoder == "conv":
             table["network"] = {"layer_norm": True}
         if spec.pace and encoder == "conv":
@@ -206,7 +217,8 @@ class PPO(GradientLearner):
 
     @property
     def stack_key(self) -> Hashable | None:
-        return None if self._critic or self._return_scale or self.settings.team_spirit else super().stack_key
+        own_ways = self._critic or self._return_scale or self._novelty or self.settings.team_spirit
+        return None if own_ways else super().stack_key
 
     def take_seats(self, spec: GameSpec, rows: int) -> None:
         if self._critic:
@@ -214,8 +226,14 @@ class PPO(GradientLearner):
         super().take_seats(spec, rows)
         self._team_of_seat, self._rows = torch.tensor(spec.teams, device=self.device), torch.arange(rows)
 
+    def before_rollout(self) -> None:
+        super().before_rollout()
+        self._endings.zero_()
+
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:
         self._rows = rows
+        if self._novelty:
+            self._endings += (sim.done & sim.over[:, None]).take(rows).sum().to(self.device)
         super().after_tick(sim, rows)
 
     def normalisers(self) -> list[Normaliser]:

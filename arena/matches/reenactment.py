@@ -38,7 +38,8 @@ class Reenactment:
 
     def step(self) -> None:
         self.sim.step()
-        self._alike &= np.allclose(self.sim.rewards[0], self._footage.rewards[self._tick], 1e-3, 1e-4)
+        if not self.sim.spec.paid_by_outcome:  # the outcome is compared at the end
+            self._alike &= np.allclose(self.sim.rewards[0], self._footage.rewards[self._tick], 1e-3, 1e-4)
         self._tick += 1
 
     def was_alike(self) -> bool:

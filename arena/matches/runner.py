@@ -84,11 +84,11 @@ class Runner:
     def roll_out(self, ticks: int, deadline: float = math.inf) -> Results:
         """Play on, starting a new match on a new seed wherever one ends. Returns those that ended.
 
-        In an outside env, or beside a slow player, nobody moves on the ticks left at the `deadline`.
+        On the CPU, nobody moves on the ticks left at the `deadline`.
         """
         self.gather_players(keep_layout=not on_host(self.sim.device))
-        slow = self.sim.spec.pace or any(player.is_slow for player, _ in self._assignment.parts)
-        self._ticks, self._deadline = ticks, deadline if slow else math.inf
+        timed = on_host(self.sim.device) or any(player.is_slow for player, _ in self._assignment.parts)
+        self._ticks, self._deadline = ticks, deadline if timed else math.inf
         if not self._can_be_recorded():
             return self._ended(self._play_on())
         return self._ended(self.graph((ticks, self._assignment.layout)))

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from arena.errors import OutOfTime
 from arena.matches.assignment import Roster
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
@@ -21,10 +22,6 @@ from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
 SHARES_OF_DRAWING = 12  # each such share of the time that goes on drawing halves the frames that follow
-
-
-class OutOfTime(Exception):
-    """A series met its deadline. None of it counts, since that would favour short matches."""
 
 
 class Observer(Protocol):
@@ -59,6 +56,7 @@ def play_series(
             raise OutOfTime
         filmed = {index: match for match, index in enumerate(batch.tolist()) if index in watch}
         sim = make_simulator(spec, len(batch), device, list(filmed.values()))
+        sim.deadline = deadline
         runner = Runner(
             sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]), generator
         )
@@ -71,8 +69,7 @@ def play_series(
                     recorded(index, recordings.pop(index))
                 if sim.over.all():
                     break
-                if time.monotonic() >= deadline:
-                    raise OutOfTime
+                sim.keep_to_deadline()
                 moving = sim.acting.clone() if hash_actions else None
                 if tick < opening:
                     _move_at_random(sim)

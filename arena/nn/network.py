@@ -14,7 +14,7 @@ from arena.nn.normaliser import Normaliser
 from arena.nn.patterns import Patterns
 from arena.nn.preprocessing import Inputs, Preprocessor, TensorSpec
 from arena.sim.spaces import Space
-from arena.sim.user_code import import_named
+from arena.user_code.loading import import_named
 
 if TYPE_CHECKING:
     from arena.accel.kernels.mlp import KernelMLP

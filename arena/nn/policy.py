@@ -27,12 +27,13 @@ from arena.nn.tensor_file import read_tensors, write_tensors
 from arena.schema import Table
 from arena.sim.actions import Actions
 from arena.sim.catalogue import split_id
+from arena.sim.masks import MaskSource
 from arena.sim.simulator import NO_SEAT
 from arena.sim.spaces import Space, leaves
 from arena.sim.spec import GameSpec
-from arena.sim.user_code import import_named
+from arena.user_code.loading import import_named
 
-POLICY_FORMAT = 4
+POLICY_FORMAT = 5
 FROZEN_EPSILON = 0.01  # so that two greedy policies do not play the same match for ever
 SPREAD = "log_spread"
 MOST_SIMULATIONS = 100_000  # a move
@@ -57,6 +58,8 @@ class PolicyCard(Table):
     view: str
     observation: StoredSpace
     actions: StoredSpace
+    mask_source: MaskSource | None = None
+    """Where its env gives the legal actions, if not in the observation."""
     algorithm: str = ""
     """For people to read. How it plays follows from `outputs`."""
     outputs: Outputs = "policy"
@@ -93,6 +96,7 @@ class PolicyCard(Table):
             view=view,
             observation=store(spec.views(role)[view]),
             actions=store(spec.actions(role).space),
+            mask_source=spec.mask_source,
             network=network,
             **learned,
         )
@@ -217,6 +221,11 @@ class Policy:
     def take_tensors(self, tensors: dict[str, Tensor]) -> None:
         for name, tensor in self.tensors().items():
             tensor.copy_(tensors[name])
+
+    def frozen(self) -> PolicyFile:
+        """A copy, as its file would hold it."""
+        tensors = {name: tensor.to("cpu", copy=True) for name, tensor in self.tensors().items()}
+        return PolicyFile(Path(), self.card.model_dump(mode="json"), tensors)
 
     def save(self, path: Path) -> None:
         write_tensors(path, "policy", POLICY_FORMAT, self.card.model_dump(mode="json"), self.tensors())

@@ -1,7 +1,6 @@
 """A user's function, class or model as a player: observation in, action out, as the game's env has them."""
 
 import inspect
-import traceback
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -12,17 +11,22 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arena.errors import InputError
+from arena.errors import InputError, Terminated
 from arena.nn.policy import WrongRole
 from arena.players.player import Player
 from arena.players.purity import keeps_no_state
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
-from arena.sim.user_code import import_copy, import_named
+from arena.user_code.loading import import_copy, import_named, users_frames
+from arena.user_code.scope import scope_of
+from arena.user_code.time_limit import Overdue, call_within
+
+USUAL_MOVE_SECONDS = 10.0
+START_UP_SECONDS = 5.0  # on top of its first move's time, in which it may load or compile
 
 
-def users_player(spec: GameSpec, role: str, reference: str, name: str) -> Player:
-    found = import_named(reference)
+def users_player(spec: GameSpec, role: str, reference: str, name: str, move_seconds: float | None) -> Player:
+    found, seconds = import_named(reference, own_state=True), move_seconds or USUAL_MOVE_SECONDS
     if not (callable(found) or callable(getattr(found, "act", None))):
         raise InputError(
             f"{name} is a {type(found).__name__}, not a function or something with an `act` method. "
@@ -31,10 +35,10 @@ def users_player(spec: GameSpec, role: str, reference: str, name: str) -> Player
     if isinstance(found, type) and not hasattr(found, "act"):
         raise InputError(f"the class {name} needs a method act(self, observation).")
     if _setting(found, "batched"):
-        return BatchedPlayer(spec, role, name, found)
+        return BatchedPlayer(spec, role, name, found, seconds)
     if isinstance(found, type):
-        return ClassPlayer(spec, role, name, found)
-    return FunctionPlayer(spec, role, name, found, partial(import_copy, reference, found))
+        return ClassPlayer(spec, role, name, found, seconds)
+    return FunctionPlayer(spec, role, name, found, seconds, partial(import_copy, reference, found))
 
 
 def _setting(found: Any, name: str) -> Any:
@@ -42,8 +46,14 @@ def _setting(found: Any, name: str) -> Any:
     return getattr(found, name, getattr(getattr(found, "__self__", None), name, None))
 
 
+def _place(error: BaseException) -> str:
+    """The innermost line that is not Arena's."""
+    theirs = users_frames(error)
+    return f" at {theirs[-1].filename}, line {theirs[-1].lineno}" if theirs else ""
+
+
 class UsersPlayer(Player):
-    def __init__(self, spec: GameSpec, role: str, name: str, found: Any) -> None:
+    def __init__(self, spec: GameSpec, role: str, name: str, found: Any, seconds: float) -> None:
         super().__init__()
         if (its_role := _setting(found, "role")) not in (None, role, spec.parent_role(role)):
             raise WrongRole(f"{name} plays the role '{its_role}', but its seat here is for '{role}'.")
@@ -52,7 +62,7 @@ class UsersPlayer(Player):
             spec.view(role, view if isinstance(view, str) else None),
             spec.actions(role),
         )
-        self._name, self._found = name, found
+        self._name, self._found, self._seconds, self._has_moved = name, found, seconds, False
         method = getattr(found, "act", found)
         self._takes_info = inspect.isroutine(method) and "info" in inspect.signature(method).parameters
 
@@ -71,17 +81,25 @@ class UsersPlayer(Player):
 
     def _call(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
         try:
-            return function(*arguments, **named)
-        except Exception as error:
-            place = traceback.extract_tb(error.__traceback__)[-1]
+            if self._has_moved:
+                return call_within(self._seconds, function, *arguments, **named)
+            with scope_of(getattr(function, "act", function)):
+                return call_within(self._seconds + START_UP_SECONDS, function, *arguments, **named)
+        except Overdue as error:
             raise InputError(
-                f"{self._name} raised {error!r} at {place.filename}, line {place.lineno}."
-            ) from error
+                f"{self._name} took more than {self._seconds:g} s over a move{_place(error)}. "
+                "If it needs longer, raise --move-time, or run.move_time in a league."
+            ) from None
+        except Terminated:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{self._name} raised {error!r}{_place(error)}.") from error
 
     def _ask(self, player: Any, observation: Any, info: Any, count: int = 1) -> NDArray[Any]:
         answer = self._call(
             getattr(player, "act", player), observation, **{"info": info} if self._takes_info else {}
         )
+        self._has_moved = True
         numbers = self._actions.encode_batch(
             answer.cpu().detach() if isinstance(answer, Tensor) else answer, count
         )
@@ -94,8 +112,8 @@ class UsersPlayer(Player):
 class BatchedPlayer(UsersPlayer):
     """It is called once a tick, for all its seats. They come in no fixed order, so it can keep no state."""
 
-    def __init__(self, spec: GameSpec, role: str, name: str, found: Any) -> None:
-        super().__init__(spec, role, name, found)
+    def __init__(self, spec: GameSpec, role: str, name: str, found: Any, seconds: float) -> None:
+        super().__init__(spec, role, name, found, seconds)
         self._model = self._call(found) if isinstance(found, type) else found
 
     def _choose(self, sim: Simulator, rows: Tensor) -> NDArray[Any]:
@@ -106,8 +124,8 @@ class BatchedPlayer(UsersPlayer):
 class SeatBySeat(UsersPlayer):
     """Each seat is given a player on its first move, and keeps it until its match ends."""
 
-    def __init__(self, spec: GameSpec, role: str, name: str, found: Any) -> None:
-        super().__init__(spec, role, name, found)
+    def __init__(self, spec: GameSpec, role: str, name: str, found: Any, seconds: float) -> None:
+        super().__init__(spec, role, name, found, seconds)
         self._seated: dict[int, Any] = {}
 
     def _choose(self, sim: Simulator, rows: Tensor) -> NDArray[Any]:
@@ -115,6 +133,7 @@ class SeatBySeat(UsersPlayer):
         for row, (observation, info) in zip(
             rows.tolist(), sim.as_the_env_shows(self._view, rows), strict=True
         ):
+            sim.keep_to_deadline()
             if row not in self._seated:
                 self._seated[row] = self._begin_match()
             chosen.append(self._ask(self._seated[row], observation, info))
@@ -145,14 +164,17 @@ class ClassPlayer(SeatBySeat):
 class FunctionPlayer(SeatBySeat):
     """A function or an object. If it may keep state, it is copied for each seat that it holds at once."""
 
-    def __init__(self, spec: GameSpec, role: str, name: str, found: Any, copy: Callable[[], Any]) -> None:
-        super().__init__(spec, role, name, found)
+    def __init__(
+        self, spec: GameSpec, role: str, name: str, found: Any, seconds: float, copy: Callable[[], Any]
+    ) -> None:
+        super().__init__(spec, role, name, found, seconds)
         self._stateless, self._copy, self._idle = keeps_no_state(found), copy, [found]
         self.most_matches = Player.most_matches if self._stateless else 1
 
     def _begin_match(self) -> Any:
         if self._stateless:
             return self._found
+        self._has_moved &= bool(self._idle)  # a new copy has its own start-up
         player = self._idle.pop() if self._idle else self._copy()
         if reset := _setting(player, "reset"):
             self._call(reset)

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path, PurePath
 
 from arena.errors import InputError
-from arena.sim.user_code import FROM_PYTHON
+from arena.user_code.references import FROM_PYTHON
 
 BOT, PROGRAM, SEARCH, PRETRAINED = "bot:", "cmd:", "search:", "pretrained:"
 ONNX = ".onnx"

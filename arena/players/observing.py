@@ -13,7 +13,8 @@ from arena.errors import InputError
 from arena.nn.network import SEAT, PolicyOutput, State
 from arena.nn.policy import Policy
 from arena.sim.actions import Actions
-from arena.sim.spaces import find_mask, one_of, without_mask
+from arena.sim.masks import LEGAL_MOVES, given_mask, require_mask
+from arena.sim.spaces import one_of, without_mask
 
 
 class Considered(NamedTuple):
@@ -61,8 +62,9 @@ class ObservingPolicy:
     @torch.no_grad()
     def _consider(self, observation: Any, info: Any, agent: Any, to_move: bool) -> Considered:
         network, card = self.policy.network, self.policy.card
-        seen, mask = without_mask(observation), find_mask(observation, info)
+        seen = without_mask(observation)
         count = self._batch_size(seen)
+        mask = self._mask(observation, info, count, needed=to_move or card.outputs == "action_values")
         # A network that flattens takes floats, whatever type its space has.
         leaves = [
             leaf._replace(
@@ -94,6 +96,26 @@ class ObservingPolicy:
             [part[None] if count is None else part for part in parts], {**state, SEAT: places}
         )
         return Considered(output, torch.from_numpy(legal), count is not None)
+
+    def _mask(self, observation: Any, info: Any, count: int | None, needed: bool) -> Any:
+        """A batch's info is a list of infos, or a dict with a first axis on each value."""
+        try:
+            mask = given_mask(observation, None if isinstance(info, list) else info)
+            if mask is None and count is None:
+                mask = self._actions.find_mask(observation, info)
+            elif mask is None and count is not None and info:
+                infos = (
+                    info
+                    if isinstance(info, list)
+                    else [{key: info[key][row] for key in LEGAL_MOVES if key in info} for row in range(count)]
+                )
+                found = [self._actions.find_mask(None, each) for each in infos]
+                if any(each is not None for each in found):
+                    mask = np.stack(list(map(self._actions.read_mask, found)))
+            require_mask(self.policy.card.mask_source if needed else None, mask, info)
+        except ValueError as fault:
+            raise InputError(str(fault)) from None
+        return mask
 
     def _batch_size(self, seen: Any) -> int | None:
         leaf = self.policy.network.preprocessor.leaves[0]

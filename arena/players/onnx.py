@@ -11,8 +11,9 @@ from arena.errors import InputError, summary
 from arena.nn.distributions import sample
 from arena.nn.policy import PolicyCard
 from arena.players.player import Player
+from arena.sim.masks import MASK
 from arena.sim.simulator import Simulator
-from arena.sim.spaces import MASK, leaves, nested
+from arena.sim.spaces import leaves, nested
 from arena.sim.spec import GameSpec
 
 CARD_KEY = "arena"

@@ -9,6 +9,8 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO, cast
 
+from arena.orphans import OrphanGuard
+
 MAX_LINE = 1024
 KEPT_STDERR = 300
 
@@ -24,6 +26,7 @@ class Conversation:
         self._process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
         )
+        self._guard = OrphanGuard(self._process.pid)
         self._prompts: SimpleQueue[bytes | None] = SimpleQueue()
         self._answers: SimpleQueue[bytes] = SimpleQueue()
         self._stderr_tail = b""
@@ -50,6 +53,7 @@ class Conversation:
             # The leader has not been waited for, so its number cannot have passed to another process.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
+        self._guard.close()
         self._process.wait()
         self._prompts.put(None)
 

@@ -11,17 +11,18 @@ from arena.players.process import Conversation, NoAnswer
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
+USUAL_MOVE_SECONDS = 1.0
 START_UP_SECONDS = 2.0  # on top of the first move's time
 
 
 class Program(Player):
     most_matches = 1  # so that a program that thinks between turns cannot eat into another's time
 
-    def __init__(self, spec: GameSpec, command: str, move_seconds: float) -> None:
+    def __init__(self, spec: GameSpec, command: str, move_seconds: float | None) -> None:
         super().__init__()
         if spec.protocol is None:
             raise InputError(f"{spec.id} has no text protocol, so programs cannot play it.")
-        self._protocol, self._move_seconds = spec.protocol, move_seconds
+        self._protocol, self._move_seconds = spec.protocol, move_seconds or USUAL_MOVE_SECONDS
         self._command = _split(command)
         self._running: dict[int, Conversation] = {}
 

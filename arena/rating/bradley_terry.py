@@ -96,6 +96,8 @@ class _Model:
         chance, by_cluster = self._chances(self.strength), self.residuals_by_cluster @ self._design
         # The added results scatter too, so a few real ones that happen to agree do not look certain.
         added = self._added / self._dispersion * max(self._dispersion, 1) ** 2 * (0.5 - chance * (1 - chance))
+        # The residuals of one or two clusters cancel, so there the model's own variance stands in.
+        added += self._played * chance * (1 - chance) * min(2 / max(by_cluster.shape[0], 1), 1) ** 2
         scatter = (by_cluster.T @ by_cluster).toarray() + self._curvature(added)
         inverse = np.linalg.inv(self._curvature(self._played * chance * (1 - chance)))
         return np.asarray(inverse @ scatter @ inverse)

@@ -18,7 +18,7 @@ from arena.matches.results import Results
 from arena.runs.ledger import Facts, Ledger, Member, duplicates, matches_played, rivalries
 from arena.sim.spec import GameSpec
 
-RUN_FORMAT = 4
+RUN_FORMAT = 5
 
 _SCHEMA = f"""
 BEGIN;
@@ -64,16 +64,20 @@ class Database:
     def upgrade(self, facts: Facts) -> None:
         """A run of format 3 gains an id, and its game's behaviour."""
         with self._open() as connection:
-            if _format(connection) < RUN_FORMAT:
+            if _format(connection) < 4:
                 completed = replace(_facts(connection), id=facts.id, behaviour=facts.behaviour)
                 connection.execute("UPDATE facts SET json = ?", [json.dumps(asdict(completed))])
-                connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
+            connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
 
     def metric_names(self) -> list[str]:
         """Of the game's own metrics, as its rated matches have them."""
         with self._open() as connection:
             first = connection.execute("SELECT metrics FROM seats LIMIT 1").fetchone()
         return list(json.loads(first[0])) if first else []
+
+    def format(self) -> int:
+        with self._open() as connection:
+            return _format(connection)
 
     def facts(self) -> Facts:
         with self._open() as connection:

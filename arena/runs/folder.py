@@ -9,12 +9,12 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from arena.errors import InputError
-from arena.files import file_name
+from arena.files import InUse, file_name
 from arena.matches.replay import SUFFIX, Replay, read_header, replay_name
 from arena.runs.database import Database
 
 LOCK = ".lock"
-CHECKPOINT_FORMAT = 4
+CHECKPOINT_FORMAT = 5
 
 
 class Run:
@@ -87,7 +87,8 @@ class Run:
     def add_replay(self, round_number: int, replay: Replay) -> None:
         path = self.replays / replay_name(round_number, [player.name for player in replay.header.players])
         if not path.exists() or _is_own(path, replay.header.run):
-            replay.save(path)
+            with suppress(InUse):  # a film is not worth a run
+                replay.save(path)
 
     def replays_by_round(self) -> dict[int, list[Path]]:
         """Those that the run recorded itself. Its folder may hold others, which are the user's."""
@@ -106,8 +107,9 @@ class Run:
         sizes = {path: path.stat().st_size for path in own_paths}
         excess = sum(sizes.values()) - megabytes * 1e6
         for path in (path for path in sizes if excess > 0):
-            excess -= sizes[path]
-            path.unlink()
+            with suppress(PermissionError):  # on Windows, a viewer has it open. The next round tries again
+                path.unlink()
+                excess -= sizes[path]
 
     def keep_rounds(self, rounds: int) -> None:
         """Drop what it wrote after the last checkpoint: resuming plays that again."""

@@ -53,7 +53,7 @@ def shown_rows(players: Sequence[Standing], champions: Mapping[str, str]) -> lis
     return [
         {
             "player": label,
-            "Elo": round(player.elo),
+            "Elo": round(player.elo) if player.matches else "",
             "95% interval": f"{round(player.low)} to {round(player.high)}"
             if player.matches
             else "not rated yet",

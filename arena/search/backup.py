@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from arena.search.tree import (
+    ABANDONED,
     CHANCE,
     NEW,
     NO_NODE,
@@ -169,15 +170,15 @@ def back_up(index: int, arrays: Any) -> None:
     tree, nodes, room = trees[index], all_nodes[index], len(ends) // len(trees)
     first = index * room
     for leaf in range(first, first + room):
-        number, repeated = ends[leaf], False
+        number, dropped = ends[leaf], slots[leaf, 0] == ABANDONED
         if number == NO_NODE:
             break
         for earlier in range(first, leaf):
-            repeated |= ends[earlier] == number and nodes[number].state != PROVEN
-        if nodes[number].state == NEW:
+            dropped |= ends[earlier] == number and nodes[number].state != PROVEN
+        if nodes[number].state == NEW and not dropped:
             expand(tree, nodes[number], slots[leaf], logits, values)
-        release(nodes, number, not repeated)
-        if not repeated:
+        release(nodes, number, not dropped)
+        if not dropped:
             carry_up(tree, nodes, lookups[index], number)
             tree.simulations += number != ROOT
     if needs_no_more(tree, nodes[ROOT]):

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from arena.game import Match
 from arena.search.selection import by_sequential_halving, by_upper_bound
 from arena.search.tree import (
@@ -28,24 +30,21 @@ from arena.search.tree import (
     mix,
 )
 from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.driver import Body, with_tables
+from arena.sim.driver import Body, mean_outcome, placing, with_tables
 
 MOST_DEPTH = 128  # in decisions. It keeps a search's time in proportion to its simulations
 MOST_TICKS = 1000  # of a rollout, and of a wait in which nobody acts
 FEWEST_OUTCOMES = 16
+TIE_BREAK = 1e-3
+PLAYED_OUT = -1
 SIMULATIONS_A_LEAF = 48  # a round sends one more leaf to the guide for each of these that the tree has had
 
 
-def placing(tree: Tree, match: Match, seat: int) -> float:
-    """From −1 to 1: the share of rivals that the seat's team is above, less the share that it is below."""
-    lead, pairs = 0, 0
-    for mate in range(len(tree.team)):
-        for rival in range(len(tree.team)):
-            if tree.team[mate] == tree.team[seat] and tree.team[rival] != tree.team[seat]:
-                lead += 1 if match.outcome[mate] > match.outcome[rival] else 0
-                lead -= 1 if match.outcome[mate] < match.outcome[rival] else 0
-                pairs += 1
-    return lead / max(pairs, 1)
+def earned(tree: Tree, match: Match, seat: int) -> Any:
+    """The seat's reward for the tick just played."""
+    if tree.outcome_first:
+        return TIE_BREAK * match.reward[seat] + (mean_outcome(match) if match.over else 0.0)
+    return np.float64(match.reward[seat])
 
 
 def fresh_seed(tree: Tree, number: int, sample: int) -> Any:
@@ -86,7 +85,7 @@ def describe_leaf(tree: Tree, node: Node, match: Match, has_winners: bool) -> No
     node.state = PROVEN if match.over else NEW
     for seat in range(len(match.acting)):
         if match.over or match.done[seat]:
-            place = placing(tree, match, seat) if has_winners else 0.0
+            place = placing(match, tree.team, seat) if has_winners else 0.0
             node.value[seat] = place if tree.by_outcome else 0
             node.winner = tree.team[seat] if match.over and place == 1 else node.winner
         node.mover = seat if match.acting[seat] and movers(match) == 1 else node.mover
@@ -143,7 +142,7 @@ def descend(spec: CompiledSpec) -> Body:
             for _ in range(MOST_TICKS):
                 step(leaf, game)
                 for seat in range(len(match.acting)):
-                    tree.carried[seat] += 0 if tree.by_outcome else match.reward[seat]
+                    tree.carried[seat] += 0 if tree.by_outcome else earned(tree, match, seat)
                 if match.over or movers(match):
                     break
             if match.draws or node.state == CHANCE or (hidden and parent == ROOT):
@@ -188,19 +187,27 @@ def descend(spec: CompiledSpec) -> Body:
 
 @lru_cache(16)
 def roll_out(spec: CompiledSpec, bot: str) -> Body:
-    """The bot plays a leaf's match on in every seat, and the result is each asked seat's estimate."""
+    """The bot plays a leaf's match on in every seat, and the result is each asked seat's estimate.
+
+    So that a clock can be read meanwhile, the leaves together play at most `allowance[0]` ticks in a call.
+    `played` has each one's ticks so far, until it is PLAYED_OUT.
+    """
     step, consult = spec.step, spec.consult[bot]
 
     def body(index: int, arrays: Any) -> None:
-        leaves, tables, trees, slots, values, movers, actions = arrays
+        leaves, tables, trees, slots, values, played, allowance, movers, actions = arrays
         match, tree, seats = leaves[index], trees[index // (len(leaves) // len(trees))], slots.shape[1]
-        wanted, weight = False, 1.0
+        wanted = False
         for seat in range(seats):
-            if slots[index, seat] >= 0:
-                wanted, values[slots[index, seat]] = True, 0
-        for _ in range(MOST_TICKS):
-            if match.over or not wanted:
-                break
+            wanted |= slots[index, seat] >= 0
+        if not wanted or played[index] == PLAYED_OUT:
+            played[index] = PLAYED_OUT
+            return
+        weight = np.float64(tree.discount) ** played[index]
+        while not match.over and played[index] < MOST_TICKS:
+            if allowance[0] == 0:
+                return
+            allowance[0], played[index] = allowance[0] - 1, played[index] + 1
             for seat in range(seats):
                 movers[index, seat] = seat if match.acting[seat] else NOT_ASKED
             consult(index, (leaves, tables, movers, actions))
@@ -209,10 +216,11 @@ def roll_out(spec: CompiledSpec, bot: str) -> Body:
             step(index, (leaves, tables))
             for seat in range(seats):
                 if slots[index, seat] >= 0:
-                    values[slots[index, seat]] += weight * match.reward[seat]
+                    values[slots[index, seat]] += weight * earned(tree, match, seat)
             weight *= tree.discount
+        played[index] = PLAYED_OUT
         for seat in range(seats):
             if slots[index, seat] >= 0 and tree.by_outcome:
-                values[slots[index, seat]] = weight * placing(tree, match, seat)
+                values[slots[index, seat]] = weight * placing(match, tree.team, seat)
 
     return body

@@ -18,6 +18,7 @@ from arena.sim.backends import Cpu
 from arena.sim.compiled_spec import CompiledSpec
 
 USUAL_BYTES, MOST_BYTES = 2**27, 2**31  # of all the trees that grow together, and of one
+SMALL_GAME = 2**13  # bytes of a record and a node
 MOST_LEAVES = 48  # of one tree, in a round
 FIRST_LEAVES_WHEN_TIMED = 16  # with fewer, most of the time would go on Python
 
@@ -35,14 +36,17 @@ class Leaves(NamedTuple):
     """(slots,)"""
 
 
+Estimate = Callable[[int, float], None]
+"""Answers for the first so many slots. At the deadline, on `time.perf_counter`, it may abandon leaves."""
+
+
 class Guide(Protocol):
     """Estimates positions for a search."""
 
     def settings(self, spec: CompiledSpec) -> dict[str, Any]:
         """The fields of a tree that say what its estimates mean."""
 
-    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Callable[[int], None]:
-        """A call that answers for the first so many slots."""
+    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Estimate: ...
 
 
 class Forest:
@@ -80,18 +84,20 @@ class Forest:
         self._roots[:used], self.trees[:] = records, self._blank
         trees = self.trees[:used]
         trees["seat"], trees["seed"], trees["budget"] = seats, seeds, self._budget.simulations
-        rounds = 0
+        rounds, seconds = 0, self._budget.seconds
         while True:
             count[0] = 0
             self._descend()
             if count[0]:
-                self._estimate(int(count[0]))
+                self._estimate(int(count[0]), began + seconds)
             count[0] = 0
             self._back_up()
             rounds += 1
-            after_another = (time.perf_counter() - began) * (rounds + 2) / rounds
-            if not count[0] or (rounds > 1 and after_another > self._budget.seconds):
+            spent = time.perf_counter() - began
+            if not count[0] or spent * (rounds + min(rounds, 2)) / rounds > seconds:
                 break
+            if rounds == 1 and self._budget.is_timed:  # the root has shown what a leaf costs
+                trees["first_width"] = min(seconds / spent / 2, FIRST_LEAVES_WHEN_TIMED)
         self._decide()
         return trees
 
@@ -130,6 +136,11 @@ def most_trees(spec: CompiledSpec, budget: Budget) -> int:
             f"Give it at most {MOST_BYTES // (2 * a_node) // 1000 * 900:,} simulations."
         )
     return 1 if budget.is_timed else max(USUAL_BYTES // size, 1)
+
+
+def simulation_cost(spec: CompiledSpec) -> float:
+    """As a multiple of a small game's. Each copies the record, and goes through the actions of some nodes."""
+    return max((spec.dtype.itemsize + node_dtype(len(spec.seats), spec.most_flags).itemsize) / SMALL_GAME, 1)
 
 
 def _leaves_a_round(budget: Budget) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """What estimates a search's leaves: a policy's network, or a bot's rollouts."""
 
-from collections.abc import Callable
+import math
+import time
 from contextlib import closing
 from functools import lru_cache
 from typing import Any
@@ -13,8 +14,10 @@ from arena.errors import InputError
 from arena.nn.distributions import best_action_values
 from arena.nn.network import SEAT
 from arena.nn.policy import Policy, PolicyCard
-from arena.search.descent import roll_out
-from arena.search.forest import Leaves
+from arena.search.descent import MOST_TICKS, PLAYED_OUT, roll_out
+from arena.search.forest import Estimate, Leaves
+from arena.search.tree import ABANDONED
+from arena.sim.binding import mentions
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
@@ -73,7 +76,7 @@ class PolicyGuide:
             "exploration": POLICY_EXPLORATION,
         }
 
-    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Callable[[int], None]:
+    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Estimate:
         card, network, slots = self.policy.card, self.policy.network, leaves.slots
         space = spec.rules.views[card.view].space
         seen = np.zeros((slots.size, *space.shape), space.dtype)
@@ -83,7 +86,7 @@ class PolicyGuide:
         places, forward = np.broadcast_to(spec.places, slots.shape), network.forward_function()
         value_scale = network.value_scale
 
-        def estimate(count: int) -> None:
+        def estimate(count: int, deadline: float) -> None:
             seen[:count] = 0
             observe()
             state = {SEAT: torch.from_numpy(places[slots >= 0])} if card.network.seats else {}
@@ -108,15 +111,34 @@ class RolloutGuide:
         return {
             "guided": True,
             "by_outcome": spec.has_winners,
+            "outcome_first": spec.cooperative
+            and spec.payoff == "outcome"
+            and mentions(spec.rules.step, "outcome"),
             "discount": ROLLOUT_DISCOUNT,
             "exploration": ROLLOUT_EXPLORATION,
         }
 
-    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Callable[[int], None]:
+    def attach(self, spec: CompiledSpec, leaves: Leaves) -> Estimate:
+        played, allowance = np.zeros(len(leaves.slots), np.int32), np.zeros(1, np.int64)
         scratch = np.zeros_like(leaves.slots), np.zeros((len(spec.seats), 1), np.int32)
-        arrays = leaves.matches, spec.tables, leaves.trees, leaves.slots, leaves.values, *scratch
-        play = spec.backend("cpu").launcher(roll_out(spec, self._bot), *arrays)
-        return lambda count: play()
+        arrays = leaves.matches, spec.tables, leaves.trees, leaves.slots, leaves.values, played, allowance
+        play = spec.backend("cpu").launcher(roll_out(spec, self._bot), *arrays, *scratch)
+
+        def estimate(count: int, deadline: float) -> None:
+            leaves.values[:count] = played[:] = 0
+            ticks = 1 if math.isfinite(deadline) else MOST_TICKS * len(played)
+            while True:
+                allowance[0], began = ticks, time.perf_counter()
+                play()
+                if played.max() == PLAYED_OUT:
+                    return
+                if (now := time.perf_counter()) >= deadline:
+                    leaves.slots[played != PLAYED_OUT] = ABANDONED
+                    return
+                # Ticks differ in cost, so the next call aims at only a part of the time that is left.
+                ticks = int(ticks * min((deadline - now) / (now - began + 1e-9) / 4, 8)) + 1
+
+        return estimate
 
 
 def values_are_tied(spec: GameSpec, by_outcome: bool) -> bool:

@@ -13,7 +13,7 @@ from arena.nn.policy import Policy
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Player
 from arena.search.budget import Budget
-from arena.search.forest import Forest, Guide, most_trees
+from arena.search.forest import Forest, Guide, most_trees, simulation_cost
 from arena.search.guides import PolicyGuide, require_searchable
 from arena.search.opinion import opinion_of
 from arena.sim.compiled import CompiledSimulator
@@ -32,6 +32,8 @@ class Findings(NamedTuple):
     """(rows, actions): the guide's, as the search has improved it."""
     values: NDArray[np.float32]
     simulations: NDArray[np.int32]
+    unfinished: NDArray[np.bool_]
+    """It ran out of time."""
 
 
 class Searcher:
@@ -52,6 +54,7 @@ class Searcher:
             np.zeros((len(rows), sim.spec.most_flags), np.float32),
             np.zeros(len(rows), np.float32),
             np.zeros(len(rows), np.int32),
+            np.zeros(len(rows), np.bool_),
         )
         for first, forest, trees in self._grow(sim, matches[firsts], seats[firsts]):
             (places,) = ((first <= tree_of) & (tree_of < first + len(trees))).nonzero()
@@ -59,6 +62,7 @@ class Searcher:
             for column, field in zip(found, ("action", "policy", "value"), strict=False):
                 column[places] = trees[field][numbers, seats[places]]
             found.simulations[places] = trees["simulations"][numbers]
+            found.unfinished[places] = (trees["simulations"] < trees["budget"])[numbers]
             for place, number in zip(places, numbers, strict=True) if sim.filmed else ():
                 if sim.on_film[matches[place]]:
                     opinion = opinion_of(sim.spec, trees[number], forest.nodes[number], seats[place])
@@ -77,6 +81,7 @@ class Searcher:
             torch.randint(2**62, matches.shape, generator=generator, device=generator.device).cpu().numpy()
         )
         for first in range(0, len(matches), forest.capacity):
+            sim.keep_to_deadline()
             batch = slice(first, first + forest.capacity)
             with torch.no_grad(), threads(1 if self._budget.is_timed else torch.get_num_threads()):
                 trees = forest.search(sim.words(matches[batch]), seats[batch], seeds[batch])
@@ -91,19 +96,29 @@ class Searcher:
 
 
 class SearchPlayer(Player):
-    def __init__(self, spec: GameSpec, guide: Guide, budget: Budget, generator: torch.Generator) -> None:
+    def __init__(
+        self,
+        spec: GameSpec,
+        guide: Guide,
+        budget: Budget,
+        generator: torch.Generator,
+        bot: Player | None = None,
+    ) -> None:
+        """The `bot` that guides it moves wherever there was no time to try each action once."""
         super().__init__()
-        most_trees(require_searchable(spec), budget)  # which refuses a tree that is too large
-        a_tick = (
-            SECONDS_A_TICK / budget.seconds if budget.is_timed else SIMULATIONS_A_TICK / budget.simulations
-        )
+        most_trees(spec := require_searchable(spec), budget)  # which refuses a tree that is too large
+        simulations = budget.simulations * simulation_cost(spec)
+        a_tick = SECONDS_A_TICK / budget.seconds if budget.is_timed else SIMULATIONS_A_TICK / simulations
         self.most_matches = max(min(int(a_tick), Player.most_matches), 1)
-        self._searcher = Searcher(guide, budget, generator)
+        self._searcher, self._bot = Searcher(guide, budget, generator), bot if budget.is_timed else None
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         if len(asked := rows[wanted]):
-            actions = self._searcher.search(sim, asked.cpu().numpy()).actions
-            sim.submit(asked, wanted[wanted], torch.from_numpy(actions)[:, None])
+            found = self._searcher.search(sim, asked.cpu().numpy())
+            sim.submit(asked, wanted[wanted], torch.from_numpy(found.actions)[:, None])
+            if self._bot:
+                hurried = (found.simulations < sim.legal(asked).sum(1).cpu().numpy()) & found.unfinished
+                self._bot.act(sim, asked, torch.from_numpy(hurried).to(sim.device))
 
     def close(self) -> None:
         self._searcher.close()

@@ -18,8 +18,9 @@ NEW, OPEN, CHANCE, PROVEN = range(4)
 """A node awaits its estimate; or can be searched; or has a child for each outcome; or has an exact value."""
 NOBODY = -1
 """The mover where several seats act, the winner where no team won, and the action of an idle seat."""
-NOT_ASKED, FINISHED = -1, -2
-"""In place of a seat's slot among the guide's answers: its value follows from the others', or is known."""
+NOT_ASKED, FINISHED, ABANDONED = -1, -2, -3
+"""In place of a seat's slot among the guide's answers: its value follows from the others', or is known, or
+the guide ran out of time."""
 
 
 def tree_dtype(seats: int, actions: int) -> np.dtype[np.void]:
@@ -31,6 +32,7 @@ def tree_dtype(seats: int, actions: int) -> np.dtype[np.void]:
         "first_width": np.int32,  # how many leaves the first round sends to the guide together
         "training": np.int8,
         "by_outcome": np.int8,  # values are final placings, and not returns
+        "outcome_first": np.int8,  # one side plays for its outcome, and rewards only break ties
         "values_tied": np.int8,  # one seat's value gives everyone's
         "guided": (np.int8, (seats,)),
         "team": (np.int32, (seats,)),

@@ -1,13 +1,13 @@
 """An action space as a row of numbers: an index from 0 for each choice, then the values of each Box."""
 
-from collections.abc import Iterator, Mapping
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, MultiBinary, Tuple
+from gymnasium.spaces import Box, Discrete, MultiBinary
 from numpy.typing import NDArray
 
+from arena.sim.masks import find_mask, read_mask
 from arena.sim.spaces import Leaf, Space, counts_and_starts, leaves, nested
 
 NO_BOUND = 1e15  # envs write the largest float or integer where they mean none
@@ -42,6 +42,16 @@ class Actions:
         )
         self.low, self.high = np.where(low > -NO_BOUND, low, -np.inf), np.where(high < NO_BOUND, high, np.inf)
         self._first = int(space.start) if isinstance(space, Discrete) else None
+        self.mask_layout = [
+            {
+                "path": leaf.path,
+                "flags": int(counts.sum()),
+                "is_binary": isinstance(leaf.space, MultiBinary),
+                "start": self._first,
+            }
+            for leaf, (counts, _) in zip(self._discrete, counted, strict=True)
+        ]
+        """Each discrete leaf, in plain values that an export can hold."""
 
     def decode(self, numbers: Any) -> Any:
         """A row of numbers as the env takes it."""
@@ -100,22 +110,14 @@ class Actions:
         value = output - self.spans[choice].start + self.starts[choice]
         return f"[{choice}] = {value}" if self.width > 1 else str(value)
 
+    def find_mask(self, observation: Any, info: Any) -> Any:
+        """As the env gave it, or None."""
+        return find_mask(self.mask_layout, observation, info)
+
     def read_mask(self, mask: Any) -> NDArray[np.bool_]:
-        """(flags,), from a mask as `Space.sample` takes it, or from the flags end to end."""
-        if mask is None or not self.flags:
-            return np.ones(self.flags, np.bool_)
-        by_leaf = isinstance(mask, Mapping) or (
-            isinstance(self.space, Tuple) and isinstance(mask, tuple | list) and not np.isscalar(mask[0])
-        )
-        try:
-            flags = np.concatenate(list(self._leaf_flags(mask))) if by_leaf else _flags(self.space, mask)
-        except (LookupError, TypeError):
-            raise ValueError(f"has an action mask that lacks a part of {self.space}") from None
-        if flags.size != self.flags:
-            raise ValueError(
-                f"has an action mask of {flags.size} flags, where {self.space} needs {self.flags}"
-            )
-        return flags.astype(np.bool_)
+        """(flags,). A ValueError says how it does not fit."""
+        flags: NDArray[np.bool_] = read_mask(self.mask_layout, mask)
+        return flags
 
     def stuck(self, masks: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """(rows,): where some choice has nothing legal."""
@@ -141,13 +143,6 @@ class Actions:
             row[:, values] = low + draws[:, values] * np.where(np.isfinite(high), high - low, 2)
         return row
 
-    def _leaf_flags(self, mask: Any) -> Iterator[NDArray[Any]]:
-        for leaf in self._discrete:
-            part = _at(mask, leaf.path)
-            yield (
-                np.ones(counts_and_starts(leaf.space)[0].sum()) if part is None else _flags(leaf.space, part)
-            )
-
 
 def _spans(sizes: list[int]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
@@ -165,16 +160,3 @@ def _value(leaf: Leaf, numbers: NDArray[np.float64]) -> Any:
         values = values if leaf.dtype.kind == "f" else values.round()
         values = np.minimum(np.maximum(values, space.low), space.high)
     return np.asarray(values, space.dtype)
-
-
-def _flags(space: Space, mask: Any) -> NDArray[Any]:
-    flags = _flat(mask)
-    if isinstance(space, MultiBinary) and flags.size == np.prod(space.shape):
-        return np.stack([flags != 1, flags != 0], axis=1).ravel()  # 0 and 1 fix a bit, and 2 frees it
-    return flags
-
-
-def _flat(mask: Any) -> NDArray[Any]:
-    if isinstance(mask, tuple | list) and np.iterable(mask[0] if mask else None):
-        return np.concatenate([_flat(part) for part in mask])
-    return np.ravel(mask)

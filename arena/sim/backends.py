@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import traceback
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from functools import cache, partial
+from pathlib import Path
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -14,12 +16,14 @@ import numpy as np
 
 from arena.accel.compile_errors import explain
 from arena.accel.cuda_link import machine_code
+from arena.accel.index_checks import BadIndex, LocatesBadIndices
 from arena.accel.jit import cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
 from arena.accel.prefetch import prefetch_record
-from arena.errors import GameError, unknown
+from arena.errors import GameError, RulesFailed, unknown
 from arena.sim.binding import Binder
 from arena.sim.driver import Body
+from arena.user_code.loading import users_traceback
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -30,6 +34,9 @@ ALLOCATES = (
     "they allocate memory: an array, a list, a dict, or arithmetic on a whole array. "
     "Put scratch space in `fields`, and fill it in a loop."
 )
+
+UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+UNCHECKED = str(Path(__file__).parents[1] / "search")  # its indices are Arena's own
 
 KernelCall = Callable[[], None]
 
@@ -102,8 +109,7 @@ class Cpu(RulesBackend):
 
     def _helper(self, function: FunctionType) -> Any:
         # LLVM chooses what to inline: forcing it makes nested loops, as in a search, compile for ever.
-        unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": LinkOnly}
-        return numba.njit(function, **unwrapped, **self._options)
+        return numba.njit(function, pipeline_class=LinkOnly, **UNWRAPPED, **self._options)
 
     def _kernel(self, body: Body) -> Any:
         template = self._binder.copy(each_match, {"body": body})
@@ -158,10 +164,29 @@ class RulesCompilation(NamedTuple):
 
 
 class CheckedCpu(Cpu):
-    """A bad index raises IndexError, though without its line."""
+    """A bad index raises `RulesFailed`, with its line."""
 
-    cache_name = "checked"
-    _options: ClassVar[dict[str, Any]] = Cpu._options | {"boundscheck": True}
+    cache_name = "bad indices located"
+
+    def _helper(self, function: FunctionType) -> Any:
+        if function.__code__.co_filename.startswith(UNCHECKED):
+            return super()._helper(function)
+        options = UNWRAPPED | {"pipeline_class": LocatesBadIndices, "boundscheck": True}
+        return numba.njit(function, **options, **self._options)
+
+    def compiled(self, body: Body, arrays: tuple[Any, ...]) -> Any:
+        return partial(self._run, super().compiled(body, arrays))
+
+    def _run(self, kernel: Any, arrays: tuple[Any, ...]) -> None:
+        try:
+            kernel(arrays)
+        except BadIndex as error:
+            code = self._binder.codes[error.args[0]]
+            place = traceback.FrameSummary(code.co_filename, error.line_in(code), code.co_name)
+            lines = "".join(traceback.format_list([place])).rstrip()
+            raise RulesFailed(f"the game's rules used a bad index:\n{lines}") from error
+        except Exception as error:
+            raise RulesFailed(f"the game's rules raised {error!r}:\n{users_traceback(error)}") from error
 
 
 class AllocatingCpu(Cpu):

@@ -14,6 +14,7 @@ from torch import Tensor
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
+from arena.sim.simulator import Simulator
 from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec
 
@@ -66,7 +67,7 @@ def _random_play(spec: GameSpec, views: Collection[str]) -> Behaviour:
                     for n, part in enumerate(parts)
                 )
             play.step()
-            yield from {"the rewards": sim.rewards, "the endings": sim.over}.items()
+            yield from {"the rewards": _own_rewards(sim), "the endings": sim.over}.items()
             yield "the outcomes", sim.outcomes * sim.over[:, None]
 
         for _ in range(ticks):
@@ -82,9 +83,14 @@ def _bot_play(spec: GameSpec, bot: str) -> list[float]:
         play = RandomPlay(sim)
         for _ in range(BOTS_TICKS):
             play.step(bot)
-            sums.append(_weighted_sum(sim.actions) + _weighted_sum(sim.rewards))
+            sums.append(_weighted_sum(sim.actions) + _weighted_sum(_own_rewards(sim)))
             play.restart_finished()
     return sums
+
+
+def _own_rewards(sim: Simulator) -> Tensor:
+    """Those that the game's own rules paid."""
+    return sim.rewards * (not sim.spec.paid_by_outcome)
 
 
 def _weighted_sum(values: Tensor) -> float:

@@ -38,6 +38,8 @@ class Binder:
     def __init__(self, decorate: Decorator, salt: str) -> None:
         self._decorate = decorate
         self._salt = salt
+        self.codes: dict[str, CodeType] = {}
+        """Of all that it has copied, by the copy's qualified name."""
 
     @classmethod
     def code_of(cls, digest: str) -> CodeType | None:
@@ -84,6 +86,7 @@ class Binder:
             tuple(CellType(bound.value) for bound in cells),
         )
         copy.__qualname__ = f"{function.__name__}_{digest}"
+        self.codes[copy.__qualname__] = code
         return Bound(copy, digest)
 
     def _value(self, value: Any, paths: list[list[str]], callers: tuple[FunctionType, ...]) -> Bound:
@@ -100,6 +103,20 @@ class Binder:
             vars(stand_in).update({name: bound.value for name, bound in used.items()})
             return Bound(stand_in, repr([(name, bound.digest) for name, bound in used.items()]))
         return Bound(value, _describe(value))
+
+
+def mentions(function: Any, field: str) -> bool:
+    """Whether the function, or any that it reaches, names that field of the record."""
+
+    def is_in(code: CodeType) -> bool:
+        inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+        return field in (*code.co_names, *code.co_consts) or any(map(is_in, inner))
+
+    function, binder = getattr(function, "py_func", function), Binder(lambda plain: plain, "uncompiled")
+    if is_in(function.__code__):
+        return True
+    binder.bind(function)
+    return any(map(is_in, binder.codes.values()))
 
 
 def _from_library(module: str) -> bool:

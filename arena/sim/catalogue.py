@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from arena.errors import InputError
 from arena.sim.outside import sources
-from arena.sim.user_code import FROM_PYTHON, import_named
+from arena.user_code.loading import import_named
+from arena.user_code.references import FROM_PYTHON
 
 if TYPE_CHECKING:
     from arena.game import Game

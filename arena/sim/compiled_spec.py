@@ -15,7 +15,8 @@ from arena.errors import InputError
 from arena.game import Game, Match, Rules, Shape
 from arena.sim import driver
 from arena.sim.arrangement import OWN_RETURN, Arrangement, Inherited, labels, places_all
-from arena.sim.backends import Cpu, Cuda, RulesBackend
+from arena.sim.backends import CheckedCpu, Cpu, Cuda, RulesBackend
+from arena.sim.binding import mentions
 from arena.sim.record import match_dtype, pack_tables
 from arena.sim.spaces import Space
 from arena.sim.spec import GameSpec
@@ -65,7 +66,8 @@ class CompiledSpec(GameSpec):
         self.most_matches = max(min(GameSpec.most_matches, MOST_BYTES // self.dtype.itemsize), 1)
         self.tables = pack_tables(rules)
         self.restart = driver.restart(rules, tuple(self.actions(seat.role).flags for seat in self.seats))
-        self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds)
+        self.paid_by_outcome = game.payoff == "outcome" and not mentions(rules.step, "reward")
+        self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds, self.paid_by_outcome)
         self.step_with_chosen = driver.step_with_chosen(self.step, continuous=bounds is not None)
         self.observe = {name: driver.observe(view) for name, view in rules.views.items()}
         if rules.state:
@@ -94,9 +96,13 @@ class CompiledSpec(GameSpec):
     def parent_role(self, role: str) -> str:
         return self._parents.get(role, role)
 
+    @property
+    def cpu_backend(self) -> type[Cpu]:
+        return CheckedCpu if self.rules.check_indices else Cpu
+
     def backend(self, kind: str) -> RulesBackend:
         if kind not in self._backends:
-            backend = Cuda if kind == "cuda" else Cpu
+            backend = Cuda if kind == "cuda" else self.cpu_backend
             self._backends[kind] = backend((self.dtype, self.tables.dtype))
         return self._backends[kind]
 

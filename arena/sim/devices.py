@@ -10,7 +10,6 @@ import torch
 
 from arena.accel.machine import cores
 from arena.errors import InputError, summary, unknown
-from arena.sim.backends import CheckedCpu
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.factory import make_simulator
 from arena.sim.spec import GameSpec
@@ -92,8 +91,10 @@ def gpu_fault(device: torch.device) -> str:
     return ""
 
 
-def may_simulate_on_a_gpu(wanted: str) -> bool:
+def may_simulate_on_a_gpu(spec: GameSpec, wanted: str) -> bool:
     """As far as can be told without compiling."""
+    if not spec.compiled or _checks_indices(spec):
+        return False
     present = wanted in ("auto", "cuda") and torch.cuda.is_available() and find_spec("numba_cuda") is not None
     return present and not gpu_fault(torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
 
@@ -133,17 +134,18 @@ def _cuda_obstacle(spec: GameSpec, device: torch.device, bots: list[str]) -> str
     """Why the rules cannot run on this GPU, or nothing if they can."""
     if find_spec("numba_cuda") is None:
         return "the `cuda` extra is not installed"
-    assert isinstance(spec, CompiledSpec)
-    try:
-        with spec.through(CheckedCpu):  # unchecked, a bad index would corrupt memory on either device
-            expected = trace(spec, CPU, bots, matches=8, ticks=8 + len(bots))
-    except IndexError:
-        return "the rules use a bad index"
+    if _checks_indices(spec):
+        return "CUDA cannot check indices: once the rules are sound, give them check_indices=False"
+    expected = trace(spec, CPU, bots, matches=8, ticks=8 + len(bots))
     try:
         torch.testing.assert_close(trace(spec, device, bots, matches=8, ticks=8 + len(bots)), expected)
     except Exception as error:  # drivers, compilers and linkers each raise their own kinds
         return f"the CUDA rules failed a trial: {summary(error)}"
     return ""
+
+
+def _checks_indices(spec: GameSpec) -> bool:
+    return isinstance(spec, CompiledSpec) and spec.rules.check_indices
 
 
 def _name(device: torch.device, threads: int) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from arena.game import Match, Rules, View, random_below
 from arena.sim.record import LAST_PLACE
+from arena.sim.spec import ENDLESS_TICKS
 
 Body = Callable[[int, Any], None]
 Bounds = NDArray[np.float32]
@@ -108,12 +109,48 @@ def _bots_draws(match: Match, seat: int) -> Any:
     return (np.int64(match.tick) * len(match.acting) + seat + 1) << 32
 
 
-def step(rules: Rules, teams: tuple[int, ...], payoff: str, bounds: Bounds | None) -> Body:
+def _pay_nothing(match: Match, teams: tuple[int, ...]) -> None:
+    pass
+
+
+def _pay_outcome(match: Match, teams: tuple[int, ...]) -> None:
+    for seat in range(len(teams)):
+        match.reward[seat] = mean_outcome(match)
+
+
+def _pay_placing(match: Match, teams: tuple[int, ...]) -> None:
+    for seat in range(len(teams)):
+        match.reward[seat] = placing(match, teams, seat)
+
+
+def mean_outcome(match: Match) -> float:
+    total = 0.0
+    for seat in range(len(match.outcome)):
+        total += match.outcome[seat]
+    return total / len(match.outcome)
+
+
+def placing(match: Match, teams: Any, seat: int) -> float:
+    """From −1 to 1: the share of rivals that the seat's team is above, less the share that it is below."""
+    lead, pairs = 0, 0
+    for mate in range(len(teams)):
+        for rival in range(len(teams)):
+            if teams[mate] == teams[seat] and teams[rival] != teams[seat]:
+                lead += 1 if match.outcome[mate] > match.outcome[rival] else 0
+                lead -= 1 if match.outcome[mate] < match.outcome[rival] else 0
+                pairs += 1
+    return lead / max(pairs, 1)
+
+
+def step(
+    rules: Rules, teams: tuple[int, ...], payoff: str, bounds: Bounds | None, paid_by_outcome: bool
+) -> Body:
     """A team that resigns is last, and is paid −1. While two others remain, it moves at random."""
     play = with_tables(rules.step) if bounds is None else _within(bounds, with_tables(rules.step))
     stand_in = _stand_in if bounds is None and max(teams) > 1 else _keep_last_action
-    max_ticks = rules.max_ticks or -1
+    max_ticks = rules.max_ticks or ENDLESS_TICKS
     by_return = payoff == "return"
+    pay = _pay_nothing if not paid_by_outcome else _pay_placing if max(teams) else _pay_outcome
 
     def take_resignations(match: Match) -> tuple[bool, int]:
         """Whether rivals remain, and a bit for each seat that has just given up."""
@@ -152,13 +189,16 @@ def step(rules: Rules, teams: tuple[int, ...], payoff: str, bounds: Bounds | Non
         match.over = match.tick == max_ticks or ended
         for seat in range(len(teams)):
             if match.resigned[seat]:
+                match.outcome[seat] = LAST_PLACE
+        if match.over and goes_on:
+            pay(match, teams)
+        for seat in range(len(teams)):
+            if match.resigned[seat]:
                 match.reward[seat] = -(new >> seat % 63 & 1)
             elif not goes_on and not match.done[seat]:
                 match.reward[seat] = 1
             match.total[seat] += match.reward[seat]
-            if match.resigned[seat]:
-                match.outcome[seat] = LAST_PLACE
-            elif by_return:
+            if by_return and not match.resigned[seat]:
                 match.outcome[seat] = match.total[seat]
         _settle(match)
 

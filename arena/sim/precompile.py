@@ -16,7 +16,7 @@ from arena.accel.jit import Compilation, is_pending, machine_function
 from arena.garbage import spare_the_collector
 from arena.sim.backends import Cpu, KernelCall
 from arena.sim.driver import Body
-from arena.sim.user_code import pickled
+from arena.user_code.loading import pickled
 
 MOST_WORKERS = 7
 READY = b"\n"

@@ -8,16 +8,15 @@ from itertools import chain
 import torch
 from torch import Tensor
 
-from arena.errors import GameError
+from arena.errors import GameError, RulesFailed
 from arena.sim.audit import blame
-from arena.sim.backends import CheckedCpu
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.payoffs import ZERO_SUM, Payoffs, sides_of
 from arena.sim.simulator import Parts, Simulator
 from arena.sim.spaces import leaves
-from arena.sim.spec import ENDLESS_TICKS, GameSpec
+from arena.sim.spec import GameSpec
 
 LONGEST_OPENING = 4  # ticks
 TICKS_WITHOUT_CHANCE = 32
@@ -80,12 +79,12 @@ def first_difference(
 def returns_balance(spec: CompiledSpec) -> bool:
     """Whether the sides' returns add up to a fixed total, as far as random play shows.
 
-    The rules have not been checked yet. A bad index is caught here, and `arena.check` then finds its line.
+    If the rules fail here, they do so again where that is reported in full.
     """
     payoffs, matches = Payoffs(len(spec.seats)), min(spec.most_matches, 256) // 2 * 2 or 2
-    with suppress(IndexError), spec.through(CheckedCpu), closing(make_simulator(spec, matches, CPU)) as sim:
+    with suppress(RulesFailed), closing(make_simulator(spec, matches, CPU)) as sim:
         play = RandomPlay(sim)
-        while not sim.over.all() and sim.ticks.max() < ENDLESS_TICKS:
+        while not sim.over.all():
             play.step()
         payoffs.add_returns(sim.returns.numpy().reshape(2, -1, len(spec.seats)))
     return (payoffs.imbalance(sides_of(spec.teams)) or 0) < ZERO_SUM

@@ -1,5 +1,6 @@
 """The interface between games and everything that plays them."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -10,6 +11,7 @@ import torch
 from torch import Tensor
 
 from arena.draw.frames import Opinion, Shown
+from arena.errors import OutOfTime
 from arena.game import Match
 from arena.sim.spaces import stacked
 from arena.sim.spec import GameSpec
@@ -69,6 +71,8 @@ class Simulator(ABC):
         """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
         self.seconds = 0.0
         """Spent on rules, views and bots."""
+        self.deadline = math.inf
+        """On `time.monotonic`. Past it, a slow player gives up the tick in hand."""
         self._teams = torch.tensor(spec.teams, device=device)
         self.places = torch.tensor(spec.places, device=device).repeat(matches, 1)
         """(matches, seats): each seat's place among its role's, as its player is told it."""
@@ -91,6 +95,10 @@ class Simulator(ABC):
             self.over |= paused
             self._timed(self._step)
             self.over &= ~paused
+
+    def keep_to_deadline(self) -> None:
+        if time.monotonic() >= self.deadline:
+            raise OutOfTime
 
     def _timed(self, work: Callable[..., None], *arguments: Any) -> None:
         began = time.perf_counter()

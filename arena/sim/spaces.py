@@ -9,10 +9,10 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from numpy.typing import NDArray
 
 from arena.errors import InputError
+from arena.sim.masks import MASK
 
 Space: TypeAlias = spaces.Space[Any]
 
-MASK = "action_mask"
 SMALLEST_PICTURE = 16  # pixels a side; a smaller array is a board
 MENDS = {
     spaces.Sequence: "Wrap the env to pad it to its greatest length, and add that length as a field. ",
@@ -159,9 +159,3 @@ def without_mask(observation: Any) -> Any:
     if rest.keys() == {"observation"}:
         return rest["observation"]
     return Dict(list(rest.items())) if isinstance(observation, Dict) else rest
-
-
-def find_mask(observation: Any, info: Any) -> Any:
-    if hasattr(observation, "keys") and MASK in observation:
-        return observation[MASK]
-    return info.get(MASK) if info else None

@@ -16,10 +16,11 @@ from arena.game import Controls, Seat, TextProtocol
 from arena.game.rules import ActionArea
 from arena.schema import as_typed
 from arena.sim.actions import Actions
+from arena.sim.masks import MaskSource
 from arena.sim.spaces import Space
 
 ENDLESS_TICKS = 10_000
-"""A match with no limit of its own that lasts this long is taken never to end."""
+"""A match with no limit of its own that lasts this long is taken never to end, and times out."""
 
 
 class Pace(NamedTuple):
@@ -70,6 +71,11 @@ class GameSpec(ABC):
     pace: Pace | None = None
     """Known for games so slow that a league has to be sized to them."""
 
+    mask_source: MaskSource | None = None
+    """Where it gives the legal actions, if not in the observation."""
+    paid_by_outcome = False
+    """Its rules pay no rewards, so the outcome is paid on the last tick."""
+
     doubt: str | None = None
     """Why its teams could not be inferred, with the choices. Such a game can be checked, but not rated."""
 
@@ -99,6 +105,17 @@ class GameSpec(ABC):
     def describe(self) -> list[str]:
         """What was inferred about the game, for the user to check."""
         return []
+
+    def endless_matches(self, ticks: NDArray[np.int64]) -> str | None:
+        """In words, if some of the matches that lasted so long met a limit that nobody chose."""
+        chosen = self.max_ticks is not None and (self.compiled or self.max_ticks != ENDLESS_TICKS)
+        if chosen or not (count := int((ticks >= ENDLESS_TICKS).sum())):
+            return None
+        key = "max_ticks in the game's Rules" if self.compiled else "game.max_ticks"
+        return (
+            f"{count:,} of {len(ticks):,} matches timed out after {ENDLESS_TICKS:,} ticks. "
+            f"For another limit, set {key}."
+        )
 
     def close(self) -> None:  # noqa: B027
         """End any processes. No simulator steps after this."""

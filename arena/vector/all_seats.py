@@ -8,7 +8,8 @@ from torch import Tensor
 from arena.accel.machine import on_host
 from arena.errors import InputError
 from arena.nn.policy import outline
-from arena.sim.spaces import MASK, nested
+from arena.sim.masks import MASK
+from arena.sim.spaces import nested
 from arena.sim.spec import GameSpec
 from arena.vector.matches import Matches
 

@@ -10,7 +10,7 @@ from arena.sim.backends import Cpu
 from arena.sim.compiled import HostSimulator
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.driver import Body, with_tables
-from arena.sim.spaces import MASK
+from arena.sim.masks import MASK
 from arena.sim.spec import GameSpec
 from arena.vector.all_seats import AllSeats, Observations
 

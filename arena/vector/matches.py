@@ -9,7 +9,8 @@ from torch import Tensor
 
 from arena.errors import InputError
 from arena.sim.factory import make_simulator
-from arena.sim.spaces import MASK, Space
+from arena.sim.masks import MASK
+from arena.sim.spaces import Space
 from arena.sim.spec import GameSpec
 
 MOST_ENVS = 2**20

@@ -8,6 +8,7 @@ import numpy as np
 from arena.draw.clips import gif, mp4, png
 from arena.errors import InputError
 from arena.files import write_whole
+from arena.outputs import FILMS, require_replaceable
 from arena.viewer.stage import Stage
 from arena.viewer.style import Size
 
@@ -18,8 +19,9 @@ VIDEO_FPS, LONGEST_VIDEO_SECONDS = 30, 600
 
 
 def require_exportable(path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".gif", ".mp4"):
+    if path.suffix.lower() not in FILMS:
         raise InputError(f"cannot export to {path}: the name must end in .png, .gif or .mp4.")
+    require_replaceable(path, FILMS[path.suffix.lower()])
 
 
 def export(stage: Stage, path: Path, with_thoughts: bool = False) -> None:

@@ -34,6 +34,7 @@ def _rules(options: ExploreOptions) -> Rules:
         start=starts.begin(layout, options.goal, options.sight, max_steps, options.shrink()),
         step=rules.play(options.sight, options.reward),
         max_ticks=max_steps,
+        check_indices=False,
         resample=rules.resample,
         plays_illegal_actions=True,
         metrics=["coverage", "steps_to_90", "overlap", *["success"] * options.goal],

@@ -30,6 +30,7 @@ def _rules(options: PongOptions) -> Rules:
         start=rules.serve,
         step=rules.play_to(options.points, move),
         max_ticks=TICKS_A_POINT * (2 * options.points - 1),
+        check_indices=False,
         perfect_information=True,
         metrics=["points", "hits"],
         views=VIEWS,

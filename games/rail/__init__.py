@@ -76,6 +76,7 @@ def _rules(options: RailOptions) -> Rules:
         start=starts.begin(starts.generated if options.scenarios is None else starts.from_file, ask),
         step=dispatch.play(ask, options.reward, options.end_early),
         rota=rota,
+        check_indices=False,
         resample=rules.resample,
         plays_illegal_actions=True,
         metrics=["arrived", "normalised_score", "deadlocked"],

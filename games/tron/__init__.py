@@ -34,6 +34,7 @@ def _rules(options: TronOptions) -> Rules:
         start=start,
         step=rules.step,
         plays_illegal_actions=True,  # turning back is a crash like any other
+        check_indices=False,
         perfect_information=True,
         metrics=["survived"],
         views=offered,

@@ -21,6 +21,7 @@ GPU = torch.device("cuda")
 
 
 @needs_cuda_extra
+@pytest.mark.slow
 def test_every_game_compiles_and_links(python):
     cases = [(game, {}) for game in GAMES] + [("pong", {"continuous": True})]
     counts = python(f"import cuda_checks\nfor case in {cases}: print(cuda_checks.link(*case))")
@@ -28,6 +29,7 @@ def test_every_game_compiles_and_links(python):
 
 
 @needs_cuda_extra
+@pytest.mark.slow
 def test_the_cuda_simulator_equals_the_cpu(python):
     """Every view once. Then other options, each with the bots and views that it changes."""
     widest = "\n".join(["66 3", "#" * 66, "#1" + " " * 62 + "2#", "#" * 66])

@@ -17,6 +17,7 @@ from arena.config.plan import plan_league
 from arena.distributed.communicator import Communicator
 from arena.matches.runner import Runner
 from arena.nn.architecture import Architecture
+from arena.nn.distributions import Categorical
 from arena.nn.policy import Policy, PolicyCard
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Bot, Player
@@ -83,6 +84,7 @@ def train(name, out, steps=1500, **more):
 
 
 @pytest.mark.parametrize("name", LEAGUES)
+@pytest.mark.slow
 def test_rollouts_and_updates_read_nothing_back_and_replay_to_the_same_weights(name, monkeypatch):
     def summary(error):
         raise error
@@ -96,6 +98,7 @@ def test_rollouts_and_updates_read_nothing_back_and_replay_to_the_same_weights(n
 
 
 @pytest.mark.parametrize("name", ["tron", "memory and a critic", "a population", "search", "dqn"])
+@pytest.mark.slow
 def test_a_gpu_learns_from_matches_on_the_host(name):
     with pretend_gpu(simulates=False):
         assert len(set(train(name, "run", steps=1000).values())) > 1
@@ -105,6 +108,17 @@ def test_a_gpu_learns_from_an_outside_env():
     with pretend_gpu():
         train_toy(styled("Guess"), 200, run__device="cuda")
     assert len(set(policy_digests(Path("run")).values())) > 1
+
+
+def test_an_outside_env_is_imitated_with_no_float64_on_the_gpu(monkeypatch):
+    """Apple's have none."""
+    kinds, usual = set(), Categorical.from_the_game
+    monkeypatch.setattr(
+        Categorical, "from_the_game", lambda own, given: kinds.add(given.dtype) or usual(own, given)
+    )
+    with pretend_gpu():
+        train_toy(styled("Guess"), 200, run__device="cuda", main__imitate="bot:random")
+    assert kinds == {torch.float32}
 
 
 def test_rollouts_end_the_same_matches_as_on_the_host():
@@ -175,6 +189,7 @@ def test_a_tron_update_waits_three_times_and_launches_little():
 
 
 @pytest.mark.parametrize("network", [{}, {"encoder": "conv"}, {"frames": 2}, {"memory": True}])
+@pytest.mark.slow
 def test_a_change_of_opponent_needs_no_new_graph(network, monkeypatch):
     rollouts, replay = [], Graphed.__call__
 
@@ -247,7 +262,7 @@ def test_a_gpu_gets_larger_batches_unless_they_are_given(monkeypatch):
         config = plan_league("tron", keys).config
         return config.run.matches, config.learners["main"].settings.minibatch
 
-    monkeypatch.setattr("arena.config.defaults.may_simulate_on_a_gpu", lambda wanted: wanted != "cpu")
+    monkeypatch.setattr("arena.config.defaults.may_simulate_on_a_gpu", lambda _, wanted: wanted != "cpu")
     assert sizes() == (16_384, 32_768)
     assert sizes(**{"run.device": "cpu"}) == (4096, 8192)
     assert sizes(**{"run.matches": 100}) == (100, 8192)

@@ -20,7 +20,8 @@ from helpers import (
 
 import arena
 from arena.check import pace, suite
-from arena.check.declarations import resample_fault, symmetry_fault
+from arena.check.resampling import resample_fault
+from arena.check.symmetries import check_symmetries
 from arena.sim.catalogue import installed_games, open_game
 
 RULES = SUPPORT / "faulty_rules.py"
@@ -38,6 +39,7 @@ def check_toy(cli, fault):
 
 
 @pytest.mark.parametrize("game", [*installed_games(), example("snake"), example("connect_four")])
+@pytest.mark.slow
 def test_every_built_in_game_and_example_passes(cli, game):
     done = cli("check", game, "--no-cuda", "--json")  # test_cuda.py links them
     report = json.loads(done.stdout)
@@ -76,6 +78,7 @@ def test_the_sound_env_passes(cli):
         ("raise", "ZeroDivisionError: the planted one"),
     ],
 )
+@pytest.mark.slow
 def test_an_envs_fault_is_named(cli, fault, message):
     done = check_toy(cli, fault)
     assert (done.returncode, message in done.stdout, "1 fault." in done.stdout) == (1, True, True), (
@@ -101,6 +104,7 @@ def test_an_envs_fault_is_named(cli, fault, message):
         ("meddling_view", ["a view changes the match"]),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_in_compiled_rules_is_named(cli, game, messages):
     done = cli("check", f"{RULES}:{game}", "--no-cuda")
     assert (done.returncode, [message for message in messages if message not in done.stdout]) == (1, [])
@@ -113,6 +117,7 @@ def test_an_env_that_never_pays_is_a_fault(cli):
 
 
 @needs_cuda_extra
+@pytest.mark.slow
 def test_code_that_cuda_refuses_is_named():
     command = [sys.executable, "-m", "arena", "check", f"{RULES}:cpu_only"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
@@ -131,6 +136,7 @@ def test_a_league_refuses_a_fatal_fault_before_it_writes_and_warns_of_the_rest()
         assert train_toy(outside("Faulty"), 100, options={"fault": "outside"}).champions
 
 
+@pytest.mark.slow
 def test_a_new_game_passes_its_own_tests_and_trains(cli):
     assert cli("new", "Coin-Race").returncode == 0
     tests = [sys.executable, "-m", "pytest", "-q", "Coin-Race", "-k", "not faults"]
@@ -177,8 +183,10 @@ def test_pokers_resample_is_sound():
 
 
 def test_a_symmetry_must_hold_in_play():
-    assert symmetry_fault(open_game(search_toy("noughts"))) is None
+    assert check_symmetries(open_game(search_toy("noughts"))) == (None, None)
     the_other_way = {"turned": [2, 5, 8, 1, 4, 7, 0, 3, 6]}
-    assert "does not hold at step 1" in symmetry_fault(open_game(search_toy("noughts"), the_other_way))
+    assert (
+        "does not hold at step 1" in check_symmetries(open_game(search_toy("noughts"), the_other_way)).fault
+    )
     with pytest.raises(arena.InputError, match="each of the 9 actions once"):
-        symmetry_fault(open_game(search_toy("noughts"), {"turned": [0] * 9}))
+        check_symmetries(open_game(search_toy("noughts"), {"turned": [0] * 9}))

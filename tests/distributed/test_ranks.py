@@ -54,6 +54,7 @@ main(["league", *sys.argv[1:]])
 """
 
 
+@pytest.mark.slow
 def test_torchrun_ranks_hold_the_same_ppo_and_dqn_on_an_outside_env_and_one_reports():
     Path("witness.py").write_text(WITNESS)
     Path("two.toml").write_text(f"""
@@ -79,6 +80,7 @@ def test_torchrun_ranks_hold_the_same_ppo_and_dqn_on_an_outside_env_and_one_repo
     assert not set(seeds) & set(its_seeds)
 
 
+@pytest.mark.slow
 def test_two_processes_learn_and_the_run_resumes_with_one_and_with_two_again(cli):
     keys = {"main__settings__minibatch": 128, "main__snapshot__every": 5000, "rating__matches": 5}
     train_toy(toy("nim"), 15_000, run__processes=2, **keys)
@@ -113,6 +115,7 @@ def running(*command):
                     member.kill()
 
 
+@pytest.mark.slow
 def test_a_run_that_loses_either_of_its_own_processes_resumes_to_the_same_end():
     league = [
         sys.executable,
@@ -124,7 +127,8 @@ def test_a_run_that_loses_either_of_its_own_processes_resumes_to_the_same_end():
         "run.processes=2",
         *SMALL_FLAGS,
     ]
-    with running(*league, "--out", "run") as (leader, (follower,)):
+    with running(*league, "--out", "run") as (leader, family):
+        (follower,) = (member for member in family if member.name() != "sh")  # which guards it
         follower.kill()
         output = leader.communicate(timeout=60)[0]
     assert (leader.returncode, "--resume run" in output, "Traceback" in output) == (2, True, False), output
@@ -132,7 +136,6 @@ def test_a_run_that_loses_either_of_its_own_processes_resumes_to_the_same_end():
     saved = len(policy_digests(Path("run")))
     with running(*league, "--resume", "run") as (leader, _):
         wait_for(lambda: len(policy_digests(Path("run"))) > saved + 1)
-        (follower,) = psutil.Process(leader.pid).children()
         leader.kill()
         assert "Traceback" not in leader.communicate(timeout=60)[0]  # the follower holds that pipe too
     arena.train(resume="run")
@@ -140,6 +143,7 @@ def test_a_run_that_loses_either_of_its_own_processes_resumes_to_the_same_end():
     assert policy_digests(Path("run")) == policy_digests(Path("whole"))
 
 
+@pytest.mark.slow
 def test_torchrun_resumes_after_either_rank_is_killed():
     league = ["-m", "arena.league", "--time", "10m", "--out", "run", *SMALL_FLAGS]
     with running(*TORCHRUN, "--max-restarts", "2", *league) as (agent, _):
@@ -215,6 +219,7 @@ def test_ranks_of_one_machine_average_tensors_larger_than_their_shared_memory(si
     assert (numbers == numbers[0]).all()
 
 
+@pytest.mark.slow
 def test_ranks_average_and_talk_across_machines_of_unequal_size():
     """Three processes on loopback, with the environment that torchrun would give two machines."""
     program = """

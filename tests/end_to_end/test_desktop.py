@@ -76,6 +76,7 @@ def test_open_the_list_play_pause_seek_and_quit(desktop):
         app.quits_on("q")
 
 
+@pytest.mark.slow
 def test_steer_a_tron_cycle_through_a_match(desktop):
     rows = ["#########", "## ######", "## ######", "## 1#####", "#########", "#2      #", "#########"]
     Path("bend.txt").write_text("\n".join(["9 7", *rows]))
@@ -88,6 +89,7 @@ def test_steer_a_tron_cycle_through_a_match(desktop):
     assert [actions[0] for actions in played().footage.actions][1:] == [1, 0, 0]
 
 
+@pytest.mark.slow
 def test_steer_a_pong_paddle_through_a_match(desktop):
     with opened(desktop, "Press a key", "play", "pong", "bot:predictor", "--speed", 3, "--seed", 0) as app:
         app.xdotool("keydown", "Down", "sleep", 1, "keydown", "Up", "keyup", "Down")

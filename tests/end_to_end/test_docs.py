@@ -74,7 +74,7 @@ def test_the_python_examples_run(capsys):
 
 def test_imitations_settings_show_the_defaults():
     shown = LeagueConfig.parse(tomllib.loads(examples("imitation.md", "toml")[0]), "the manual")
-    assert shown.learners["main"] == LearnerConfig(imitate="bot:voronoi")
+    assert shown.learners["main"] == LearnerConfig(imitate="bot:voronoi", imitation={"keep": True})
 
 
 @pytest.mark.parametrize(

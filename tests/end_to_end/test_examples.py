@@ -95,6 +95,7 @@ def test_the_hungry_snake_outlives_random_ones():
     assert results.metrics[:, 0].mean() > 3
 
 
+@pytest.mark.slow
 def test_the_tutorial_notebook_trains_rates_plots_and_shows_a_match():
     notebook = nbformat.read(EXAMPLES / "tutorial.ipynb", as_version=4)
     for cell in notebook.cells:

@@ -68,6 +68,7 @@ def training(*flags):
 
 
 @pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -9)])
+@pytest.mark.slow
 def test_a_signalled_run_resumes_to_the_same_end(unbroken, name, code):
     with training("--steps", str(STEPS)) as process:
         process.send_signal(getattr(signal, name))
@@ -85,6 +86,7 @@ class Crash(Exception):
 
 
 @pytest.mark.parametrize("fatal_save", [1, 2, 3, 5, 6])
+@pytest.mark.slow
 def test_a_crash_before_any_checkpoint_resumes_to_the_same_end(finished_run, monkeypatch, fatal_save):
     """By then the round's snapshot, results and replays are on disk, and must not count twice."""
     saves, write = iter(range(1, 100)), checkpoint.write_tensors
@@ -229,6 +231,7 @@ def test_a_run_does_not_end_on_an_early_champion_for_want_of_matches():
         ("Cliff", OUTSIDE_TOYS, "1.0 if action else 0.5", "1.0 if action else 0.4", "the rewards"),
     ],
 )
+@pytest.mark.slow
 def test_a_run_resumes_only_on_rules_that_behave_alike(game, source, old, new, complaint):
     Path("game.py").write_text(source.read_text())
     keys = {"run.matches": 16, "rating.matches": 2} | ({"game.workers": 0} if game == "Cliff" else {})

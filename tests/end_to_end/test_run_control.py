@@ -45,6 +45,7 @@ until = { against = "bot:random", score = 0.8 }
 """
 
 
+@pytest.mark.slow
 def test_lessons_open_a_lock_that_training_alone_does_not(cli):
     Path("alone.toml").write_text(LOCK)
     Path("lessons.toml").write_text(LOCK + LESSONS)

@@ -3,6 +3,7 @@
 import csv
 import json
 import sqlite3
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def pool(chances, seed=0, titles=(), restarting=(), matches=64):
     members = [Member(f"main-{n}", "player", "snapshot", "main", n, n) for n in range(len(chances))]
     evidence, played = (
         Evidence(first, second, score * 1.0, np.arange(len(first))),
-        dict.fromkeys(range(len(chances)), 1),
+        dict.fromkeys(range(len(chances)), matches * (len(chances) - 1)),
     )
     return Ledger(members, evidence, played, list(titles), Facts(restarting=list(restarting)), ["player"] * 2)
 
@@ -51,6 +52,21 @@ def test_transitive_players_raise_no_flag_in_95_trials_of_100(spread):
     findings = [diagnosed(pool(chances, seed)).findings for seed in range(100)]
     assert sum(all(line.startswith(NO_PROGRESS) for line in own) for own in findings) >= 95
     assert (sum(map(bool, findings)) > 80) == (spread == 0)
+
+
+@pytest.mark.parametrize("matches", [0, 2])
+def test_too_few_matches_are_no_sign_of_anything(matches):
+    ledger = pool(improving(np.array([0, 3.0])), matches=matches)
+    (finding,) = diagnosed(replace(ledger, played=ledger.played if matches else {})).findings
+    assert finding.startswith("Too few matches were rated")
+
+
+def test_groups_that_never_met_are_named_and_none_is_clear_of_another():
+    ledger = pool(improving(np.array([0, 5.0, 0, 0])))
+    met = (ledger.evidence.first // 2) == (ledger.evidence.second // 2)
+    ledger = replace(ledger, evidence=Evidence(*(column[met] for column in ledger.evidence[:4])))
+    assert any("(main-0, main-1), (main-2, main-3)" in line for line in diagnosed(ledger).findings)
+    assert {player.clearly_above for player in ladder_of(ledger).players} == {"main-0", None}
 
 
 def test_a_snapshot_that_loses_to_an_earlier_one_has_forgotten():

@@ -85,6 +85,7 @@ def moves(player):
     )
 
 
+@pytest.mark.slow
 def test_plain_self_play_circles_and_the_magnet_settles():
     def distances(name, **settings):
         settings |= {"entropy": 0.0, "learning_rate": 0.01}
@@ -96,6 +97,7 @@ def test_plain_self_play_circles_and_the_magnet_settles():
     assert np.mean(distances("magnet", magnet=1.0, magnet_every=25)) < 0.05
 
 
+@pytest.mark.slow
 def test_psros_mixture_is_the_equilibrium_and_plays_as_one(cli):
     keys = {"main__opponents": {"psro": 1}, "main__snapshot": {"every": 15_000, "then": "reset"}}
     train_toy(RPS, 120_000, main__settings={"learning_rate": 0.05}, rating__matches=1000, **keys, **QUICK)
@@ -127,6 +129,7 @@ def test_divergences_agree_with_torchs():
 
 
 @pytest.mark.parametrize(("bot", "policy"), [("random", uniform), ("bettor", always_betting)])
+@pytest.mark.slow
 def test_a_best_response_gains_nine_tenths_of_what_is_possible(cli, bot, policy):
     small = ["--set=run.matches=256", "--set=run.ticks=4", "--set=learners.main.network.hidden=[32]"]
     found = json.loads(cli("exploit", KUHN, f"bot:{bot}", "--steps=60k", "--json", *small).stdout)
@@ -139,6 +142,15 @@ def test_a_best_response_gains_nine_tenths_of_what_is_possible(cli, bot, policy)
     assert exact >= 0.9 * mean_winnings(poker.KUHN, None, policy)
     assert (found["payoff"], found["low"] < exact < found["high"]) == ("return", True)
     assert cli("watch", found["replays"], "--export", "hand.png").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("game", "player"), [(toy("nim"), "bot:perfect"), (example("rock_paper_scissors"), "bot:random")]
+)
+def test_a_response_that_does_worse_than_no_training_has_failed(cli, game, player):
+    done = cli("exploit", game, player, "--steps", 1, "--matches", 200, "--set", "run.matches=16")
+    failed = player == "bot:perfect"
+    assert ("response failed" in done.stderr, "lower bound" in done.stdout) == (failed, not failed)
 
 
 def test_a_policy_of_one_role_is_exploited_from_the_others(cli):
@@ -157,6 +169,7 @@ def test_an_outside_game_is_exploited_and_one_with_no_rival_is_refused(cli):
     assert [path.name for path in Path("runs").iterdir()] == ["exploit-1"]
 
 
+@pytest.mark.slow
 def test_compare_finds_the_recipe_that_learns_and_goes_on_from_its_folder(cli):
     for name, rate in (("learns", 0.01), ("idles", 0)):
         settings = f"[learners.main.settings]\nlearning_rate = {rate}\nminibatch = 128"
@@ -178,7 +191,7 @@ def test_compare_finds_the_recipe_that_learns_and_goes_on_from_its_folder(cli):
 @pytest.mark.parametrize(("runner_up", "expected"), [([0.5, 0.52], "a"), ([0.4, 0.62], None), ([0.5], None)])
 def test_a_winner_must_lead_by_more_than_either_spread(runner_up, expected):
     scores = {"a": [0.59, 0.61], "b": runner_up, "c": [0.1, 0.2]}
-    assert winner([Recipe(name, [], Spread.of(own), None, 0) for name, own in scores.items()]) == expected
+    assert winner([Recipe(name, [], Spread.of(own), None, 0, 0) for name, own in scores.items()]) == expected
 
 
 @pytest.mark.parametrize(

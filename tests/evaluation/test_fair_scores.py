@@ -16,7 +16,7 @@ from arena.matches.replay import Replay
 from arena.players.purity import keeps_no_state
 from arena.sim.catalogue import open_game
 from arena.sim.random_play import usual_opening
-from arena.sim.user_code import import_named
+from arena.user_code.loading import import_named
 
 COUNTERS = {
     "global": "turn = 0\ndef act(seen):\n    global turn\n    turn = 1 + turn % 4\n    return turn",
@@ -106,6 +106,7 @@ def test_a_league_rates_from_openings():
     assert min(tick for tick, _, _ in replay.footage.opinions) >= 4
 
 
+@pytest.mark.slow
 def test_matches_that_training_cut_short_are_in_no_average():
     keys, returns = {"game.workers": 0, "run.matches": 4, "run.ticks": 64, "rating.matches": 1}, []
     with closing(Launch.of(None, "gym:MountainCar-v0", "run", None, {}, keys, steps=1200)) as launch:

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
-from helpers import EXAMPLES, example, opened, outside, toy
+from helpers import EXAMPLES, example, opened, outside, styled, toy
 from torch import nn
 
 import arena
@@ -214,3 +215,44 @@ def test_a_network_from_elsewhere_is_saved_as_a_policy():
     ]:
         with pytest.raises(arena.InputError, match=complaint):
             arena.save(wrong, "wrong.safetensors", cartpole)
+
+
+@pytest.mark.parametrize(
+    ("actions", "mask", "allowed"),
+    [
+        ("dict", {"move": np.int8([0, 0, 1]), "aim": np.int8([1, 0])}, [0, 2]),
+        ("bits", np.int8([1, 0, 1]), [1, 0, 1]),
+        ("tuple", (np.int8([0, 1]), np.int8([1, 0, 0]), None), [1, 0]),
+    ],
+)
+def test_the_python_file_reads_every_form_of_mask(cli, actions, mask, allowed):
+    with opened(styled("Shaped"), {"actions": actions}) as spec:
+        save_at_random(spec)
+    for act in (exported(cli)["act"], arena.load("policy.safetensors").act):
+        assert flat(act(np.zeros(2), info={"action_mask": mask}))[: len(allowed)] == allowed
+
+
+@pytest.mark.parametrize(
+    ("game", "advice", "info", "action"),
+    [
+        ("MaskedByMethod", "env.action_masks", {"action_mask": [0, 0, 1]}, 2),
+        ("ListsMoves", "info=info", {"valid_actions": [6]}, 6),
+    ],
+)
+def test_a_policy_asks_for_a_mask_that_is_not_in_its_observation(cli, game, advice, info, action):
+    with opened(styled(game)) as spec:
+        save_at_random(spec)
+    for act in (exported(cli)["act"], arena.load("policy.safetensors").act):
+        with pytest.raises(ValueError, match=advice):
+            act(0)
+        assert act(0, info=info) == action
+
+
+def test_onnx_gives_whole_numbers_for_an_integer_box(cli):
+    with opened(styled("Shaped"), {"actions": "whole numbers"}) as spec:
+        save_at_random(spec)
+    assert cli("export", "policy.safetensors", "--onnx", "policy.onnx").returncode == 0
+    seen = np.random.default_rng(0).random((50, 2), np.float32)
+    (actions,) = onnxruntime.InferenceSession("policy.onnx").run(["action"], {"observation": seen})
+    assert actions.dtype == np.int32
+    assert actions.tolist() == arena.load("policy.safetensors").act(seen, greedy=True).tolist()

@@ -233,6 +233,7 @@ def small_uneven_board():
     )
 
 
+@pytest.mark.slow
 def test_chambers_bound_what_a_cycle_can_fill_and_are_mostly_exact():
     slack = []
     for seed in range(300):

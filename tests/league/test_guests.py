@@ -54,6 +54,7 @@ def test_a_learner_that_meets_only_a_class_learns_its_game_and_rates_it():
     assert guests(ladder)["mine.py:Careful"].low > 0
 
 
+@pytest.mark.slow
 def test_a_batched_model_plays_on_every_rank_and_resumes_only_when_it_is_named_again():
     opponents = {"self": 3, "mine.py:batched": 1}
     train_toy(NIM, 2000, main__opponents=opponents, run__processes=2)
@@ -98,6 +99,7 @@ def test_a_stored_run_starts_no_program_that_it_names(key, finished_run):
     assert not Path("started").exists()
 
 
+@pytest.mark.slow
 def test_searches_and_onnx_files_are_copied_into_the_pool(cli):
     train_toy(NIM, 1, out="old")
     cli("export", "old", "--onnx", "old.onnx")

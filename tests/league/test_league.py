@@ -116,6 +116,7 @@ def test_a_time_budget_replaces_a_files_steps_and_the_reverse(tmp_path):
     assert arena.train("tron", out="timed", time=0.5, overrides=SMALL).seconds >= 0.5
 
 
+@pytest.mark.slow
 def test_a_windows_league_file_finds_its_map_and_the_run_outlives_both(tmp_path):
     folder = tmp_path / "mes ligues é"
     folder.mkdir()

@@ -49,7 +49,7 @@ def matchmaker(opponents, mixture=None, **keys):
     plan = plan_league("tron", {"run.matches": 100, "learners.main.opponents": opponents} | keys)
     members = [Member(f"main-{number}", "player", "snapshot", "main", number, number) for number in range(3)]
     members += [Member("other-0", "player", "snapshot", "other", 0, 0)] * ("other" in plan.config.learners)
-    pool = Pool(plan, SimpleNamespace(database=SimpleNamespace(members=lambda: members)))
+    pool = Pool(plan, SimpleNamespace(database=SimpleNamespace(members=lambda: members)), {})
     return Matchmaker(plan.spec, plan.config, pool, lambda snapshots: np.array(mixture))
 
 
@@ -128,6 +128,7 @@ def test_copies_become_learners_that_meet_one_another():
 
 
 @pytest.mark.parametrize("league", ["tron-population", "tron-alphastar", "tron-psro"])
+@pytest.mark.slow
 def test_the_ready_recipes_train_and_resume(league):
     small = {key: value for key, value in SMALL.items() if not key.startswith("learners")}
     first = arena.train(league, out="run", steps=1000, overrides=small)

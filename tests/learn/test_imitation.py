@@ -2,7 +2,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import Listener, league_file, newest, nim_accuracy, outside, perfect_nim, toy, train_toy
+from helpers import (
+    Listener,
+    league_file,
+    newest,
+    nim_accuracy,
+    outside,
+    perfect_nim,
+    policy_digests,
+    styled,
+    toy,
+    train_toy,
+)
 from outside_toys import ANSWERS
 
 import arena
@@ -28,6 +39,7 @@ def knows_who_wins(player):
     ],
     ids=["ppo", "ppo with a critic", "dqn", "alphazero"],
 )
+@pytest.mark.slow
 def test_every_algorithm_takes_over_a_taught_policy_and_its_values_without_losing_them(learner):
     taught = {
         "imitate": "bot:perfect",
@@ -58,6 +70,7 @@ def test_it_learns_a_teachers_bad_habit_which_rewards_would_not_teach():
     assert arena.load(newest()).act(POSITIONS, greedy=True).tolist() == [0, 1, 2, 2, 2, 2, 2, 2]
 
 
+@pytest.mark.slow
 def test_a_data_set_teaches_one_of_its_players_moves_on_two_ranks_and_is_not_needed_after():
     arena.match(NIM, ["bot:random", "bot:perfect"], matches=300, dataset="data.npz")
     learner = {"imitate": "data.npz", "imitation": {"player": "bot:perfect", "share": 0.95}}
@@ -105,6 +118,7 @@ def test_only_a_persons_moves_are_learned_from_their_replays():
 
 
 @pytest.mark.parametrize("live", [True, False])
+@pytest.mark.slow
 def test_memory_is_taught(live):
     class Remembers:
         cue = None
@@ -136,3 +150,53 @@ def test_continuous_actions_are_taught_in_the_games_own_units():
         .mean_return
         > -0.3
     )
+
+
+@pytest.mark.parametrize(
+    ("column", "scale", "fault"),
+    [("action", 20, "in row 1, action is outside"), ("observation", 255, "observation is outside")],
+)
+def test_a_data_set_in_other_units_is_refused(column, scale, fault):
+    columns = {"observation": np.full((9, 2), 0.5), "action": np.arange(18).reshape(9, 2) // 2 % 9}
+    np.savez("own.npz", **columns | {column: columns[column] * scale})
+    with pytest.raises(arena.InputError, match=fault):
+        train_toy(styled("Shaped"), 100, options={"actions": "whole numbers"}, main__imitate="own.npz")
+
+
+@pytest.mark.parametrize("teacher", ["bot:perfect", "data.npz"])
+def test_a_run_that_resumes_in_the_middle_of_imitating_ends_on_the_same_weights(teacher):
+    arena.match(NIM, ["bot:random", "bot:perfect"], matches=300, dataset="data.npz")
+    steps = 60_000 if teacher == "data.npz" else 6000
+    learner = {"imitate": teacher, "imitation": {"share": 0.9, "player": "bot:perfect"}}
+    train_toy(NIM, steps, out="unbroken", main=learner)
+
+    def crash(status):
+        if status.steps > steps / 4:
+            raise KeyError
+
+    with pytest.raises(KeyError):
+        train_toy(NIM, steps, main=learner, callbacks=[Listener(on_update=crash)])
+    arena.train(resume="run", game=NIM)
+    assert policy_digests(Path("run")) == policy_digests(Path("unbroken"))
+
+
+class Forgets(arena.Learner):
+    def update(self):
+        for weight in self.parameters():
+            weight.data *= 0.5
+
+
+@pytest.mark.parametrize("teacher", ["bot:perfect", "data.npz"])
+def test_training_that_undoes_the_teaching_is_taken_back(teacher):
+    arena.match(NIM, "bot:perfect", matches=300, dataset="data.npz")
+    steps, news = 80_000 if teacher == "data.npz" else 24_000, []
+    learner = {
+        "imitate": teacher,
+        "imitation": {"share": 0.7},
+        "algorithm": Forgets,
+        "snapshot": {"every": steps // 8},
+    }
+    listener = Listener(on_update=lambda status: news.extend(status.news))
+    train_toy(NIM, steps, main=learner, rating__matches=32, callbacks=[listener])
+    assert nim_accuracy(newest()) > 0.9
+    assert any("goes back to" in line for line in news)

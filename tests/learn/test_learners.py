@@ -112,6 +112,7 @@ def test_grey_resize_and_stack_worked_by_hand():
 
 
 @pytest.mark.parametrize(("frames", "flips", "least", "most"), [(2, True, 0.95, 1), (1, False, 0.35, 0.65)])
+@pytest.mark.slow
 def test_motion_is_learned_from_stacked_frames_beside_a_vector(frames, flips, least, most):
     network, settings = (
         {"frames": frames, "grey": True, "hidden": [64]},
@@ -168,6 +169,7 @@ def test_training_replays_exactly_what_a_seat_remembered(critic):
     ("critic", "with_state", "knows"),
     [("separate", True, False), ("central", True, True), ("central", False, True)],
 )
+@pytest.mark.slow
 def test_a_central_critic_sees_what_its_policy_cannot(critic, with_state, knows):
     own = {
         "critic": critic,
@@ -214,6 +216,7 @@ def test_the_buffer_is_bounded_and_draws_by_priority_only_what_is_complete():
     assert weights[places == 0][0] == pytest.approx(0.2, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_dqn_learns_turns_and_masks_on_a_ladder_with_ppo_and_resumes():
     ladder = train_toy(toy("nim"), 60_000, learners__ppo={"opponents": {"learner:main": 1}}, **DQN)
     assert {player.learner for player in ladder.players} == {"main", "ppo", None}
@@ -308,6 +311,7 @@ def test_the_users_encoder_trains_and_runs_only_when_named(cli):
         ("Echo", {"actions": "many"}, DQN),
     ],
 )
+@pytest.mark.slow
 def test_onnxruntime_equals_the_policy(cli, game, options, own):
     train_toy(outside(game), 600, options=options, run__matches=16, **own)
     ports = json.loads(cli("export", newest(), "--onnx", "policy.onnx", "--json").stdout)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Discrete
-from helpers import toy
+from helpers import newest, toy
 
 import arena
 from arena.learn.algorithms import make_learner
@@ -164,3 +164,14 @@ def test_each_role_gets_a_learner_and_a_ladder():
     assert [arena.load("doors:seeker").act([[0, 0], hint], greedy=True) for hint in np.eye(2)] == [0, 1]
     with pytest.raises(arena.InputError, match="a champion for each role"):
         arena.load("doors")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "steps", "least"), [("CliffWalking-v1", 100_000, -20), ("MountainCarContinuous-v0", 100_000, 80)]
+)
+@pytest.mark.slow
+def test_the_defaults_find_a_goal_that_keeping_still_would_hide(game, steps, least):
+    league = {"game": {"id": f"gym:{game}", "workers": 0}, "rating": {"matches": 1, "finalists": 0}}
+    arena.train(league, out="run", steps=steps, seed=1)
+    assert arena.match(league, [newest()], matches=10).players[0].mean_return >= least

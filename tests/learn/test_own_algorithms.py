@@ -23,11 +23,14 @@ def score(match):
 
 
 def checkpoint(run):
-    return read_tensors(Path(run, "checkpoint.safetensors"), "checkpoint", 99)[1]
+    """Without the share of the first budget that is spent, which differs where a run was extended."""
+    saved = read_tensors(Path(run, "checkpoint.safetensors"), "checkpoint", 99)[1]
+    return {name: tensor for name, tensor in saved.items() if not name.endswith("/progress")}
 
 
 @pytest.mark.parametrize("processes", [1, 2])
 @pytest.mark.parametrize("algorithm", [AUXILIARY, AWR])
+@pytest.mark.slow
 def test_the_examples_learn_and_their_snapshots_play_without_their_code(algorithm, processes, match):
     source, _, name = algorithm.rpartition(":")
     shutil.copy(source, "mine.py")
@@ -70,6 +73,7 @@ def test_a_subclass_of_dqn_trains_a_head_and_sees_its_transitions():
 
 
 @pytest.mark.parametrize("algorithm", [AUXILIARY, AWR])
+@pytest.mark.slow
 def test_it_resumes_to_the_same_weights_and_only_when_named_again(algorithm, cli):
     keys = QUICK | {"main__algorithm": algorithm, "main__opponents": {"self": 1}}
     keys |= {"main__settings__entropy": 0.01}
@@ -82,6 +86,7 @@ def test_it_resumes_to_the_same_weights_and_only_when_named_again(algorithm, cli
     torch.testing.assert_close(checkpoint("parts"), checkpoint("whole"), rtol=0, atol=0)
 
 
+@pytest.mark.slow
 def test_all_ranks_hold_the_same_head_policy_and_optimiser():
     Path("witness.py").write_text(f"""
 import os, sys, torch

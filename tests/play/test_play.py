@@ -97,6 +97,7 @@ def test_two_people_share_the_keyboard_and_can_pause(play):
     assert {tuple(actions) for actions in replay.footage.actions} == {(1, 2)}
 
 
+@pytest.mark.slow
 def test_a_match_of_explore_waits_for_its_person(play):
     def person(window):
         tap(window, "RETURN", "RETURN")
@@ -111,6 +112,7 @@ def test_a_match_of_explore_waits_for_its_person(play):
     assert {actions[0] for actions in replay.footage.actions} == {0}
 
 
+@pytest.mark.slow
 def test_a_driver_who_holds_up_takes_the_shortest_way(play):
     def person(window):
         window.handle(key(pygame.KEYDOWN, "UP"))
@@ -194,6 +196,7 @@ def test_a_rivals_strength_is_picked_and_a_hint_finds_the_winning_move(play):
     assert {seat for _, seat, _ in replay.footage.opinions} <= {1}
 
 
+@pytest.mark.slow
 def test_tron_offers_its_pretrained_rival_first(play):
     def person(window):
         tap(window, "RETURN", "UP")

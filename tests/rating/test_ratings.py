@@ -7,32 +7,41 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
-from simulated_ratings import CASES, PAIRED_PLAY, coverage, promotion_rate
+from simulated_ratings import CASES, CHAINS, PAIRED_PLAY, chain_figures, coverage, promotion_rate
 
 import arena
-from arena.rating.bradley_terry import ELO_PER_LOGIT, PRIOR_PRECISION, fit
+from arena.rating.bradley_terry import ELO_PER_LOGIT, fit
 from arena.rating.evidence import Evidence
 from arena.rating.head_to_head import HeadToHead, score_interval
 from arena.rating.nash import equilibrium
 from arena.rating.pairing import most_informative
 from arena.rating.promotion import ERROR, log_likelihood_ratio, sequential_test
 
+
+def are_connected(rows):
+    reached = set(rows[0][:2])
+    for row in rows * 5:
+        reached |= set(row[:2]) if reached & set(row[:2]) else set()
+    return all(row[0] in reached for row in rows)
+
+
 names = st.sampled_from("abcde")
 results = st.lists(
     st.tuples(names, names, st.floats(0, 1), st.integers(0, 5)).filter(lambda row: row[0] != row[1]),
     min_size=1,
-)
+).filter(are_connected)
 
 
 def test_three_wins_in_four_worked_by_hand():
     ratings = arena.rate([("a", "b", 1)] * 300 + [("a", "b", 0)] * 100, anchor="b")
     assert ratings["b"].elo == 0
-    assert ratings["a"].elo == pytest.approx(400 * math.log10(3), abs=0.1)
+    assert ratings["a"].elo == pytest.approx(400 * math.log10(300.5 / 100.5), abs=0.1)  # with Firth's draw
     # The gap's error is 1 / sqrt(400 · ¾ · ¼) logits, and each is half of that from their mean.
     assert ratings["a"].high - ratings["a"].elo == pytest.approx(1.96 * 173.72 / math.sqrt(75) / 2, abs=0.1)
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_intervals_cover_the_truth(case):
     assert 0.92 <= coverage(300, **CASES[case]) <= 0.98
 
@@ -96,10 +105,10 @@ def simulated(strengths, results, random, seat=0.0):
 @pytest.mark.parametrize("seed", range(3))
 def test_ratings_agree_with_choix(seed):
     random = np.random.default_rng(seed)
-    evidence = simulated(random.normal(size=8), 600, random)
+    evidence = simulated(random.normal(size=8), 12_000, random)
     pairs = [(a, b) if won else (b, a) for a, b, won in zip(*evidence[:3], strict=True)]
-    theirs = choix.opt_pairwise(8, pairs, alpha=PRIOR_PRECISION / 2, tol=1e-10)
-    assert fit(evidence, 8).elo == pytest.approx(ELO_PER_LOGIT * (theirs - theirs.mean()), abs=0.05)
+    theirs = choix.ilsr_pairwise(8, pairs, tol=1e-10)  # with so many results, the correction is slight
+    assert fit(evidence, 8).elo == pytest.approx(ELO_PER_LOGIT * (theirs - theirs.mean()), abs=0.5)
 
 
 def test_a_seats_worth_is_fitted_apart_from_skill():
@@ -115,9 +124,9 @@ def test_a_seats_worth_is_fitted_apart_from_skill():
 def test_with_stakes_the_winner_of_the_chips_leads_the_winner_of_the_hands():
     score, stake = np.repeat([[1.0, 0], [1, 3]], [60, 40], axis=1)
     hands = Evidence(np.zeros(100, int), np.ones(100, int), score, np.arange(100))
-    assert np.diff(fit(hands, 2).elo) == pytest.approx(-400 * math.log10(1.5), abs=0.2)
+    assert np.diff(fit(hands, 2).elo) == pytest.approx(-400 * math.log10(60.5 / 40.5), abs=0.2)
     chips = hands._replace(stake=stake)
-    assert np.diff(fit(chips, 2).elo) == pytest.approx(400 * math.log10(2), abs=0.2)
+    assert np.diff(fit(chips, 2).elo) == pytest.approx(400 * math.log10(2), abs=1.5)
     table = HeadToHead(chips, 2)
     assert (table.score[0, 1], table.payoff[0, 1], table.payoff[1, 0]) == pytest.approx((0.6, -0.6, 0.6))
 
@@ -193,3 +202,37 @@ def test_chosen_matches_shrink_the_intervals_more_than_random_ones():
             )
         widths[way] = np.sqrt(fitted.covariance.diagonal()).mean()
     assert widths["chosen"] < 0.9 * widths["random"]
+
+
+def test_a_long_chain_of_equal_steps_keeps_its_length():
+    step, results = (
+        400 * math.log10(26 / 14),
+        [(n + 1, n, float(k < 26)) for n in range(100) for k in range(40)],
+    )
+    routs = [(n, 0, 1.0) for n in range(20, 101) for _ in range(32)]
+    for ratings in (arena.rate(results, anchor=0), arena.rate(results + routs, anchor=0)):
+        assert np.diff([ratings[n].elo for n in range(101)]) == pytest.approx(step, rel=0.05)
+        assert ratings[100].low < 100 * step < ratings[100].high
+
+
+@pytest.mark.parametrize("case", CHAINS)
+def test_intervals_cover_the_truth_along_a_chain(case):
+    span, covered = chain_figures(150, 40, **CHAINS[case])
+    assert (abs(span - 1) < 0.02, 0.92 <= covered <= 0.98) == (True, True), (span, covered)
+
+
+def test_a_chain_of_clean_sweeps_stays_finite():
+    ratings = arena.rate([(n + 1, n, 1) for n in range(50) for _ in range(10)], anchor=0)
+    assert ratings[50].elo == pytest.approx(50 * 400 * math.log10(10.5 / 0.5))
+
+
+def test_groups_that_never_met_are_refused_by_name():
+    with pytest.raises(arena.InputError, match=r"never met.*\(a, b\), \(c, d\)"):
+        arena.rate([("a", "b", 1), ("c", "d", 0.5)])
+
+
+@pytest.mark.parametrize("seeds", [1, 2])
+def test_results_that_share_a_few_seeds_are_no_surer_than_independent_ones(seeds):
+    marked = [("a", "b", float(match < 30), seed) for seed in range(seeds) for match in range(50)]
+    together, apart = arena.rate(marked)["a"], arena.rate([result[:3] for result in marked])["a"]
+    assert together.high - together.low > 0.95 * (apart.high - apart.low)

@@ -26,6 +26,7 @@ def oddly_named(tmp_path_factory):
 
 
 @needs_programs("chromium")
+@pytest.mark.slow
 def test_the_report_opens_cleanly_with_no_network_and_names_stay_text(cli, oddly_named):
     written = Path(
         json.loads(cli("report", oddly_named, "--out", "é/page.html", "--json").stdout)["report"]

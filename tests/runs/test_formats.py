@@ -26,6 +26,7 @@ POLICY = RUN / "policies/main-1.safetensors"
 REPLAY = DATA / "replay-format-3.replay"
 EXPECTED_3 = json.loads((DATA / "expected-3.json").read_text())
 EXPECTED_4 = json.loads((DATA / "expected-4.json").read_text())
+EXPECTED_5 = json.loads((DATA / "expected-5.json").read_text())
 
 
 def test_a_format_3_replay_opens_and_its_actions_still_play_out():
@@ -188,6 +189,7 @@ def test_the_matches_in_progress_of_a_format_3_run_fit_the_record_that_tron_has_
     assert sim.ticks.any()
 
 
+@pytest.mark.slow
 def test_a_format_4_run_with_patterns_guests_and_a_teacher_resumes_from_the_middle_of_imitating():
     shutil.copytree(DATA / "run-format-4-search", "run")
     seen = arena.make(search_toy("noughts")).reset(seed=0)[0]
@@ -197,4 +199,16 @@ def test_a_format_4_run_with_patterns_guests_and_a_teacher_resumes_from_the_midd
     ladder = arena.train(resume="run", game=search_toy("noughts"))
     assert ladder.steps >= 1200 and {player.simulations for player in ladder.players} == {None, 2}
     assert [player.name for player in ladder.players if player.kind == "guest"] == ["search:2:bot:random"]
+    assert "move_time" not in Path("run/league.toml").read_text()  # its 1 second was for programs alone
     assert policy_digests(DATA / "run-format-4-search").items() < policy_digests(Path("run")).items()
+
+
+def test_a_format_5_run_with_a_novelty_bonus_and_a_mask_in_info_plays_and_resumes():
+    shutil.copytree(DATA / "run-format-5", "run")
+    player, seen = arena.load("run:main-1"), EXPECTED_5["observation"]
+    assert player.probabilities(seen, {}) == pytest.approx(EXPECTED_5["probabilities"], abs=1e-5)
+    with pytest.raises(arena.InputError, match="pass info"):
+        player.act(seen)
+    steps = arena.ladder("run").steps + 100
+    assert arena.train(resume="run", game=EXPECTED_5["game"], steps=steps).steps >= steps
+    assert policy_digests(DATA / "run-format-5").items() < policy_digests(Path("run")).items()

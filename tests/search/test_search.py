@@ -66,6 +66,7 @@ def test_tic_tac_toe_is_played_perfectly():
     assert noughts_mistakes("search:3:bot:random", 40) > 0.1
 
 
+@pytest.mark.slow
 def test_search_training_learns_a_board_from_its_outcomes_and_its_snapshots_search(cli):
     ladder = train_toy(
         search_toy("noughts"), 25_000, main__algorithm="alphazero", main__settings__minibatch=128
@@ -106,6 +107,7 @@ def has_close_call(tables):
 )
 @settings(max_examples=8, phases=[Phase.generate])
 @given(seed=st.integers(0, 1000))
+@pytest.mark.slow
 def test_extra_turns_passes_masks_teams_chance_and_rewards_agree_with_backward_induction(game, kind, seed):
     options = {"seed": seed, "kind": kind}
     tables = search_toys.tree_tables(search_toys.TreeOptions(**options))
@@ -117,6 +119,7 @@ def test_extra_turns_passes_masks_teams_chance_and_rewards_agree_with_backward_i
     assert tree["value"][mover] == pytest.approx(best, abs=noise)
 
 
+@pytest.mark.slow
 def test_simultaneous_moves_are_mixed_as_the_equilibrium_says():
     spec = open_game(example("rock_paper_scissors"))
     assert grown(spec, 1000)[0]["policy"] == pytest.approx(np.array([[0.25, 0.5, 0.25]] * 2), abs=0.02)
@@ -125,6 +128,7 @@ def test_simultaneous_moves_are_mixed_as_the_equilibrium_says():
 
 
 @pytest.mark.parametrize(("coin", "called"), [("thrown later", 0.5), ("hidden", 0.5), ("shown", 1)])
+@pytest.mark.slow
 def test_it_calls_only_a_coin_that_it_may_see(match, coin, called):
     (caller,) = match(
         search_toy("coin"), "search:60:bot:random", "--option", f"coin='{coin}'", "--matches", 1000
@@ -176,6 +180,7 @@ def test_a_replay_keeps_visits_values_and_the_expected_line(cli, tmp_path):
     assert cli("watch", "kept", "--export", "match.gif", "--thoughts").returncode == 0
 
 
+@pytest.mark.slow
 def test_the_pretrained_tron_beats_the_best_bot_and_can_be_given_a_time(match):
     champion, _ = match("tron", "search:32:pretrained:tron", "bot:search", "--matches", 100)
     assert champion["wins"] > 2 * champion["losses"] + 4
@@ -211,6 +216,7 @@ def test_a_recurrent_policy_is_refused_as_a_guide_and_as_a_learner(cli):
     assert "cannot guide a search" in cli("league", "--game", toy("nim"), *recurrent).stderr
 
 
+@pytest.mark.slow
 def test_search_training_learns_for_idle_seats_on_two_ranks_and_resumes():
     options = {"seed": 3, "kind": "rewards"}
     keys = {"main__algorithm": "alphazero", "main__settings__minibatch": 128, "main__network__hidden": [32]}

@@ -38,6 +38,7 @@ for bonus in (0, 100):
 """
 
 
+@pytest.mark.slow
 def test_the_cache_hits_until_a_helper_in_another_file_changes(python, tmp_path):
     def play():
         """Each bonus's reward, and how many times its step was compiled."""

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import arena
 from arena.matches.replay import Replay
 from arena.sim.actions import Actions
-from arena.sim.user_code import import_named
+from arena.user_code.loading import import_named
 
 QUICK = {"main__settings__learning_rate": [1e-2, 1e-3], "main__network__hidden": [32], "run__ticks": 4}
 
@@ -36,6 +36,7 @@ QUICK = {"main__settings__learning_rate": [1e-2, 1e-3], "main__network__hidden":
         ("Uncleared", 2, 2),
     ],
 )
+@pytest.mark.slow
 def test_it_trains_to_its_best_return(game, seats, best, match):
     teams = {"both": ["*"]}
     train_toy(styled(game), 8000, game__teams=teams, **QUICK)
@@ -46,6 +47,7 @@ def test_it_trains_to_its_best_return(game, seats, best, match):
     assert len(Replay.load(min(Path("kept").iterdir())).header.players) == seats
 
 
+@pytest.mark.slow
 def test_choices_and_numbers_mix_in_one_action(cli):
     train_toy(styled("Mixed"), 12_000, **QUICK)
     agent, info = arena.load(newest(), seed=0), Mixed().tell("a_0")
@@ -108,6 +110,7 @@ def test_the_global_generator_is_not_shared_state():
         assert len(spec.seats) == 2
 
 
+@pytest.mark.slow
 def test_play_that_follows_hash_order_is_found_and_repeats_all_the_same(cli, match):
     game = league_file(styled("SetOrder"), workers=1, options={"agents": list("abcde")}, teams={"all": ["*"]})
     assert "hash order" in json.loads(cli("check", game, "--json").stdout)["faults"][0]
@@ -130,3 +133,17 @@ def test_a_file_that_fails_as_it_loads_shows_only_its_own_lines(cli):
     Path("broken.py").write_text("env = missing")
     done = cli("check", "broken.py:env")
     assert (done.returncode, done.stderr.count("File "), "NameError" in done.stderr) == (2, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("key", "form"), [("valid_actions", "list"), ("legal_moves", "set"), ("available_actions", "flags")]
+)
+def test_legal_moves_that_an_info_lists_are_the_mask(key, form):
+    game = league_file(styled("ListsMoves"), options={"key": key, "form": form})
+    assert arena.match(game, ["bot:random"], matches=20).players[0].mean_return == 4
+
+
+@pytest.mark.parametrize(("name", "total"), [("PaysAgain", -1), ("KeepsTotals", 4)])
+def test_a_reward_that_last_gives_again_is_paid_once(name, total):
+    players = arena.match(league_file(styled(name)), ["bot:random"] * 2, matches=20).players
+    assert sum(player.mean_return for player in players) == pytest.approx(total)

@@ -41,6 +41,7 @@ def replays(run="run"):
 
 
 @pytest.mark.parametrize("late", [False, True])
+@pytest.mark.slow
 def test_reward_on_the_rivals_turn_offsets_and_a_mask_in_info_are_learned(late):
     train_toy(outside("Nim"), 25_000, options={"late": late}, **QUICK)
     agent = arena.load(newest())
@@ -62,6 +63,7 @@ def test_an_agent_that_joins_late_learns_and_absent_ones_add_no_steps():
 
 
 @pytest.mark.parametrize("cut", [{"options": {}}, {"options": {"truncates": False}, "game__max_ticks": 1}])
+@pytest.mark.slow
 def test_a_time_out_is_no_ending_whether_it_is_the_envs_or_ours(cut):
     train_toy(
         outside("Patience"),
@@ -87,6 +89,7 @@ def test_moving_twice_and_never_moving():
     ("actions", "shown_in"),
     [("multi_discrete", "parts"), ("multi_binary", "dice"), ("box", "parts"), ("many", "dice")],
 )
+@pytest.mark.slow
 def test_every_kind_of_space_is_learned(actions, shown_in):
     """The env itself refuses an action that is out of its space or masked."""
     options = {"actions": actions, "shown_in": shown_in}
@@ -174,7 +177,7 @@ def test_wrappers_from_both_libraries_apply_and_travel_with_the_policy(cli):
         {"name": "ClipRewardParallelV1", "options": {"min_reward": 0, "max_reward": 0.5}},
     ]
     train_toy(outside("Faulty"), 500, game__wrappers=wrappers)
-    assert arena.load("run").act(np.zeros(6)) in (0, 1)
+    assert arena.load("run").act(np.zeros(6), info={}) in (0, 1)
     played = json.loads(
         cli("match", outside("Faulty"), "run", "bot:random", "--json").stdout
     )  # its prints too
@@ -293,6 +296,7 @@ def test_an_env_registered_in_a_script_reaches_the_workers():
         ("gym:FrozenLake", "gym:FrozenLake-v1", [0], 1, {}),
     ],
 )
+@pytest.mark.slow
 def test_a_real_game_of_each_shape_trains_is_rated_and_is_filmed(game, resolved, teams, roles, options):
     keys = {"run__matches": 4, "rating__matches": 1, "rating__finalists": 0}
     keys |= {} if teams else {"game__teams": {"both": ["*"]}}  # so short a match always pays the same
@@ -306,6 +310,7 @@ def test_a_real_game_of_each_shape_trains_is_rated_and_is_filmed(game, resolved,
         assert np.ptp(shown.image()) > 0 if isinstance(shown, Frame) else shown.lines()
 
 
+@pytest.mark.slow
 def test_pixels_that_need_rendering_are_not_black_and_closing_leaves_pygame_running():
     import pygame
 

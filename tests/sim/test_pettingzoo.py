@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo.test")  
 
 
 @pytest.mark.parametrize(("game", "options"), GAMES)
+@pytest.mark.slow
 def test_pettingzoos_own_tests_pass(game, options):
     official.parallel_api_test(arena.make(game, **options))
     official.api_test(arena.make(game, api="aec", **options))

@@ -41,6 +41,7 @@ COLOURS = ["red_0", "red_1", "blue_0", "blue_1"]
         ("Dilemma", None, [0, 1], False),
     ],
 )
+@pytest.mark.slow
 def test_teams_follow_from_how_seats_are_paid(game, agents, teams, head_to_head):
     with opened(styled(game), {"agents": agents} if agents else {}) as spec:
         assert (spec.teams, spec.head_to_head, spec.doubt) == (teams, head_to_head, None)
@@ -55,6 +56,7 @@ def test_real_games_whose_seats_have_rewards_of_their_own(game, teams):
         assert (spec.teams, spec.head_to_head) == (teams, False)
 
 
+@pytest.mark.slow
 def test_where_random_play_cannot_tell_it_asks_and_each_answer_works(cli):
     words = [
         "league",
@@ -87,6 +89,7 @@ def test_where_random_play_cannot_tell_it_asks_and_each_answer_works(cli):
 @pytest.mark.parametrize(
     ("begin_as", "complaint"), [("team", "taken for a team"), ("rivals", "taken for rivals")]
 )
+@pytest.mark.slow
 def test_a_run_stops_when_training_contradicts_what_was_inferred(begin_as, complaint, monkeypatch):
     game, learn = styled("Turncoats"), League._learn
     train_toy(game, 12_000, options={"begin_as": begin_as}, out="steady")
@@ -97,6 +100,7 @@ def test_a_run_stops_when_training_contradicts_what_was_inferred(begin_as, compl
     assert arena.train(game=game, resume="run", steps=9000, overrides={"game.inferred": []}).steps >= 9000
 
 
+@pytest.mark.slow
 def test_a_shared_policy_knows_its_seat(match, cli):
     train_toy(styled("Jobs"), 20_000, **QUICK)
     assert match(league_file(styled("Jobs")), "run", "--greedy")[0]["mean_return"] == 4
@@ -117,6 +121,7 @@ def test_a_policy_that_knows_its_seat_still_plays_with_more_seats(match):
     assert match(more, newest(), "--greedy")[0]["mean_return"] == 4
 
 
+@pytest.mark.slow
 def test_where_gains_are_not_losses_players_are_rated_by_their_own_return(cli, match):
     Path("players.py").write_text("def give(seen):\n    return 1\n\ndef keep(seen):\n    return 0")
     game, players = (

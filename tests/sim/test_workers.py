@@ -26,6 +26,7 @@ def still_running():
     return [state for state in states if state != "Z"]
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing():
     for workers in (0, 3):
         train_toy(outside("Nim"), 1500, out=str(workers), game__workers=workers)
@@ -44,6 +45,7 @@ def test_the_number_of_workers_changes_nothing():
         ("mask", ["outside_toys.py:Faulty: second must act, but its action mask is empty at step 3"]),
     ],
 )
+@pytest.mark.slow
 def test_a_failure_in_mid_run_names_the_seed_saves_and_leaves_no_process(fault, messages, monkeypatch):
     Path("pids").mkdir()
     learn = League._learn
@@ -63,6 +65,7 @@ def test_a_failure_in_mid_run_names_the_seed_saves_and_leaves_no_process(fault, 
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -2), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_a_script_with_no_main_guard_trains_and_its_workers_end_with_it(number, status):
     Path("pids").mkdir()
     Path("script.py").write_text(

@@ -319,3 +319,63 @@ class SetOrder(Guess):
 
 class Long(Guess):
     length = 1500
+
+
+class ListsMoves(MaskedByMethod):
+    """Its info has the only legal action, in the `form` that is asked for. Actions start at 5."""
+
+    action_space, action_masks = Discrete(3, start=5), None
+
+    def __init__(self, key="valid_actions", form="list"):
+        self.key, self.form = key, form
+
+    def reset(self, *, seed=None, options=None):
+        self.allowed = 5 + seed % 3
+        forms = {"list": [self.allowed], "set": {self.allowed}, "flags": np.arange(5, 8) == self.allowed}
+        return 0, {self.key: forms[self.form]}
+
+
+class PaysAgain(Nim):
+    """Its closing steps do not clear `rewards`, and add them to the totals once more."""
+
+    def step(self, action):
+        if not self.terminations[self.agent_selection]:
+            return super().step(action)
+        last = dict(self.rewards)
+        self._was_dead_step(action)
+        self.rewards = {agent: last[agent] for agent in self.agents}
+        return self._accumulate_rewards()
+
+
+class KeepsTotals(Uncleared):
+    """Every move pays 1, and the mover's total is never cleared."""
+
+    def step(self, action):
+        mover = self.agent_selection
+        if self.terminations[mover]:
+            return self._was_dead_step(action)
+        self.stones -= 1
+        self.rewards = {agent: float(agent == mover) for agent in self.agents}
+        self.agent_selection = self.agents[1 - self.agents.index(mover)]
+        self.terminations = dict.fromkeys(self.agents, self.stones == 4)
+        return self._accumulate_rewards()
+
+
+class Shaped(gymnasium.Env):
+    """It has the actions of that name, and pays nothing."""
+
+    observation_space = Box(0, 1, (2,), np.float32)
+
+    def __init__(self, actions):
+        self.action_space = {
+            "dict": Dict({"move": Discrete(3), "aim": Discrete(2)}),
+            "bits": gymnasium.spaces.MultiBinary(3),
+            "tuple": Tuple([Discrete(2), Discrete(3), Box(-1, 1, (1,))]),
+            "whole numbers": Box(0, 9, (2,), np.int32),
+        }[actions]
+
+    def reset(self, *, seed=None, options=None):
+        return np.zeros(2, np.float32), {}
+
+    def step(self, action):
+        return np.zeros(2, np.float32), 0.0, True, False, {}

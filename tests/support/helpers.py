@@ -86,7 +86,7 @@ def train_toy(game, steps, out="run", options=None, callbacks=(), **overrides):
         "rating.matches": 2,
         "rating.finalists": 1,
     }
-    compiled = str(TOYS), search_toy(""), str(EXAMPLES), "tron", "pong", "explore"
+    compiled = str(TOYS), search_toy(""), str(SUPPORT / "awkward"), str(EXAMPLES), "tron", "pong", "explore"
     small |= {} if game.startswith(compiled) else {"game.workers": 0}
     given = {
         re.sub("^main", "learners.main", key.replace("__", ".")): value for key, value in overrides.items()

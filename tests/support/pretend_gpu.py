@@ -189,6 +189,8 @@ def pretend_gpu(recorder=Tape, simulates=True):
             patch.dict(graphs.RECORDERS, {"cuda": Counted} if recorder else {}, clear=True),
             patch("arena.sim.compiled_spec.Cuda", PretendRules),
             patch("arena.sim.devices.find_spec", lambda name: simulates or None),
+            # As if every game had check_indices=False.
+            patch("arena.sim.devices._checks_indices", lambda spec: False),
             Tags(counts),
         ):
             stack.enter_context(replacement)

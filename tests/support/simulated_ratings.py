@@ -51,7 +51,7 @@ CHAINS = {
 
 
 def chain(generations, random, draws=0.0, routs=0, matches=40, score=0.65):
-    """Each generation meets its forerunner. Returns the fitted and true distances from the mean, and errors."""
+    """Each generation meets its forerunner. Returns the fitted and the true ratings, and the errors."""
     truth = np.arange(generations + 1) * 400 * np.log10(score / (1 - score))
     later = np.arange(1, generations + 1)
     first = np.r_[later.repeat(matches), later.repeat(routs)]

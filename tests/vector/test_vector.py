@@ -134,6 +134,7 @@ def test_gymnasiums_wrappers_work_and_a_seed_fixes_the_opponent(finished_run):
     assert set(returns("NextStep", wrappers.FlattenObservation, wrappers.NormalizeObservation)) <= {-1, 0, 1}
 
 
+@pytest.mark.slow
 def test_a_seat_can_be_named_and_an_episode_ends_when_it_leaves():
     envs = arena.make_vec(toy("doors"), 2, opponent="bot:random", seat="seeker_1")
     assert envs.reset(seed=0)[0]["observation"].shape == (2, 2, 2)

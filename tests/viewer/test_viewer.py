@@ -153,6 +153,7 @@ def test_a_replay_holds_what_the_policy_thought(cli, finished_run):
         {"main__algorithm": "dqn", "main__settings__warm_up": 100},
     ],
 )
+@pytest.mark.slow
 def test_a_value_is_in_the_games_own_units_whatever_learned_it(cli, keys):
     train_toy(
         outside("Wage"),

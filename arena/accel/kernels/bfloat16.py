@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from llvmlite import ir
 from numba.core import cgutils
 
-from arena.accel.kernels.vectors import FEATURES, FLOATS, LANES, WORDS, ZEROS, Matrix, repeated
+from arena.accel.jit import FEATURES
+from arena.accel.kernels.vectors import FLOATS, LANES, WORDS, ZEROS, Matrix, repeated
 
 UPPER_HALF, HALF_A_STEP, HALF_A_WORD = (WORDS([number] * LANES) for number in (-(2**16), 2**15, 16))
 

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba import config, extending, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 
-from arena.accel.jit import helper
+from arena.accel.jit import FEATURES, helper
 
-FEATURES = (config.CPU_FEATURES or get_host_cpu_features()).split(",")
 # A product's block of sums fills most of the registers of AVX-512, AVX2 or NEON.
 ROWS, LANES = (8, 32) if "+avx512f" in FEATURES else (6, 16)
 SUMMED_LANES = 64

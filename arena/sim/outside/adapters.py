@@ -4,12 +4,14 @@ import inspect
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from arena.errors import GameError, InputError
-from arena.sim.spaces import MASK, Space, find_mask
+from arena.sim.masks import MASK, given_mask
+from arena.sim.spaces import Space
 from arena.sim.spec import ENDLESS_TICKS
 
 EVERYONE = "__all__"
@@ -41,6 +43,8 @@ def attribute(env: Any, name: str) -> Any:
 
 class Adapter(ABC):
     api: str
+    asks_for_masks = False
+    """It has had to call the env's `action_masks`."""
 
     def __init__(self, env: Any) -> None:
         self.env = env
@@ -65,8 +69,9 @@ class Adapter(ABC):
         return {}
 
     def _with_mask(self, agent: Any, observation: Any, info: Any) -> Seen:
-        if self._masks is None or find_mask(observation, info) is not None:
+        if self._masks is None or given_mask(observation, info) is not None:
             return observation, info
+        self.asks_for_masks = True
         return observation, {**(info or {}), MASK: self._masks(agent)}
 
 
@@ -138,7 +143,7 @@ class Turns(Adapter):
     """A tick is one agent's move, with the closing `step(None)` of all that leave after it.
 
     An agent earns what `last()` gives on its turn. That is paid as it builds up, so that a reward which
-    several share falls on one tick.
+    several share falls on one tick. A reward that `last()` gives again is paid only once.
     """
 
     api = "PettingZoo AEC"
@@ -146,10 +151,18 @@ class Turns(Adapter):
     def reset(self, seed: int) -> Tick:
         self.env.reset(seed=seed)
         self._paid: dict[Any, float] = {}  # since each agent's last turn
+        self._listed: dict[Any, float] = defaultdict(float)  # the sum of all that has been in `rewards`
         return self._until_a_move()
 
     def step(self, actions: dict[Any, Any]) -> Tick:
-        self.env.step(actions[self._mover])
+        mover, totals = self._mover, self._totals()
+        self.env.step(actions[mover])
+        for agent, reward in getattr(self.env, "rewards", {}).items():
+            self._listed[agent] += reward
+        before, now = totals.get(mover, 0), self._totals().get(mover, 0)
+        # The env has not cleared the mover's total, so `last()` will give the whole match's rewards.
+        if before and now == self._listed[mover] and now == before + self.env.rewards.get(mover, 0):
+            self._paid[mover] = before
         return self._until_a_move()
 
     def bystanders(self) -> dict[Any, Seen]:
@@ -165,7 +178,7 @@ class Turns(Adapter):
                     f"{agent} is still selected after its step(None). Call _was_dead_step there."
                 )
             _, earned, terminated, truncated, info = env.last(observe=False)
-            for payee, total in (getattr(env, "_cumulative_rewards", {}) | {agent: earned}).items():
+            for payee, total in (self._totals() | {agent: earned}).items():
                 if payee not in ended and payee not in cut_short and payee in env.agents:
                     rewards[payee] += total - self._paid.get(payee, 0)
                     self._paid[payee] = total + 0  # a copy, if it is an array
@@ -176,8 +189,19 @@ class Turns(Adapter):
                 cut_short[agent] = self._seen(agent)
             else:
                 return Tick({agent: self._with_mask(agent, *self._seen(agent))}, rewards, ended, cut_short)
-            env.step(None)
+            self._step_finished_agent()
         return Tick({}, rewards, ended, cut_short)
+
+    def _step_finished_agent(self) -> None:
+        """In that step, some envs add the last move's rewards to the totals again."""
+        totals, last = self._totals(), dict(getattr(self.env, "rewards", {}))
+        self.env.step(None)
+        for agent, total in self._totals().items():
+            if agent in self._paid and (again := last.get(agent)) and total == totals.get(agent, 0) + again:
+                self._paid[agent] += again
+
+    def _totals(self) -> dict[Any, Any]:
+        return {agent: copy(total) for agent, total in getattr(self.env, "_cumulative_rewards", {}).items()}
 
     def _seen(self, agent: Any) -> Seen:
         return self.env.observe(agent), self.env.infos.get(agent, {})

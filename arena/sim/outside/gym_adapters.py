@@ -8,6 +8,7 @@ from gymnasium.spaces import Dict, Tuple
 
 from arena.errors import InputError
 from arena.sim.actions import Actions
+from arena.sim.masks import MASK
 from arena.sim.outside.adapters import (
     Adapter,
     Parallel,
@@ -17,7 +18,6 @@ from arena.sim.outside.adapters import (
     reset_values,
     step_values,
 )
-from arena.sim.spaces import MASK, find_mask
 
 
 class OneSeat(Adapter):
@@ -127,7 +127,7 @@ def adapter_for(env: Any) -> Callable[[Any], Adapter]:
 def _some_action(space: Any, observation: Any, info: Any) -> Any:
     actions = Actions(space)
     try:
-        mask = actions.read_mask(find_mask(observation, info if isinstance(info, Mapping) else None))
+        mask = actions.read_mask(actions.find_mask(observation, info if isinstance(info, Mapping) else None))
     except ValueError:
         mask = actions.read_mask(None)
     return actions.decode(actions.at_random(mask[None], np.zeros((1, actions.width)))[0])

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from arena.draw.frames import Shown
-from arena.errors import GameError, InputError
+from arena.errors import GameError, InputError, Terminated
 from arena.sim.outside.adapters import Adapter, Seen
 from arena.sim.outside.layout import Block, Layout, Terms
 from arena.sim.outside.recipe import Recipe, discard
 from arena.sim.outside.slot import Slot
 from arena.sim.outside.survey import survey
-from arena.sim.user_code import users_traceback
+from arena.user_code.loading import users_traceback
 
 BEATS, SEED, TICK = range(3)
 """Places in the pulse, which tells the parent what a worker was doing when it fell silent."""
@@ -40,7 +40,9 @@ class Host:
             if self._pulse[SEED] < 0:
                 raise type(error)(f"{self._game}: {str(error).rstrip('.')}.") from None
             raise self._failure(str(error).rstrip("."), "") from None
-        except Exception as error:
+        except Terminated:
+            raise
+        except (Exception, SystemExit) as error:
             raise self._failure(f"the game raised {type(error).__name__}", users_traceback(error)) from None
 
     def survey(self) -> Layout:

@@ -13,7 +13,7 @@ from arena.errors import GameError
 from arena.sim.outside.adapters import Adapter
 from arena.sim.outside.layout import Layout
 from arena.sim.outside.recipe import Recipe, discard
-from arena.sim.spaces import find_mask, leaves, without_mask
+from arena.sim.spaces import leaves, without_mask
 
 TICKS = 16
 
@@ -72,7 +72,7 @@ def _ticks(adapter: Adapter, layout: Layout, seed: int) -> Iterator[bytes]:
         for agent, (observation, info) in tick.movers.items():
             seat = layout.agents.index(agent)
             seat_actions = layout.actions[seat]
-            mask = seat_actions.read_mask(find_mask(observation, info))
+            mask = seat_actions.read_mask(seat_actions.find_mask(observation, info))
             seen += [leaf.read(without_mask(observation)) for leaf in leaves(layout.observations[seat])]
             actions[agent] = seat_actions.decode(
                 seat_actions.at_random(mask[None], chance.random((1, seat_actions.width)))[0]

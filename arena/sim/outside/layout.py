@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.sim.actions import Actions
+from arena.sim.masks import MaskSource
 from arena.sim.spaces import Space, leaves
 
 
@@ -27,6 +28,7 @@ class Layout:
     """Render modes."""
     canvas: tuple[float, float] | None
     why_no_pictures: str
+    mask_source: MaskSource | None
 
     @cached_property
     def kinds(self) -> list[int]:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from arena.draw.frames import Shown
+from arena.errors import InternalError
 from arena.sim.audit import audit
 from arena.sim.outside.layout import Block
 from arena.sim.outside.spec import OutsideSpec
@@ -31,6 +32,8 @@ class OutsideSimulator(Simulator):
     def __init__(self, spec: OutsideSpec, matches: int, filmed: Collection[int]) -> None:
         super().__init__(spec, matches, torch.device("cpu"), filmed)
         self._workers, self._key = spec.workers, next(_keys)
+        if not self._workers.close.alive:
+            raise InternalError(f"{spec.id} was used after its workers had been closed.")
         file = self._workers.folder and self._workers.folder / f"{self._key}.block"
         self._block = block = Block(spec.layout, spec.terms, matches, file)
         for name in (

@@ -13,7 +13,7 @@ from arena.sim.outside.adapters import Adapter, Seen, Tick
 from arena.sim.outside.layout import Block, Layout, Terms
 from arena.sim.outside.survey import shown
 from arena.sim.record import LAST_PLACE
-from arena.sim.spaces import find_mask, leaves, without_mask
+from arena.sim.spaces import leaves, without_mask
 
 TICKS_IN_FULL = 200  # after as many again only every second tick is drawn, then every third, and so on
 
@@ -136,7 +136,7 @@ class Slot:
         try:
             for leaf, part in self._parts[seat]:
                 part[seat] = leaf.read(observation)
-            mask = find_mask(*seen)
+            mask = actions.find_mask(*seen)
             if mask is not None or self._masked:
                 self._arrays["legal"][seat, : actions.flags], self._masked = actions.read_mask(mask), True
         except ValueError as fault:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from arena.errors import InputError
-from arena.sim.user_code import import_named
+from arena.user_code.loading import import_named
 
 GYMNASIUM = "gym:"
 

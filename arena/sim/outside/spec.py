@@ -127,7 +127,7 @@ class OutsideSpec(GameSpec):
         if isinstance(wanted, Inherited):
             unfit = [key for key in ("roles", "teams") if not places_all(names, getattr(wanted, key))]
             self._wanted = wanted = wanted.model_copy(update=dict.fromkeys(unfit))
-        self.canvas, self.state_space = layout.canvas, layout.state
+        self.canvas, self.state_space, self.mask_source = layout.canvas, layout.state, layout.mask_source
         both = [
             (seen, actions.space) for seen, actions in zip(layout.observations, layout.actions, strict=True)
         ]

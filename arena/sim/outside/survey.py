@@ -1,6 +1,7 @@
 """A first look at an env: its seats, its spaces and how it draws."""
 
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from arena.draw.frames import Frame, Printout
 from arena.errors import InputError
 from arena.sim.actions import Actions
-from arena.sim.outside.adapters import Adapter
+from arena.sim.masks import MaskSource, given_mask
+from arena.sim.outside.adapters import Adapter, Tick
 from arena.sim.outside.isolation import require_own_state
 from arena.sim.outside.layout import Layout
 from arena.sim.outside.recipe import Recipe, discard
@@ -31,7 +33,7 @@ def survey(recipe: Recipe) -> Layout:
         except InputError as error:
             raise InputError(f"{agent}: {error}") from None
     with warnings.catch_warnings(action="ignore"):  # about render modes that are only being tried
-        adapter.reset(0)
+        first = adapter.reset(0)
         state = _state_space(adapter)
         mode, canvas, why_not = _filming(recipe, adapter)
     discard(adapter.env)
@@ -48,6 +50,7 @@ def survey(recipe: Recipe) -> Layout:
         mode,
         canvas,
         why_not,
+        _mask_source(adapter, first, dict(zip(spaces, actions, strict=True))),
     )
     require_own_state(recipe, layout)
     return layout
@@ -59,6 +62,16 @@ def shown(rendered: Any) -> Frame | Printout:
     if np.ndim(rendered) not in (2, 3):
         raise ValueError(f"render() returned {rendered!r:.40}")
     return Frame.of(rendered)
+
+
+def _mask_source(adapter: Adapter, first: Tick, actions: dict[Any, Actions]) -> MaskSource | None:
+    for agent, (observation, info) in first.movers.items():
+        if agent in actions and actions[agent].flags and given_mask(observation, None) is None:
+            if adapter.asks_for_masks:
+                return "action_masks()"
+            with suppress(ValueError):  # it is met again in play, where its step and seed are known
+                return None if actions[agent].find_mask(observation, info) is None else "info"
+    return None
 
 
 def _state_space(adapter: Adapter) -> Space | None:

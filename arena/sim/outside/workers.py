@@ -17,11 +17,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 
 from arena.errors import GameError, InputError
+from arena.orphans import OrphanGuard
 from arena.patching import replaced
 from arena.sim.outside.host import BEATS, Host, failure
 from arena.sim.outside.recipe import Recipe
@@ -96,6 +97,7 @@ class _Worker:
         with replaced(sys.modules, "__main__", ModuleType("__main__")):
             self._process.start()
         theirs.close()
+        self._guard = OrphanGuard(cast(int, self._process.pid), patience=SECONDS_TO_CLOSE)
 
     def send(self, request: Request) -> None:
         with suppress(OSError):  # `answer` reports a death
@@ -129,6 +131,7 @@ class _Worker:
         if hasattr(os, "killpg") and self._process.pid:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)  # with whatever the game started
+        self._guard.close()
         self._process.kill()
         self._process.join()
 

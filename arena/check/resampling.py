@@ -1,4 +1,4 @@
-"""Whether what a game declares for search is true: its `resample`, and its views' symmetries."""
+"""Whether a game's `resample` is true."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -14,7 +14,6 @@ from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
-from arena.sim.symmetries import permutations
 
 MATCHES, TICKS, MOST_SEATS = 512, 16, 3
 MOST_BYTES = 2**22  # of records
@@ -81,40 +80,3 @@ def _kept_unknown(
         unknown = (before[name][ones] != before[name][others]).sum(0) >= FEWEST_WITNESSES
         for index in np.argwhere(unknown & (before[name] == after[name]).all(0)).tolist():
             yield f"{name}{index or ''}"
-
-
-def symmetry_fault(spec: CompiledSpec) -> str | None:
-    """A match and its image are played side by side, for as long as no chance has parted them."""
-    for name, view in spec.rules.views.items():
-        roles = [role for role in spec.roles if name in spec.views(role)]
-        if not view.symmetries or not roles:
-            continue
-        cell_orders, action_orders = permutations(view, spec.actions(roles[0]).flags)
-        for number in range(1, len(cell_orders)) if len(spec.roles) == 1 else ():
-            if (tick := _first_asymmetry(spec, name, cell_orders[number], action_orders[number])) is not None:
-                return (
-                    f"{spec.id}: symmetry {number} of {name} does not hold at step {tick}: playing the "
-                    "images of its actions did not give the images of a match's observations and masks."
-                )
-    return None
-
-
-def _first_asymmetry(
-    spec: CompiledSpec, view: str, cell_order: NDArray[np.int64], action_order: NDArray[np.int64]
-) -> int | None:
-    with closing(make_simulator(spec, 16, CPU)) as sim, closing(make_simulator(spec, 16, CPU)) as image:
-        assert isinstance(sim, CompiledSimulator)
-        play, rows = RandomPlay(sim), RandomPlay(image).rows
-        for tick in range(4 * TICKS):
-            acting = sim.acting.take(rows)
-            (seen,), (mirrored,) = (each.observe(view, rows, acting) for each in (sim, image))
-            differs = (seen.flatten(1)[:, cell_order] != mirrored.flatten(1)).any(1)
-            differs |= (sim.legal(rows)[:, action_order] != image.legal(rows)).any(1) & acting
-            differs |= (sim.rewards != image.rewards).flatten()
-            if (differs.view(sim.matches, -1).any(1).numpy() & (_records(sim)["draws"] == 0)).any():
-                return tick or None  # a start need not be symmetric, and then nothing can be told
-            play.choose()
-            image.actions[:] = torch.from_numpy(np.argsort(action_order))[sim.actions.long()]
-            sim.step()
-            image.step()
-    return None

@@ -1,0 +1,155 @@
+"""Whether a view's symmetries are true. A match and its image are played side by side.
+
+Chance may part the two rightly. So where they differ, that step is tried again on many seeds: the symmetry is
+false if what the match showed is common, and its image never appears.
+"""
+
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from arena.sim.compiled import CompiledSimulator
+from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
+from arena.sim.random_play import RandomPlay
+from arena.sim.symmetries import permutations
+
+MATCHES, TICKS = 16, 64
+SEEDS, MOST_BYTES = 2048, 2**23  # in a trial, and of its records
+MOST_TRIALS, MOST_STARTS = 64, 8
+COMMON = 24  # times. Two things that are equally likely split 24 to 0 once in 16 million
+
+Orders = tuple[NDArray[np.int64], NDArray[np.int64]]
+"""Of the cells and of the actions."""
+
+
+class Verdict(NamedTuple):
+    fault: str | None = None
+    doubt: str | None = None
+    """Why it could not be told."""
+
+
+def check_symmetries(spec: CompiledSpec) -> Verdict:
+    doubt = None
+    for name, view in spec.rules.views.items():
+        if not view.symmetries or len(spec.roles) > 1:
+            continue
+        itself, *images = zip(*permutations(view, spec.most_flags), strict=True)
+        for number, orders in enumerate(images, start=1):
+            with ExitStack() as stack:
+                tick, is_settled = _Comparison(spec, name, itself, orders, stack).first_asymmetry()
+            if tick:
+                return Verdict(
+                    f"{spec.id}: symmetry {number} of {name} does not hold at step {tick}: playing the "
+                    "images of its actions did not give the images of a match's observations and masks."
+                )
+            if not (is_settled or doubt):
+                doubt = (
+                    f"Symmetry {number} of {name} was not checked: no match could be paired with its image."
+                )
+    return Verdict(doubt=doubt)
+
+
+class _Comparison:
+    def __init__(
+        self, spec: CompiledSpec, view: str, itself: Orders, orders: Orders, stack: ExitStack
+    ) -> None:
+        def simulator(matches: int) -> CompiledSimulator:
+            sim = stack.enter_context(closing(make_simulator(spec, matches, CPU)))
+            assert isinstance(sim, CompiledSimulator)
+            return sim
+
+        self._view, self._itself, self._orders = view, itself, orders
+        self._sim, self._image = simulator(MATCHES), simulator(MATCHES)
+        self._trial = simulator(max(min(SEEDS, MOST_BYTES // spec.dtype.itemsize), 2 * COMMON))
+        self._seeds = torch.arange(self._trial.matches)
+
+    def first_asymmetry(self) -> tuple[int, bool]:
+        """Its tick, or 0; and whether anything could be told.
+
+        Starts that look alike may hide different things, so a match must part from each of them.
+        """
+        starts = self._image_starts()
+        parted, has_held = self._follow([each[:1] for each in starts])
+        suspects = [match for match in np.flatnonzero(parted) if len(starts[match]) <= MOST_STARTS]
+        for turn in range(1, max((len(starts[match]) for match in suspects), default=0)):
+            again, _ = self._follow([each[turn : turn + 1] for each in starts])
+            suspects = [match for match in suspects if again[match] or len(starts[match]) <= turn]
+        is_doubtful = any(len(starts[match]) > MOST_STARTS for match in np.flatnonzero(parted))
+        return int(min(parted[suspects], default=0)), has_held and not is_doubtful
+
+    def _image_starts(self) -> list[NDArray[np.int64]]:
+        """For each match, the records of the distinct starts that look like its image. There may be none."""
+        trial, spec = self._trial, self._trial.spec
+        RandomPlay(self._sim)
+        RandomPlay(trial)
+        offered, words = self._shown(trial, self._itself), trial.words(np.arange(trial.matches))
+        hidden = words.copy()
+        records = hidden.reshape(-1).view(spec.dtype)
+        records["seed"] = records["draws"] = 0
+        starts = []
+        for wanted in self._shown(self._sim, self._orders):
+            (alike,) = (offered == wanted).all(1).numpy().nonzero()
+            distinct = list({hidden[each].tobytes(): each for each in alike}.values())
+            starts.append(words[distinct[: 1 if spec.resample else None]])
+        return starts
+
+    def _follow(self, starts: list[NDArray[np.int64]]) -> tuple[NDArray[np.int64], bool]:
+        """The tick at which each match wrongly parts from its image, or 0; and whether any lasted a tick."""
+        sim, image, everyone = self._sim, self._image, np.arange(MATCHES)
+        play, trials, parted, has_held = RandomPlay(sim), 0, np.zeros(MATCHES, np.int64), False
+        followed, words = np.array([len(each) > 0 for each in starts]), sim.words(everyone)
+        words[followed] = np.concatenate(starts)
+        image.take_words(words)
+        for tick in range(1, TICKS + 1):
+            play.choose()
+            image.actions[:] = torch.from_numpy(np.argsort(self._orders[1]))[sim.actions.long()]
+            before = [
+                (each.words(everyone), each.actions.clone(), each.acting.clone()) for each in (sim, image)
+            ]
+            sim.step()
+            image.step()
+            expected, words = self._shown(sim, self._orders), image.words(everyone)
+            for match in np.flatnonzero(
+                (expected != self._shown(image, self._itself)).any(1).numpy() & followed
+            ):
+                followed[match], trials = False, trials + 1
+                if trials > MOST_TRIALS:
+                    continue
+                own, mirrored = ([part[match] for part in each] for each in before)
+                common = (self._try_again(own, self._orders) == expected[match]).all(1).sum() >= COMMON
+                (found,) = (
+                    (self._try_again(mirrored, self._itself) == expected[match]).all(1).numpy().nonzero()
+                )
+                if common and not len(found):
+                    parted[match] = tick
+                if len(found):
+                    followed[match], words[match] = True, self._trial.words(found[:1])[0]
+            image.take_words(words)
+            has_held |= bool(followed.any())
+        return parted, has_held
+
+    def _try_again(self, position: list[Any], orders: Orders) -> Tensor:
+        """What that step shows on each of many seeds, with all that its mover cannot know dealt again."""
+        trial, (record, actions, acting) = self._trial, position
+        trial.take_words(np.tile(record, (trial.matches, 1)))
+        trial.seeds.copy_(self._seeds.add_(trial.matches))
+        if trial.spec.resample:
+            trial.resample(int(acting.int().argmax()), self._seeds)
+        trial.actions[:] = actions
+        trial.step()
+        return self._shown(trial, orders)
+
+    def _shown(self, sim: CompiledSimulator, orders: Orders) -> Tensor:
+        """(matches, numbers): all that the seats could notice, rearranged."""
+        rows = torch.arange(sim.acting.numel())
+        acting = sim.acting.take(rows)
+        seen = sim.observe(self._view, rows, acting)[0].reshape(len(rows), -1)[:, orders[0]]
+        masks = sim.legal(rows)[:, orders[1]] & acting[:, None]
+        parts = seen, masks, acting, sim.rewards, sim.outcomes * sim.over[:, None]
+        return torch.cat([part.reshape(sim.matches, -1).float().nan_to_num() for part in parts], 1)

@@ -1,0 +1,1 @@
+"""Users' own code: naming it, importing it, and keeping it to its time."""
