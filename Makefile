@@ -5,15 +5,16 @@ BIN := $(VENV)/bin
 CUDA ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda)
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: run test lint lowest
+.PHONY: run test test-all lint lowest
 
 run: $(VENV)/installed-run$(CUDA)
 	$(BIN)/python -m arena.league $(ARGS)
 
 # The tests start hundreds of processes, which should not each compile the source.
-test: $(VENV)/installed-dev$(CUDA)
+test: MARKS = not slow
+test test-all: $(VENV)/installed-dev$(CUDA)
 	$(BIN)/python -m compileall -q arena games tests/support
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -m "$(MARKS)" $(ARGS)
 
 lint: $(VENV)/installed-dev$(CUDA)
 	$(BIN)/ruff check .
