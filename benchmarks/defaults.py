@@ -1,8 +1,9 @@
 """What `--game` alone reaches on envs that have no ready league, beside Stable-Baselines3's default PPO.
 
-python benchmarks/defaults.py [--time 60] [--seeds 3] [GAME ...]    # needs the `bench` extra, and Linux
+python benchmarks/defaults.py [--time 60] [--seeds 3] [--no-peer] [GAME ...]
 
-Two runs train at a time, each pinned to a core of its own. Prints a table of mean returns.
+It needs the `bench` extra, and Linux. Two runs train at a time, each pinned to a core of its own.
+Prints a table of mean returns.
 """
 
 import argparse
@@ -75,6 +76,7 @@ def main() -> None:
     parser.add_argument("games", nargs="*")
     parser.add_argument("--time", type=float, default=60)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--peer", action=argparse.BooleanOptionalAction, default=True)
     flags = parser.parse_args()
     context, seeds = multiprocessing.get_context("spawn"), range(flags.seeds)
     cores = context.Queue()
@@ -92,7 +94,7 @@ def main() -> None:
             jobs[game] = pool.submit(at_random, game), [], []
             for seed in seeds:
                 jobs[game][1].append(pool.submit(ours, game, flags.time, seed))
-                if game in WITH_A_PEER:
+                if flags.peer and game in WITH_A_PEER:
                     jobs[game][2].append(
                         pool.submit(peer_defaults.mean_return, game, flags.time, seed, MATCHES)
                     )

@@ -1,6 +1,6 @@
 """Speed: simulation, the leagues beside other trainers, and the kernels beside torch.
 
-python benchmarks/speed.py [simulation] [leagues] [kernels] [--puffer PYTHON]    # about 12 minutes
+python benchmarks/speed.py [simulation] [leagues] [kernels] [indices] [--puffer PYTHON]    # about 15 minutes
 
 It needs the `bench` extra, and the machine to itself. PufferLib pins a torch of its own, so PYTHON is that of
 another environment, in which you have run `pip install pufferlib-core==3.0.23`.
@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import torch
 from machine import Footprint, arena_json, describe, league_rate, matrix_rate, profile, simulation_rate
 from peer import peer_rate
@@ -34,6 +35,21 @@ PRECISIONS = ["float32", *["bfloat16"] * has_bfloat16(HOST)]
 BASELINES_SHAPES = [(256, 0), (64, 2), (256, 2)]  # envs, worker processes
 # Agents, minibatch, and whether torch.compile is on.
 PUFFER_SHAPES = [(4096, 4096, 0), (4096, 8192, 0), (8192, 16_384, 0), (16_384, 32_768, 0), (8192, 16_384, 1)]
+CHECKED_GAMES, CHECKED_SECONDS = ("tron", "snake"), 8
+SWITCHED = f"""
+import sys
+from dataclasses import replace
+
+sys.path.append({str(Path(__file__).parents[1] / "examples")!r})
+from arena_games.tron import tron
+from snake import snake
+
+def switched(game, check):
+    return replace(game, rules=lambda options: replace(game.rules(options), check_indices=check))
+
+checked_tron, unchecked_tron = switched(tron, True), switched(tron, False)
+checked_snake, unchecked_snake = switched(snake, True), switched(snake, False)
+"""
 
 
 def simulation() -> None:
@@ -101,9 +117,23 @@ def kernels(folder: Path) -> None:
         print(f"{game}, {backend}, {precision}: {ladder['steps'] / seconds:,.0f} steps/s", flush=True)
 
 
+def indices(folder: Path) -> None:
+    """What checked indices cost a league. Runs with and without take turns, as the machine's speed drifts."""
+    (folder / "switched.py").write_text(SWITCHED)
+    for game in CHECKED_GAMES:
+        rates: dict[str, list[Any]] = {"checked": [], "unchecked": []}
+        for name in ("checked", "unchecked", "unchecked", "checked"):
+            flags = "--game", f"switched.py:{name}_{game}", "--device", "cpu", "--time", CHECKED_SECONDS
+            ladder = arena_json("league", *flags, folder=folder)
+            seconds = [ladder["phases"][phase] for phase in ("simulate", "act", "learn")]
+            rates[name].append(ladder["steps"] / np.array([seconds[0], sum(seconds)]))
+        simulating, training = np.mean(rates["checked"], 0) / np.mean(rates["unchecked"], 0)
+        print(f"{game}: checked, it simulates at {simulating:.0%} and trains at {training:.0%}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["simulation", "leagues", "kernels"])
+    parser.add_argument("parts", nargs="*", default=["simulation", "leagues", "kernels", "indices"])
     parser.add_argument("--puffer", metavar="PYTHON")
     flags = parser.parse_args()
     print(describe())
@@ -114,6 +144,8 @@ def main() -> None:
             league_beside_others(game, flags.puffer, Path(scratch))
         if "kernels" in flags.parts:
             kernels(Path(scratch))
+        if "indices" in flags.parts:
+            indices(Path(scratch))
 
 
 if __name__ == "__main__":
