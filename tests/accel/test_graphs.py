@@ -25,6 +25,8 @@ from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 
+pytestmark = pytest.mark.slow
+
 RIVALS = {"self": 1, "snapshots": 1, "bot:random": 1}
 SHORT_SEARCH = {"simulations": 3, "rated_simulations": 2, "minibatch": 256, "replays": 1}
 LEAGUES = {
@@ -84,7 +86,6 @@ def train(name, out, steps=1500, **more):
 
 
 @pytest.mark.parametrize("name", LEAGUES)
-@pytest.mark.slow
 def test_rollouts_and_updates_read_nothing_back_and_replay_to_the_same_weights(name, monkeypatch):
     def summary(error):
         raise error
@@ -98,7 +99,6 @@ def test_rollouts_and_updates_read_nothing_back_and_replay_to_the_same_weights(n
 
 
 @pytest.mark.parametrize("name", ["tron", "memory and a critic", "a population", "search", "dqn"])
-@pytest.mark.slow
 def test_a_gpu_learns_from_matches_on_the_host(name):
     with pretend_gpu(simulates=False):
         assert len(set(train(name, "run", steps=1000).values())) > 1
@@ -189,7 +189,6 @@ def test_a_tron_update_waits_three_times_and_launches_little():
 
 
 @pytest.mark.parametrize("network", [{}, {"encoder": "conv"}, {"frames": 2}, {"memory": True}])
-@pytest.mark.slow
 def test_a_change_of_opponent_needs_no_new_graph(network, monkeypatch):
     rollouts, replay = [], Graphed.__call__
 

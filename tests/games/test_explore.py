@@ -17,6 +17,8 @@ from arena_games.explore.maps import parse_map
 from arena_games.explore.rules import MARGIN, OPEN, UNSEEN, WALL
 from arena_games.explore.views import FAR, TEAM
 
+pytestmark = pytest.mark.slow
+
 HOUSE = "########\n#S.#..G#\n#S...#.#\n########\n"
 WORLDS = {
     "default": {},
@@ -161,7 +163,6 @@ def steps_from(start, passable):
     ("options", "walls"),
     [({}, (0.1, 0.3)), ({"size": 64, "agents": 1}, (0.15, 0.3)), (WORLDS["crowded"], (0.19, 0.21))],
 )
-@pytest.mark.slow
 def test_maps_are_connected_and_differ(options, walls):
     sim, _ = started(open_game("explore", options), 40)
     grounds = [sim.record(match).ground[INSIDE] for match in range(40)]
@@ -252,7 +253,6 @@ def test_teams_are_compared_on_the_same_seeds_and_then_as_strangers(cli):
     assert "rival sides" in cli("match", "tron", "bot:random", "--cross-play").stderr
 
 
-@pytest.mark.slow
 def test_independent_learners_are_one_player_and_meet_a_shared_policy(cli):
     small = {"run.matches": 16, "rating.matches": 2, "rating.finalists": 0, "rating.bots": []}
     ladder = arena.train("explore-independent", out="apart", steps=1000, overrides=small)

@@ -23,6 +23,8 @@ from arena_games.rail.scenarios import Scenario, parse_scenarios
 from arena_games.rail.track import VALID, link
 from arena_games.rail.views import BLOCKED, CONFLICT, DETOURS, FACING, OWN, PER_BRANCH
 
+pytestmark = pytest.mark.slow
+
 TRACES = json.loads(gzip.decompress((DATA / "flatland-traces.json.gz").read_bytes()))
 N, E, S, W = range(4)
 LINE = link(E, W)
@@ -96,7 +98,6 @@ def test_generated_scenarios_are_valid_differ_and_keep_the_challenges_timetable(
         ).all()
 
 
-@pytest.mark.slow
 def test_breakdowns_come_at_the_stated_rate_whatever_is_played():
     downs = []
     for bot in ("planner", "random"):
@@ -143,7 +144,6 @@ def mixed():
     return open_game("rail", {"level": 4, "mixed": True, "reward": "arrivals"})
 
 
-@pytest.mark.slow
 def test_mixed_traffic_has_each_level_up_to_its_own():
     sim, _ = started(mixed(), 60)
     records = [sim.record(match) for match in range(60)]
@@ -153,13 +153,11 @@ def test_mixed_traffic_has_each_level_up_to_its_own():
     assert all(len(scenario_in(own).trains) == own.trains for own in records)
 
 
-@pytest.mark.slow
 def test_the_cautious_bot_hardly_ever_deadlocks_even_in_heavy_traffic():
     arrived, _, deadlocked = bots_play(mixed(), ["cautious"] * 80, 20).metrics[:, 0].T
     assert ((deadlocked > 0).sum() <= 1, arrived.mean() > 0.6) == (True, True)
 
 
-@pytest.mark.slow
 def test_usual_routes_share_out_a_passing_loop_and_gridlock_is_foreseen():
     # The bridge's test has the same scenario, so this view is compiled once.
     match = SingleMatch(open_game("rail", {"scenarios": lines(MEETING)}), ["routes-v1"] * 2)
@@ -177,7 +175,6 @@ def test_usual_routes_share_out_a_passing_loop_and_gridlock_is_foreseen():
     assert (is_usual[in_the_loop[0]], adds_gridlock) == (1, is_usual[::-1])
 
 
-@pytest.mark.slow
 def test_one_view_does_not_change_what_another_shows():
     (alone, rows), (mixing, _) = started(level_0(), 8), started(level_0(), 8)
     for _ in range(120):
@@ -200,7 +197,6 @@ def test_a_head_on_meeting_ends_early_with_the_score_worked_by_hand():
     assert bots_play(small(), ["planner"] * 2, 1).metrics[0, 0].tolist() == [1, 1, 0]
 
 
-@pytest.mark.slow
 def test_a_train_that_stands_on_the_line_pays_for_its_time_and_for_being_stranded():
     match = SingleMatch(small(), ["branches-v1"] * 2)
     match.restart(1)
@@ -297,7 +293,6 @@ def rail_run(tmp_path_factory):
     return path
 
 
-@pytest.mark.slow
 def test_a_short_run_learns_to_avoid_deadlocks(cli, rail_run):
     found = json.loads(
         cli("match", "rail", f"{rail_run}:latest", "bot:shortest", "--greedy", "--json").stdout
@@ -307,7 +302,6 @@ def test_a_short_run_learns_to_avoid_deadlocks(cli, rail_run):
 
 
 @pytest.mark.parametrize("league", ["rail-independent", "rail-recurrent"])
-@pytest.mark.slow
 def test_the_other_ready_leagues_train(league):
     keys = {"run.matches": 14, "rating.matches": 1, "rating.finalists": 0, "rating.bots": []}
     assert arena.train(league, out="run", steps=100, overrides=keys).steps >= 100
@@ -318,7 +312,6 @@ def test_the_pretrained_policy_brings_in_nearly_every_train(match):
     assert found["metrics"]["arrived"] > 0.92
 
 
-@pytest.mark.slow
 def test_the_bridge_saves_an_env_and_drives_it(rail_run):
     """A stand-in with the attributes of Flatland's env. benchmarks/rail.py drives the real one."""
     agents = [

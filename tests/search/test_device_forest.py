@@ -16,6 +16,8 @@ from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 
+pytestmark = pytest.mark.slow
+
 GAMES = [example("connect_four"), "tron", f"{EXAMPLES}/poker.py:leduc"]  # turns, both at once, and secrets
 MATCHES, BUDGET = 6, Budget(8)
 
@@ -51,14 +53,12 @@ def assert_same_findings(game):
 
 
 @pytest.mark.parametrize("game", GAMES[::2])
-@pytest.mark.slow
 def test_on_a_pretend_gpu(game):
     with pretend_gpu():
         assert_same_findings(game)
 
 
 @needs_cuda_extra
-@pytest.mark.slow
 def test_it_compiles_and_links(python):
     assert python(f"import cuda_checks; print(cuda_checks.link_search({GAMES[2]!r}))").split() == ["6"]
 
