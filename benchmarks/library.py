@@ -142,7 +142,11 @@ def handover(flags, folder):
         for keep in (True, False):
             overrides = keys | {"learners.main.imitation.keep": keep}
             run = arena.train(
-                game=CARTPOLE, out=folder / f"{keep}{seed}", steps="200k", seed=seed, overrides=overrides
+                {"game": {"id": CARTPOLE}},
+                out=folder / f"{keep}{seed}",
+                steps="200k",
+                seed=seed,
+                overrides=overrides,
             )
             later = sorted((each.steps, each.name) for each in run.players if (each.steps or 0) >= 40_000)
             returns = (

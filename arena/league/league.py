@@ -22,7 +22,7 @@ from arena.league.rank import Rank, Statistics
 from arena.league.rank_group import RankGroup
 from arena.league.rated_matches import RatedMatches
 from arena.league.rating_budget import A_ROUND, RatingBudget
-from arena.league.retention import has_lost_ground
+from arena.league.retention import gain_since_handover
 from arena.league.snapshot_clock import SnapshotClock
 from arena.league.targets import check_target
 from arena.league.teachers import find_teacher, live_teacher
@@ -312,7 +312,7 @@ class League:
         self._end_round(newcomers)
 
     def _keep_what_was_taught(self, name: str) -> None:
-        """A learner that scores below its handover goes back to the last snapshot that did not."""
+        """A learner that scores below its handover goes back to the last snapshot that clearly did not."""
         progress, learner = self.progress, self._config.learners[name]
         line = {self._pool.members[number].name: number for number in self._pool.snapshots(learner=name)}
         if (
@@ -321,7 +321,7 @@ class League:
             or learner.snapshot.then == "reset"
         ):
             return
-        if has_lost_ground(
+        gain = gain_since_handover(
             self._plan.spec_of(progress.lesson),
             progress.lesson,
             self._pool,
@@ -333,13 +333,14 @@ class League:
             self._config.rating.matches,
             self._random(Purpose.EXAMINATION),
             partial(self._budget.seconds_until, A_ROUND),
-        ):
+        )
+        if gain.mean < 0:
             last = progress.verified.get(name, progress.taught[name])
             self._ranks.each(Rank.take_policy, name, PolicyFile.read(self._run.policy_file(last)))
             self._news.append(
                 f"{name} did worse against its teacher than at the handover, and goes back to {last}."
             )
-        else:
+        elif gain.is_clear:  # one that passed by luck must not be what it goes back to
             progress.verified[name] = f"{name}-{len(line)}"
 
     def _end_round(self, snapshots: Sequence[int] = ()) -> None:

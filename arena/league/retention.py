@@ -1,6 +1,7 @@
 """Whether a learner still has what it was taught. Self-play can drift from it, and early updates undo it."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,12 @@ CLEAR = 2.5  # standard errors
 SHARE_OF_TRAINING = 0.1  # the most ticks that it plays, for each step since the last snapshot
 
 
-def has_lost_ground(
+class Gain(NamedTuple):
+    mean: float
+    is_clear: bool
+
+
+def gain_since_handover(
     spec: GameSpec,
     lesson: int,
     pool: Pool,
@@ -30,8 +36,8 @@ def has_lost_ground(
     first_seeds: int,
     random: np.random.Generator,
     seconds_left: Callable[[], float],
-) -> bool:
-    """Whether the pupil scores less against its teacher than the `taught` snapshot, on the same seeds.
+) -> Gain:
+    """How much more the pupil scores against its teacher than the `taught` snapshot, on the same seeds.
 
     For recorded play, that snapshot stands in for the teacher. Batches double until the gap is clear.
     """
@@ -59,4 +65,4 @@ def has_lost_ground(
         gains, ticks = np.r_[gains, now - before], ticks + some_ticks + more_ticks
         is_clear = abs(gains.mean()) >= CLEAR * gains.std(ddof=1) / np.sqrt(len(gains))
         if is_clear or 2 * ticks > SHARE_OF_TRAINING * steps:
-            return bool(gains.mean() < 0)
+            return Gain(float(gains.mean()), bool(is_clear))
