@@ -1,8 +1,6 @@
 """Arena as a library: its vector env, a batched opponent, imitation, data sets and exported files.
 
-python benchmarks/library.py vector|opponent|taught|sooner|handover|dataset|export
-
-Each needs the machine to itself.
+python benchmarks/library.py vector|opponent|taught|sooner|dataset|export   # each needs the machine to itself
 """
 
 import argparse
@@ -19,7 +17,6 @@ from machine import Footprint, arena_json, describe, simulation_rate
 import arena
 
 GAMES = {"tron": ("territory-v1", "voronoi"), "pong": ("vector-v1", "tracker")}
-CARTPOLE = "gym:CartPole-v1"
 MODEL = """
 import torch
 torch.manual_seed(0)
@@ -130,32 +127,6 @@ def sooner(flags, folder):
             )
 
 
-def handover(flags, folder):
-    """The return of each DQN snapshot from the handover on, on CartPole, with a teacher that never falls."""
-    (folder / "balancer.py").write_text("def act(seen): return int(seen @ [0.1, 0.5, 10, 2] > 0)")
-    keys = {
-        "learners.main.algorithm": "dqn",
-        "learners.main.imitate": f"{folder}/balancer.py:act",
-        "learners.main.snapshot.every": "20k",
-    }
-    for seed in range(flags.seeds):
-        for keep in (True, False):
-            overrides = keys | {"learners.main.imitation.keep": keep}
-            run = arena.train(
-                {"game": {"id": CARTPOLE}},
-                out=folder / f"{keep}{seed}",
-                steps="200k",
-                seed=seed,
-                overrides=overrides,
-            )
-            later = sorted((each.steps, each.name) for each in run.players if (each.steps or 0) >= 40_000)
-            returns = (
-                arena.match(CARTPOLE, f"{run.run}:{name}", matches=20).players[0].mean_return
-                for _, name in later
-            )
-            print(f"keep = {keep}:", ", ".join(f"{each:.0f}" for each in returns), flush=True)
-
-
 def dataset(flags, folder):
     """Memory is that of the whole process tree, at its peak."""
     for matches in (8000, 80_000):
@@ -208,7 +179,7 @@ def export(flags, folder):
 
 
 def main():
-    parts = {part.__name__: part for part in (vector, opponent, taught, sooner, handover, dataset, export)}
+    parts = {part.__name__: part for part in (vector, opponent, taught, sooner, dataset, export)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--seeds", type=int, default=3)

@@ -62,6 +62,7 @@ def test_gymnasiums_statistics_count_each_episodes_length():
 
 
 @pytest.mark.parametrize("players", [["bot:random", "bot:perfect"], ["search:4:bot:random", lambda seen: 0]])
+@pytest.mark.slow
 def test_a_series_frees_its_simulator_without_the_garbage_collector(players):
     def alive():
         return sum(issubclass(type(each), Simulator) for each in gc.get_objects())

@@ -51,6 +51,7 @@ def test_a_game_and_its_players_can_be_objects():
     assert scores["batched", "Counting"] > 0.7
 
 
+@pytest.mark.slow
 def test_a_league_can_be_a_dict_and_its_game_a_factory():
     league = {"game": {"id": lambda: Nim(), "workers": 1}, "run": {"matches": 4}, "rating": {"matches": 1}}
     ladder = arena.train(league, steps=1)
@@ -151,6 +152,7 @@ def test_a_copied_env_keeps_the_position_and_goes_on_apart(twin_of, game):
     assert play_on(twin) == play_on(env)
 
 
+@pytest.mark.slow
 def test_a_key_is_compared_without_a_file_for_each_value(cli):
     Path("nim.toml").write_text(
         f"game.id = '{NIM}'\nrun.matches = 64\nrating = {{ matches = 2, finalists = 0 }}"

@@ -54,6 +54,7 @@ def test_it_finds_the_first_movers_advantage(cli, monkeypatch):
     assert 0.5 < first["low"] < 0.6
 
 
+@pytest.mark.slow
 def test_the_sound_env_passes(cli):
     done = check_toy(cli, None)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "No faults found.")
@@ -111,6 +112,7 @@ def test_a_fault_in_compiled_rules_is_named(cli, game, messages):
     assert "numba" not in done.stdout.lower()
 
 
+@pytest.mark.slow
 def test_an_env_that_never_pays_is_a_fault(cli):
     done = cli("check", league_file(styled("Unpaid")))
     assert (done.returncode, "no reward was ever seen" in done.stdout) == (1, True)
@@ -126,6 +128,7 @@ def test_code_that_cuda_refuses_is_named():
     assert "np.random.randint(1)" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_league_refuses_a_fatal_fault_before_it_writes_and_warns_of_the_rest():
     with pytest.raises(arena.InputError, match="a bad index"):
         arena.train(game=f"{RULES}:index", out="run", steps=100)

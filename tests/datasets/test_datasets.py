@@ -53,6 +53,7 @@ def test_a_time_out_is_told_from_an_ending():
     assert data["truncated"].any() and (data["truncated"] ^ data["terminated"]).sum() == 200
 
 
+@pytest.mark.slow
 def test_unlike_roles_get_a_file_each_and_no_file_is_overwritten():
     assert arena.match(toy("doors"), "bot:random", matches=5, dataset="d.npz").datasets == {
         "d-hider.npz": 5,

@@ -31,6 +31,7 @@ def test_they_use_the_public_api_alone(name, most_lines):
 
 
 @pytest.mark.parametrize("name", ["snake", "connect_four"])
+@pytest.mark.slow
 def test_the_games_pass_pettingzoos_own_test(name):
     parallel_api_test(arena.make(example(name)))
 
@@ -109,6 +110,7 @@ def test_the_tutorial_notebook_trains_rates_plots_and_shows_a_match():
     assert any("image/png" in each for each in shown)
 
 
+@pytest.mark.slow
 def test_stable_baselines_trains_on_one_seat_and_is_rated():
     import outside_ppo
 
@@ -116,6 +118,7 @@ def test_stable_baselines_trains_on_one_seat_and_is_rated():
     assert players["stable_baselines"].elo > players["bot:random"].high
 
 
+@pytest.mark.slow
 def test_optuna_prunes_a_trial_that_does_not_learn(monkeypatch):
     import optuna
     import tune

@@ -21,6 +21,7 @@ from arena.stopwatch import Stopwatch
 
 
 @pytest.mark.parametrize("good_writes", [3, 4, 7, 9, 12])
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_run_resumes_to_the_same_end(
     cli, finished_run, monkeypatch, good_writes
 ):
@@ -41,6 +42,7 @@ def test_a_full_disk_is_named_and_the_run_resumes_to_the_same_end(
     assert policy_digests(Path("run")) == policy_digests(finished_run)
 
 
+@pytest.mark.slow
 def test_a_database_that_cannot_grow_leaves_the_run_resumable(finished_run):
     """The other run has filled the compiler's cache, whose files are larger than this limit."""
 

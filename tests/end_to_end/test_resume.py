@@ -124,6 +124,7 @@ def test_turn_based_matches_resume_in_the_middle_of_a_turn(monkeypatch):
     assert ending("broken") == ending("whole")
 
 
+@pytest.mark.slow
 def test_a_second_writer_is_refused_and_a_reader_is_not(cli):
     with training("--time", "10m") as process:
         refused = cli("league", "--resume", "run")
@@ -248,6 +249,7 @@ def test_a_run_resumes_only_on_rules_that_behave_alike(game, source, old, new, c
     assert (files_under("run") == before) == bool(complaint)
 
 
+@pytest.mark.slow
 def test_a_change_that_only_good_play_reaches_is_noticed_too():
     styles = Path(styled("Guess").rpartition(":")[0])
     source = f"from {styles.stem} import Guess\n" + dedent("""

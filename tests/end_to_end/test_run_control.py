@@ -157,6 +157,7 @@ def test_duplicate_duels_worked_by_hand():
     assert (found, len(duels.score)) == ([(5, 0, 1, 0), (5, 0, 2, 0.5), (5, 1, 2, 1), (6, 0, 1, 0)], 8)
 
 
+@pytest.mark.slow
 def test_a_game_with_one_side_has_a_ladder_and_matches(cli):
     ladder = train_toy(outside("Cliff"), 8000, game__teams={"both": ["*"]}, rating__matches=8, **QUICK)
     assert (ladder.players[0].name, bool(ladder.players[0].clearly_above)) == ("main-1", True)
@@ -178,6 +179,7 @@ def test_a_time_budget_cuts_rollouts_and_rating_short(monkeypatch):
     assert not any(player.matches for player in ladder.players)
 
 
+@pytest.mark.slow
 def test_numpy_numbers_are_numbers():
     overrides = {
         "learners.main.settings": {"learning_rate": np.float32(0.5), "entropy": np.array([0.25, 0])},

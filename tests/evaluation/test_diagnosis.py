@@ -47,6 +47,7 @@ def diagnosed(ledger):
 
 
 @pytest.mark.parametrize("spread", [0, 0.3, 3])
+@pytest.mark.slow
 def test_transitive_players_raise_no_flag_in_95_trials_of_100(spread):
     chances = improving(np.linspace(0, spread, 10))
     findings = [diagnosed(pool(chances, seed)).findings for seed in range(100)]
@@ -95,6 +96,7 @@ def test_a_league_promotes_those_that_pass_the_test_and_no_others():
     assert newest.champions["player"] == "main-1"
 
 
+@pytest.mark.slow
 def test_rating_keeps_to_its_share_of_the_ticks():
     def share(allowed):
         keys = {"rating__share": allowed, "rating__matches": 16, "main__snapshot__every": 6000}

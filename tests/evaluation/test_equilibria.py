@@ -161,6 +161,7 @@ def test_a_policy_of_one_role_is_exploited_from_the_others(cli):
     assert found["low"] > 0.9
 
 
+@pytest.mark.slow
 def test_an_outside_game_is_exploited_and_one_with_no_rival_is_refused(cli):
     Path("game.toml").write_text("[game]\nid = 'classic/tictactoe-v3'\nworkers = 0\n[run]\nmatches = 8")
     assert "lower bound" in cli("exploit", "game.toml", "bot:random", "--steps=100").stdout

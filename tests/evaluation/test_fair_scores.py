@@ -88,6 +88,7 @@ def test_only_rivals_in_a_game_without_chance_get_an_opening(game, ticks):
 
 
 @pytest.mark.parametrize("game", [example("connect_four"), "classic/connect_four-v3"])
+@pytest.mark.slow
 def test_each_opening_is_played_from_both_sides(game, cli):
     Path("players.py").write_text(
         "def left(seen): return seen['action_mask'].argmax()\n"
@@ -115,6 +116,7 @@ def test_matches_that_training_cut_short_are_in_no_average():
     assert set(returns) == {None, -200}
 
 
+@pytest.mark.slow
 def test_a_run_that_learns_nothing_says_so_first(cli):
     done = cli("league", league_file(outside("Wage")), "--steps", 500, "--out", "run")
     assert 0 < done.stdout.index("No sign of learning") < done.stdout.index("95% interval")
@@ -125,6 +127,7 @@ def test_a_run_that_learns_nothing_says_so_first(cli):
         train_toy(outside("Wage"), 500, out="again")
 
 
+@pytest.mark.slow
 def test_a_run_that_learns_does_not(cli):
     done = cli("league", league_file(styled("Guess")), "--steps", 20_000)
     assert (done.returncode, "No sign of learning" in done.stdout) == (0, False)

@@ -53,6 +53,7 @@ def flat(action):
         (outside("Echo"), {"actions": "many"}, {}, {"outputs": "action_values"}),
     ],
 )
+@pytest.mark.slow
 def test_the_python_file_equals_the_policy(cli, game, options, network, card):
     with opened(game, options) as spec:
         card = save_at_random(spec, network, **card)
@@ -136,6 +137,7 @@ def test_the_contest_program_needs_numpy_alone_and_plays_a_smaller_board_as_the_
     assert list(moves(arena.load(program)))[1:] == list(moves(arena.load(finished_run)))[1:] != []
 
 
+@pytest.mark.slow
 def test_exports_are_players_that_play_as_their_policy(cli):
     save_at_random(open_game("tron"), {"memory": True, "frames": 2}, "local-v1")
     exported(cli, "--onnx", "bot.onnx")
@@ -248,6 +250,7 @@ def test_a_policy_asks_for_a_mask_that_is_not_in_its_observation(cli, game, advi
         assert act(0, info=info) == action
 
 
+@pytest.mark.slow
 def test_onnx_gives_whole_numbers_for_an_integer_box(cli):
     with opened(styled("Shaped"), {"actions": "whole numbers"}) as spec:
         save_at_random(spec)

@@ -114,6 +114,7 @@ def test_serves_are_fair():
 
 
 @pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.slow
 def test_two_predictors_finish_every_point_and_the_bots_rank_as_they_should(continuous):
     pong = single(continuous).spec
     assert (bots_play(pong, ["predictor"] * 2, 1000).outcomes.max(1) == 5).all()

@@ -116,6 +116,7 @@ def test_obstacles_cover_about_their_share():
 
 @pytest.mark.parametrize("board", ["default", "crowded"])
 @pytest.mark.parametrize("bot", ["hugger", "flood", "voronoi", "search"])
+@pytest.mark.slow
 def test_bots_take_a_free_cell_and_leave_the_match_as_it_was(board, bot):
     sim, rows = started(single(board).spec, 50)
     while not sim.over.all():

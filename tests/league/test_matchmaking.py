@@ -156,6 +156,7 @@ def test_a_guest_is_faced_and_rated_and_the_run_outlives_its_file(finished_run, 
 
 
 @pytest.mark.parametrize("algorithm", ["ppo", "dqn"])
+@pytest.mark.slow
 def test_an_exploiter_is_snapshotted_on_passing_its_mark_and_starts_again(monkeypatch, algorithm):
     restarts, rate = [], League._snapshot_and_rate
 

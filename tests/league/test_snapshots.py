@@ -62,6 +62,7 @@ def test_a_run_that_is_stopped_has_a_snapshot_of_that_moment(budget):
     assert all(player.matches for player in snapshots().values())
 
 
+@pytest.mark.slow
 def test_a_target_may_drop_its_guest_or_name_another_on_resuming():
     for folder in ("one", "two"):
         Path(folder).mkdir()

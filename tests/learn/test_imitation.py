@@ -187,6 +187,7 @@ class Forgets(arena.Learner):
 
 
 @pytest.mark.parametrize("teacher", ["bot:perfect", "data.npz"])
+@pytest.mark.slow
 def test_training_that_undoes_the_teaching_is_taken_back(teacher):
     arena.match(NIM, "bot:perfect", matches=300, dataset="data.npz")
     steps, news = 80_000 if teacher == "data.npz" else 24_000, []

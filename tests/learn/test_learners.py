@@ -136,6 +136,7 @@ def test_motion_is_learned_from_stacked_frames_beside_a_vector(frames, flips, le
 
 
 @pytest.mark.parametrize(("memory", "least", "most"), [(True, 0.97, 1), (False, 0.42, 0.58)])
+@pytest.mark.slow
 def test_only_a_policy_with_memory_recalls_its_cue(cli, memory, least, most):
     """Rollouts of 7 ticks cut matches of 6 at every point, and a snapshot plays with its memory too."""
     train_toy(
@@ -277,6 +278,7 @@ def test_encoders_of_one_name_are_told_apart():
         named_again("c/net.py:Mine", both, "run")
 
 
+@pytest.mark.slow
 def test_the_users_encoder_trains_and_runs_only_when_named(cli):
     Path("mine.py").write_text(ENCODER)
     train_toy(toy("relay"), 10_000, main__network__encoder="mine.py:Mine", **QUICK)

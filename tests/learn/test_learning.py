@@ -140,6 +140,7 @@ def test_turns_masks_and_reward_on_the_rivals_turn_are_learned():
         assert not agent.probabilities(seen)[stones:].any()
 
 
+@pytest.mark.slow
 def test_a_time_out_is_not_learned_as_an_ending():
     train("patience", 100_000, **{"learners.main.settings": {"discount": 0.9, "entropy": 0.2}})
     assert arena.load("patience:main-1").probabilities([1])[0] > 0.8
@@ -151,6 +152,7 @@ def test_late_entrants_and_early_leavers_learn():
 
 
 @pytest.mark.parametrize(("spirit", "backend", "gives"), [(0, "auto", 0), (1, "kernels", 1), (1, "torch", 1)])
+@pytest.mark.slow
 def test_only_with_team_spirit_does_a_seat_pay_to_help_its_teammate(spirit, backend, gives):
     train("gift", 20_000, **{"learners.main.settings.team_spirit": spirit, "run.backend": backend})
     assert arena.load("gift:main-1").probabilities([1])[1] == pytest.approx(gives, abs=0.1)

@@ -43,6 +43,7 @@ def test_the_examples_learn_and_their_snapshots_play_without_their_code(algorith
     assert last[falling] < first[falling] / 2
 
 
+@pytest.mark.slow
 def test_a_negated_loss_learns_to_lose(match):
     class Contrary(arena.PPO):
         def loss(self, batch):
@@ -118,6 +119,7 @@ def test_a_loss_sees_observations_that_it_has_replaced():
     assert train_toy(toy("nim"), 1000, main__algorithm=Blind).steps >= 1000
 
 
+@pytest.mark.slow
 def test_a_graph_never_freezes_what_a_loss_reads_from_python():
     class Fading(arena.PPO):
         def loss(self, batch):

@@ -148,6 +148,7 @@ def test_the_picker_offers_only_legal_moves_by_key_by_typing_and_by_click(play):
     assert not any(own.forfeited for own in replay.header.players)
 
 
+@pytest.mark.slow
 def test_a_move_is_typed_by_name_or_clicked_on_the_board_and_can_be_taken_back(play):
     def until_asked(window):
         while not window.table.awaited:
@@ -214,6 +215,7 @@ def test_tron_offers_its_pretrained_rival_first(play):
         ([toy("nim"), "bot:nobody"], "unknown bot"),
     ],
 )
+@pytest.mark.slow
 def test_what_cannot_be_played_is_refused(cli, words, message):
     done = cli("play", *words)
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr

@@ -31,6 +31,7 @@ def test_swapping_seats_cancels_the_luck_of_the_start(match):
     assert [player["score"] for player in match(toy("nim"), "bot:perfect", "bot:perfect")] == [0.5, 0.5]
 
 
+@pytest.mark.slow
 def test_one_player_alone_fills_every_seat_and_has_no_score(match):
     (alone,) = match(toy("quiz"), "bot:cheat")
     assert (alone["score"], alone["wins"], alone["mean_return"]) == (None, 0, 1.5)
@@ -151,6 +152,7 @@ while True:
         ("sys.stderr.write('x' * 10**7)\nread(); print(5, flush=True); read()", "answered '5'", 20),
     ],
 )
+@pytest.mark.slow
 def test_a_faulty_program_loses_is_reported_and_leaves_nothing_running(
     cli, monkeypatch, body, reason, seconds
 ):

@@ -216,6 +216,7 @@ def test_a_long_chain_of_equal_steps_keeps_its_length():
 
 
 @pytest.mark.parametrize("case", CHAINS)
+@pytest.mark.slow
 def test_intervals_cover_the_truth_along_a_chain(case):
     span, covered = chain_figures(150, 40, **CHAINS[case])
     assert (abs(span - 1) < 0.02, 0.92 <= covered <= 0.98) == (True, True), (span, covered)

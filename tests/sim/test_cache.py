@@ -81,6 +81,7 @@ def test_every_ingredient_is_in_the_digest(template, before, after):
     assert digest(template.format(before)) != digest(template.format(before), salt="other flags")
 
 
+@pytest.mark.slow
 def test_with_nowhere_to_keep_a_cache_it_compiles_all_the_same(python):
     program = "import arena.accel.kernels.learning as kernels; kernels.advantages.compiled\n"
     program += "import arena; print(len(arena.make('pong').reset(seed=0)[0]))"

@@ -248,6 +248,7 @@ def test_different_matches_that_end_alike_all_count(cli):
     assert "same match" not in cli("match", "game.toml", "players.py:worst").stderr
 
 
+@pytest.mark.slow
 def test_resuming_starts_unfinished_matches_again_and_keeps_the_rest():
     before = train_toy(outside("Nim"), 1000)
     policies = policy_digests(Path("run"))

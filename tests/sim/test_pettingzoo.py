@@ -92,6 +92,7 @@ def test_a_masked_action_forfeits_and_one_out_of_range_is_refused():
 
 
 @pytest.mark.parametrize("imports", ["arena, pettingzoo", "pettingzoo, arena"])
+@pytest.mark.slow
 def test_games_are_registered_in_either_order_and_need_no_torch(python, imports):
     program = f"""
 import sys, {imports}

@@ -51,6 +51,7 @@ def test_teams_follow_from_how_seats_are_paid(game, agents, teams, head_to_head)
 @pytest.mark.parametrize(
     ("game", "teams"), [("mpe/simple_reference-v3", [0, 0]), ("mpe/simple_push-v3", [0, 1])]
 )
+@pytest.mark.slow
 def test_real_games_whose_seats_have_rewards_of_their_own(game, teams):
     with opened(game) as spec:
         assert (spec.teams, spec.head_to_head) == (teams, False)
@@ -144,6 +145,7 @@ def test_where_gains_are_not_losses_players_are_rated_by_their_own_return(cli, m
     assert (found["payoff"], found["score"] > 0.8) == ("return", True)
 
 
+@pytest.mark.slow
 def test_compiled_rules_that_play_for_returns_are_rivals_only_if_those_balance():
     poker = f"{EXAMPLES}/poker.py:kuhn"
     assert [open_game(game).head_to_head for game in (poker, toy("relay"))] == [True, False]

@@ -44,6 +44,7 @@ def score(player, rival):
 
 
 @pytest.mark.parametrize("way", IMPORTS)
+@pytest.mark.slow
 def test_each_player_gets_its_own_folders_helper_as_it_is_now(way):
     good, poor = write_player("good", IMPORTS[way], GOOD), write_player("poor", IMPORTS[way], POOR)
     lead = score("bot:perfect", lambda seen: 0)

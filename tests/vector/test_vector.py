@@ -24,6 +24,7 @@ def legal_actions(masks, random):
 
 @pytest.mark.parametrize("game", ["tron", toy("nim"), toy("patience")])
 @pytest.mark.usefixtures("fused_or_not")
+@pytest.mark.slow
 def test_every_seat_plays_as_the_single_env_does_and_restarts_in_the_same_step(game):
     envs, singles = arena.make_vec(game, 3), [arena.make(game) for _ in range(3)]
     observations, _ = envs.reset(seed=10)
