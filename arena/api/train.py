@@ -10,8 +10,9 @@ from rich.console import Console
 
 from arena.api.arguments import Player, listed, require_named, whole_number
 from arena.config.load import LeagueFile, find_league, is_a_league, open_named_game, ready_league
-from arena.errors import ResultWarning
+from arena.errors import InputError, ResultWarning
 from arena.evaluation.diagnosis import NO_PROGRESS
+from arena.evaluation.exploitability import Exploitability, exploitability
 from arena.files import PathText
 from arena.league.callbacks import Callback, require_callback
 from arena.league.display import Display
@@ -84,10 +85,21 @@ def exploit(
     options: Mapping[str, Any] | None = None,
     overrides: Mapping[str, Any] | None = None,
     greedy: bool = False,
+    exact: bool = False,
     code: Any = None,
     progress: bool | Console | None = None,
-) -> Exploitation | None:
-    """Train a best response to a frozen player. Under torchrun, only the leader gets the result."""
+) -> Exploitation | Exploitability | None:
+    """Train a best response to a frozen player. Under torchrun, only the leader gets the result.
+
+    With `exact`, it works the best response out instead, by walking the game's whole tree.
+    """
+    if exact:
+        if any(value is not None for value in (time, steps, matches, out, device)) or overrides:
+            raise InputError("an exact answer trains nothing. Give it only options, greedy and code.")
+        with references(game, player, listed(code)) as (game, text, code):
+            game, text = require_named("game", game), require_named("player", text)
+            with closing(open_named_game(game, plain(options or {}), [text])) as spec:
+                return exploitability(spec, text, greedy, code)
     matches = None if matches is None else whole_number("matches", matches, 1, 10_000_000)
     run_keys = {
         "time": time or (None if steps else EXPLOIT_TIME),

@@ -14,7 +14,7 @@ from arena.errors import InputError, ResultWarning
 from arena.files import TOO_MUCH
 from arena.terminal import complain
 
-GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, FILE.py:NAME, or a league file for its game."
+GAME_HELP = "A name from `arena games`, a PettingZoo id, gym:ID, spiel:NAME, FILE.py:NAME, or a league file."
 PLAYER_HELP = (
     "bot:NAME, RUN, RUN:NAME, a policy or ONNX file, pretrained:GAME, search:BUDGET:PLAYER, "
     "FILE.py:FUNCTION, FILE.py:CLASS or cmd:COMMAND."

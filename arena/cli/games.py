@@ -36,7 +36,7 @@ def games(as_json: AsJson = False) -> None:
         if rows:
             out.print(table(["option", "default", "limits", "meaning"], rows, left=range(4)))
         say(out, f"\nviews: {', '.join(game['views'])}\nbots:  {', '.join(game['bots'])}\n")
-    say(out, "Any PettingZoo id (classic/connect_four-v3), gym:ID or FILE.py:NAME is a game too.")
+    say(out, "Any PettingZoo id (classic/connect_four-v3), gym:ID, spiel:NAME or FILE.py:NAME is a game too.")
 
 
 def _describe(game_id: str) -> dict[str, Any]:

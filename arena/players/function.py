@@ -112,6 +112,8 @@ class UsersPlayer(Player):
 class BatchedPlayer(UsersPlayer):
     """It is called once a tick, for all its seats. They come in no fixed order, so it can keep no state."""
 
+    stateless = True
+
     def __init__(self, spec: GameSpec, role: str, name: str, found: Any, seconds: float) -> None:
         super().__init__(spec, role, name, found, seconds)
         self._model = self._call(found) if isinstance(found, type) else found
@@ -168,11 +170,11 @@ class FunctionPlayer(SeatBySeat):
         self, spec: GameSpec, role: str, name: str, found: Any, seconds: float, copy: Callable[[], Any]
     ) -> None:
         super().__init__(spec, role, name, found, seconds)
-        self._stateless, self._copy, self._idle = keeps_no_state(found), copy, [found]
-        self.most_matches = Player.most_matches if self._stateless else 1
+        self.stateless, self._copy, self._idle = keeps_no_state(found), copy, [found]
+        self.most_matches = Player.most_matches if self.stateless else 1
 
     def _begin_match(self) -> Any:
-        if self._stateless:
+        if self.stateless:
             return self._found
         self._has_moved &= bool(self._idle)  # a new copy has its own start-up
         player = self._idle.pop() if self._idle else self._copy()
@@ -181,5 +183,5 @@ class FunctionPlayer(SeatBySeat):
         return player
 
     def _end_match(self, player: Any) -> None:
-        if not self._stateless:
+        if not self.stateless:
             self._idle.append(player)

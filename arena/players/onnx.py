@@ -61,6 +61,7 @@ class OnnxPlayer(Player):
             ".".join(map(str, ("action", *leaf.path))) for leaf in leaves(self._actions.space)
         ]
         self._state = [port for port in self._inputs if f"next_{port}" in self._outputs]
+        self.stateless = not self._state
         seen = [leaf.name for leaf in self._leaves]
         if self._inputs.keys() - {MASK, *self._state} != set(seen) or set(self._action_ports) - set(
             self._outputs

@@ -26,6 +26,8 @@ class Player(ABC):
     """How many matches it can play at once."""
     can_be_recorded = False
     """Its acting is known never to wait for the host, so a GPU may replay it as a graph."""
+    stateless = False
+    """Its moves are known to depend on nothing but the position, and perhaps chance."""
 
     def __init__(self) -> None:
         self.forfeits: Counter[str] = Counter()
@@ -79,7 +81,7 @@ class Player(ABC):
 class Bot(Player):
     """One of a game's own scripted players."""
 
-    can_be_recorded = True
+    can_be_recorded = stateless = True
 
     def __init__(self, spec: GameSpec, name: str) -> None:
         super().__init__()

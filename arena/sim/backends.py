@@ -21,7 +21,7 @@ from arena.accel.jit import cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
 from arena.accel.prefetch import prefetch_record
 from arena.errors import GameError, RulesFailed, unknown
-from arena.sim.binding import Binder
+from arena.sim.binding import Binder, StandIns
 from arena.sim.driver import Body
 from arena.user_code.loading import users_traceback
 
@@ -63,12 +63,14 @@ class RulesBackend(ABC):
 
     cache_name: ClassVar[str]
     """Those that share it share their compiled code."""
+    stand_ins: ClassVar[StandIns] = ()
 
     def __init__(self, layout: object) -> None:
         flags = (numba.config.BOUNDSCHECK, numba.config.OPT, np.__version__)
         self._binder = Binder(
             lambda function: share_signatures(self._helper(function)),
             salt=repr((self.cache_name, flags, layout)),
+            stand_ins=self.stand_ins,
         )
         self._layout, self._kernels = layout, dict[Body, Any]()
 

@@ -8,7 +8,7 @@ import builtins
 import dis
 import hashlib
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -17,11 +17,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from arena.errors import InputError
+from arena.game import random_below
 
 # The compiler has its own versions of these packages' functions.
 _LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}
 
 Decorator = Callable[[FunctionType], Any]
+StandIns = Sequence[tuple[Any, Any]]
+"""Functions, each with another to be bound in its place."""
 
 
 class Bound(NamedTuple):
@@ -35,7 +38,8 @@ class Binder:
     _decorated: ClassVar[dict[str, Any]] = {}
     """By digest. All binders share it, so other options recompile only the functions that they change."""
 
-    def __init__(self, decorate: Decorator, salt: str) -> None:
+    def __init__(self, decorate: Decorator, salt: str, stand_ins: StandIns = ()) -> None:
+        self._stand_ins = dict(stand_ins)
         self._decorate = decorate
         self._salt = salt
         self.codes: dict[str, CodeType] = {}
@@ -47,6 +51,7 @@ class Binder:
 
     def bind(self, function: FunctionType, callers: tuple[FunctionType, ...] = ()) -> Bound:
         """The decorated copy. Equal functions share one, so a helper is compiled once."""
+        function = self._stand_ins.get(function, function)
         if function in callers:
             raise InputError(f"{function.__qualname__} calls itself. Compiled rules need a loop instead.")
         copy = self.copy(function, {}, (*callers, function))
@@ -106,13 +111,14 @@ class Binder:
 
 
 def mentions(function: Any, field: str) -> bool:
-    """Whether the function, or any that it reaches, names that field of the record."""
+    """Whether the function, or any that it reaches, names that field of the record. Draws do not count."""
 
     def is_in(code: CodeType) -> bool:
         inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
         return field in (*code.co_names, *code.co_consts) or any(map(is_in, inner))
 
-    function, binder = getattr(function, "py_func", function), Binder(lambda plain: plain, "uncompiled")
+    binder = Binder(lambda plain: plain, "uncompiled", [(random_below, lambda match, bound: 0)])
+    function = getattr(function, "py_func", function)
     if is_in(function.__code__):
         return True
     binder.bind(function)

@@ -39,7 +39,7 @@ def short_name(game_id: str) -> str:
 
 def names_code(game: str) -> bool:
     """Whether opening the game would run a file or a module that is not an installed game."""
-    return ":" in game.removeprefix(sources.GYMNASIUM)
+    return ":" in game.removeprefix(sources.GYMNASIUM).removeprefix(sources.OPENSPIEL)
 
 
 def absolute(game: str) -> str:
@@ -56,6 +56,8 @@ def find_game(game: str) -> Game | sources.Source:
         raise InputError(f"say which game in the file to use, as {game}:NAME.")
     if game.startswith(sources.GYMNASIUM):
         return sources.from_gymnasium(game)
+    if game.startswith(sources.OPENSPIEL):
+        return sources.from_openspiel(game)
     if names_code(game):
         found = import_named(game)
         return found if isinstance(found, Game) else sources.from_code(game.removeprefix(FROM_PYTHON), found)

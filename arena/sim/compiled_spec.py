@@ -27,7 +27,7 @@ SomeBackend = TypeVar("SomeBackend", bound=RulesBackend)
 
 
 class CompiledSpec(GameSpec):
-    compiled = True
+    compiled = can_be_walked = True
 
     def __init__(
         self,
@@ -62,6 +62,7 @@ class CompiledSpec(GameSpec):
         bounds = self._bounds()
         self.dtype = match_dtype(rules, self.most_flags, None if bounds is None else bounds.shape[2])
         self.rota = rules.rota
+        self.hides_information = True if rules.resample else False if rules.perfect_information else None
         self.bytes_a_match = self.dtype.itemsize
         self.most_matches = max(min(GameSpec.most_matches, MOST_BYTES // self.dtype.itemsize), 1)
         self.tables = pack_tables(rules)

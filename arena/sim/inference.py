@@ -17,7 +17,7 @@ import torch
 
 from arena.sim.arrangement import Arrangement
 from arena.sim.outside.simulator import OutsideSimulator
-from arena.sim.outside.sources import Source
+from arena.sim.outside.sources import OPENSPIEL, Source
 from arena.sim.outside.spec import OutsideSpec, Sample
 from arena.sim.payoffs import Payoffs
 from arena.sim.random_play import first_difference
@@ -31,7 +31,12 @@ MOST_GROUPS = 8  # with more seats than this, several are changed at once
 
 
 def open_outside(source: Source, options: Mapping[str, Any], wanted: Arrangement) -> OutsideSpec:
-    spec = OutsideSpec(source, options, wanted)
+    kind = OutsideSpec
+    if source.id.startswith(OPENSPIEL):
+        from arena.sim.outside.spiel_spec import SpielSpec  # it needs the extra
+
+        kind = SpielSpec
+    spec = kind(source, options, wanted)
     try:
         spec.survey()
         spec.arrange(_take_sample(spec, bool(spec.info_keys), spec.infers))

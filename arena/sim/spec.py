@@ -71,6 +71,11 @@ class GameSpec(ABC):
     pace: Pace | None = None
     """Known for games so slow that a league has to be sized to them."""
 
+    hides_information: bool | None = None
+    """Whether it declares that a seat cannot know something. None if it declares neither way."""
+    can_be_walked = False
+    """Its positions can be copied, and the outcomes of its chance listed."""
+
     mask_source: MaskSource | None = None
     """Where it gives the legal actions, if not in the observation."""
     paid_by_outcome = False

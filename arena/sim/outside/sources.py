@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 from arena.errors import InputError
 from arena.user_code.loading import import_named
 
-GYMNASIUM = "gym:"
+GYMNASIUM, OPENSPIEL = "gym:", "spiel:"
 
 
 class Source(NamedTuple):
@@ -38,6 +38,16 @@ def from_gymnasium(game: str) -> Source:
     if name not in gymnasium.registry:
         refuse(game, [])
     return Source(GYMNASIUM + name, partial(gymnasium.make, gymnasium.spec(name), disable_env_checker=True))
+
+
+def from_openspiel(game: str) -> Source:
+    if find_spec("pyspiel") is None:
+        raise InputError(
+            f'{game} needs the `open-spiel` extra: pip install ".[open-spiel]" in Arena\'s folder.'
+        )
+    from arena.sim.outside.spiel_env import SpielEnv
+
+    return Source(game, partial(SpielEnv, game.removeprefix(OPENSPIEL)))
 
 
 def from_pettingzoo(game: str) -> Source | None:
@@ -78,7 +88,7 @@ def refuse(game: str, installed: list[str]) -> NoReturn:
     raise InputError(
         f"unknown game '{game}'.{hint} Choose from: {''.join(f'{name}, ' for name in installed)}"
         "a PettingZoo id such as "
-        "classic/connect_four-v3, gym:ID, FILE.py:NAME or MODULE:NAME."
+        "classic/connect_four-v3, gym:ID, spiel:NAME, FILE.py:NAME or MODULE:NAME."
     )
 
 

@@ -1,0 +1,1 @@
+"""Exact exploitability: walking the whole tree of a small game, chance included."""
