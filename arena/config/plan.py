@@ -29,6 +29,7 @@ from arena.datasets.header import SUFFIX as DATASET
 from arena.datasets.reader import Dataset
 from arena.datasets.replays import dataset_from_replays
 from arena.errors import InputError
+from arena.learn.fused_ppo import can_be_fused
 from arena.learn.learner import Learner
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.nn.policy import Policy, PolicyFile, named_again
@@ -109,9 +110,8 @@ class Plan:
 
     def learns_by_kernels(self, learner: str) -> bool:
         """Whether the CPU kernels could compute its updates."""
-        critic = self.config.learners[learner].critic
-        return self.algorithm(learner).learns_by_kernels(
-            self.policies[learner], self.settings(learner), critic
+        return can_be_fused(
+            self.algorithm(learner), self.policies[learner], self.config.learners[learner].critic
         )
 
     def precision(self, learner: str, device: torch.device) -> torch.dtype:

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+from warnings import warn
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from arena.errors import OutOfTime
 from arena.evaluation.resolve import PlayerSource, PlayOptions, resolve_player
 from arena.learn.algorithms import make_learner
 from arena.learn.critic import Critic
+from arena.learn.fused_ppo import FusedPPO, kernels_agree_with_torch
 from arena.learn.imitation import DatasetImitator, ImitationSettings, TeacherImitator
 from arena.learn.learner import Diverged, Learner, LearnerContext, update_all
 from arena.learn.stacked import players_for
@@ -228,7 +230,16 @@ class Rank:
             policy.use_kernels()
         policy.network.precision = plan.precision(name, self._generator.device)
         context = self._context(name, plan.settings(name), plan.config.learners[name].critic)
-        return make_learner(plan.algorithm(name), context)
+        fused = self._backend is Backend.KERNELS and plan.learns_by_kernels(name) and self._kernels_agree
+        return make_learner(FusedPPO if fused else plan.algorithm(name), context)
+
+    @cached_property
+    def _kernels_agree(self) -> bool:
+        if not (agree := kernels_agree_with_torch(self._plan.spec)) and not self.communicator.number:
+            warn(
+                "PPO's code and the CPU kernels give different updates, so torch computes them.", stacklevel=1
+            )
+        return agree
 
     def _context(self, name: str, settings: Any, critic: Critic) -> LearnerContext:
         plan, run = self._plan, self._plan.config.run

@@ -181,11 +181,6 @@ class Learner(Collector):
     def warm_up(cls, spec: GameSpec, policy: Policy) -> None:
         """Compile whatever it will need, before the run's clock starts."""
 
-    @classmethod
-    def learns_by_kernels(cls, policy: Policy, settings: Any, critic: Critic) -> bool:
-        """Whether the CPU kernels compute the same update as its own code."""
-        return False
-
     # What a league asks of a learner.
 
     def finish_building(self) -> None:

@@ -1,8 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017), for every kind of action, encoder and critic."""
 
-import inspect
 import math
-import zlib
 from collections.abc import Hashable, Mapping
 from copy import deepcopy
 from typing import Any, ClassVar, Literal
@@ -15,11 +13,10 @@ from arena.errors import InputError
 from arena.learn.collector import ActingOutput
 from arena.learn.critic import Critic, CriticInput
 from arena.learn.gradient_learner import GradientLearner
-from arena.learn.learner import Evaluation, Learner, LearnerContext
-from arena.learn.losses import Losses, ppo_losses
+from arena.learn.learner import Evaluation, LearnerContext
+from arena.learn.losses import ppo_losses
 from arena.learn.novelty import Novelty
-from arena.learn.optimiser import Adam
-from arena.learn.returns import advantages, standardised, teammates_advantages
+from arena.learn.returns import standardised, teammates_advantages
 from arena.learn.rollout import VECTOR_INPUT, Batch, RolloutPlace
 from arena.learn.settings import LearnerSettings, Schedule, scheduled
 from arena.learn.statistics import pool_statistics
@@ -36,8 +33,6 @@ from arena.sim.spec import GameSpec
 SMALLEST_SPREAD = 1e-3
 ESTIMATE_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
 RETURNS_INHERITED = 100_000  # how many an imitator's statistics count as
-KERNELS_REPEAT = 465313621
-"""The `update_digest` of the code that the kernels repeat. With any other, PPO learns by torch."""
 
 
 class PPOSettings(LearnerSettings):
@@ -100,9 +95,6 @@ class PPO(GradientLearner):
         self._novelty = Novelty(self.input_specs[VECTOR_INPUT].shape[0]) if settings.novelty else None
         self._endings = torch.zeros((), device=self.device)
         self._entropy_bonus = torch.zeros((), device=self.device)
-        self._by_kernels = policy.network.on_kernels and self.learns_by_kernels(
-            policy, settings, context.critic
-        )
         self._schedule_spread(0)
 
     def update(self) -> None:
@@ -264,40 +256,3 @@ class PPO(GradientLearner):
 
     def _batch_of(self, *tensors: Tensor) -> Batch:
         return Batch(self.rollout, *tensors)
-
-    # The CPU kernels' shortcut through the same update.
-
-    @classmethod
-    def learns_by_kernels(cls, policy: Policy, settings: PPOSettings, critic: Critic) -> bool:
-        usual = (
-            policy.network.is_perceptron and policy.network.fits_kernels and policy.distribution.fits_kernels
-        )
-        usual = usual and critic == "shared" and not settings.magnet
-        return usual and cls is PPO and update_digest() == KERNELS_REPEAT
-
-    def _advantages(self, gae_lambda: float) -> Tensor:
-        if not self._by_kernels:
-            return super()._advantages(gae_lambda)
-        from arena.accel.kernels.mlp import kernel_advantages
-
-        return kernel_advantages(*self.rollout.history, self.discount, gae_lambda)
-
-    def minimise(self, batch: Batch, learning_rate: float) -> None:
-        if not self._by_kernels:
-            return super().minimise(batch, learning_rate)
-        settings, adam, network = self.settings, self._adam, self.policy.network.kernel_mlp()
-        coefficients = settings.clip, settings.value_weight, float(self._entropy_bonus)
-        losses = network.ppo_gradient(self.rollout.columns(), batch.indices, coefficients, adam.gradient)
-        self.log(**dict(zip(Losses._fields, losses, strict=True)))
-        self._context.communicator.average([adam.gradient])
-        return network.adam_step(adam.gradient, adam.moments, learning_rate, adam.constants)
-
-
-def update_digest() -> int | None:
-    """Of the source of all that the kernels stand in for, so that an edit to any of it takes effect."""
-    functions = PPO.loss, PPO.evaluate, Learner.evaluate, GradientLearner.minimise, Adam.step
-    try:
-        sources = [inspect.getsource(function) for function in (*functions, ppo_losses, advantages)]
-    except (OSError, TypeError):  # replaced by something with no source
-        return None
-    return zlib.crc32("".join("".join(sources).split()).encode())

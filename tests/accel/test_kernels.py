@@ -3,22 +3,26 @@
 from contextlib import closing
 from copy import deepcopy
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 import torch
 from gymnasium.spaces import Box
-from helpers import EXAMPLES, started, toy
+from helpers import EXAMPLES, policy_digests, started, toy, train_toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arena
 from arena.accel.kernels.mlp import KernelMLP
 from arena.league.launch import Launch
+from arena.learn import learner as learners
 from arena.learn.algorithms import make_learner
+from arena.learn.fused_ppo import FusedPPO, kernels_agree_with_torch
 from arena.learn.learner import LearnerContext, update_all
-from arena.learn.ppo import KERNELS_REPEAT, PPO, PPOSettings, update_digest
+from arena.learn.ppo import PPO, PPOSettings
 from arena.matches.runner import Runner
 from arena.nn.architecture import Architecture
+from arena.nn.distributions import Categorical
 from arena.nn.network import Network
 from arena.nn.policy import Policy, PolicyCard
 from arena.nn.stacked import StackedMLP
@@ -72,7 +76,7 @@ def test_bfloat16_rounds_the_hidden_layers_factors_and_nothing_else(widths, rows
     )
     choices = torch.ones(rows, 3, dtype=torch.bool), torch.zeros(rows, 1, dtype=torch.int64)
     columns = seen, *choices, log_probs.detach().contiguous(), advantages, torch.zeros(rows)
-    kernels.ppo_gradient(columns, torch.arange(rows), (0.2, 1, 0), gradient)
+    kernels.ppo_gradient(columns, torch.arange(rows), (0.2, 1, 0, 0), kernels, gradient)
     for found, expected in ((kernels.forward(seen, 99)[0].T, last[:, :3]), (gradient, weights.grad)):
         assert (
             found - expected
@@ -120,10 +124,12 @@ def test_the_same_numbers_draw_the_same_legal_actions(tron):
 def test_learning_gives_the_same_weights_and_statistics(game, hidden):
     """Masks, turns and time-outs are among the games, and the steps are long enough to be clipped."""
     spec, outcomes = open_game(game), []
-    aims = PPOSettings(learning_rate=0.01, entropy=0.1, minibatch=150, epochs=2, clip=0.02)
+    aims = PPOSettings(
+        learning_rate=0.01, entropy=0.1, minibatch=150, epochs=2, clip=0.02, magnet=0.5 * bool(hidden)
+    )
     for policy in twins(spec, hidden):
-        learner = make_learner(PPO, LearnerContext(policy, aims, spec, 12, torch.Generator().manual_seed(0)))
-        assert learner._by_kernels == policy.network.on_kernels
+        context = LearnerContext(policy, aims, spec, 12, torch.Generator().manual_seed(0))
+        learner = make_learner(FusedPPO if policy.network.on_kernels else PPO, context)
         seating = torch.zeros(20, len(spec.seats), dtype=torch.int64)
         learner.take_seats(spec, seating.numel())
         Runner(make_simulator(spec, 20, CPU), [learner].__getitem__, seating, torch.arange(20)).roll_out(12)
@@ -147,7 +153,7 @@ BY_TORCH = "the CPU kernels. Torch computes the updates of main."
     ("keys", "named"),
     [
         ({}, "the CPU kernels."),
-        ({"learners.main.settings.magnet": 0.1}, BY_TORCH),
+        ({"learners.main.settings.magnet": 0.1}, "the CPU kernels."),
         ({"learners.main.critic": "separate"}, BY_TORCH),
         ({"learners.main.algorithm": f"{EXAMPLES}/auxiliary_loss.py:PredictLegalMoves"}, BY_TORCH),
         ({"learners.main.network.activation": "tanh"}, "torch."),
@@ -172,15 +178,32 @@ def test_a_back_end_that_cannot_serve_is_refused(keys, reason):
         first_line(**keys)
 
 
-def test_the_kernels_repeat_todays_code():
-    """If this fails, make the same change in accel/kernels/learning.py, and then store the new digest."""
-    assert update_digest() == KERNELS_REPEAT
+def test_the_kernels_agree_with_todays_code(tron):
+    """If this fails, make the same change in accel/kernels/learning.py."""
+    assert kernels_agree_with_torch(tron)
 
 
-def test_they_never_stand_in_for_an_edited_loss(monkeypatch):
-    loss = PPO.loss
-    monkeypatch.setattr(PPO, "loss", lambda learner, batch: -loss(learner, batch))
-    assert first_line() == BY_TORCH
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [(PPO, "loss"), (Categorical, "entropy"), (Categorical, "divergence"), (learners, "advantages")],
+)
+def test_they_never_stand_in_for_edited_code(owner, name, tron, monkeypatch):
+    usual = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *arguments: usual(*arguments).abs() ** 1.1)
+    assert not kernels_agree_with_torch(tron)
+
+
+def test_an_edit_to_the_entropy_changes_what_is_learned_and_one_that_changes_nothing_does_not(monkeypatch):
+    def weights(out):
+        train_toy("nim", out=out, steps=2000)
+        return policy_digests(Path(out))
+
+    usual, loss, entropy = weights("usual"), PPO.loss, Categorical.entropy
+    monkeypatch.setattr(PPO, "loss", lambda learner, batch: loss(learner, batch))
+    assert weights("reworded") == usual
+    monkeypatch.setattr(Categorical, "entropy", lambda *arguments: 2 * entropy(*arguments))
+    with pytest.warns(UserWarning, match="torch computes them"):
+        assert weights("edited") != usual
 
 
 def test_a_network_on_the_kernels_has_gradients_and_its_copy_has_its_own_weights(tron):

@@ -45,18 +45,25 @@ def _prefetch_row(decisions: Any, row: int) -> None:
 
 @kernel(
     "(f4[::1], i8[::1], Tuple((f4[:, ::1], b1[:, ::1], i8[:, ::1], f4[::1], f4[::1], f4[::1])), i8[::1],"
-    " f4, f4, f4, f4[::1], f4[::1], f4[:, ::1], f4[:, ::1], f4[::1],"
+    " UniTuple(f4, 4), f4[::1], f4[::1], f4[::1], Tuple((f4[:, ::1], f4[:, ::1], f4[::1], f4[:, ::1])),"
     " Tuple((f4[:, ::1], f4[:, ::1], i8[::1])))"
 )
 def ppo_gradient(
-    weights: Any, widths: Any, decisions: Any, places: Any, clip: float, value_weight: float,
-    entropy_bonus: float, gradient: Any, losses: Any, tile: Any, room: Any, odds: Any, work: Any,
+    weights: Any, widths: Any, decisions: Any, places: Any, coefficients: Any, magnets_weights: Any,
+    gradient: Any, losses: Any, scratch: Any, work: Any,
 ) -> None:  # fmt: skip
     """The gradient of `PPO.loss` at those places of the decisions. The `losses` receive its `Losses`."""
     seen, legal, actions, old_log_probabilities, row_advantages, targets = decisions
+    (clip, value_weight, entropy_bonus, magnet), (tile, room, odds, earlier) = coefficients, scratch
     share, outputs = np.float32(1 / len(places)), tile[len(tile) - widths[-1] :]
     for first in range(0, len(places), TILE):
         rows = places[first : first + TILE]
+        if magnet:
+            forward(magnets_weights, widths, seen, rows, tile, room)
+            for column in range(len(rows)):
+                _, shift = softmax(outputs, column, legal, rows[column], odds)
+                for action in range(len(odds)):
+                    earlier[column, action] = outputs[action, column] + shift
         forward(weights, widths, seen, rows, tile, room)
         for column in range(len(rows)):
             row, ahead = rows[column], first + TILE + column
@@ -73,9 +80,14 @@ def ppo_gradient(
             unclipped = ratio * advantage <= clamped * advantage
             pull = ratio * advantage if unclipped & legal[row, chosen] else np.float32(0)
 
+            divergence = -entropy
+            for action in range(len(odds) if magnet else 0):
+                divergence -= odds[action] * earlier[column, action]
             for action in range(len(odds)):
-                surprise = outputs[action, column] + shift + entropy
-                outputs[action, column] = share * odds[action] * (pull + entropy_bonus * surprise)
+                log_chance = outputs[action, column] + shift
+                push = pull + entropy_bonus * (log_chance + entropy)
+                push += magnet * (log_chance - earlier[column, action] - divergence)
+                outputs[action, column] = share * odds[action] * push
             outputs[chosen, column] -= share * pull
             outputs[-1, column] = share * value_weight * (miss + miss)
             losses[0] -= share * (ratio if unclipped else clamped) * advantage

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -45,16 +45,32 @@ class KernelMLP:
         return torch.from_numpy(last[:-1]), torch.from_numpy(last[-1]), normalised
 
     def ppo_gradient(
-        self, columns: Sequence[Tensor], indices: Tensor, coefficients: Sequence[float], gradient: Tensor
+        self,
+        columns: Sequence[Tensor],
+        indices: Tensor,
+        coefficients: tuple[float, float, float, float],
+        magnet: Self,
+        gradient: Tensor,
     ) -> list[float]:
-        """Fills `gradient` from those rows of the rollout's columns, and returns the parts of the loss."""
+        """Fills `gradient` from those rows of the rollout's columns, and returns the parts of the loss.
+
+        The coefficients are the clip, and the weights of the value, the entropy and the `magnet`.
+        """
         losses, decisions = np.zeros(learning.LOSSES, np.float32), tuple(each.numpy() for each in columns)
         if len(indices):
-            network = self._weights[0], self._widths
-            scratch = self._tile, self._room, np.empty(self._widths[-1] - 1, np.float32), self._sums
+            actions = self._widths[-1] - 1
+            odds, earlier = np.empty(actions, np.float32), np.zeros((TILE, actions), np.float32)
             self._sums[0].fill(0)
             learning.ppo_gradient(
-                *network, decisions, indices.numpy(), *coefficients, gradient.numpy(), losses, *scratch
+                *(
+                    self._weights[0],
+                    self._widths,
+                    decisions,
+                    indices.numpy(),
+                    tuple(map(float, coefficients)),
+                ),
+                *(magnet._weights[0], gradient.numpy(), losses, (self._tile, self._room, odds, earlier)),
+                self._sums,
             )
         else:
             gradient.zero_()

@@ -1,0 +1,79 @@
+"""PPO's advantages, gradient and Adam by the CPU kernels, used only where they agree with torch's."""
+
+import torch
+from gymnasium.spaces import Box, Discrete
+from torch import Tensor
+
+from arena.learn.critic import Critic
+from arena.learn.learner import Learner, LearnerContext
+from arena.learn.losses import Losses
+from arena.learn.ppo import PPO, PPOSettings
+from arena.learn.rollout import Batch, Rollout
+from arena.nn.architecture import Architecture
+from arena.nn.policy import Policy, PolicyCard
+from arena.nn.preprocessing import TensorSpec
+from arena.nn.stored_spaces import store
+from arena.sim.spec import GameSpec
+
+# The trial update. Every term of the loss has weight in it, and some of its ratios are clipped.
+TICKS, ROWS, INPUTS, ACTIONS = 5, 12, 6, 4
+SETTINGS = PPOSettings(learning_rate=0.01, entropy=0.3, magnet=0.4, value_weight=0.7, clip=0.1, epochs=2)
+
+
+class FusedPPO(PPO):
+    def _advantages(self, gae_lambda: float) -> Tensor:
+        from arena.accel.kernels.mlp import kernel_advantages
+
+        return kernel_advantages(*self.rollout.history, self.discount, gae_lambda)
+
+    def minimise(self, batch: Batch, learning_rate: float) -> None:
+        settings, adam, network = self.settings, self._adam, self.policy.network.kernel_mlp()
+        coefficients = settings.clip, settings.value_weight, float(self._entropy_bonus), settings.magnet
+        magnet = self._magnet.network.kernel_mlp() if self._magnet else network
+        losses = network.ppo_gradient(
+            self.rollout.columns(), batch.indices, coefficients, magnet, adam.gradient
+        )
+        self.log(**dict(zip(Losses._fields, losses, strict=True)))
+        self._context.communicator.average([adam.gradient])
+        network.adam_step(adam.gradient, adam.moments, learning_rate, adam.constants)
+
+
+def can_be_fused(algorithm: type[Learner], policy: Policy, critic: Critic) -> bool:
+    network = policy.network
+    fits = network.is_perceptron and network.fits_kernels and policy.distribution.fits_kernels
+    return fits and algorithm is PPO and critic == "shared"
+
+
+def kernels_agree_with_torch(spec: GameSpec) -> bool:
+    """On a small update. So an edit to torch's code takes effect, and a faulty build is not used."""
+    for longest in (0.05, 100):  # the gradient is clipped, and then not
+        settings = SETTINGS.model_copy(update={"max_gradient_norm": longest})
+        by_torch, by_kernels = (_trial_update(algorithm, settings, spec) for algorithm in (PPO, FusedPPO))
+        if by_torch.keys() != by_kernels.keys() or not all(
+            torch.allclose(by_torch[name], by_kernels[name], rtol=2e-3, atol=2e-5) for name in by_torch
+        ):
+            return False
+    return True
+
+
+def _trial_update(algorithm: type[PPO], settings: PPOSettings, spec: GameSpec) -> dict[str, Tensor]:
+    """The weights, Adam's state and the metrics, after learning from made-up experience."""
+    spaces = {"observation": store(Box(-1, 1, (INPUTS,))), "actions": store(Discrete(ACTIONS))}
+    card = PolicyCard(game="", options={}, role="", view="", network=Architecture(hidden=[8, 8]), **spaces)
+    policy, generator = Policy.untrained(card, 0), torch.Generator().manual_seed(0)
+    learner = algorithm(LearnerContext(policy, settings, spec, TICKS, generator))
+    learner.finish_building()
+    policy.network.head.weight.data *= 100  # away from its magnet, and from uniform chances
+
+    choices = {"legal": TensorSpec((ACTIONS,), torch.bool), "actions": TensorSpec((1,), torch.int64)}
+    rollout = learner.rollout = Rollout(TICKS, ROWS, learner.input_specs | choices, generator.device)
+    for tensor in (*rollout.kept.values(), rollout.rewards, rollout.acted, rollout.ended):
+        draws = torch.rand(tensor.shape, generator=generator)
+        tensor.copy_(draws < 0.6 if tensor.dtype == torch.bool else 2 * draws - 1)
+    rollout.log_probabilities -= 1
+    rollout.kept["legal"].scatter_(2, rollout.kept["actions"].random_(ACTIONS, generator=generator), True)
+
+    learner._begin_rollout(1)  # the first would refresh the magnet
+    with torch.enable_grad():
+        learner.learn([learner.count_decisions()], 0)
+    return learner.save() | {name: torch.tensor(value) for name, value in learner.take_metrics().items()}
