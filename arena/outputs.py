@@ -20,6 +20,7 @@ class Kind(NamedTuple):
 ONNX = Kind("an earlier ONNX export", rb"\x08.\x12", rb'\x0a\x05arena\x12.{1,4}\{"game"')
 PYTHON = Kind("an earlier export", rb'"""A policy exported from Arena')
 CSV = Kind("an earlier table of ratings", rb"\xef\xbb\xbf(name,role,kind,elo,|\r\n\Z)")
+SEATS_CSV = Kind("an earlier table of matches", rb"\xef\xbb\xbfmatch,seed,ticks,seat,")
 REPORT = Kind("an earlier report", rb"<!doctype html>.{0,1000}<title>[^<]* \xc2\xb7 Arena</title>")
 POLICY = Kind("a policy", rb'.{8}\{.*?"arena":"\{\\"kind\\": \\"policy\\"')
 FILMS = {

@@ -16,6 +16,7 @@ from arena import game
 from arena.game import SEAT_COLOURS, Circle, Match, Rect, Rules, Seat, Text, View, random_below
 
 FOLD, CALL, RAISE = range(3)
+ACTIONS = ("fold", "check or call", "bet or raise")
 RANKS, COMMON = 3, 2  # `card` holds each seat's, then the common one
 TURNS = 4  # the most in a round
 
@@ -122,10 +123,16 @@ def caller(match: Match, seat: int) -> int:
     return CALL
 
 
-def shapes(match: Match) -> list[game.Shape]:
+def shapes(match: Match, viewer: int | None) -> list[game.Shape]:
+    """A seat sees its rival's card only at a showdown. A spectator, who is None, sees both."""
     drawn: list[game.Shape] = [Rect(0, 0, 12, 6, "#12352b")]
+    folded = match.over and match.pot[0] != match.pot[1]
     for place, x in ((0, 2), (1, 10), (COMMON, 6))[: 2 + (match.stage > 0)]:
-        drawn += [Rect(x - 0.9, 0.6, 1.8, 2.6, "#f4f1e8"), Text(x, 2, "JQK"[match.card[place]], 2, "#1b2230")]
+        drawn.append(Rect(x - 0.9, 0.6, 1.8, 2.6, "#f4f1e8"))
+        if viewer in (None, place) or place == COMMON or (match.over and not folded):
+            drawn.append(Text(x, 2, "JQK"[match.card[place]], 2, "#1b2230"))
+        else:
+            drawn.append(Rect(x - 0.75, 0.75, 1.5, 2.3, "#7a2e3a"))
     for seat, x in enumerate((2, 10)):
         drawn += [
             Circle(x, 4.6, 0.8, SEAT_COLOURS[seat]),
@@ -133,7 +140,6 @@ def shapes(match: Match) -> list[game.Shape]:
         ]
     if match.tick:
         last = match.history[match.history > 0][-1]
-        folded = match.over and match.pot[0] != match.pot[1]
         words = (
             "fold" if folded else "showdown" if match.over else "bet" if last == RAISE else "check or call"
         )
@@ -153,7 +159,7 @@ def poker(name: str, variant: Variant) -> game.Game:
         deal_again(match, seat, variant)
 
     rules = Rules(
-        seats=[Seat(f"player_{seat}", Discrete(3)) for seat in range(2)],
+        seats=[Seat(f"player_{seat}", Discrete(3), action_names=ACTIONS) for seat in range(2)],
         fields=fields(variant),
         start=start,
         step=step,

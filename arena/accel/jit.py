@@ -57,9 +57,10 @@ class Compilation(Protocol):
 
 def is_pending(work: Compilation) -> bool:
     """Neither in memory nor on the disk. A function's name has a digest of its code, so no entry is stale."""
+    if work.dispatcher.overloads:
+        return False
     cache = work.dispatcher._cache
-    on_disk = isinstance(cache, FunctionCache) and cache._cache_file._load_index()
-    return not (work.dispatcher.overloads or on_disk)
+    return not (isinstance(cache, FunctionCache) and cache._cache_file._load_index())
 
 
 def machine_function(work: Compilation) -> Any:

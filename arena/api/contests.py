@@ -15,9 +15,11 @@ from arena.errors import InputError, ResultWarning
 from arena.evaluation import cross_play as partners
 from arena.evaluation.diagnosis import DiagnosedLadder
 from arena.evaluation.entrants import Entrants
-from arena.evaluation.match import Tally, contest
+from arena.evaluation.match import Tally, contest, write_seats
 from arena.evaluation.tournament import round_robin
 from arena.files import PathText
+from arena.outputs import SEATS_CSV, require_replaceable
+from arena.rating.by_seat import SeatFigures
 from arena.result import NOT_IN_JSON, Result
 from arena.schema import plain
 from arena.sim.random_play import usual_opening
@@ -30,6 +32,7 @@ class MatchResult(Result):
     options: dict[str, Any]
     players: list[Tally]
     """In the order that they were named."""
+    seats: list[SeatFigures]
     cross_play: list[partners.Partnership]
     datasets: dict[str, int]
     """Each file's rows."""
@@ -68,6 +71,7 @@ def match(
     move_time: float | None = None,
     opening: int = 0,
     record: PathText | None = None,
+    csv: PathText | None = None,
     dataset: PathText | None = None,
     view: str | None = None,
     cross_play: bool = False,
@@ -77,6 +81,8 @@ def match(
     matches = whole_number("matches", matches, 1, 10_000_000)
     if view is not None and dataset is None:
         raise InputError("a view is for a data set. Each player has its own.")
+    if csv is not None:
+        require_replaceable(Path(csv).expanduser(), SEATS_CSV)
     with ExitStack() as stack:
         entrants = stack.enter_context(
             _entrants(game, players, seed, options, greedy, move_time, opening, code)
@@ -89,6 +95,8 @@ def match(
                 closing(DatasetWriters(Path(dataset).expanduser(), spec, view, entrants.names))
             )
         played = contest(entrants, matches, _folder(record), writers)
+        if csv is not None:
+            write_seats(Path(csv).expanduser(), entrants, played.results)
         datasets = writers.finish() if writers else {}
         partnerships = partners.cross_play(entrants, matches) if cross_play else []
     if played.repetitive:
@@ -107,7 +115,14 @@ def match(
             "Each side plays for its own return: a win is to earn more than the other would in that seat.\n"
         )
     return MatchResult(
-        matches, spec.options, played.tallies, partnerships, datasets, [*map(Clip, entrants.replays)], lines
+        matches,
+        spec.options,
+        played.tallies,
+        played.seats,
+        partnerships,
+        datasets,
+        [*map(Clip, entrants.replays)],
+        lines,
     )
 
 

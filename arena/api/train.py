@@ -62,7 +62,7 @@ def train(
         launch = Launch.of(named, game, out, resume, options or {}, changes, code, **budget)
         stack.callback(launch.close)
         shown = stack.enter_context(
-            displayed(progress, [launch.describe()], not launch.plan.spec.head_to_head)
+            displayed(progress, [launch.describe(), *launch.plan.remarks], not launch.plan.spec.head_to_head)
         )
         for fault in launch.prepare():
             warn(fault, stacklevel=2)

@@ -4,13 +4,14 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from arena.matches.results import Results
 from arena.matches.runner import Runner
 from arena.players.player import Bot
-from arena.rating.head_to_head import score_interval
+from arena.rating.by_seat import SeatFigures, by_seat
 from arena.sim.audit import blame
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
@@ -20,18 +21,6 @@ from arena.sim.spec import ENDLESS_TICKS, GameSpec
 
 PATIENCE = 30.0  # seconds for the first matches to end
 MATCHES_UNPAID, TICKS_A_BOT = 2000, 200
-
-
-@dataclass(frozen=True)
-class SeatFigures:
-    name: str
-    role: str
-    team: int
-    score: float | None
-    """The share of rivals beaten. None in a game with one side, or a general-sum one."""
-    low: float | None
-    high: float | None
-    mean_return: float
 
 
 @dataclass(frozen=True)
@@ -115,14 +104,5 @@ def measure(spec: GameSpec, matches: int, seconds: float) -> Figures:
     results = Results.joined(parts)
     if not len(results.seeds):
         return Figures(speed, 0, None, [])
-    results.seating[:] = range(len(spec.seats))
-    duels, seats = results.duels(*spec.scoring), []
-    for number, seat in enumerate(spec.seats):
-        in_seat = duels.player == number
-        score = float(duels.score[in_seat].mean()) if in_seat.any() else None
-        low, high = (
-            score_interval(duels.score[in_seat], duels.match[in_seat]) if in_seat.any() else (None, None)
-        )
-        mean_return = float(results.returns[:, number].mean())
-        seats.append(SeatFigures(seat.name, seat.role, spec.teams[number], score, low, high, mean_return))
+    seats = by_seat(spec, results, np.arange(len(results.seeds)))
     return Figures(speed, len(results.seeds), float(results.ticks.mean()), seats)

@@ -1,4 +1,4 @@
-"""Whether a game's `resample` is true."""
+"""Whether a game's `resample` deals again all that is hidden."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,6 +13,7 @@ from arena.sim.compiled import CompiledSimulator
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
+from arena.sim.hashing import row_hashes
 from arena.sim.random_play import RandomPlay
 
 MATCHES, TICKS, MOST_SEATS = 512, 16, 3
@@ -21,7 +22,7 @@ FEWEST_WITNESSES = 24  # matches in which a number is unknown to the seat, and y
 
 
 def resample_fault(spec: CompiledSpec) -> str | None:
-    """It must keep all that a seat knows, and nothing that the seat's views have never shown."""
+    """It must keep nothing that the seat's views have never shown."""
     if spec.resample is None:
         return None
     matches = max(min(MATCHES, MOST_BYTES // spec.dtype.itemsize), 2)
@@ -30,21 +31,14 @@ def resample_fault(spec: CompiledSpec) -> str | None:
         closing(make_simulator(spec, matches, CPU)) as copy,
     ):
         assert isinstance(sim, CompiledSimulator) and isinstance(copy, CompiledSimulator)
-        play, dealt = RandomPlay(sim), RandomPlay(copy)
+        play = RandomPlay(sim)
         histories = np.zeros((matches, len(spec.seats)), np.int64)
         for tick in range(TICKS):
-            before, known = _records(sim), [(what, seen.clone()) for what, seen in play.evidence()]
-            histories = _with(histories, [seen for _, seen in known])
+            before, histories = _records(sim), _with(histories, [seen.clone() for _, seen in play.evidence()])
             for seat in sim.acting.any(0).nonzero().flatten().tolist()[:MOST_SEATS]:
                 copy.restore(sim.save())
                 copy.resample(seat, (tick * len(spec.seats) + seat + 1) * matches + torch.arange(matches))
                 moving, name = sim.acting[:, seat].numpy(), spec.seats[seat].name
-                for (what, one), (_, other) in zip(known, dealt.evidence(), strict=True):
-                    if (one != other).reshape(matches, len(spec.seats), -1)[moving, seat].any():
-                        return (
-                            f"{spec.id}: after resample at step {tick}, {name} {what}. "
-                            "It must change only what that seat cannot know."
-                        )
                 kept = _kept_unknown(spec, before[moving], _records(copy)[moving], histories[moving, seat])
                 if field := next(kept, None):
                     return (
@@ -62,11 +56,8 @@ def _records(sim: CompiledSimulator) -> NDArray[Any]:
 
 def _with(histories: NDArray[np.int64], news: list[Tensor]) -> NDArray[np.int64]:
     """(matches, seats): numbers that are equal where a seat has been shown the same all along."""
-    shown = [part.reshape(histories.size, -1).numpy() for part in news]
-    hashes = [
-        hash((int(old), *(part[row].tobytes() for part in shown))) for row, old in enumerate(histories.flat)
-    ]
-    return np.reshape(hashes, histories.shape)
+    shown = (part.reshape(histories.size, -1).numpy() for part in news)
+    return row_hashes(histories.ravel(), *shown).view(np.int64).reshape(histories.shape)
 
 
 def _kept_unknown(

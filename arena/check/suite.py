@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from arena.accel.compile_errors import explain
 from arena.check.indices import checking_indices
 from arena.check.interference import hash_order, require_harmless
+from arena.check.leaks import leaks
 from arena.check.observations import watch
 from arena.check.pace import Figures, endless, measure, unpaid
 from arena.check.resampling import resample_fault
@@ -39,7 +40,7 @@ def quick_check(spec: GameSpec, users_own: bool, bots: Sequence[str], views: Col
     """
     with checking_indices(spec) if users_own else nullcontext():
         faults = list(_play(spec, ["random"], 1, None if users_own or not spec.compiled else views))
-        faults += _declarations(spec).faults if users_own else []
+        faults += _declarations(spec, bots).faults if users_own else []
         never_ends = endless(spec, 2) if spec.compiled and users_own else None
     if spec.compiled and users_own:
         require_harmless(spec, bots, matches=4, ticks=24)
@@ -55,7 +56,7 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
             report.faults += filter(None, [unpaid(spec, min(spec.most_matches, 64 if spec.compiled else 16))])
             if spec.compiled:
                 require_harmless(spec, spec.bots, matches=16, ticks=100)
-            declared = _declarations(spec)
+            declared = _declarations(spec, spec.bots)
             report.faults += declared.faults
             report.skipped += declared.skipped
         report.figures = measure(
@@ -74,11 +75,13 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
     return report
 
 
-def _declarations(spec: GameSpec) -> Report:
+def _declarations(spec: GameSpec, bots: Sequence[str]) -> Report:
     if not isinstance(spec, CompiledSpec):
         return Report()
     resampling, (fault, doubt) = resample_fault(spec), check_symmetries(spec)
-    return Report([each for each in (resampling, fault) if each], [doubt] if doubt else [])
+    return Report(
+        [each for each in (*leaks(spec, bots), resampling, fault) if each], [doubt] if doubt else []
+    )
 
 
 def _play(

@@ -68,12 +68,14 @@ def _train(out: Console, launch: Launch) -> TrainingResult:
     from arena.league.display import Display, profile
 
     config, spec = launch.plan.config, launch.plan.spec
-    for line in [launch.describe(), *spec.describe()]:
+    for line in [launch.describe(), *spec.describe(), *launch.plan.remarks]:
         say(out, line)
     with out.status("Checking the game."):
         faults = launch.prepare()
     if ticks := launch.plan.config.rating.opening:
         say(out, f"Rated matches open with {ticks} random tick{'s' * (ticks > 1)}, from both sides.")
+    for line in launch.describe_the_champion():
+        say(out, line)
     for fault in faults:
         complain(f"warning: {fault}")
     budget = [f"{config.run.steps:,} steps"] if config.run.steps else []

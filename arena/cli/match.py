@@ -1,13 +1,16 @@
 """`arena match`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from arena.cli import flags
 from arena.evaluation.standings import print_cross_play
+from arena.evaluation.tables import with_metrics
 from arena.terminal import console, print_json, say, table
+
+MOST_SEATS_SHOWN = 16
 
 
 def match(
@@ -22,6 +25,9 @@ def match(
     move_time: flags.MoveTime = None,
     opening: flags.Opening = 0,
     record: flags.Record = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a row for each seat of each match.")
+    ] = None,
     dataset: Annotated[
         Path | None, Option(metavar="FILE.npz", help="Keep every decision, to learn from.")
     ] = None,
@@ -48,6 +54,7 @@ def match(
             move_time=move_time,
             opening=opening or 0,
             record=record,
+            csv=csv,
             dataset=dataset,
             view=view,
             cross_play=with_strangers,
@@ -57,25 +64,27 @@ def match(
         print_json(result.to_dict())
         return
 
-    rows = [
-        (
-            tally.name,
-            *map(str, (tally.wins, tally.draws, tally.losses)),
-            *(
-                ("", "")
-                if tally.score is None
-                else (f"{tally.score:.3f}", f"{tally.low:.3f} to {tally.high:.3f}")
-            ),
-            f"{tally.mean_return:.3f}",
-            *(f"{value:.4g}" for value in tally.metrics.values()),
-        )
-        for tally in result.players
-    ]
-    out, metrics = console(), result.players[0].metrics
+    out, metrics, scored = console(), result.players[0].metrics, ["score", "95% interval", "return"]
     for line in result.description:
         say(out, line)
-    out.print(table(["player", "won", "drawn", "lost", "score", "95% interval", "return", *metrics], rows))
+    rows = [
+        (each.name, *map(str, (each.wins, each.draws, each.losses)), *_figures(each))
+        for each in result.players
+    ]
+    out.print(table(with_metrics(["player", "won", "drawn", "lost", *scored], metrics), rows))
+    if 1 < len(result.seats) <= MOST_SEATS_SHOWN:
+        say(out, "\nBy seat, whoever sat there:\n")
+        rows = [(seat.name, *_figures(seat)) for seat in result.seats]
+        out.print(table(with_metrics(["seat", *scored], metrics), rows))
     if result.cross_play:
         print_cross_play(out, players, result.cross_play)
     for path, decisions in result.datasets.items():
         say(out, f"\nWrote {decisions:,} decisions to {path}")
+
+
+def _figures(tally: Any) -> list[str]:
+    """Of a player or a seat."""
+    score = (
+        ["", ""] if tally.score is None else [f"{tally.score:.3f}", f"{tally.low:.3f} to {tally.high:.3f}"]
+    )
+    return [*score, f"{tally.mean_return:.3f}", *(f"{value:.4g}" for value in tally.metrics.values())]

@@ -31,6 +31,7 @@ def play(
     seed: Annotated[
         int | None, Option(metavar="N", min=0, help="Fixes the starts. [default: at random]")
     ] = None,
+    face_up: Annotated[bool, Option("--face-up", help="Show what your seat may not know, too.")] = False,
     options: flags.GameOptions = None,
     greedy: flags.Greedy = False,
     move_time: flags.MoveTime = None,
@@ -73,7 +74,7 @@ def play(
 
     with closing(spec):
         play_options = PlayOptions(torch.Generator().manual_seed(seed), greedy, move_time, code or ())
-        party = Party(spec, people, seats or (), champions, play_options, seed, speed, record)
+        party = Party(spec, people, seats or (), champions, play_options, seed, speed, record, face_up)
         next_number(record)  # a folder that cannot be made is better found before a match than after it
         lobby = None
         if not named and not party.is_full:

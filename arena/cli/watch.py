@@ -23,6 +23,9 @@ def watch(
     ] = None,
     game: Annotated[str | None, Option("--game", metavar="GAME", help="Only this game's matches.")] = None,
     player: Annotated[str, Option(metavar="NAME", help="Only this player's matches.")] = "",
+    seat: Annotated[
+        str | None, Option(metavar="NAME", help="Show only what this seat saw. [default: all]")
+    ] = None,
     sort: Annotated[str, Option(metavar="time|upset|length", help="The greatest comes first.")] = "time",
     wall: Annotated[bool, Option("--wall", help="Show up to 12 matches at once.")] = False,
     live: Annotated[bool, Option("--live", help="Follow a run that is training.")] = False,
@@ -62,13 +65,21 @@ def watch(
             say(console(), library.notice)
         for fault in (entry.fault for entry in library.everything if entry.fault):
             complain(f"warning: {fault}")
-        playback = Playback(library, wall, live)
+        playback = Playback(library, wall, live, seat)
         if not playback.entries and not live:
             raise InputError(
                 f"no match in {path} has that game and player. Its games are {', '.join(library.games())}."
             )
         if playback.stage is None and (export or len(playback.entries) == 1):
             raise InputError(playback.entries[0].fault)
+        if seat is not None and playback.stage and seat not in playback.stage.viewers:
+            raise (
+                unknown("seat", seat, playback.stage.viewers)
+                if playback.stage.viewers
+                else InputError(
+                    "--seat needs a match whose game draws each seat's view, by shapes(match, seat)."
+                )
+            )
         if export is None:
             Window(playback, following).run()
             return

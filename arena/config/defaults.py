@@ -86,11 +86,13 @@ def _suggestions(
     larger = min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches
     found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
     for name, learner in config.learners.items():
-        suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm]))
+        mixes = bool(config.run.equilibrium) and learner.plays_only_itself
+        suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm], mixes))
         sizes = {key: suggested.pop(key) for key in list(suggested) if key[0] == "run"}
-        found |= sizes
-        if larger > 1 and not sizes:
-            suggested["settings", "minibatch"] = larger * learner.settings.minibatch
+        found |= sizes | {key: suggested.pop(key) for key in list(suggested) if key[0] == "rating"}
+        if larger > 1 and ("run", "matches") not in sizes:
+            usual = suggested.get(("settings", "minibatch"), learner.settings.minibatch)
+            suggested["settings", "minibatch"] = larger * usual
         if name in origins:
             suggested |= {
                 ("network", key): value for key, value in origins[name].network.model_dump().items()
@@ -181,7 +183,7 @@ def _pictures(learner: LearnerConfig, spec: GameSpec) -> list[Leaf]:
 
 
 def _learner_defaults(
-    learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner]
+    learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner], mixes: bool
 ) -> Iterator[tuple[Key, Any]]:
     role, network = str(learner.role), learner.network
     pictures = _pictures(learner, spec)
@@ -203,7 +205,7 @@ def _learner_defaults(
         yield ("network", "resize"), USUAL_PICTURE
     if not spec.compiled and (seats := int(spec.plays(role).sum())) > 1:
         yield ("network", "seats"), seats
-    table = default_keys(algorithm, spec, role, encoder, taught=bool(learner.imitate))
-    for name in ("settings", "network", "run"):
+    table = default_keys(algorithm, spec, role, encoder, taught=bool(learner.imitate), mixes=mixes)
+    for name in ("settings", "network", "run", "rating"):
         yield from (((name, key), value) for key, value in table.pop(name, {}).items())
     yield from (((key,), value) for key, value in table.items())

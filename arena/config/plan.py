@@ -12,6 +12,7 @@ import torch
 
 from arena.accel.machine import has_bfloat16
 from arena.config.defaults import with_defaults
+from arena.config.equilibrium import with_equilibrium_settled
 from arena.config.keys import flattened, put, texts_in
 from arena.config.load import LeagueFile, find_league, read_toml, ready_league, require_named_again
 from arena.config.outsiders import Outsiders, is_recorded_play
@@ -54,7 +55,11 @@ FREE_ON_RESUME = (
     *("run.device", "run.processes", "run.backend", "run.precision"),
     *("game.workers", "game.step_timeout", "game.inferred"),
 )
-IMPLIED_BY_FORMAT_3 = (("rating.opening", 0), ("game.outcome", "return"))  # it did not store these
+# Earlier formats did not store these.
+IMPLIED_WHERE_MISSING = (
+    *(("rating.opening", 0), ("game.outcome", "return")),
+    *(("run.equilibrium", False), ("run.equilibrium", True)),
+)
 FEWEST_SEATS_FOR_BFLOAT16 = 1024  # at once. With fewer, converting costs what the products save
 
 
@@ -79,6 +84,8 @@ class Plan:
     named_code: Sequence[str]
     opponent: FixedOpponent | None = None
     trusted: Mapping[str, str] = field(default_factory=dict)
+    remarks: Sequence[str] = ()
+    """What was worked out about the game, for the user to read."""
 
     @property
     def code(self) -> list[str]:
@@ -183,6 +190,8 @@ def plan_resumption(
     # What was inferred then holds now.
     file.values["game"] = stored.game.given() | file.values.get("game", {})
     file.values.setdefault("rating", {}).setdefault("opening", stored.rating.opening or 0)
+    if stored.run.equilibrium is not None:
+        file.values.setdefault("run", {}).setdefault("equilibrium", stored.run.equilibrium)
     if run.database.format() < 5 and stored.run.move_time == 1 and "run.move_time" not in overrides:
         file.values.get("run", {}).pop("move_time", None)  # the default then, which bound only programs
     if run.database.facts().has_stakes:
@@ -226,7 +235,7 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
             and names_code(str(old))
             and names_code(str(new))
         )
-        implied = old is None and (key, new) in IMPLIED_BY_FORMAT_3
+        implied = old is None and (key, new) in IMPLIED_WHERE_MISSING
         free = key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")
         moved |= key.endswith(".imitate") and None not in (old, new)
         if old != new and not (implied or moved or free):
@@ -258,6 +267,7 @@ def _plan(
         origins = {} if resumed else _origins(config, spec)
         outsiders = Outsiders(_encoders(config, code), trusted or Outsiders.named_again(config, None, (), ""))
         most_matches = {} if resumed else outsiders.most_matches(config, spec)
+        config, remarks = (config, []) if resumed else with_equilibrium_settled(config, spec, algorithms)
         config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)
 
         lessons = []
@@ -282,6 +292,7 @@ def _plan(
             code,
             None,
             outsiders.trusted,
+            remarks,
         )
         if not resumed:
             for lesson_spec in lessons:
@@ -295,11 +306,12 @@ def first_policies(
     config: LeagueConfig, spec: GameSpec, algorithms: Algorithms, origins: Mapping[str, PolicyFile]
 ) -> dict[str, Policy]:
     """Each learner's: new weights, or those in the file that it starts from."""
-    policies = {}
+    policies, mixed = {}, config.run.equilibrium if spec.head_to_head else False
     for number, (name, learner) in enumerate(config.learners.items()):
         with under_key(f"learners.{name}"):
             seed = draw_seed(stream(config.run.seed, Purpose.WEIGHTS, number))
-            policies[name] = Policy.untrained(card_of(learner, spec, algorithms), seed)
+            card = card_of(learner, spec, algorithms).model_copy(update={"mixed": mixed})
+            policies[name] = Policy.untrained(card, seed)
             if name in origins:
                 _start_from(policies[name], origins[name], learner, spec)
     return policies

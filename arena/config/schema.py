@@ -86,6 +86,8 @@ class RunConfig(Table):
     processes: int | None = Field(default=None, ge=1, le=256)
     backend: Literal["auto", "torch", "kernels", "graphs"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    equilibrium: bool | None = None
+    """Whether self-play gets the defaults for mixed strategies. With none, the game decides."""
     matches: int = Field(default=4096, ge=1, le=MOST_MATCHES)
     ticks: int = Field(default=8, ge=1, le=4096)
     checkpoint_every: Seconds = Field(default=30.0, gt=0)
@@ -100,7 +102,7 @@ class RatingConfig(Table):
     finalists: int = Field(default=4, ge=0, le=100)
     bots: list[str] | None = None
     share: float = Field(default=0.1, ge=0, le=1)
-    champion: Literal["tested", "newest"] = "tested"
+    champion: Literal["tested", "newest", "least_exploitable"] = "tested"
     margin: float = Field(default=0.05, ge=0.03, le=0.4)
     opening: int | None = Field(default=None, ge=0, le=10_000)
     """Random ticks that rated matches begin with."""
@@ -134,6 +136,12 @@ class LearnerConfig(Table):
     )
     window: int = Field(default=8, ge=1, le=10_000)
     snapshot: SnapshotConfig = SnapshotConfig()
+
+    @property
+    def plays_only_itself(self) -> bool:
+        """As far as the user has said."""
+        named = self.opponents if "opponents" in self.model_fields_set else {}
+        return all(text == "self" or not weight for text, weight in named.items())
 
     @field_validator("algorithm")
     @classmethod

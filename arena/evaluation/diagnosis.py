@@ -15,6 +15,7 @@ MOST_NAMED = 3  # of each kind of finding, in words
 NO_PROGRESS = "No sign of learning"
 NO_VERDICT = "Too few matches were rated to tell whether it has learned"
 FEW_STEPS, FEW_MATCHES = 50_000, 16
+NEARLY_SAFE = 0.05  # exploitability
 PROMISING_ELO = 150  # a lead this large is a sign of learning, even where it is not yet clear
 
 
@@ -204,6 +205,8 @@ def failures_to_learn(ledger: Ledger) -> Iterator[str]:
         if above is None or not trained:
             continue
         first = min(n for n in ledger.snapshots(role) if members[n].learner == members[trained[0]].learner)
+        if _is_safer(ledger, trained, first):
+            continue
         anchors = [n for n, member in enumerate(members) if (member.name, member.role) == (ANCHOR, role)]
         unbeaten = [number for number in (first, *anchors) if not above[trained, number].any()]
         shown = [members[number].name for number in unbeaten if _shows_no_gain(ledger, trained, number)]
@@ -216,6 +219,12 @@ def failures_to_learn(ledger: Ledger) -> Iterator[str]:
                 f"{NO_VERDICT}{f' to play {role}' * bool(of_role)}. "
                 "Give the run longer, or play more with `arena match`."
             )
+
+
+def _is_safer(ledger: Ledger, trained: list[int], first: int) -> bool:
+    """An equilibrium need not beat random play, so where exploitability is known, that decides."""
+    figures = [ledger.exploitability[number] for number in trained if number in ledger.exploitability]
+    return bool(figures) and min(figures) < max(ledger.exploitability.get(first, 0) / 2, NEARLY_SAFE)
 
 
 def _shows_no_gain(ledger: Ledger, trained: list[int], baseline: int) -> bool:

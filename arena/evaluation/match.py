@@ -3,21 +3,26 @@
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from arena.evaluation.entrants import Entrants
+from arena.evaluation.tables import with_metrics, write_rows
 from arena.matches.results import Duels, Results
 from arena.matches.seating import on_shared_seeds, rotations, substitutions
 from arena.matches.series import Observer
+from arena.rating.by_seat import SeatFigures, by_seat, seat_duels
 from arena.rating.head_to_head import mean_interval, score_interval
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
+from arena.sim.record import LAST_PLACE
 from arena.sim.spec import GameSpec
 
 STARTS_COMPARED = 8
+SEAT_COLUMNS = ("match", "seed", "ticks", "seat", "role", "team", "player", "score", "outcome", "return")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Tally:
 class Contest:
     tallies: list[Tally]
     """In the order that the players were named."""
+    seats: list[SeatFigures]
+    results: Results
     repetitive: bool
     """Every seed gave the same match, so the intervals count one."""
 
@@ -64,7 +71,35 @@ def contest(
         _tally(spec, results, duels, evidence, entrant, name, entrants.forfeits(entrant))
         for entrant, name in enumerate(entrants.names)
     ]
-    return Contest(tallies, repetitive)
+    return Contest(tallies, by_seat(spec, results, evidence), results, repetitive)
+
+
+def write_seats(path: Path, entrants: Entrants, results: Results) -> None:
+    """As CSV: a row for each seat of each match."""
+    spec, duels = entrants.spec, seat_duels(entrants.spec, results)
+    places = duels.match * len(spec.seats) + duels.player
+    points, rivals = (np.bincount(places, each, results.seating.size) for each in (duels.score, None))
+    scores = np.where(rivals, points / np.maximum(rivals, 1), None).reshape(results.seating.shape)  # type: ignore[call-overload]
+    outcomes = np.where(results.outcomes > LAST_PLACE / 2, results.outcomes.astype(object), "forfeit")
+    columns = results.seating, scores, outcomes, results.returns, results.metrics
+    rows = (
+        [
+            match + 1,
+            results.seeds[match],
+            results.ticks[match],
+            seat.name,
+            seat.role,
+            team,
+            entrants.names[entrant],
+            *figures,
+            *metrics,
+        ]
+        for match in range(len(results.seeds))
+        for seat, team, entrant, *figures, metrics in zip(
+            spec.seats, spec.teams, *(column[match].tolist() for column in columns), strict=True
+        )
+    )
+    write_rows(path, chain([with_metrics(SEAT_COLUMNS, spec.metrics)], rows))
 
 
 def _against_substitutes(entrants: Entrants, results: Results, turns: np.ndarray) -> Duels:

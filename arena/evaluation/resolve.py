@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from warnings import warn
 
 import torch
 
-from arena.errors import InputError
+from arena.errors import InputError, ResultWarning
 from arena.nn.policy import Policy, PolicyCard, PolicyFile
 from arena.players.function import users_player
 from arena.players.mixture import Mixture
@@ -15,10 +16,12 @@ from arena.players.names import BOT, ONNX, PROGRAM, SEARCH, is_python, label_of,
 from arena.players.onnx import OnnxPlayer, card_in, open_session
 from arena.players.player import Bot, Player
 from arena.players.program import Program
-from arena.runs.policies import find_policies
+from arena.runs.policies import find_policies, find_policy
 from arena.search.budget import Budget
 from arena.search.guides import RolloutGuide, require_searchable
 from arena.search.player import SearchPlayer, player_of, searching
+from arena.search.policy_step import PolicyStepPlayer
+from arena.sim.information import has_secrets
 from arena.sim.spec import GameSpec
 
 
@@ -95,11 +98,40 @@ class PlayerSource:
     def _of_policy(self, file: PolicyFile, spec: GameSpec, role: str, options: PlayOptions) -> Player:
         policy = Policy.assemble(file, options.code)
         policy.card.require_fit(spec, role, self.text)
+        if (
+            self.budget
+            and has_secrets(spec)
+            and policy.card.outputs == "policy"
+            and not policy.card.simulations
+        ):
+            return self._stepping(policy, spec, role, options)
         if self.budget:
             return searching(policy, spec, role, self.budget, options.generator)
         if options.on_kernels:
             policy.use_kernels()
         return player_of(policy, spec, role, options.generator, options.greedy)
+
+    def _stepping(self, policy: Policy, spec: GameSpec, role: str, options: PlayOptions) -> Player:
+        """Its search needs a policy for every role, which only a run can give."""
+        assert self.budget is not None
+        policies = {role: policy}
+        for other in (other for other in spec.roles if other != role):
+            try:
+                policies[other] = Policy.assemble(
+                    find_policy(self.text, [other, spec.parent_role(other)]), options.code
+                )
+                policies[other].card.require_fit(spec, other, self.text)
+            except InputError:
+                warn(
+                    f"{self.text} plays without its search, which would need a policy for the role '{other}' "
+                    "to judge hidden moves by. Name a whole run.",
+                    ResultWarning,
+                    stacklevel=1,
+                )
+                return player_of(policy, spec, role, options.generator, options.greedy)
+        for each in policies.values():
+            each.use_kernels()
+        return PolicyStepPlayer(require_searchable(spec), policies, self.budget, options.generator)
 
 
 def _budget_and_guide(text: str) -> tuple[Budget | None, str]:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arena.files import write_whole
+from arena.evaluation.tables import write_rows
 from arena.terminal import say, table
 
 if TYPE_CHECKING:
@@ -22,7 +20,6 @@ if TYPE_CHECKING:
     from arena.runs.ladder import Ladder
 
 MOST_COMPARED = 10
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def print_standings(out: Console, ladder: DiagnosedLadder, most_snapshots: int | None = None) -> None:
@@ -39,6 +36,8 @@ def print_standings(out: Console, ladder: DiagnosedLadder, most_snapshots: int |
     say(out, f"\n{zero} is shown at 0, and intervals are relative to the pool's mean.")
     say(out, "'Clear of' names the best player that each is above with 95% confidence.")
     say(out, f"'Nash' is its weight in the equilibrium, and 'v Nash' its {ladder.payoff} against that.")
+    if any(player.exploitability is not None for player in ladder.players):
+        say(out, "'Exploitability' is exactly what a best response wins from it. At an equilibrium it is 0.")
     for line in search_notes(ladder):
         say(out, line)
     if ladder.payoff == "return":
@@ -67,6 +66,7 @@ def ladder_table(ladder: Ladder, role: str, most_snapshots: int | None) -> Table
         each: (each.nash_weight, each.nash_average) for each in players if isinstance(each, RatedPlayer)
     }
     trained = any(player.steps is not None for player in players)
+    judged = any(player.exploitability is not None for player in players)
     rows = [
         (
             str(place),
@@ -79,6 +79,7 @@ def ladder_table(ladder: Ladder, role: str, most_snapshots: int | None) -> Table
                 if nash
                 else []
             ),
+            *["" if player.exploitability is None else f"{player.exploitability:.4f}"] * judged,
             f"{player.matches:,}",
             *["" if player.steps is None else f"{player.steps:,}"] * trained,
             "champion" if ladder.champions.get(role) == player.name else "",
@@ -86,30 +87,24 @@ def ladder_table(ladder: Ladder, role: str, most_snapshots: int | None) -> Table
         for place, player in enumerate(players, start=1)
         if player not in left_out or ladder.champions.get(role) == player.name
     ]
-    headings = ["#", role, "Elo", "95% interval", "clear of", *["Nash", "v Nash"] * bool(nash), "matches"]
+    headings = ["#", role, "Elo", "95% interval", "clear of", *["Nash", "v Nash"] * bool(nash)]
+    headings += [*["exploitability"] * judged, "matches"]
     return table([*headings, *["steps"] * trained, ""], rows, left=(1, 4))
 
 
 def write_csv(path: Path, ladder: DiagnosedLadder) -> None:
-    """A row a player, with a column for its payoff against each. The mark lets Excel read it as UTF-8."""
+    """A row a player, with a column for its payoff against each."""
     from arena.runs.ladder import labels
 
     players, payoffs = ladder.rows(), _payoffs(ladder)
     rivals = [f"v {label}" for label in labels(ladder.players)]
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow([*(players[0] if players else ()), *rivals])
+    rows: list[list[Any]] = [[*(players[0] if players else ()), *rivals]]
     for player, fields in zip(ladder.players, players, strict=True):
         against = (
             payoffs.get((player.name, player.role, rival.name, rival.role)) for rival in ladder.players
         )
-        writer.writerow([*map(_as_text, fields.values()), *against])
-    write_whole(path, text.getvalue().encode("utf-8-sig"))
-
-
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run a name that starts as a formula does."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(FORMULA_STARTS) else cell
+        rows.append([*fields.values(), *against])
+    write_rows(path, rows)
 
 
 def _print_head_to_head(out: Console, ladder: DiagnosedLadder) -> None:

@@ -30,14 +30,14 @@ class Responses(NamedTuple):
 def best_responses(tree: GameTree, mixtures: Sequence[Mixture]) -> Responses:
     """To a player with those `mixtures`, by seat."""
     reaches = [
-        sum(weight * _reach(tree, seat, strategy) for strategy, weight in mixture)
+        np.sum([weight * _reach(tree, seat, strategy) for strategy, weight in mixture], axis=0)
         for seat, mixture in enumerate(mixtures)
     ]
     stakes = np.concatenate(
         [(level.chances[:, None] * level.positions.payoffs)[level.positions.over] for level in tree.levels]
     )
     best = [_best_value(tree, seat, stakes[:, seat] * reaches[1 - seat]) for seat in range(2)]
-    return Responses(best, (np.multiply(*reaches) @ stakes).tolist())
+    return Responses(best, ((reaches[0] * reaches[1]) @ stakes).tolist())
 
 
 def _reach(tree: GameTree, seat: int, strategy: Strategy) -> Floats:

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from arena.exact.positions import Floats, Indices, TooLarge
 from arena.game import Match, random_below
 from arena.game.chance import LOW_32, scramble
-from arena.sim.backends import CheckedCpu
+from arena.sim.backends import CheckedCpu, RulesBackend
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.hashing import Hashes, row_hashes
 
@@ -30,7 +30,7 @@ NONE = -1
 
 Words = NDArray[np.int64]
 """(rows, words): records."""
-Run = Callable[[CheckedCpu, NDArray[Any], Words, Indices], NDArray[Any]]
+Run = Callable[[RulesBackend, NDArray[Any], Words, Indices], NDArray[Any]]
 """Runs rules on scripted records, which are also given as plain words, with the origin of each.
 
 It returns a row for each, which is the outcome.
@@ -110,7 +110,8 @@ class Chance:
 
         origins, parents, shares, rows = map(np.concatenate, zip(*finished, strict=True))
         _, firsts, kinds = np.unique(row_hashes(origins, rows), return_index=True, return_inverse=True)
-        return Outcomes(origins[firsts], np.bincount(kinds, flow.visits()[parents] * shares), rows[firsts])
+        chances = np.bincount(kinds, flow.visits()[parents] * shares).astype(np.float64)
+        return Outcomes(origins[firsts], chances, rows[firsts])
 
     def _loops(self, run: Run, records: Words, scripts: Scripts, length: int) -> NDArray[np.bool_]:
         """Whether each script behaves as its first `length` draws do."""

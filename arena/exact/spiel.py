@@ -42,7 +42,7 @@ class States(Positions):
         for place in np.flatnonzero(~self.over).tolist():
             for seat in range(2):
                 self.legal[place, seat, states[place].legal_actions(seat)] = True
-        self.acting = self.legal.any(2)
+        self.acting = np.asarray(self.legal.any(2))
         returns = np.array([state.returns() for state in states])
         self.payoffs = np.sign(returns - returns[:, ::-1]) if spec.has_winners else returns
 

@@ -24,7 +24,8 @@ Strategy = Callable[[Level, Indices], Floats]
 def of_policy(tree: GameTree, seat: int, policy: Policy, greedy: bool = False) -> Strategy:
     """The network is run once for each information set, with the memory of the set before."""
     sets, network = tree.sets[seat], policy.network
-    table, states = np.zeros(sets.legal.shape), network.blank_state(len(sets.legal) + 1)
+    table: Floats = np.zeros(sets.legal.shape)
+    states = network.blank_state(len(sets.legal) + 1)
     for depth in range(sets.depths.max() + 1):
         for which in torch.from_numpy(np.flatnonzero(sets.depths == depth)).split(SETS_AT_ONCE):
             state = {name: kept[torch.from_numpy(sets.earlier)[which]] for name, kept in states.items()}

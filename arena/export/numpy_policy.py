@@ -18,30 +18,43 @@ def unpack(text: str) -> dict[str, Any]:
 class Policy:
     """It plays one seat. Call `reset` before each match."""
 
-    def __init__(self, card: dict[str, Any], arrays: dict[str, Any]) -> None:
+    def __init__(self, card: dict[str, Any], arrays: dict[str, Any], seed: int | None = None) -> None:
+        self.random = np.random.default_rng(seed)
         self.card, self.arrays, self.view, self.role = card, arrays, card["view"], card["role"]
         self.reset()
 
-    def reset(self) -> None:
+    def reset(self, seed: int | None = None) -> None:
+        """A seed fixes its draws from here on."""
         self.state: dict[str, Any] = {}
+        self.random = self.random if seed is None else np.random.default_rng(seed)
 
-    def act(self, observation: Any, info: Any = None, greedy: bool = True) -> Any:
-        """The likeliest action or, unless it is `greedy`, one drawn by its chances."""
+    def act(self, observation: Any, info: Any = None, greedy: bool | None = None) -> Any:
+        """An action drawn by its chances or, if `greedy`, the likeliest. A mixed policy draws by default."""
         card, arrays = self.card, self.arrays
+        greedy = not card["mixed"] if greedy is None else greedy
         outputs, self.state = self.forward(observation)
         legal, numbers = self.mask(observation, info), list[Any]()
         for first, last in card["choices"]:
             logits = np.where(legal[first:last], outputs[first:last], -np.inf)
-            noise = (
-                0 if greedy or card["by_action_values"] else np.random.default_rng().gumbel(size=last - first)
-            )
+            noise = 0 if greedy or card["by_action_values"] else self.random.gumbel(size=last - first)
             numbers.append(np.argmax(logits + noise) + arrays["starts"][len(numbers)])
         if len(means := outputs[len(legal) : -1]):
-            means = means if greedy else np.random.default_rng().normal(means, np.exp(arrays["log_spread"]))
+            means = means if greedy else self.random.normal(means, np.exp(arrays["log_spread"]))
             numbers += list(
                 np.clip(arrays["centre"] + arrays["reach"] * means, arrays["low"], arrays["high"])
             )
         return self.structured(card["actions"], np.array(numbers))
+
+    def probabilities(self, observation: Any, info: Any = None) -> Any:
+        """One for each flag of the mask, and 0 where it forbids. Its memory does not move on."""
+        (outputs, _), legal = self.forward(observation), self.mask(observation, info)
+        chances = np.zeros(len(legal))
+        for first, last in self.card["choices"]:
+            logits = np.where(legal[first:last], outputs[first:last], -np.inf).astype(np.float64)
+            best = np.arange(len(logits)) == logits.argmax()
+            odds = best if self.card["by_action_values"] else np.exp(logits - logits.max())
+            chances[first:last] = odds / odds.sum()
+        return chances
 
     def value(self, observation: Any, info: Any = None) -> float:
         """What it expects to earn. Its memory does not move on."""
@@ -54,7 +67,10 @@ class Policy:
     def mask(self, observation: Any, info: Any) -> Any:
         mask = find_mask(self.card["mask_layout"], observation, info)
         require_mask(self.card["mask_source"], mask, info)
-        return read_mask(self.card["mask_layout"], mask)
+        legal = read_mask(self.card["mask_layout"], mask)
+        if not all(legal[first:last].any() for first, last in self.card["choices"]):
+            raise ValueError("its mask allows no action.")
+        return legal
 
     def structured(self, space: Any, numbers: Any) -> Any:
         """An action as the env takes it."""

@@ -20,7 +20,7 @@ from arena.export import numpy_policy
 from arena.export.plain_source import PlainSource, widened, widened_dtype
 from arena.files import write_whole
 from arena.nn.encoders import Convolutions
-from arena.nn.policy import Policy
+from arena.nn.policy import Policy, PolicyCard
 from arena.nn.preprocessing import overlaps
 from arena.sim import masks
 from arena.sim.actions import Actions
@@ -28,18 +28,24 @@ from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.driver import with_tables
 from arena.sim.factory import make_simulator
+from arena.sim.information import why_play_must_mix
 from arena.sim.random_play import RandomPlay
 from arena.sim.spaces import Space, counts_and_starts
+from arena.sim.spec import GameSpec
 
 Arrays = dict[str, NDArray[Any]]
 
 MATCHES_COMPARED, TICKS_COMPARED = 2, 8
 INTRODUCTION = '''"""A policy exported from Arena. It needs NumPy alone.
 
-act(observation) returns its likeliest action, and value(observation) what it expects to earn.
-Call reset() before each match. Each Player() has a memory of its own, for playing several seats.
+act(observation) returns {}
+probabilities(observation) gives its chances, and value(observation) what it expects to earn.
+Call reset() before each match, or reset(seed) to fix its draws.
+Each Player(seed) has a memory of its own, for playing several seats.
 {}"""
 '''
+DRAWN = "an action drawn by its chances, as it was rated. With greedy=True it is easier to beat."
+LIKELIEST = "its likeliest action or, with greedy=False, one drawn by its chances."
 ABOUT_POSITIONS = """
 To play from a position, fill in the FIELDS of a new_position(), and call move(position, seat).
 An example_position() shows what they hold.
@@ -48,12 +54,12 @@ ENDING = """
 class Player(Policy):
     view, role = CARD["view"], CARD["role"]
 
-    def __init__(self):
-        super().__init__(CARD, ARRAYS)
+    def __init__(self, seed=None):
+        super().__init__(CARD, ARRAYS, seed)
 
 
 player = Player()
-act, value, reset = player.act, player.value, player.reset
+act, probabilities, value, reset = player.act, player.probabilities, player.value, player.reset
 """
 POSITIONS = '''
 FIELDS = {fields}
@@ -84,13 +90,25 @@ def observe(position, seat=0):
     return {observation}
 
 
-def move(position, seat=0, greedy=True):
+def move(position, seat=0, greedy=None):
     return act(observe(position, seat), greedy=greedy)
 '''
 OWN_NAMES = {
     *vars(masks),
     *vars(numpy_policy),
-    *("CARD", "ARRAYS", "FIELDS", "TABLES", "Player", "player", "act", "value", "reset", "types"),
+    *(
+        "CARD",
+        "ARRAYS",
+        "FIELDS",
+        "TABLES",
+        "Player",
+        "player",
+        "act",
+        "probabilities",
+        "value",
+        "reset",
+        "types",
+    ),
     *("new_position", "example_position", "observe", "move", "position", "seat", "seen"),
 }
 
@@ -102,6 +120,7 @@ def write_python(
     if policy.card.network.code:
         raise InputError("your own encoder needs torch, so this policy can leave only as ONNX.")
     card, arrays = _card(policy, agent), dict(_arrays(policy))
+    card["mixed"] = _is_mixed(policy.card, spec)
     source, obstacle = _source(card, arrays), None
     if spec is not None:
         try:
@@ -114,6 +133,16 @@ def write_python(
     return obstacle
 
 
+def _is_mixed(card: PolicyCard, spec: GameSpec | None) -> bool:
+    """Where that is not known it samples, as it did when it was rated."""
+    if card.outputs != "policy" or card.mixed is not None:
+        return bool(card.mixed) and card.outputs == "policy"
+    if spec is not None:
+        return why_play_must_mix(spec) is not None
+    has_one_side = len(card.arrangement.get("teams", ())) == 1
+    return not (has_one_side or card.simulations)
+
+
 def _source(card: dict[str, Any], arrays: Arrays, spec: CompiledSpec | None = None) -> str:
     view, its_arrays = _view(spec, card["view"], card["role"]) if spec else ("", {})
     packed = io.BytesIO()
@@ -124,7 +153,7 @@ def _source(card: dict[str, Any], arrays: Arrays, spec: CompiledSpec | None = No
     )
     data = f'ARRAYS = unpack("{base64.b64encode(packed.getvalue()).decode()}")'
     parts = [
-        INTRODUCTION.format(ABOUT_POSITIONS * bool(spec)) + runtime,
+        INTRODUCTION.format(DRAWN if card["mixed"] else LIKELIEST, ABOUT_POSITIONS * bool(spec)) + runtime,
         f"CARD = {pprint.pformat(card, width=110, sort_dicts=False)}\n{data}",
         ENDING,
         view,

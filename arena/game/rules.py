@@ -1,14 +1,18 @@
 """How an author describes a game: the rules of one match, as plain functions over a record."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from gymnasium.spaces import Box, Space
+from gymnasium.spaces import Box, Discrete, Space
 from numpy.typing import DTypeLike, NDArray
 
+from arena.errors import InputError
 from arena.game.shapes import Shape
 from arena.schema import Table
+
+MOST_MOVES = 2**16
 
 Match: TypeAlias = Any
 """One match: a record of the game's own `Rules.fields`, and of these.
@@ -33,6 +37,27 @@ ActionArea: TypeAlias = Callable[[Match, int, int], tuple[float, float, float, f
 
 class Options(Table):
     """Subclass this to declare a game's options, as pydantic fields with defaults."""
+
+
+class Move(Discrete):
+    """A move in parts, each with the names of its choices: `Move(card=["ace", ...], target=["left", ...])`.
+
+    The rules read `match.move[seat]`, which has a number for each part. They mark each legal move
+    in `match.legal_move[seat, card, target]`, which is cleared before they are called. A bot returns a tuple.
+    Elsewhere a move is one action, numbered as by `np.ravel_multi_index`.
+    """
+
+    def __init__(self, **parts: Sequence[str]) -> None:
+        if not parts or any(isinstance(names, str | int) or not len(names) for names in parts.values()):
+            raise InputError('a Move needs a list of names for each part, as in Move(card=["ace", "king"]).')
+        self.parts = {part: list(map(str, names)) for part, names in parts.items()}
+        self.counts = tuple(map(len, self.parts.values()))
+        if math.prod(self.counts) > MOST_MOVES:
+            raise InputError(
+                f"this Move's parts make {math.prod(self.counts):,} moves, and the limit is {MOST_MOVES:,}. "
+                "Let the seat choose some of them on a tick of their own."
+            )
+        super().__init__(math.prod(self.counts))
 
 
 @dataclass(frozen=True)
@@ -76,7 +101,10 @@ class View:
 
 @dataclass(frozen=True)
 class Drawing:
-    """`shapes(match)` lists a picture from back to front. It is ordinary Python, never compiled."""
+    """`shapes(match)` lists a picture from back to front. It is ordinary Python, never compiled.
+
+    `shapes(match, seat)` draws what that seat may see or, for None, what a spectator does.
+    """
 
     width: float
     height: float

@@ -1,5 +1,6 @@
 """Which rating matches are played, and who is champion."""
 
+import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
@@ -56,6 +57,16 @@ class Evaluator:
         if self._budget.remains() or round_number == 1 or not can_wait:
             with suppress(OutOfTime):
                 self._place(newcomers, round_number, random)
+        self._name_untested_champions()
+
+    def _name_untested_champions(self) -> None:
+        """By a rule that needs no matches. Among equals, and with no exact figures, the newest wins."""
+        for role in self._spec.roles if self._config.champion != "tested" else ():
+            ledger = self._rated.ledger
+            figures = ledger.exploitability if self._config.champion == "least_exploitable" else {}
+            chosen = min(ledger.contenders(role), key=lambda number: (figures.get(number, math.inf), -number))
+            if chosen not in ledger.titles[-len(self._spec.roles) :]:
+                self._rated.award_title(chosen)
 
     def _unrated(self) -> list[int]:
         """Of the trained snapshots."""
@@ -78,7 +89,7 @@ class Evaluator:
         shown = [(newcomer, champions[members[newcomer].role]) for newcomer in newest.values()]
         self._rated.play(self._pairings(pairs), self._config.matches, self._pairings(shown))
 
-        for role, champion in champions.items():
+        for role, champion in champions.items() if self._config.champion == "tested" else ():
             hopefuls = [
                 contender for contender in self._rated.ledger.contenders(role) if contender in newcomers
             ]
@@ -101,8 +112,9 @@ class Evaluator:
                 for challenger in dict.fromkeys([contenders[0], max(contenders)]):
                     if self._challenge(challenger, self._champion(role), in_the_final=True):
                         tested.add(challenger)
-        for role in roles:
+        for role in roles if self._config.champion == "tested" else ():
             self._prefer_the_newest(role, tested)
+        self._name_untested_champions()
 
         rated.allow(self._budget.seconds_until(THE_HIGHLIGHTS))
         champion, bots = tuple(map(self._champion, roles)), self._bots()
@@ -182,9 +194,7 @@ class Evaluator:
         The two take turns in one line-up.
         """
         config, role = self._config, self._pool.members[holder].role
-        if config.champion == "newest":
-            self._rated.award_title(max(self._rated.ledger.contenders(role)))
-        if config.champion == "newest" or challenger == holder:
+        if config.champion != "tested" or challenger == holder:
             return False
         holders = tuple(
             holder if other_role == role else self._champion(other_role) for other_role in self._spec.roles

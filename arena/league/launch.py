@@ -22,6 +22,7 @@ from arena.errors import InputError, WriteFailed, described
 from arena.files import PathText, write_whole
 from arena.league.callbacks import Callback, load_callback
 from arena.league.checkpoint import Checkpoint
+from arena.league.exact_judge import ExactJudge
 from arena.league.follower import follow
 from arena.league.league import League
 from arena.league.progress import TrainingResult
@@ -113,9 +114,20 @@ class Launch:
             )
             self.plan = replace(plan, config=config.model_copy(update={"rating": rating}))
         self._facts = plan.new_facts()
+        self._judge = ExactJudge.if_cheap(plan)
         if self._resuming:
             require_same_rules(self.folder(), plan.spec, self._facts.behaviour)
         return list(dict.fromkeys(warnings))
+
+    def describe_the_champion(self) -> list[str]:
+        """After `prepare`, if it is not chosen by a test of matches."""
+        if self.plan.config.rating.champion != "least_exploitable":
+            return []
+        if self._judge:
+            return ["The champion is the snapshot that a best response wins least from, worked out exactly."]
+        return [
+            "The champion is the newest snapshot: near an equilibrium, matches cannot tell which is safest."
+        ]
 
     def close(self) -> None:
         self._launcher.close()
@@ -155,7 +167,7 @@ class Launch:
             run.database.create(self._facts)
             write_whole(run.league_file, settings.encode())
         with closing(Rank(self.plan, self.devices, self.backend, communicator)) as rank:
-            league = League(self.plan, run, rank)
+            league = League(self.plan, run, rank, self._judge)
             run.database.upgrade(self._facts)
             write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
             with closing(TensorBoardLogger(run, settings, league.progress)) as logger:

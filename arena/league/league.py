@@ -15,6 +15,7 @@ from arena.evaluation.resolve import PlayerSource
 from arena.league.callbacks import Callback, Status
 from arena.league.checkpoint import Checkpoint
 from arena.league.evaluator import Evaluator
+from arena.league.exact_judge import ExactJudge
 from arena.league.matchmaking import ROLLOUTS_A_RIVAL, WinRates
 from arena.league.pool import Pool
 from arena.league.progress import Progress, Reached
@@ -30,7 +31,7 @@ from arena.league.training_matches import TrainingMatches
 from arena.learn.learner import Diverged
 from arena.matches.results import Numbers, Results
 from arena.matches.seeds import Purpose, stream
-from arena.nn.policy import PolicyFile
+from arena.nn.policy import Policy, PolicyFile
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, ladder_of
 from arena.stopwatch import Stopwatch
@@ -40,10 +41,11 @@ PHASES = ("simulate", "act", "play", "learn", "rate", "save")
 
 
 class League:
-    def __init__(self, plan: Plan, run: Run, rank: Rank) -> None:
+    def __init__(self, plan: Plan, run: Run, rank: Rank, judge: ExactJudge | None = None) -> None:
         """Take up the run where its checkpoint left it, or at its beginning."""
         config, spec = plan.config, plan.spec
         self._plan, self._config, self._run, self._learners = plan, config, run, rank.learners
+        self._judge = judge
         self._news: list[str] = []
         self._told: set[str] = set()
         self._endless: str | None = None
@@ -241,7 +243,7 @@ class League:
         ):
             self._take_interim_snapshots()
         elif names := self._trained_since_snapshot():
-            self._end_round(list(map(self._snapshot, names)))
+            self._end_round(self._take_snapshots(names))
 
     def _take_interim_snapshots(self) -> None:
         """These play no matches, and the next replace them. So the clock cannot change a seeded run."""
@@ -268,7 +270,7 @@ class League:
     def _begin(self) -> None:
         self._pool.add_bots(self._config.rated_bots(), 0)
         self._pool.add_guests(0)
-        first = list(map(self._snapshot, self._learners))
+        first = self._take_snapshots(list(self._learners))
         if self._evaluator:
             self._evaluator.rate_first_members(self._random(Purpose.RATING))
         self._snapshot_clock.note(list(self._learners), 0)
@@ -280,6 +282,16 @@ class League:
             self._evaluator.hold_final(self.progress.rounds, self._random(Purpose.RATING))
         self.progress.steps_at_final = self.progress.steps
         self._end_round()
+
+    def _take_snapshots(self, names: Sequence[str]) -> list[int]:
+        numbers = list(map(self._snapshot, names))
+        if self._judge is None:
+            return numbers
+        for number in numbers:
+            files = (self._pool.source(member)[1].policies[0][0] for member in self._pool.line_up(number))
+            policies = [Policy.assemble(file, self._plan.code) for file in files]
+            self._run.database.add_exploitability(number, self._judge.exploitability(policies))
+        return numbers
 
     def _snapshot(self, name: str) -> int:
         learner = self._learners[name]
@@ -296,7 +308,7 @@ class League:
         for name in names:
             with suppress(OutOfTime):
                 self._keep_what_was_taught(name)
-        newcomers = list(map(self._snapshot, names))
+        newcomers = self._take_snapshots(names)
         for name in names:
             if self._config.learners[name].snapshot.then == "reset" and not (
                 last or self._is_imitating(name)

@@ -31,10 +31,12 @@ def find_algorithm(name: str) -> type[Learner]:
 
 
 def default_keys(
-    algorithm: type[Learner], spec: GameSpec, role: str, encoder: str, taught: bool
+    algorithm: type[Learner], spec: GameSpec, role: str, encoder: str, taught: bool, mixes: bool
 ) -> dict[str, Any]:
     """Its `defaults`, but for any setting to which a subclass has given a default of its own."""
     table, fields = algorithm.defaults(spec, role, encoder), algorithm.Settings.model_fields
+    for key, value in (algorithm.defaults_for_an_equilibrium(spec) if mixes else {}).items():
+        table[key] = table.get(key, {}) | value
     table["settings"] = table.get("settings", {}) | dict(algorithm.settings_after_imitation if taught else {})
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]

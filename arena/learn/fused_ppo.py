@@ -1,5 +1,7 @@
 """PPO's advantages, gradient and Adam by the CPU kernels, used only where they agree with torch's."""
 
+from typing import Any
+
 import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
@@ -58,7 +60,10 @@ def kernels_agree_with_torch(spec: GameSpec) -> bool:
 
 def _trial_update(algorithm: type[PPO], settings: PPOSettings, spec: GameSpec) -> dict[str, Tensor]:
     """The weights, Adam's state and the metrics, after learning from made-up experience."""
-    spaces = {"observation": store(Box(-1, 1, (INPUTS,))), "actions": store(Discrete(ACTIONS))}
+    spaces: dict[str, Any] = {
+        "observation": store(Box(-1, 1, (INPUTS,))),
+        "actions": store(Discrete(ACTIONS)),
+    }
     card = PolicyCard(game="", options={}, role="", view="", network=Architecture(hidden=[8, 8]), **spaces)
     policy, generator = Policy.untrained(card, 0), torch.Generator().manual_seed(0)
     learner = algorithm(LearnerContext(policy, settings, spec, TICKS, generator))

@@ -160,6 +160,11 @@ class Learner(Collector):
         return {"settings": dict(cls.slow_game_settings) if spec.pace else {}}
 
     @classmethod
+    def defaults_for_an_equilibrium(cls, spec: GameSpec) -> dict[str, dict[str, Any]]:
+        """Tables to lay over those, where good play must mix its moves."""
+        return {}
+
+    @classmethod
     def card_keys(cls, spec: GameSpec, settings: Any) -> dict[str, Any]:
         """What its policies' files say of their outputs and values."""
         return {"outputs": cls.outputs, "discount": settings.discount}

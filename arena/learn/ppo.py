@@ -201,6 +201,15 @@ class PPO(GradientLearner):
         return table
 
     @classmethod
+    def defaults_for_an_equilibrium(cls, spec: GameSpec) -> dict[str, dict[str, Any]]:
+        settings = {"magnet": 0.5, "magnet_every": 20, "entropy": [0.3, 0.05], "learning_rate": [2e-3, 0.0]}
+        return {
+            "opponents": {"self": 1.0},
+            "settings": settings | {"scale_returns": True},
+            "rating": {"champion": "least_exploitable"},
+        }
+
+    @classmethod
     def check(cls, card: PolicyCard, settings: PPOSettings, critic: Critic) -> None:
         if settings.spread is not None and not Actions(card.actions.build()).continuous:
             raise InputError("settings.spread is for continuous actions, and these are discrete.")

@@ -14,7 +14,8 @@ class Recording:
     def __init__(self, sim: Simulator, match: int) -> None:
         self._sim, self._match = sim, match
         self._shape_numbers: dict[tuple[str, Shown], int] = {}
-        self._frames: list[list[int]] = []
+        seats = range(len(sim.spec.seats) * sim.spec.draws_seats)
+        self._frames: dict[int | None, list[list[int]]] = {viewer: [] for viewer in (None, *seats)}
         self._actions: list[list[Any]] = []
         self._rewards: list[list[float]] = []
         self._opinions: list[tuple[int, int, Opinion]] = []
@@ -38,7 +39,9 @@ class Recording:
 
     def rewind(self, ticks: int) -> None:
         """Keep only so many, once the simulator has been taken back to that point."""
-        del self._actions[ticks:], self._rewards[ticks:], self._frames[ticks:]
+        del self._actions[ticks:], self._rewards[ticks:]
+        for frames in self._frames.values():
+            del frames[ticks:]
         self._opinions = [opinion for opinion in self._opinions if opinion[0] < ticks]
         self._look()
 
@@ -79,7 +82,8 @@ class Recording:
             "actions": self._actions,
             "rewards": self._rewards,
             "shapes": shapes,
-            "frames": self._frames,
+            "frames": self._frames[None],
+            "seat_frames": list(self._frames.values())[1:],
             "opinions": self._opinions,
         }
         header = self.header(names, ratings).model_copy(update={"run": run})
@@ -90,8 +94,12 @@ class Recording:
 
     def _look(self, drawn: bool = True) -> None:
         numbers, self.over = self._shape_numbers, bool(self._sim.over[self._match])
-        if drawn or self.over:
-            self.shown = list(self._sim.shapes(self._match))
-        listed = [(type(shape).__name__.lower(), shape) for shape in self.shown]
-        self._frames.append([numbers.setdefault(shape, len(numbers)) for shape in listed])
+        for viewer, frames in self._frames.items():
+            if drawn or self.over:
+                listed = (
+                    (type(shape).__name__.lower(), shape) for shape in self._sim.shapes(self._match, viewer)
+                )
+                frames.append([numbers.setdefault(shape, len(numbers)) for shape in listed])
+            else:
+                frames.append(frames[-1])
         self._acting: list[bool] = self._sim.acting[self._match].tolist()

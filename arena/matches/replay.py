@@ -6,8 +6,9 @@ import re
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -19,7 +20,7 @@ from arena.files import write_whole
 from arena.game import Circle, Line, Rect, Text
 from arena.schema import Stored
 
-REPLAY_FORMAT = 4
+REPLAY_FORMAT = 5
 SUFFIX = ".replay"
 MAX_UNPACKED_BYTES = 128 * 2**20
 PEOPLE = ("you", "WASD", "arrows")
@@ -85,12 +86,16 @@ class Footage(Stored):
     """Each distinct shape, once."""
     frames: list[list[NonNegativeInt]]
     """The start, then each tick: positions in `shapes`, from back to front."""
+    seat_frames: list[list[list[NonNegativeInt]]] = Field(default_factory=list)
+    """The same for each seat, as it saw the match, if the game draws that."""
     opinions: list[tuple[NonNegativeInt, NonNegativeInt, Opinion]] = Field(default_factory=list)
     """A policy's, after the frame that it saw and its seat."""
 
     @model_validator(mode="after")
     def _frames_fit(self) -> Self:
-        if any(max(frame, default=-1) >= len(self.shapes) for frame in self.frames):
+        if any(len(frames) != len(self.frames) for frames in self.seat_frames):
+            raise ValueError("a seat's frames are not as many as the match's.")
+        if any(max(frame, default=-1) >= len(self.shapes) for frame in chain(self.frames, *self.seat_frames)):
             raise ValueError("a frame names a shape that is not there.")
         return self
 
@@ -105,6 +110,22 @@ class Cover(Stored):
 class Replay:
     header: Header
     footage: Footage
+    viewer: str | None = None
+    """The seat that it is shown as, if not as a spectator."""
+
+    @property
+    def viewers(self) -> list[str]:
+        """The seats that it can be shown as."""
+        return [player.seat for player in self.header.players[: len(self.footage.seat_frames)]]
+
+    def seen_by(self, viewer: str | None) -> Self:
+        """With that seat's pictures and thoughts alone. It is the whole if it has no such pictures."""
+        if viewer not in self.viewers:
+            return self
+        seat, footage = self.viewers.index(viewer), self.footage
+        own = [opinion for opinion in footage.opinions if opinion[1] == seat]
+        seen = footage.model_copy(update={"frames": footage.seat_frames[seat], "opinions": own})
+        return replace(self, footage=seen, viewer=viewer)
 
     def frame(self, tick: int) -> list[Shown]:
         return [self._shapes[number] for number in self.footage.frames[tick]]

@@ -68,6 +68,8 @@ class PolicyCard(Table):
     discount: float = Field(default=0.99, ge=0, le=1)
     simulations: int = Field(default=0, ge=0, le=MOST_SIMULATIONS)
     """Of the search that it plays with, if it was trained with one."""
+    mixed: bool | None = None
+    """Whether its game's rivals could take advantage of its likeliest actions. None if that is not known."""
     network: Architecture
 
     @model_validator(mode="before")

@@ -51,6 +51,7 @@ class Party:
         seed: int,
         speed: float,
         record: Path,
+        face_up: bool = False,
     ) -> None:
         """The people take the `seats` named, and then the first that are free. `stand_ins` are by role, for
         seats that the chosen player cannot hold.
@@ -66,7 +67,7 @@ class Party:
         )
         self.spec, self.pads = spec, dict(zip(taken, pads, strict=True))
         self._stand_ins, self._play_options, self._record = stand_ins, play_options, record
-        self._seed, self._speed = seed, speed
+        self._seed, self._speed, self._face_up = seed, speed, face_up
         self.can_search = why_unsearchable(spec) is None
         self.played: list[Path] = []
         self._people()  # a game that nobody can play is refused before a window opens
@@ -86,7 +87,7 @@ class Party:
             seated[seat] = known[key]
         self._seated, players = zip(*(seated[seat] for seat in sorted(seated)), strict=True)
         seed = draw_seed(stream(self._seed, Purpose.EVALUATION, 1 + len(self.played)))
-        return Table(self.spec, players, seed, self._speed)
+        return Table(self.spec, players, seed, self._speed, self._face_up)
 
     def adviser(self, seat: int) -> Player:
         """A search for hints, guided by the first of the seated players that can guide one."""

@@ -46,6 +46,10 @@ class Person(Player):
     def suggest(self, action: int) -> None:
         """Show a hint, if it has a way to."""
 
+    def height(self, width: int) -> int:
+        """Of the box that it needs for asking, in a window so wide."""
+        return 0
+
     def draw(self, surface: pygame.Surface, box: pygame.Rect, board: pygame.Rect) -> None:
         """What it is being asked, if anything: in the `box`, and on the `board`."""
 

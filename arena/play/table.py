@@ -11,9 +11,11 @@ from arena.draw.motion import Motion
 from arena.matches.recording import Recording
 from arena.matches.runner import Runner
 from arena.play.person import Person
+from arena.play.seat_view import seat_view
 from arena.players.player import Player
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
+from arena.sim.information import public_moves
 from arena.sim.spec import GameSpec
 
 
@@ -25,10 +27,14 @@ class Played(NamedTuple):
     """What the players remembered before it."""
     actions: Tensor
     resigned: Tensor
+    moves: dict[int, tuple[str, bool]]
+    """By seat: the move's name, and whether rivals saw it."""
 
 
 class Table:
-    def __init__(self, spec: GameSpec, players: Sequence[Player], seed: int, speed: float) -> None:
+    def __init__(
+        self, spec: GameSpec, players: Sequence[Player], seed: int, speed: float, face_up: bool = False
+    ) -> None:
         """There is a player for each seat. One may hold several."""
         self.people = [player for player in players if isinstance(player, Person)]
         self.sim = make_simulator(spec, 1, CPU, filmed=[0])
@@ -42,6 +48,13 @@ class Table:
         """How far the picture has come from the last tick to this one."""
         self.awaited: list[Person] = []
         self._history: list[Played] = []
+        self.view = seat_view(spec, face_up)
+        self.viewer = self.people[0].seat
+        """The person's seat that the picture is for."""
+        self.is_covered = False
+        """People who share the screen are changing places, so it shows nothing."""
+        self._public = public_moves(spec) | face_up if self.view.is_private or not spec.canvas else None
+        self._look()
 
     def advance(self, seconds: float) -> None:
         """At most one tick, so that a slow machine slows the match and never skips a person's turn."""
@@ -52,13 +65,17 @@ class Table:
         self.awaited = [person for person in asked if not person.has_decided(self.sim)]
         if self.awaited:
             self._along = 1.0
+            self._turn_to(self.awaited[0].seat)
             return
-        before, canvas = self.recording.shown, self.sim.spec.canvas
+        before, canvas, offers = self.shown, self.view.canvas, self._offers()
         notes = {name: note.clone() for name, note in self.sim.notes.items()}
         self._runner.tick()
-        self._history.append(Played(bool(asked), notes, self.sim.actions.clone(), self.sim.resigned.clone()))
+        chosen = self.sim.actions.clone()
+        moves = {seat: self._described(seat, chosen[0, seat], names) for seat, names in offers.items()}
+        self._history.append(Played(bool(asked), notes, chosen, self.sim.resigned.clone(), moves))
         self.recording.add_tick()
-        self._motion = Motion(before, self.recording.shown, canvas) if canvas else None
+        self._look()
+        self._motion = Motion(before, self.shown, canvas) if canvas else None
         self._along = min(self._along - 1, 0.99)
 
     def take_back(self) -> None:
@@ -75,6 +92,7 @@ class Table:
         sim.notes = history[tick].notes
         del history[tick:]
         self.recording.rewind(tick)
+        self._look()
         self._motion, self._along, self.awaited = None, 1.0, []
         for person in self.people:
             person.forget()
@@ -87,7 +105,44 @@ class Table:
         return int(self.sim.actions[0, person.seat, 0])
 
     def shapes(self) -> list[Shown]:
-        return self._motion.at(self._along) if self._motion and self._along < 1 else self.recording.shown
+        return self._motion.at(self._along) if self._motion and self._along < 1 else self.shown
+
+    @property
+    def shown(self) -> list[Shown]:
+        return [] if self.is_covered else self._pictures[self.viewer]
+
+    def moves(self, seat: int) -> list[str]:
+        """Those so far, as that seat knows them. Empty for a game whose drawing hides nothing."""
+        seats = self.sim.spec.seats
+        return [
+            f"{seats[mover].name}: {name if is_public or mover == seat else 'a hidden move'}"
+            for played in self._history
+            for mover, (name, is_public) in played.moves.items()
+        ]
+
+    def _look(self) -> None:
+        seats = [person.seat for person in self.people]
+        self._pictures = {seat: self.view.shapes(self.sim, seat, self.moves(seat)) for seat in seats}
+
+    def _turn_to(self, seat: int) -> None:
+        if seat != self.viewer:
+            self.viewer, self.is_covered, self._motion = seat, self.view.is_private, None
+
+    def _offers(self) -> dict[int, dict[int, str]]:
+        """The names of each mover's legal actions, which may depend on the position."""
+        movers = self.sim.acting[0].nonzero().flatten() if self._public is not None else torch.arange(0)
+        flags = (mask.nonzero().flatten().tolist() for mask in self.sim.legal(movers))
+        return {
+            seat: dict(zip(legal, self.sim.action_names(seat, legal), strict=True))
+            for seat, legal in zip(movers.tolist(), flags, strict=True)
+        }
+
+    def _described(self, seat: int, numbers: Tensor, names: dict[int, str]) -> tuple[str, bool]:
+        assert self._public is not None
+        actions = self.sim.spec.actions(self.sim.spec.seats[seat].role)
+        flags = [span.start + int(number) for span, number in zip(actions.spans, numbers, strict=False)]
+        words = [names.get(flag, "a forfeit") for flag in flags] or [str(actions.decode(numbers.numpy()))]
+        return ", ".join(words), bool(self._public[flags].all())
 
     def close(self) -> None:
         self._runner.close()

@@ -11,12 +11,14 @@ from arena.draw.screen import Screen
 from arena.errors import InputError
 from arena.play.lobby import Lobby
 from arena.play.party import Choice, Party
+from arena.play.seat_view import InWords
 from arena.play.table import Table
 from arena.viewer.scene import Scene
 from arena.viewer.style import BRIGHT, DIM, FPS, PAD, notice, seat_colour, write
 from arena.viewer.summary import verdict
 
-SIZE, FOOTER_HEIGHT = (900, 820), 124
+SIZE, FOOTER_HEIGHT = (900, 820), 86
+MOVES_HEIGHT, MOVES_SHOWN = 26, 4
 GETTING_READY = "Getting ready. A game's very first match takes a while, to compile its rules."
 SECONDS_MARKED = 1.5  # to show each person their place
 SECONDS_DEAF = 0.5  # after an ending, so that a late key starts no new match
@@ -55,6 +57,8 @@ class PlayWindow:
         elif table is None:
             if self._lobby and (choice := self._lobby.handle(event)):
                 self._choose(self._lobby, choice)
+        elif table.is_covered:
+            table.is_covered = event.type not in (pygame.KEYDOWN, pygame.MOUSEBUTTONDOWN)
         elif any(person.handle(event) for person in dict.fromkeys([*table.awaited, *table.people])):
             pass
         elif key == pygame.K_BACKSPACE:
@@ -82,7 +86,7 @@ class PlayWindow:
             person, spec = moving[0], self._party.spec
             action = table.ask(self._party.adviser(person.seat), person)
             person.suggest(action)
-            self._hint = int(table.sim.ticks[0]), spec.action_name(person.seat, action)
+            self._hint = int(table.sim.ticks[0]), table.sim.action_names(person.seat, [action])[0]
             self._paused = spec.controls is not None
 
     def advance(self, seconds: float) -> None:
@@ -104,15 +108,22 @@ class PlayWindow:
             self.screen.name("Arena: choose a player")
             return
         width, height = surface.get_size()
-        size = width, max(height - FOOTER_HEIGHT, 50)
+        asking = max(person.height(width) for person in table.people)
+        in_words = isinstance(table.view, InWords)
+        below = asking + MOVES_HEIGHT * bool(table.view.note if in_words else table.view.is_private)
+        size = width, max(height - FOOTER_HEIGHT - below, 50)
         if self._scene is None or self._scene.size != size:
-            self._scene = Scene(self._party.header(table), size, table.recording.shown)
+            header = self._party.header(table).model_copy(update={"canvas": table.view.canvas})
+            self._scene = Scene(header, size, table.shown)
         state = self._state(table)
         surface.fill(BACKGROUND)
         surface.blit(self._scene.picture(table.shapes(), state, stressed=True), (0, 0))
         self._mark_people(surface, table, self._scene.board)
-        for person in table.awaited[:1]:
-            person.draw(surface, pygame.Rect(0, size[1] + 2, width, 36), self._scene.board)
+        if below > asking and not table.is_covered:
+            line = table.view.note if in_words else "    ".join(table.moves(table.viewer)[-MOVES_SHOWN:])
+            write(surface, line, 22, DIM, width - 2 * PAD, midtop=(width // 2, size[1]))
+        for person in [] if table.is_covered else table.awaited[:1]:
+            person.draw(surface, pygame.Rect(0, size[1] + below - asking, width, asking), self._scene.board)
         self._draw_footer(surface, table)
         self.screen.name(f"Arena: {state}")
 
@@ -132,6 +143,8 @@ class PlayWindow:
     def _state(self, table: Table) -> str:
         if table.recording.over:
             return f"{verdict(self._party.header(table)).replace('you wins', 'You win')}. Enter plays again"
+        if table.is_covered:
+            return f"For the eyes of {self._party.spec.seats[table.viewer].name} alone. Press a key"
         if self._hint and self._hint[0] == table.sim.ticks[0]:
             return f"Hint: {self._hint[1]}"
         if self._paused:

@@ -69,10 +69,13 @@ def record_opinions(
             (flag for flag in range(flags) if allowed[flag]), key=by_output.__getitem__, reverse=True
         )
         chances, means = (
-            [
-                (spec.action_name(row % seats, output), round(by_output[output], 3))
-                for output in sorted(outputs)
-            ]
-            for outputs in (likeliest[:MOST_ACTIONS], range(flags, len(by_output))[:MOST_ACTIONS])
+            list(
+                zip(
+                    sim.action_names(row, outputs),
+                    (round(by_output[each], 3) for each in outputs),
+                    strict=True,
+                )
+            )
+            for outputs in (sorted(likeliest[:MOST_ACTIONS]), range(flags, len(by_output))[:MOST_ACTIONS])
         )
         sim.opinions[row] = Opinion(float(f"{zero + unit * value:.4g}") if unit else None, chances, means)

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
 from itertools import cycle, product
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, LogLocator
 
 from arena.evaluation.diagnosis import Diagnosis
 from arena.game import SEAT_COLOURS
@@ -32,6 +32,7 @@ STYLE: Any = {
     **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
 }
 MOST_COMPARED = 20
+LEAST_SHOWN = 1e-5  # on a logarithmic axis
 
 
 def chart(draw: Callable[..., Figure]) -> Callable[..., Markup]:
@@ -89,6 +90,29 @@ def elo_over_time(
     _count_steps(axes)
     axes.set_ylabel("Elo")
     figure.legend(drawn.values(), drawn, loc="outside lower center", ncols=min(len(drawn), 5) or 1)
+    return figure
+
+
+@chart
+def exploitability_over_time(
+    players: Sequence[Standing], champions: Collection[str], lines: Mapping[str, dict[str, Any]]
+) -> Figure:
+    figure = Figure((10, 3.8), layout="constrained")
+    axes, drawn = figure.subplots(), {}
+    points = {player: (player.steps or 0, max(player.exploitability or 0, LEAST_SHOWN)) for player in players}
+    for learner, look in lines.items():
+        if curve := sorted(point for player, point in points.items() if player.learner == learner):
+            (drawn[learner],) = axes.plot(*zip(*curve, strict=True), marker="o", markersize=3.5, **look)
+    for player in (player for player in players if player.name in champions):
+        name = f"champion: {player.name}, {player.exploitability:.4f}"
+        (drawn[name],) = axes.plot(*points[player], "*", markersize=14, color=INK)
+    axes.set_yscale("log")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.yaxis.set_major_formatter("{x:g}")
+    axes.yaxis.set_minor_formatter("")
+    _count_steps(axes)
+    axes.set_ylabel("exploitability")
+    figure.legend(drawn.values(), drawn, loc="outside lower center", ncols=min(len(drawn), 5))
     return figure
 
 

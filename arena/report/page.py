@@ -26,6 +26,7 @@ def report(run: Run) -> str:
     curves, compared = read_curves(run, list(config.learners)), _compared(ladder)
     metrics = {name: curves.pop(name) for name in run.database.metric_names() if name in curves}
     learning = {name: curves[name] for name in ("return", "match_length", *curves) if name in curves}
+    judged = [player for player in ladder.players if player.exploitability is not None]
     settings = run.league_file.read_text(encoding="utf-8-sig").splitlines()
 
     template = files("arena.report").joinpath("page.html").read_text(encoding="utf-8")
@@ -44,6 +45,9 @@ def report(run: Run) -> str:
                 role: charts.elo_over_time(players, ladder.champions.get(role), lines)
                 for role, players in by_role.items()
             },
+            exploitability=charts.exploitability_over_time(judged, ladder.champions.values(), lines)
+            if judged
+            else None,
             heat_map=charts.heat_map(compared, diagnosis, labels(compared))
             if diagnosis.head_to_head
             else None,

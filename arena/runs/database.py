@@ -20,6 +20,9 @@ from arena.sim.spec import GameSpec
 
 RUN_FORMAT = 5
 
+_EXPLOITABILITY = (
+    "CREATE TABLE IF NOT EXISTS exploitability (player INTEGER PRIMARY KEY, value REAL NOT NULL)"
+)
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE progress (steps INTEGER NOT NULL, seconds REAL NOT NULL);
@@ -37,6 +40,7 @@ CREATE TABLE seats (
 ) WITHOUT ROWID;
 CREATE TABLE titles (round INTEGER NOT NULL, player INTEGER NOT NULL);
 CREATE TABLE facts (json TEXT NOT NULL);
+{_EXPLOITABILITY};
 PRAGMA user_version = {RUN_FORMAT};
 """
 
@@ -67,6 +71,7 @@ class Database:
             if _format(connection) < 4:
                 completed = replace(_facts(connection), id=facts.id, behaviour=facts.behaviour)
                 connection.execute("UPDATE facts SET json = ?", [json.dumps(asdict(completed))])
+            connection.execute(_EXPLOITABILITY)
             connection.execute(f"PRAGMA user_version = {RUN_FORMAT}")
 
     def metric_names(self) -> list[str]:
@@ -106,17 +111,22 @@ class Database:
             ]
             results = self._results(connection, len(teams))
             steps, seconds = connection.execute("SELECT steps, seconds FROM progress").fetchone()
+            exact = dict(connection.execute("SELECT * FROM exploitability")) if _is_judged(connection) else {}
         head_to_head = any(teams) and not facts.general_sum
         roles = [members[player].role for player in results.seating[0]] if head_to_head else []
         evidence = rivalries(results, teams, roles, facts.has_stakes) if roles else duplicates(results, teams)
         varied = bool((results.returns != results.returns[:1]).any())
         return Ledger(
-            members, evidence, matches_played(results), titles, facts, roles, steps, seconds, varied
+            members, evidence, matches_played(results), titles, facts, roles, steps, seconds, varied, exact
         )
 
     def add_title(self, round_number: int, member: int) -> None:
         with self._open() as connection:
             connection.execute("INSERT INTO titles VALUES (?, ?)", (round_number, member))
+
+    def add_exploitability(self, member: int, value: float) -> None:
+        with self._open() as connection:
+            connection.execute("INSERT INTO exploitability VALUES (?, ?)", (member, value))
 
     def add_members(self, members: Sequence[Member]) -> None:
         with self._open() as connection:
@@ -155,6 +165,8 @@ class Database:
             )
             connection.execute("DELETE FROM matches WHERE round >= ?", (rounds,))
             connection.execute("DELETE FROM players WHERE round >= ?", (rounds,))
+            if _is_judged(connection):
+                connection.execute("DELETE FROM exploitability WHERE player NOT IN (SELECT id FROM players)")
             connection.execute("DELETE FROM titles WHERE round >= ?", (rounds,))
 
     def _results(self, connection: sqlite3.Connection, seats: int) -> Results:
@@ -193,6 +205,11 @@ def uri_of(path: PurePath) -> str:
 
 def _facts(connection: sqlite3.Connection) -> Facts:
     return Facts(**json.loads(connection.execute("SELECT json FROM facts").fetchone()[0]))
+
+
+def _is_judged(connection: sqlite3.Connection) -> bool:
+    """A run of an earlier format has no table for exploitability."""
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'exploitability'").fetchone())
 
 
 def _format(connection: sqlite3.Connection) -> int:

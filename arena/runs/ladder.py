@@ -29,6 +29,8 @@ class Standing:
     steps: int | None
     simulations: int | None
     """A move, if it is a snapshot that was rated with search."""
+    exploitability: float | None
+    """Exactly, for a snapshot in a small game where good play must mix."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ def shown_rows(players: Sequence[Standing], champions: Mapping[str, str]) -> lis
             if player.matches
             else "not rated yet",
             "clear of": player.clearly_above,
+            "exploitability": player.exploitability,
             "matches": player.matches,
             "steps": player.steps,
             "": "champion" * (champions.get(player.role) == player.name),
@@ -105,7 +108,12 @@ def _standings(ledger: Ledger) -> list[Standing]:
         name, role, kind, learner, steps, _ = members[number]
         rated, matches = rating(ledger.fit, number, zero[role]), ledger.played.get(number, 0)
         clear_of = members[order[beaten.argmax()]].name if beaten.any() else None
-        trained = learner, steps, ledger.facts.simulations.get(learner or "")
+        trained = (
+            learner,
+            steps,
+            ledger.facts.simulations.get(learner or ""),
+            ledger.exploitability.get(number),
+        )
         standings.append(
             Standing(name, role, kind, rated.elo, rated.low, rated.high, matches, clear_of, *trained)
         )

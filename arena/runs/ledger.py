@@ -66,6 +66,8 @@ class Ledger:
     seconds: float = 0
     returns_vary: bool = True
     """Some seat's return differs from one rated match to another."""
+    exploitability: dict[int, float] = field(default_factory=dict)
+    """By member, where it was worked out."""
 
     @cached_property
     def fit(self) -> Fit:

@@ -128,8 +128,8 @@ class CompiledSimulator(Simulator):
         self.seeds.copy_(seeds)
         self._launcher(self.spec.resample, torch.tensor([seat], device=self.device))()
 
-    def shapes(self, match: int) -> list[Shape]:
-        return self.spec.shapes(self.record(match))
+    def shapes(self, match: int, seat: int | None = None) -> list[Shape]:
+        return self.spec.shapes(self.record(match), seat)
 
     def save(self) -> dict[str, Tensor]:
         """Without the zeros that all the records end in, such as the scratch space of a view not in use."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,6 +18,7 @@ from arena.sim import driver
 from arena.sim.arrangement import OWN_RETURN, Arrangement, Inherited, labels, places_all
 from arena.sim.backends import CheckedCpu, Cpu, Cuda, RulesBackend
 from arena.sim.binding import mentions
+from arena.sim.move_parts import with_whole_moves
 from arena.sim.record import match_dtype, pack_tables
 from arena.sim.spaces import Space
 from arena.sim.spec import GameSpec
@@ -37,7 +39,7 @@ class CompiledSpec(GameSpec):
         wanted: Arrangement | None = None,
     ) -> None:
         settled = game.options.parse(options, f"{game.name}'s options", folders)
-        self.rules = rules = game.rules(settled)
+        self.rules = rules = with_whole_moves(game.rules(settled))
         self.game = game
         self.id = f"{game.name}-v{game.version}"
         self.options = settled.model_dump(mode="json", exclude_none=True)
@@ -77,6 +79,7 @@ class CompiledSpec(GameSpec):
         self.consult = driver.bots(rules, bounds)
         self.bots = list(self.consult)
         self._draw = driver.with_tables(rules.drawing.shapes) if rules.drawing else None
+        self.draws_seats = self._draw is not None and _takes_a_seat(self._draw)
         self._drawn_tables = self.tables.view(np.recarray)[0]
         self._backends: dict[str, RulesBackend] = {}
 
@@ -117,8 +120,8 @@ class CompiledSpec(GameSpec):
         finally:
             self._backends["cpu"] = usual
 
-    def shapes(self, match: Match) -> list[Shape]:
-        return list(self._draw(match, self._drawn_tables)) if self._draw else []
+    def shapes(self, match: Match, seat: int | None = None) -> list[Shape]:
+        return list(self._draw(match, *[seat] * self.draws_seats, self._drawn_tables)) if self._draw else []
 
     def _arrange(self, wanted: Arrangement) -> None:
         """A league may split the game's roles, so that teammates learn apart."""
@@ -156,8 +159,8 @@ class CompiledSpec(GameSpec):
         for seat in rules.seats:
             if not _can_be_compiled(seat.actions):
                 raise InputError(
-                    f"seat '{seat.name}': actions must be Discrete from 0, or a bounded Box of floats "
-                    f"with one axis, not {seat.actions}."
+                    f"seat '{seat.name}': actions must be Discrete from 0, a Move, or a bounded Box of "
+                    f"floats with one axis, not {seat.actions}."
                 )
         if len({isinstance(seat.actions, Box) for seat in rules.seats}) > 1:
             raise InputError("the seats' actions must be all Discrete, or all Boxes.")
@@ -175,6 +178,11 @@ class CompiledSpec(GameSpec):
             )
         if "random" in rules.bots:
             raise InputError("every game already has a bot named 'random'. Rename the game's.")
+
+
+def _takes_a_seat(shapes: Callable[..., Any]) -> bool:
+    """Between the match and the tables."""
+    return len(inspect.signature(shapes).parameters) == 3
 
 
 def _can_be_compiled(actions: Space) -> bool:

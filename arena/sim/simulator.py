@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.draw.frames import Opinion, Shown
@@ -140,8 +141,25 @@ class Simulator(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def shapes(self, match: int) -> Sequence[Shown]:
-        """One match's picture."""
+    def shapes(self, match: int, seat: int | None = None) -> Sequence[Shown]:
+        """One match's picture: a spectator's or, if the game `draws_seats`, that seat's."""
+
+    def action_names(self, row: int, flags: Sequence[int]) -> list[str]:
+        """As they read in that row's position."""
+        return [self.spec.action_name(row % len(self.spec.seats), flag) for flag in flags]
+
+    def random_actions(self, rows: Tensor, wanted: Tensor, draws: NDArray[np.float64]) -> Tensor:
+        """From (rows, numbers) draws in [0, 1), on the CPU."""
+        spec, masks, chosen = self.spec, self.legal(rows).numpy(), np.zeros_like(draws)
+        for role in spec.roles:
+            actions, in_role = (
+                spec.actions(role),
+                spec.plays(role)[rows.numpy() % len(spec.seats)] & wanted.numpy(),
+            )
+            chosen[in_role, : actions.width] = actions.at_random(
+                masks[in_role], draws[in_role, : actions.width]
+            )
+        return torch.from_numpy(chosen)
 
     @abstractmethod
     def save(self) -> dict[str, Tensor]:

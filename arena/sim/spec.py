@@ -57,6 +57,10 @@ class GameSpec(ABC):
     """The limit that the rules or the user set."""
     canvas: tuple[float, float] | None
     """The width and height of the drawing, if there is one."""
+    names_moves = False
+    """Its moves' names depend on the position, so they come from the simulator."""
+    draws_seats = False
+    """The drawing can show a match as one seat sees it."""
     ticks_per_second: float = 10
     controls: Controls | None = None
     action_area: ActionArea | None = None

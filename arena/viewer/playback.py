@@ -13,18 +13,21 @@ SLOWEST, FASTEST = 1 / 8, 32
 SECONDS_AT_END = 2.5  # before the next match begins
 
 
-def stage_of(entries: list[Entry]) -> tuple[Stage | None, list[Entry]]:
+def stage_of(entries: list[Entry], viewer: str | None = None) -> tuple[Stage | None, list[Entry]]:
     """With the entries that opened."""
     replays = {entry: replay for entry in entries if (replay := entry.load())}
-    return Stage(list(replays.values())) if replays else None, list(replays)
+    return Stage(list(replays.values()), viewer) if replays else None, list(replays)
 
 
 SECONDS_A_LOOK = 1.0
 
 
 class Playback:
-    def __init__(self, library: Library, wall: bool = False, live: bool = False) -> None:
-        """A `live` one goes back to the top of the list after each match."""
+    def __init__(
+        self, library: Library, wall: bool = False, live: bool = False, viewer: str | None = None
+    ) -> None:
+        """A `live` one goes back to the top of the list after each match. `viewer` is a seat's name."""
+        self.viewer = viewer
         self.library, self.wall, self._live = library, wall, live
         self.speed, self.paused = 1.0, False
         self.entries = library.entries()
@@ -41,7 +44,7 @@ class Playback:
     def select(self, index: int) -> None:
         self.selected = index % max(len(self.entries), 1)
         first = self.selected - self.selected % self._at_once()
-        self.stage, self.staged = stage_of(self.entries[first : first + self._at_once()])
+        self.stage, self.staged = stage_of(self.entries[first : first + self._at_once()], self.viewer)
         self.seek(0)
 
     def move(self, steps: int) -> None:
@@ -60,6 +63,15 @@ class Playback:
     def toggle_wall(self) -> None:
         self.wall = not self.wall
         self.select(self.selected)
+
+    def next_viewer(self) -> None:
+        """Each seat in turn, and then all."""
+        viewers, position = [None, *(self.stage.viewers if self.stage else ())], self.position
+        self.viewer = viewers[
+            (viewers.index(self.viewer) + 1) % len(viewers) if self.viewer in viewers else 0
+        ]
+        self.select(self.selected)
+        self.seek(position)
 
     def seek(self, tick: float) -> None:
         self.position = max(0.0, min(tick, self.ticks))

@@ -100,6 +100,7 @@ class Showing:
         if self._last is None or self._last[0] != (tick, size, shapes):
             ended = tick == header.ticks
             caption = f"{verdict(header)} after {tick} ticks" if ended else f"Tick {tick} of {header.ticks}"
+            caption += f", as {self.replay.viewer} sees it" * (self.replay.viewer is not None)
             self._last = (tick, size, shapes), self._scene.picture(shapes, caption, ended)
         return self._last[1]
 

@@ -15,7 +15,10 @@ BOARD_PIXELS, TILE_PIXELS = 480, 300
 
 
 class Stage:
-    def __init__(self, replays: Sequence[Replay]) -> None:
+    def __init__(self, replays: Sequence[Replay], viewer: str | None = None) -> None:
+        """Those that have pictures for the `viewer`'s seat are shown as it saw them."""
+        self.viewers = list(dict.fromkeys(seat for replay in replays for seat in replay.viewers))
+        replays = [replay.seen_by(viewer) for replay in replays]
         self._showings = [Showing(replay) for replay in replays]
         self.ticks = max(replay.header.ticks for replay in replays)
         self.ticks_per_second = replays[0].header.ticks_per_second

@@ -14,6 +14,7 @@ WIDTH = 250
 CHART_HEIGHT, HEADING_HEIGHT, BAR_HEIGHT = 150, 34, 20
 MOST_SEATS, MOST_CURVES = 4, 8
 LINE_ROWS = 2
+SHORTEST_BAR = 22
 
 
 class Thoughts:
@@ -113,10 +114,10 @@ class Thoughts:
         if opinion.search:
             _draw_search(surface, top + 24, colour, opinion.chances, opinion.search)
             return
+        names = [name for name, _ in (*opinion.chances, *opinion.means)]
         for row, (name, number) in enumerate([*opinion.chances, *opinion.means]):
             is_chance = row < len(opinion.chances)
-            bar = pygame.Rect(PAD + 66, top + 24 + row * BAR_HEIGHT, 114, BAR_HEIGHT - 7)
-            write(surface, name, 19, BRIGHT, 62, midleft=(PAD, bar.centery))
+            bar = _named_bar(surface, name, names, top + 24 + row * BAR_HEIGHT, right=PAD + 180)
             surface.fill(RAISED, bar)
             share = max(-1, min(number, 1))
             start, end = (0, max(share, 0)) if is_chance else sorted((0.5, (1 + share) / 2))
@@ -132,6 +133,15 @@ def _height(opinion: Opinion) -> int:
     return HEADING_HEIGHT + BAR_HEIGHT * rows
 
 
+def _named_bar(surface: pygame.Surface, name: str, names: list[str], top: int, right: int) -> pygame.Rect:
+    """Writes the name, and returns the room for its bar: what the longest of the `names` leaves."""
+    room = right - PAD - SHORTEST_BAR
+    left = PAD + 4 + max(50, *(label(each, 19, BRIGHT, room).get_width() for each in names))
+    bar = pygame.Rect(left, top, right - left, BAR_HEIGHT - 7)
+    write(surface, name, 19, BRIGHT, room, midleft=(PAD, bar.centery))
+    return bar
+
+
 def _draw_search(
     surface: pygame.Surface, top: int, colour: str, shares: list[tuple[str, float]], search: SearchOpinion
 ) -> None:
@@ -143,11 +153,10 @@ def _draw_search(
     write(surface, "value", 18, DIM, 42, topright=(WIDTH - PAD, top))
     for (name, share), visits, value in zip(shares, search.visits, search.values, strict=False):
         top += BAR_HEIGHT
-        bar = pygame.Rect(PAD + 58, top, 72, BAR_HEIGHT - 7)
-        write(surface, name, 19, BRIGHT, 54, midleft=(PAD, bar.centery))
+        bar = _named_bar(surface, name, [name for name, _ in shares], top, right=PAD + 146)
         surface.fill(RAISED, bar)
         surface.fill(colour, (*bar.topleft, max(0, min(share, 1)) * bar.width, bar.height))
-        write(surface, f"{visits:,}", 18, DIM, 46, midright=(bar.right + 48, bar.centery))
+        write(surface, f"{visits:,}", 18, DIM, 38, midright=(bar.right + 38, bar.centery))
         write(
             surface,
             "" if value is None else f"{value:+.2f}",
@@ -156,10 +165,12 @@ def _draw_search(
             42,
             midright=(WIDTH - PAD, bar.centery),
         )
-    words = [("line", DIM)] + [(name, seat_colour(seat)) for moves in search.line for seat, name in moves]
+    words = [("line", DIM)] * bool(search.line) + [
+        (name, seat_colour(seat)) for moves in search.line for seat, name in moves
+    ]
     left, row = PAD, 1
     for word, its_colour in words:
-        letters = label(word, 19, its_colour, 80)
+        letters = label(word, 19, its_colour, 150)
         left, row = (PAD, row + 1) if left + letters.get_width() > WIDTH - PAD else (left, row)
         if row <= LINE_ROWS:
             left = surface.blit(letters, (left, top + row * BAR_HEIGHT)).right + 7

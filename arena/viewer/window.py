@@ -23,6 +23,7 @@ HELP = [
     ("G, S", "The next game; the next order"),
     ("/", "Type a player's name, then Enter"),
     ("T", "What the policies thought"),
+    ("V", "As one seat saw it, if the game draws that"),
     ("W", "A wall of matches; click one to open it"),
     ("L", "Hide or show the list"),
     ("H, ?", "These keys"),
@@ -64,6 +65,7 @@ class Window:
             "t": lambda: self._toggle("shows_thoughts"),
             "l": lambda: self._toggle("shows_list"),
             **dict.fromkeys("h?", lambda: self._toggle("shows_help")),
+            "v": playback.next_viewer,
             "w": playback.toggle_wall,
             "q": lambda: self._toggle("open"),
         }
@@ -174,4 +176,5 @@ class Window:
         pygame.draw.aacircle(surface, BRIGHT, (bar.left + played, bar.centery), 7)
         state = f"{'Paused' if playback.paused else 'Playing'}  {playback.speed:g}×"
         write(surface, state, 22, BRIGHT, 130, midleft=(bar.right + 20, bar.centery))
-        write(surface, HINTS, 20, DIM, bar.width + 140, topleft=(bar.left, bar.bottom + 20))
+        hints = "V one seat's view    " * bool(playback.stage and playback.stage.viewers) + HINTS
+        write(surface, hints, 20, DIM, bar.width + 140, topleft=(bar.left, bar.bottom + 20))

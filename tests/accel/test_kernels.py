@@ -195,7 +195,7 @@ def test_they_never_stand_in_for_edited_code(owner, name, tron, monkeypatch):
 
 def test_an_edit_to_the_entropy_changes_what_is_learned_and_one_that_changes_nothing_does_not(monkeypatch):
     def weights(out):
-        train_toy("nim", out=out, steps=2000)
+        train_toy(toy("nim"), 2000, out)
         return policy_digests(Path(out))
 
     usual, loss, entropy = weights("usual"), PPO.loss, Categorical.entropy

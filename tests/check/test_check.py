@@ -9,6 +9,7 @@ import pytest
 from helpers import (
     EXAMPLES,
     SUPPORT,
+    card_toy,
     example,
     league_file,
     needs_cuda_extra,
@@ -20,6 +21,7 @@ from helpers import (
 
 import arena
 from arena.check import pace, suite
+from arena.check.leaks import leaks
 from arena.check.resampling import resample_fault
 from arena.check.symmetries import check_symmetries
 from arena.sim.catalogue import installed_games, open_game
@@ -38,7 +40,9 @@ def check_toy(cli, fault):
     return cli("check", "game.toml", *(["--option", f"fault='{fault}'"] if fault else []))
 
 
-@pytest.mark.parametrize("game", [*installed_games(), example("snake"), example("connect_four")])
+@pytest.mark.parametrize(
+    "game", [*installed_games(), example("snake"), *map(example, ["connect_four", "liars_dice", "goofspiel"])]
+)
 @pytest.mark.slow
 def test_every_built_in_game_and_example_passes(cli, game):
     done = cli("check", game, "--no-cuda", "--json")  # test_cuda.py links them
@@ -173,16 +177,32 @@ def test_an_installed_package_offers_its_games(cli, monkeypatch, tmp_path):
     [
         ("rightly", None),
         ("nothing", "no way to know match.coin"),
-        ("too much", "caller observes something else"),
+        ("too much", "the view colour-v1 depends on match.colour"),
     ],
 )
 def test_a_resample_must_deal_again_all_that_is_hidden_and_no_more(resample, fault):
-    found = resample_fault(open_game(search_toy("coin"), {"resample": resample}))
+    spec = open_game(search_toy("coin"), {"resample": resample})
+    found = next(iter(leaks(spec, [])), resample_fault(spec))
     assert fault in found if fault else found is None
 
 
 def test_pokers_resample_is_sound():
-    assert resample_fault(open_game(f"{EXAMPLES}/poker.py:leduc")) is None
+    spec = open_game(f"{EXAMPLES}/poker.py:kuhn")
+    assert (resample_fault(spec), leaks(spec, spec.bots)) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("options", "bots", "culprit"),
+    [
+        ({}, ["dicer"], None),
+        ({}, ["dicer", "peeker"], "bot:peeker"),
+        ({"leak": "view"}, [], "the view card-v1"),
+        ({"leak": "drawing", "drawing": "by seat"}, [], "the drawing"),
+    ],
+)
+def test_what_reads_a_rivals_hand_is_named_with_the_field(options, bots, culprit):
+    found = [fault.partition(", which")[0] for fault in leaks(open_game(card_toy("guess"), options), bots)]
+    assert found == [f"guess-v1: for north at step 0, {culprit} depends on match.card[1]"] * bool(culprit)
 
 
 def test_a_symmetry_must_hold_in_play():

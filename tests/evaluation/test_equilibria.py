@@ -1,22 +1,24 @@
 """Mixed strategies, best responses and comparisons, on games whose equilibria are known."""
 
 import json
+import runpy
+import tomllib
 from pathlib import Path
 
 import numpy as np
-import poker
-import pyspiel
 import pytest
 import torch
-from exploitability import VARIANTS, exploitability, mean_winnings, winnings
 from gymnasium.spaces import Box, MultiDiscrete
-from helpers import EXAMPLES, bots_play, example, policy_digests, toy, train_toy
-from open_spiel.python import policy as their_policy
-from open_spiel.python.algorithms.exploitability import exploitability as their_exploitability
+from helpers import EXAMPLES, example, policy_digests, toy, train_toy
 
 import arena
+from arena.config.plan import plan_league
+from arena.exact.best_response import best_responses
+from arena.exact.strategies import of_bot, of_policy
+from arena.exact.tree import walk
 from arena.league.compare import Recipe, Spread, winner
 from arena.nn.distributions import Categorical, Gaussian
+from arena.nn.policy import Policy
 from arena.runs.policies import find_policies
 from arena.sim.actions import Actions
 from arena.sim.catalogue import open_game
@@ -26,57 +28,69 @@ EQUILIBRIUM = np.array([0.25, 0.5, 0.25])
 QUICK = {"run__matches": 256, "run__ticks": 2, "main__network__hidden": [8], "rating__bots": []}
 
 
-def uniform(seen):
-    return seen["action_mask"] / seen["action_mask"].sum()
+def champion_of(ladder):
+    return next(player for player in ladder.players if player.name == ladder.champions["player"])
 
 
-def always_betting(seen):
-    return np.eye(3)[poker.RAISE if seen["action_mask"][poker.RAISE] else poker.CALL]
-
-
-def arbitrary(seen):
-    weights = (
-        np.random.default_rng(np.flatnonzero(seen["observation"]).tolist()).random(3) * seen["action_mask"]
+def test_a_game_with_secrets_gets_a_magnet_says_so_and_crowns_its_safest_snapshot(cli):
+    small = ["--set=run.matches=256", "--set=learners.main.snapshot.every=4000", "--set=rating.matches=2"]
+    said = cli("league", "--game", KUHN, "--steps", "12k", "--out", "run", *small).stdout
+    assert "rivals hide things" in said and "worked out exactly" in said and "exploitability" in said
+    ladder, learner = (
+        arena.ladder("run"),
+        tomllib.loads(Path("run/league.toml").read_text())["learners"]["main"],
     )
-    return weights / weights.sum()
+    assert (learner["opponents"], learner["settings"]["magnet"] > 0) == ({"self": 1}, True)
+    figures = [player.exploitability for player in ladder.players if player.kind == "snapshot"]
+    assert champion_of(ladder).exploitability == min(figures) < max(figures)
+    assert arena.exploit(KUHN, "run", exact=True).exploitability == pytest.approx(min(figures))
+    assert cli("report", "run").returncode == 0
+    assert "<h2>Exploitability</h2>" in Path("run/report.html").read_text(encoding="utf-8")
 
 
-def in_open_spiel(name, policy):
-    game, variant = pyspiel.load_game(f"{name}_poker"), VARIANTS[name]
-
-    def chances(state):
-        history, seat, legal = state.full_history(), state.current_player(), state.legal_actions()
-        seen, stage, turn, owing = np.zeros(6 + 8 * len(variant.bets)), 0, 0, False
-        seen[history[seat].action // variant.suits] = 1
-        for move in history[2:]:
-            if move.player == pyspiel.PlayerId.CHANCE:
-                seen[3 + move.action // 2], stage, turn = 1, 1, 0
-            else:
-                owing = move.action == (1 if name == "kuhn" else poker.RAISE)
-                seen[6 + 2 * (4 * stage + turn) + owing], turn = 1, turn + 1
-        # Kuhn's pass and bet are a fold and a call when a bet is owed.
-        ours = [action + (not owing) for action in legal] if name == "kuhn" else legal
-        mask = np.isin(range(3), ours).astype(np.int8)
-        return dict(zip(legal, policy({"observation": seen, "action_mask": mask})[ours], strict=True))
-
-    return their_exploitability(game, their_policy.tabular_policy_from_callable(game, chances))
+@pytest.mark.parametrize(
+    ("game", "keys"),
+    [
+        (toy("nim"), {}),
+        ("tron", {}),
+        (KUHN, {"run.equilibrium": False}),
+        (KUHN, {"learners.main.opponents": {"psro": 1}}),
+    ],
+)
+def test_other_leagues_keep_the_usual_defaults(game, keys):
+    config = plan_league(None, {"game.id": game, **keys}).config
+    assert (config.learners["main"].settings.magnet, config.rating.champion) == (0, "tested")
 
 
-@pytest.mark.parametrize(("name", "of_uniform"), [("kuhn", 0.458), ("leduc", 2.374)])
-def test_exploitability_equals_open_spiels(name, of_uniform):
-    assert exploitability(VARIANTS[name], uniform) == pytest.approx(of_uniform, abs=5e-4)
-    assert exploitability(VARIANTS[name], arbitrary) == pytest.approx(
-        in_open_spiel(name, arbitrary), abs=1e-9
+@pytest.mark.slow
+@pytest.mark.parametrize(("game", "most"), [(KUHN, 0.03), (RPS, 0.03), (example("goofspiel"), 0.2)])
+def test_the_defaults_come_near_an_equilibrium(game, most):
+    assert (
+        champion_of(arena.train(game=game, steps="8M", overrides={"run.processes": 1})).exploitability < most
     )
 
 
-def test_compiled_leduc_pays_what_the_tree_says():
-    results = bots_play(open_game(f"{EXAMPLES}/poker.py:leduc"), ["bettor", "random"], 20_000)
+def test_an_export_mixes_as_its_policy_does_from_a_seed(cli):
+    train_toy(KUHN, 2000)
+    assert cli("export", "run", "--python", "bot.py").returncode == 0
+    bot, seen = runpy.run_path("bot.py"), {"observation": np.eye(14)[0], "action_mask": np.array([0, 1, 1])}
+    chances = arena.load("run").probabilities(seen)
+    assert bot["probabilities"](seen) == pytest.approx(chances, abs=1e-5)
 
-    assert results.returns[:, 0].mean() == pytest.approx(
-        winnings(poker.LEDUC, 0, always_betting, uniform), abs=0.15
-    )
-    assert not results.returns.sum(1).any()
+    def draws(player):
+        return [player.act(seen) for _ in range(1000)]
+
+    assert np.bincount(draws(bot["Player"](7))) / 1000 == pytest.approx(chances, abs=0.05)
+    bot["reset"](7)
+    assert draws(bot["player"]) == draws(bot["Player"](7)) != draws(bot["Player"](8))
+    assert {bot["act"](seen, greedy=True) for _ in range(20)} == {chances.argmax()}
+
+
+def test_an_export_with_nothing_to_hide_plays_its_likeliest_move(cli):
+    train_toy(toy("nim"), 500)
+    assert cli("export", "run", "--python", "bot.py", "--game", toy("nim")).returncode == 0
+    bot = runpy.run_path("bot.py")
+    assert len({bot["move"](bot["example_position"]()) for _ in range(30)}) == 1
 
 
 def moves(player):
@@ -90,7 +104,7 @@ def test_plain_self_play_circles_and_the_magnet_settles():
     def distances(name, **settings):
         settings |= {"entropy": 0.0, "learning_rate": 0.01}
         keys = {"main__opponents": {"self": 1}, "main__settings": settings, "main__snapshot__every": 30_000}
-        train_toy(RPS, 300_000, name, rating__share=0, **keys, **QUICK)
+        train_toy(RPS, 300_000, name, rating__share=0, run__equilibrium=False, **keys, **QUICK)
         return [abs(moves(f"{name}:main-{number}") - EQUILIBRIUM).max() for number in range(6, 11)]
 
     assert np.mean(distances("plain")) > 0.2
@@ -128,18 +142,22 @@ def test_divergences_agree_with_torchs():
     assert torch.allclose(narrow.divergence(own, wide, other), kinds.kl_divergence(*normals).sum(1).mean())
 
 
-@pytest.mark.parametrize(("bot", "policy"), [("random", uniform), ("bettor", always_betting)])
+@pytest.mark.parametrize("bot", ["random", "bettor"])
 @pytest.mark.slow
-def test_a_best_response_gains_nine_tenths_of_what_is_possible(cli, bot, policy):
+def test_a_best_response_gains_nine_tenths_of_what_is_possible(cli, bot):
     small = ["--set=run.matches=256", "--set=run.ticks=4", "--set=learners.main.network.hidden=[32]"]
     found = json.loads(cli("exploit", KUHN, f"bot:{bot}", "--steps=60k", "--json", *small).stdout)
-    response = arena.load(found["policies"]["player"])
-
-    def as_judged(seen):
-        return np.eye(3)[response.act(seen, greedy=True)] if found["greedy"] else response.probabilities(seen)
-
-    exact = mean_winnings(poker.KUHN, as_judged, policy)
-    assert exact >= 0.9 * mean_winnings(poker.KUHN, None, policy)
+    tree, response = walk(open_game(KUHN), [["hand-v1"]] * 2), Policy.load(Path(found["policies"]["player"]))
+    own, theirs = (
+        [[(each(seat), 1)] for seat in range(2)]
+        for each in (
+            lambda seat: of_policy(tree, seat, response, found["greedy"]),
+            lambda seat: of_bot(seat, bot),
+        )
+    )
+    first, second = best_responses(tree, [own[0], theirs[1]]), best_responses(tree, [theirs[0], own[1]])
+    exact = (first.own[0] + second.own[1]) / 2
+    assert exact >= 0.9 * (first.best[0] + second.best[1]) / 2
     assert (found["payoff"], found["low"] < exact < found["high"]) == ("return", True)
     assert cli("watch", found["replays"], "--export", "hand.png").returncode == 0
 

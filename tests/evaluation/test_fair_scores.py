@@ -1,5 +1,6 @@
 """A score means what it says, whatever the players, the seats or the start."""
 
+import csv
 import json
 import sys
 import tomllib
@@ -8,7 +9,19 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import SMALL, Listener, example, league_file, opened, outside, started, styled, toy, train_toy
+from helpers import (
+    SMALL,
+    Listener,
+    card_toy,
+    example,
+    league_file,
+    opened,
+    outside,
+    started,
+    styled,
+    toy,
+    train_toy,
+)
 
 import arena
 from arena.league.launch import Launch
@@ -131,3 +144,29 @@ def test_a_run_that_learns_nothing_says_so_first(cli):
 def test_a_run_that_learns_does_not(cli):
     done = cli("league", league_file(styled("Guess")), "--steps", 20_000)
     assert (done.returncode, "No sign of learning" in done.stdout) == (0, False)
+
+
+def test_results_are_given_by_seat_and_each_seat_of_each_match_is_a_row(cli):
+    Path("=peek.py").write_text("def act(observation): return int(observation['observation'][1])")
+    words = "match", card_toy("guess"), "=peek.py:act", "--option", "secret=nothing", "--matches", 30
+    found = json.loads(cli(*words, "--csv", "seats.csv", "--json").stdout)["seats"]
+    assert [(seat["name"], seat["score"], seat["mean_return"]) for seat in found] == [
+        ("north", 0, -1),
+        ("south", 1, 1),
+    ]
+    assert found[0]["high"] < 0.5 < found[1]["low"]
+    rows = list(csv.DictReader(Path("seats.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert [(row["match"], row["seat"], row["score"]) for row in rows[:3]] == [
+        ("1", "north", "0.0"),
+        ("1", "south", "1.0"),
+        ("2", "north", "0.0"),
+    ]
+    assert (len(rows), rows[0]["player"]) == (60, "'=peek.py:act")
+    assert sum(float(row["said"]) for row in rows) / 60 == pytest.approx(found[0]["metrics"]["said"])
+    assert "By seat" in cli(*words, "--csv", "seats.csv").stdout
+    assert "already exists" in cli(*words, "--csv", "=peek.py").stderr
+
+
+def test_a_metric_never_shares_a_columns_name(cli):
+    headings = cli("match", card_toy("loops"), "bot:random").stdout.splitlines()[2]
+    assert (headings.split()[1], headings.endswith("won (metric)")) == ("won", True)

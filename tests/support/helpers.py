@@ -55,6 +55,10 @@ def search_toy(name):
     return f"{TOYS.with_name('search_toys.py')}:{name}"
 
 
+def card_toy(name):
+    return f"{TOYS.with_name('card_toys.py')}:{name}"
+
+
 def outside(name):
     return f"{TOYS.with_name('outside_toys.py')}:{name}"
 
@@ -86,7 +90,16 @@ def train_toy(game, steps, out="run", options=None, callbacks=(), **overrides):
         "rating.matches": 2,
         "rating.finalists": 1,
     }
-    compiled = str(TOYS), search_toy(""), str(SUPPORT / "awkward"), str(EXAMPLES), "tron", "pong", "explore"
+    compiled = (
+        str(TOYS),
+        search_toy(""),
+        card_toy(""),
+        str(SUPPORT / "awkward"),
+        str(EXAMPLES),
+        "tron",
+        "pong",
+        "explore",
+    )
     small |= {} if game.startswith(compiled) else {"game.workers": 0}
     given = {
         re.sub("^main", "learners.main", key.replace("__", ".")): value for key, value in overrides.items()

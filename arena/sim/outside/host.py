@@ -92,9 +92,12 @@ class Host:
         slots = self._slots[key]
         return {(match, seat): _sendable(slots[match].seen[seat]) for match, seat in seats if match in slots}
 
-    def picture(self, key: int, match: int) -> list[Shown]:
-        slot = self._slots[key].get(match)
-        return slot.picture() if slot else []
+    def picture(self, key: int, match: int, seat: int | None) -> list[Shown]:
+        slot = self._slots[key][match]
+        return slot.picture() if seat is None else slot.picture_for(seat)
+
+    def action_names(self, key: int, match: int, seat: int) -> dict[int, str]:
+        return self._slots[key][match].action_names(seat)
 
     def release(self, key: int) -> None:
         _, terms = self._blocks.pop(key)

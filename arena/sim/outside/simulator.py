@@ -117,21 +117,17 @@ class OutsideSimulator(Simulator):
         keys = self.seeds.numpy()[match], self.ticks.numpy()[match], seat
         return self.random_actions(rows, wanted, _hashed(keys, self.actions.shape[2]))
 
-    def random_actions(self, rows: Tensor, wanted: Tensor, draws: np.ndarray) -> Tensor:
-        """From (rows, numbers) draws in [0, 1)."""
-        spec, asked, chosen = self.spec, rows.numpy(), np.zeros_like(draws)
-        for role in spec.roles:
-            actions, in_role = spec.actions(role), spec.plays(role)[asked % len(spec.seats)] & wanted.numpy()
-            chosen[in_role, : actions.width] = actions.at_random(
-                self._masks[asked[in_role]], draws[in_role, : actions.width]
-            )
-        return torch.from_numpy(chosen)
+    def shapes(self, match: int, seat: int | None = None) -> list[Shown]:
+        return list(self._ask_about(match, "picture", seat)) if self.spec.canvas else []
 
-    def shapes(self, match: int) -> list[Shown]:
-        if self.spec.canvas is None:
-            return []
-        requests = [("picture", self._key, match) if match in share else None for share in self._shares]
-        return list(self._workers.ask(requests)[0])
+    def action_names(self, row: int, flags: Sequence[int]) -> list[str]:
+        match, seat = divmod(row, len(self.spec.seats))
+        own = self._ask_about(match, "action_names", seat) if self.spec.names_moves else {}
+        return [own.get(flag) or self.spec.action_name(seat, flag) for flag in flags]
+
+    def _ask_about(self, match: int, request: str, seat: int | None) -> Any:
+        requests = [(request, self._key, match, seat) if match in share else None for share in self._shares]
+        return self._workers.ask(requests)[0]
 
     def save(self) -> dict[str, Tensor]:
         return {}  # most envs lose their state when copied

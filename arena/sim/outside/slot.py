@@ -92,6 +92,12 @@ class Slot:
                 self._picture = [shown(self.adapter.env.render())]
         return self._picture
 
+    def picture_for(self, seat: int) -> list[Shown]:
+        return [shown(self.adapter.env.render_for(self._layout.agents[seat]))]
+
+    def action_names(self, seat: int) -> dict[int, str]:
+        return dict(self.adapter.env.action_names(self._layout.agents[seat]))
+
     def _play(self, chosen: list[list[float]]) -> Tick:
         actions = {}
         for agent in self._movers:

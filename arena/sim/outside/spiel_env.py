@@ -109,15 +109,13 @@ class SpielEnv(ParallelEnv):  # type: ignore[misc]
     def render(self) -> str:
         return str(self._state)
 
-    def render_for(self, agent: str) -> str | None:
+    def render_for(self, agent: str) -> str:
         """What that seat knows, in words."""
         state: Any = self._state
-        kind, seat = self.game.get_type(), self._seats[agent]
-        if not self.hides:
-            return self.render()
-        parts = [state.observation_string(seat)] if kind.provides_observation_string else []
-        parts += [state.information_state_string(seat)] if kind.provides_information_state_string else []
-        return parts[-1] if len(parts) == 1 or (parts and len(parts[-1]) < 600) else next(iter(parts), None)
+        recalls = self.game.get_type().provides_information_state_string
+        return str(
+            (state.information_state_string if recalls else state.observation_string)(self._seats[agent])
+        )
 
     def action_names(self, agent: str) -> dict[int, str]:
         """Of its legal moves, as they read in this position."""

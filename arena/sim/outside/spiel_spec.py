@@ -17,7 +17,7 @@ MOST_PLAYOUTS, FEWEST_PLAYOUTS, MOVES_SAMPLED = 400, 12, 8000
 
 
 class SpielSpec(OutsideSpec):
-    can_be_walked = True
+    can_be_walked = names_moves = True
 
     def __init__(self, source: Source, options: Mapping[str, Any], wanted: Arrangement) -> None:
         try:
@@ -26,6 +26,8 @@ class SpielSpec(OutsideSpec):
             raise InputError(f"{source.id}: {error}") from None
         kind, returns = self.env.game.get_type(), _random_returns(self.env.game)
         self.hides_information = self.env.hides
+        in_words = kind.provides_observation_string or kind.provides_information_state_string
+        self.draws_seats = self.env.hides and in_words
         general_sum = kind.utility == Kind.Utility.GENERAL_SUM
         # A win, a draw and a loss are three. With more, it matters how much a match is won by.
         self.payoff = "return" if not general_sum and len(np.unique(returns)) > 3 else "outcome"

@@ -1,0 +1,54 @@
+"""Whether a league aims at a mixed equilibrium, and what it says of that."""
+
+from contextlib import nullcontext, suppress
+
+from arena.check.indices import checking_indices
+from arena.config.resolve import Algorithms, under_key
+from arena.config.schema import LeagueConfig
+from arena.errors import GameError, InputError
+from arena.learn.alphazero import AlphaZero
+from arena.learn.dqn import DQN
+from arena.sim.catalogue import names_code
+from arena.sim.information import has_secrets, why_play_must_mix
+from arena.sim.spec import GameSpec
+
+
+def with_equilibrium_settled(
+    config: LeagueConfig, spec: GameSpec, algorithms: Algorithms
+) -> tuple[LeagueConfig, list[str]]:
+    """For a new league, with the lines that tell the user. One that names its opponents is left as it is."""
+    reason, learners = None, config.learners
+    asks = config.run.equilibrium is None and any(each.plays_only_itself for each in learners.values())
+    # Faulty rules are reported in full by the check that follows.
+    with suppress(GameError), checking_indices(spec) if names_code(config.game.id) else nullcontext():
+        reason = why_play_must_mix(spec) if asks else None
+        searchers = [
+            name for name, each in learners.items() if issubclass(algorithms[each.algorithm], AlphaZero)
+        ]
+        refused = (
+            searchers if searchers and spec.compiled and spec.hides_information and has_secrets(spec) else []
+        )
+        for name in refused:
+            with under_key(f"learners.{name}.algorithm"):
+                raise InputError(
+                    f"in {spec.id} rivals hide things from one another, and AlphaZero would learn to give "
+                    'its hand away. Use "ppo", and put search:BUDGET: before the result.'
+                )
+    if asks:
+        config = config.model_copy(
+            update={"run": config.run.model_copy(update={"equilibrium": bool(reason)})}
+        )
+    if not reason:
+        return config, []
+    lines = [f"Good play must mix its moves here, because {reason}."]
+    for name, learner in learners.items():
+        algorithm = algorithms[learner.algorithm]
+        if learner.plays_only_itself and algorithm.defaults_for_an_equilibrium(spec):
+            lines.append(
+                f"So {name} trains towards an equilibrium: against itself, with a magnet and more entropy."
+            )
+        elif issubclass(algorithm, DQN):
+            lines.append(
+                f'{name} learns one best move, so a rival can take advantage of it. "ppo" learns to mix.'
+            )
+    return config, lines
