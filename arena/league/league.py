@@ -250,7 +250,7 @@ class League:
         self._drop_interim_snapshots()
         for name in self._trained_since_snapshot():
             learner, self._has_interim = self._learners[name], True
-            self._pool.show_snapshot(name, learner.policy, learner.steps, self.progress.rounds)
+            self._pool.show_snapshot(name, learner.published, learner.steps, self.progress.rounds)
 
     def _drop_interim_snapshots(self) -> None:
         if self._has_interim:
@@ -297,7 +297,7 @@ class League:
         learner = self._learners[name]
         self._win_rates(name).start_afresh()
         self.progress.snapshot_rollouts[name] = self.progress.rollouts
-        return self._pool.add_snapshot(name, learner.policy, learner.steps, self.progress.rounds)
+        return self._pool.add_snapshot(name, learner.published, learner.steps, self.progress.rounds)
 
     def _snapshot_and_rate(self, names: list[str], last: bool = False) -> None:
         """The `last` snapshots only mark the end of a budget, so they restart no learner."""
@@ -339,7 +339,7 @@ class League:
             self._pool,
             self._ranks,
             line[progress.taught[name]],
-            PlayerSource(name, policies=[(self._learners[name].policy.frozen(), 1)]),
+            PlayerSource(name, policies=[(self._learners[name].published.frozen(), 1)]),
             live_teacher(self._plan, name),
             self._steps_since_snapshot(name),
             self._config.rating.matches,

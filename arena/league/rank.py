@@ -135,8 +135,7 @@ class Rank:
         self.learners[learner].start_again(Policy.assemble(origin, self._plan.code))
 
     def take_policy(self, learner: str, origin: PolicyFile) -> None:
-        """Its critic, optimiser and experience stay as they are."""
-        self.learners[learner].policy.take_tensors(origin.tensors)
+        self.learners[learner].take_weights(origin.tensors)
 
     def play(
         self,

@@ -19,7 +19,9 @@ from arena.sim.spec import GameSpec
 
 # The trial update. Every term of the loss has weight in it, and some of its ratios are clipped.
 TICKS, ROWS, INPUTS, ACTIONS = 5, 12, 6, 4
-SETTINGS = PPOSettings(learning_rate=0.01, entropy=0.3, magnet=0.4, value_weight=0.7, clip=0.1, epochs=2)
+SETTINGS = PPOSettings(
+    learning_rate=0.01, entropy=0.3, magnet=0.4, log_barrier=0.2, value_weight=0.7, clip=0.1, epochs=2
+)
 
 
 class FusedPPO(PPO):
@@ -30,7 +32,8 @@ class FusedPPO(PPO):
 
     def minimise(self, batch: Batch, learning_rate: float) -> None:
         settings, adam, network = self.settings, self._adam, self.policy.network.kernel_mlp()
-        coefficients = settings.clip, settings.value_weight, float(self._entropy_bonus), settings.magnet
+        entropy, barrier = float(self._entropy_bonus), float(self._barrier_weight)
+        coefficients = settings.clip, settings.value_weight, entropy, settings.magnet, barrier
         magnet = self._magnet.network.kernel_mlp() if self._magnet else network
         losses = network.ppo_gradient(
             self.rollout.columns(), batch.indices, coefficients, magnet, adam.gradient

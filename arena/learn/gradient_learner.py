@@ -9,12 +9,12 @@ from torch import Tensor
 from arena.accel.backend import Backend
 from arena.accel.graphs import Graphed
 from arena.learn.learner import Learner
-from arena.learn.optimiser import Adam
+from arena.learn.optimiser import MOMENTUM, Adam
 from arena.nn.tensor_file import under, within
 
 
 class GradientLearner(Learner):
-    """Its settings have a `max_gradient_norm`."""
+    """Its settings have a `max_gradient_norm`, and perhaps a `momentum`."""
 
     @abstractmethod
     def loss(self, batch: Any) -> Tensor:
@@ -36,7 +36,8 @@ class GradientLearner(Learner):
         super().finish_building()
         groups = (group for optimiser in self._optimisers for group in optimiser.param_groups)
         trained_apart = {parameter for group in groups for parameter in group["params"]}
-        self._adam = Adam(self._parameters, self.settings.max_gradient_norm, trained_apart)
+        momentum = getattr(self.settings, "momentum", MOMENTUM)
+        self._adam = Adam(self._parameters, self.settings.max_gradient_norm, trained_apart, momentum)
         generator = self.generator if self._context.backend is Backend.GRAPHS else None
         # A graph would freeze any Python value that a subclass's loss reads, and it needs fixed shapes.
         can_record = type(self).__module__.startswith("arena.") and not self.policy.card.network.memory

@@ -210,6 +210,11 @@ class Learner(Collector):
         return float(self.settings.discount)
 
     @property
+    def published(self) -> Policy:
+        """What its snapshots are copies of."""
+        return self.policy
+
+    @property
     def graphs(self) -> Sequence[Graphed]:
         return ()
 
@@ -250,9 +255,14 @@ class Learner(Collector):
             raise self._divergence()
         return metrics
 
+    def take_weights(self, tensors: dict[str, Tensor]) -> None:
+        """Its critic, optimiser and experience stay as they are."""
+        for policy in (self.policy, self.published):
+            policy.take_tensors(tensors)
+
     def start_again(self, origin: Policy) -> None:
         """Become that policy, with all that was learned since forgotten. Only the count of steps goes on."""
-        self.policy.take_tensors(origin.tensors())
+        self.take_weights(origin.tensors())
         self._extras.load_state_dict(self._first_extras)
         self._restore_optimisers({})
         self._begin_rollout(0)
@@ -281,6 +291,8 @@ class Learner(Collector):
         saved["progress"] = torch.tensor(self.progress, dtype=torch.float64)
         for number, optimiser in enumerate(self._optimisers):
             saved |= under(f"optimisers/{number}", state_as_tensors(optimiser))
+        if self.published is not self.policy:
+            saved |= under("published", self.published.tensors())
         return saved | under("network", self.policy.tensors()) | under("others", self._extras.state_dict())
 
     def carried(self) -> dict[str, Tensor]:
@@ -291,6 +303,7 @@ class Learner(Collector):
         self.steps, self.progress = int(saved["steps"]), float(saved.get("progress", 0))  # new in format 5
         self._begin_rollout(int(saved["rollouts"]))
         self.policy.take_tensors(within("network", saved))
+        self.published.take_tensors(within("published", saved) or within("network", saved))
         try:
             self._extras.load_state_dict(within("others", saved))
         except RuntimeError:

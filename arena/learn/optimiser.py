@@ -9,7 +9,7 @@ from torch.optim.adam import adam
 
 from arena.distributed.communicator import Communicator
 
-DECAYS, EPSILON = (0.9, 0.999), 1e-5
+MOMENTUM, SQUARES_DECAY, EPSILON = 0.9, 0.999, 1e-5
 
 
 class Adam:
@@ -19,12 +19,16 @@ class Adam:
     """
 
     def __init__(
-        self, parameters: Sequence[Tensor], max_gradient_norm: float, left_out: Set[Tensor] = frozenset()
+        self,
+        parameters: Sequence[Tensor],
+        max_gradient_norm: float,
+        left_out: Set[Tensor] = frozenset(),
+        momentum: float = MOMENTUM,
     ) -> None:
         trained = (
             pair for pair in enumerate(parameters) if pair[1].requires_grad and pair[1] not in left_out
         )
-        self._trained, self.constants = dict(trained), (max_gradient_norm, DECAYS, EPSILON)
+        self._trained, self.constants = dict(trained), (max_gradient_norm, (momentum, SQUARES_DECAY), EPSILON)
         for weight in self._trained.values():
             if torch.empty_like(weight).stride() != weight.stride():  # a slice, with gaps in its memory
                 weight.data = weight.data.contiguous()

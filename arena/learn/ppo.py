@@ -32,6 +32,7 @@ from arena.sim.spec import GameSpec
 
 SMALLEST_SPREAD = 1e-3
 ESTIMATE_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
+RECENCY = 3  # in the average of the weights, update n counts as n to the power of one less than this
 RETURNS_INHERITED = 100_000  # how many an imitator's statistics count as
 
 
@@ -43,15 +44,20 @@ class PPOSettings(LearnerSettings):
     epochs: int = Field(default=1, ge=1, le=100)
     value_weight: float = Field(default=0.5, ge=0, le=100)
     max_gradient_norm: float = Field(default=0.5, gt=0, le=1e6)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     scale_returns: bool = False
     critic_activation: Literal["relu", "tanh"] | None = None
     """Of a critic with a network of its own. With none, the policy's."""
     spread: Schedule | None = None
     """Of continuous actions. With none, it is learned."""
     magnet: float = Field(default=0, ge=0, le=100)
-    """The weight of a pull towards an earlier copy of the policy."""
+    """The weight of a pull towards a running average of the policy."""
     magnet_every: Count = Field(default=100, ge=1, le=10**9)
-    """Updates between refreshes of that copy."""
+    """About how many updates that average spans."""
+    log_barrier: Schedule = 0.0
+    """The weight of a term that keeps every legal action in use, even where entropy would let one die out."""
+    average: bool = False
+    """Snapshots are an average of the weights over the run so far, and not the last."""
     team_spirit: Schedule = 0.0
     """The weight of each teammate's advantage in a seat's own."""
     novelty: Schedule = 0.0
@@ -90,19 +96,21 @@ class PPO(GradientLearner):
             self.input_specs |= self._critic.specs
         self._magnet = deepcopy(policy) if settings.magnet else None
         self._magnet_modules = self._magnet.modules().requires_grad_(False) if self._magnet else None
+        self._average = deepcopy(policy) if settings.average else None
         # With it, the critic's outputs count standard deviations from the returns' running mean.
         self._return_scale = Normaliser(1) if settings.scale_returns else None
         self._novelty = Novelty(self.input_specs[VECTOR_INPUT].shape[0]) if settings.novelty else None
         self._endings = torch.zeros((), device=self.device)
-        self._entropy_bonus = torch.zeros((), device=self.device)
+        self._entropy_bonus, self._barrier_weight = torch.zeros(2, device=self.device)
         self._schedule_spread(0)
 
     def update(self) -> None:
         settings = self.settings
-        if self._magnet and self._rollouts % settings.magnet_every == 0:
-            self._magnet.take_tensors(self.policy.tensors())
+        if self._magnet:
+            self._magnet.move_towards(self.policy, 1 / settings.magnet_every if self._rollouts else 1)
         learning_rate = self.scheduled(settings.learning_rate)
         self._entropy_bonus.fill_(self.scheduled(settings.entropy))
+        self._barrier_weight.fill_(self.scheduled(settings.log_barrier))
         if self._novelty:
             bonuses = self._novelty.bonuses(self.rollout, self._endings, self._context.communicator)
             self.rollout.rewards += self.scheduled(settings.novelty) * bonuses
@@ -116,6 +124,8 @@ class PPO(GradientLearner):
                 self.minimise(batch, learning_rate)
 
         self.log(learning_rate=learning_rate, **self._schedule_spread(self.progress))
+        if self._average:
+            self._average.move_towards(self.policy, RECENCY / (self._rollouts + RECENCY))
 
     def loss(self, batch: Batch) -> Tensor:
         settings, output = self.settings, self.evaluate(batch)
@@ -139,6 +149,9 @@ class PPO(GradientLearner):
             loss = loss + ESTIMATE_WEIGHT * nn.functional.mse_loss(estimates, batch.returns)
         if self._magnet:
             loss = loss + settings.magnet * self._divergence_from(self._magnet, batch, output)
+        if settings.log_barrier:
+            barrier = self.policy.distribution.log_barrier(output.outputs.T, batch.action_mask)
+            loss = loss + self._barrier_weight * barrier
         return loss
 
     def evaluate(self, batch: Batch) -> Evaluation:
@@ -146,6 +159,10 @@ class PPO(GradientLearner):
         if self._critic is None:
             return output
         return output._replace(values=self._critic_network.heads(self._critic.features(batch))[1])
+
+    @property
+    def published(self) -> Policy:
+        return self._average or self.policy
 
     def _teammates_advantages(self) -> Tensor:
         rollout, errors = self.rollout, self._advantages(gae_lambda=0)
@@ -202,10 +219,15 @@ class PPO(GradientLearner):
 
     @classmethod
     def defaults_for_an_equilibrium(cls, spec: GameSpec) -> dict[str, dict[str, Any]]:
-        settings = {"magnet": 0.5, "magnet_every": 20, "entropy": [0.3, 0.05], "learning_rate": [2e-3, 0.0]}
+        """Self-play circles round an equilibrium. The magnet damps that, and the average cancels the rest.
+
+        Momentum would add a lag, which feeds the circling.
+        """
+        settings: dict[str, Any] = {"magnet": 0.2, "magnet_every": 60, "average": True, "momentum": 0.5}
+        settings |= {"entropy": 0.0, "log_barrier": [0.03, 0.0], "learning_rate": [2e-3, 0.0]}
         return {
             "opponents": {"self": 1.0},
-            "settings": settings | {"scale_returns": True},
+            "settings": settings | {"scale_returns": True, "gae_lambda": 0.9, "discount": 0.999},
             "rating": {"champion": "least_exploitable"},
         }
 

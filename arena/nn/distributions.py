@@ -44,6 +44,10 @@ class Distribution(nn.Module, ABC):
     def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
         """KL(this ‖ other): the mean over the rows."""
 
+    def log_barrier(self, given: Tensor, legal: Tensor) -> Tensor:
+        """The mean of −log π over the legal actions and the rows. It grows without bound as one dies out."""
+        return given.new_zeros(())
+
     def first_outputs(self) -> Tensor:
         """Of an untrained policy."""
         return torch.zeros(self.outputs)
@@ -113,6 +117,14 @@ class Categorical(Distribution):
     def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
         chances = torch.cat([choice.softmax(0) for choice in given.split(self._choices)])
         return (chances * (given - others_given)).sum() / given.shape[1]
+
+    def log_barrier(self, given: Tensor, legal: Tensor) -> Tensor:
+        parts = zip(given.split(self._choices), legal.T[: self.outputs].split(self._choices), strict=True)
+        return (
+            -torch.stack([(part * mask).sum(0) / mask.sum(0).clamp(min=1) for part, mask in parts])
+            .sum(0)
+            .mean()
+        )
 
 
 class EpsilonGreedy(Categorical):
@@ -223,6 +235,9 @@ class Hybrid(Gaussian):
         (chances, means), (others_chances, others_means) = map(self._halves, (given, others_given))
         of_choices = self.categorical.divergence(chances, other.categorical, others_chances)
         return of_choices + super().divergence(means, other, others_means)
+
+    def log_barrier(self, given: Tensor, legal: Tensor) -> Tensor:
+        return self.categorical.log_barrier(self._halves(given)[0], legal)
 
     def for_the_game(self, actions: Tensor) -> Tensor:
         values = super().for_the_game(actions[:, self._choices :])

@@ -224,6 +224,10 @@ class Policy:
         for name, tensor in self.tensors().items():
             tensor.copy_(tensors[name])
 
+    def move_towards(self, other: Self, share: float) -> None:
+        """One step of a running average of its weights."""
+        torch._foreach_lerp_(list(self.tensors().values()), list(other.tensors().values()), share)
+
     def frozen(self) -> PolicyFile:
         """A copy, as its file would hold it."""
         tensors = {name: tensor.to("cpu", copy=True) for name, tensor in self.tensors().items()}

@@ -123,5 +123,5 @@ def newest_policy(run: Run, snapshot: Member) -> PolicyFile:
             header, tensors = read_tensors(path, "checkpoint", CHECKPOINT_FORMAT)
             saved = within(f"learner/{list(header['league']['learners']).index(snapshot.learner)}", tensors)
             if int(saved["steps"]) > (snapshot.steps or 0):
-                return PolicyFile(path, file.header, within("network", saved))
+                return PolicyFile(path, file.header, within("published", saved) or within("network", saved))
     return file

@@ -192,15 +192,14 @@ def _moves_noticed(spec: GameSpec) -> NDArray[np.int64]:
         rows, acting = torch.arange(matches * seats), sim.acting.numpy().reshape(2, pairs, seats)
         for round_number in range(4 if spec.compiled else 1):
             sim.restart(torch.ones_like(sim.over), round_number * pairs + torch.arange(matches) % pairs)
-            partings = (ticks ** random.random(pairs) * 0.75).astype(np.int64)  # mostly early
+            partings = random.geometric(ticks ** -random.random(pairs)) - 1  # to suit short matches and long
             moves = np.zeros((2, pairs), np.int64)
-            awaited, missed, parted, mattered = (
-                np.zeros((pairs, seats), np.bool_),
-                *np.zeros((3, pairs), np.bool_),
-            )
+            awaited = np.zeros((pairs, seats), np.bool_)
+            noticed, missed, mattered = np.zeros((3, pairs), np.bool_)
             for tick in range(ticks):
                 one, other = _sights(sim).reshape(2, pairs, seats)
                 missed |= (awaited & acting[0] & (one == other)).any(1)
+                noticed |= (awaited & acting[0] & (one != other)).any(1)
                 awaited &= ~acting.any(0)
                 mattered |= (one != other).any(1)
 
@@ -210,12 +209,12 @@ def _moves_noticed(spec: GameSpec) -> NDArray[np.int64]:
                 draws[1, parting, movers] = random.random((len(parting), draws.shape[3]))
                 chosen = sim.random_actions(rows, sim.acting.flatten(), draws.reshape(len(rows), -1))
                 played = chosen.numpy().reshape(draws.shape)[:, parting, movers]
-                parted[parting], moves[:, parting] = (played[0] != played[1]).any(1), played[..., 0]
-                awaited[parting] = np.not_equal.outer(spec.teams, spec.teams)[movers] & parted[parting, None]
+                differs, moves[:, parting] = (played[0] != played[1]).any(1), played[..., 0]
+                awaited[parting] = np.not_equal.outer(spec.teams, spec.teams)[movers] & differs[:, None]
                 sim.submit(rows, sim.acting.flatten(), chosen)
                 sim.step()
                 mattered |= (sim.rewards[:pairs] != sim.rewards[pairs:]).any(1).numpy()
             unseen = missed & mattered
-            for count, which in zip(counts, (parted & ~unseen, unseen), strict=True):
+            for count, which in zip(counts, (noticed & ~unseen, unseen), strict=True):
                 np.add.at(count, moves[:, which].clip(0, len(count) - 1).ravel(), 1)
     return counts

@@ -85,10 +85,8 @@ def test_face_up_it_does():
 
 def test_no_pixel_depends_on_a_move_that_was_not_shown():
     def screen(secret, move):
-        Path(f"plays_{move}.py").write_text(f"def act(observation): return {move}")
-        return settle(
-            window_on(GUESS, {"secret": secret, "drawing": "none"}, f"plays_{move}.py:act", ["south"])
-        )
+        Path("plays.py").write_text(f"def act(observation): return {move}")
+        return settle(window_on(GUESS, {"secret": secret, "drawing": "none"}, "plays.py:act", ["south"]))
 
     assert np.array_equal(screen("move", 1), screen("move", 2))
     assert not np.array_equal(screen("nothing", 1), screen("nothing", 2))

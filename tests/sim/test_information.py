@@ -1,6 +1,7 @@
 """What is worked out about hidden information, and moves in parts."""
 
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from helpers import EXAMPLES, card_toy, example, opened, toy
 
 import arena
 from arena.game import Game, Move, Rules, Seat, View
+from arena.matches.replay import Replay
 from arena.sim.catalogue import open_game
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.information import has_secrets, public_moves, why_play_must_mix
@@ -71,10 +73,9 @@ def test_a_moves_parts_are_one_action_whose_later_choices_depend_on_the_earlier(
         assert legal() == [f"claim {count} × {face}" for count in (1, 2) for face in (1, 2, 3)]
         env.step(np.ravel_multi_index((0, 2, 1), (2, 3, 4)))
         assert legal() == ["claim 2 × 2", "claim 2 × 3", "liar"]
-    played = arena.match(
-        example("liars_dice"), ["bot:honest", "bot:random"], options={"faces": 3}, matches=200
-    )
-    assert played.players[0].low > 0.5
+    arena.match(example("liars_dice"), ["bot:honest"], options={"faces": 3}, matches=1, record="kept")
+    first, *_, last = Replay.load(next(Path("kept").iterdir())).footage.actions
+    assert (names[first[0]][:9], {names[action] for action in last if action}) == ("claim 1 ×", {"liar"})
 
 
 def test_a_move_that_cannot_work_is_refused():

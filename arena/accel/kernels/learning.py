@@ -45,7 +45,7 @@ def _prefetch_row(decisions: Any, row: int) -> None:
 
 @kernel(
     "(f4[::1], i8[::1], Tuple((f4[:, ::1], b1[:, ::1], i8[:, ::1], f4[::1], f4[::1], f4[::1])), i8[::1],"
-    " UniTuple(f4, 4), f4[::1], f4[::1], f4[::1], Tuple((f4[:, ::1], f4[:, ::1], f4[::1], f4[:, ::1])),"
+    " UniTuple(f4, 5), f4[::1], f4[::1], f4[::1], Tuple((f4[:, ::1], f4[:, ::1], f4[::1], f4[:, ::1])),"
     " Tuple((f4[:, ::1], f4[:, ::1], i8[::1])))"
 )
 def ppo_gradient(
@@ -54,7 +54,7 @@ def ppo_gradient(
 ) -> None:  # fmt: skip
     """The gradient of `PPO.loss` at those places of the decisions. The `losses` receive its `Losses`."""
     seen, legal, actions, old_log_probabilities, row_advantages, targets = decisions
-    (clip, value_weight, entropy_bonus, magnet), (tile, room, odds, earlier) = coefficients, scratch
+    (clip, value_weight, entropy_bonus, magnet, barrier), (tile, room, odds, earlier) = coefficients, scratch
     share, outputs = np.float32(1 / len(places)), tile[len(tile) - widths[-1] :]
     for first in range(0, len(places), TILE):
         rows = places[first : first + TILE]
@@ -80,14 +80,18 @@ def ppo_gradient(
             unclipped = ratio * advantage <= clamped * advantage
             pull = ratio * advantage if unclipped & legal[row, chosen] else np.float32(0)
 
-            divergence = -entropy
-            for action in range(len(odds) if magnet else 0):
+            divergence, allowed = -entropy, np.float32(0)
+            for action in range(len(odds) if magnet or barrier else 0):
                 divergence -= odds[action] * earlier[column, action]
+                allowed += np.float32(legal[row, action])
+            lift = barrier / allowed if allowed else np.float32(0)
             for action in range(len(odds)):
                 log_chance = outputs[action, column] + shift
-                push = pull + entropy_bonus * (log_chance + entropy)
+                push = pull + barrier + entropy_bonus * (log_chance + entropy)
                 push += magnet * (log_chance - earlier[column, action] - divergence)
-                outputs[action, column] = share * odds[action] * push
+                outputs[action, column] = share * (
+                    odds[action] * push - lift * np.float32(legal[row, action])
+                )
             outputs[chosen, column] -= share * pull
             outputs[-1, column] = share * value_weight * (miss + miss)
             losses[0] -= share * (ratio if unclipped else clamped) * advantage

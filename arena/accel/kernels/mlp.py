@@ -48,13 +48,13 @@ class KernelMLP:
         self,
         columns: Sequence[Tensor],
         indices: Tensor,
-        coefficients: tuple[float, float, float, float],
+        coefficients: Sequence[float],
         magnet: Self,
         gradient: Tensor,
     ) -> list[float]:
         """Fills `gradient` from those rows of the rollout's columns, and returns the parts of the loss.
 
-        The coefficients are the clip, and the weights of the value, the entropy and the `magnet`.
+        The coefficients are the clip, and the weights of the value, the entropy, the `magnet` and the barrier.
         """
         losses, decisions = np.zeros(learning.LOSSES, np.float32), tuple(each.numpy() for each in columns)
         if len(indices):
