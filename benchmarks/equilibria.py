@@ -1,9 +1,9 @@
-"""Games whose equilibria are known: how near the leagues come, measured exactly.
+"""How near the defaults come to an equilibrium, measured exactly, and what a search does to that.
 
-python benchmarks/equilibria.py [rps] [kuhn] [leduc] [responses]    # all of it takes about 15 minutes
+python benchmarks/equilibria.py [kuhn] [dice] [leduc] [goofspiel] [rps] [search] [--seeds 3]    # about an hour
 """
 
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -11,79 +11,83 @@ import numpy as np
 from machine import arena_json, describe
 
 import arena
-from arena.runs.policies import find_policies
+from arena.exact.best_response import best_responses
+from arena.exact.strategies import of_policy
+from arena.exact.tree import GameTree, walk
+from arena.nn.policy import Policy
+from arena.runs.policies import find_policy
+from arena.sim.catalogue import open_game
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-sys.path.insert(0, str(EXAMPLES))
-from exploitability import VARIANTS, exploitability, mean_winnings  # noqa: E402
-
-EQUILIBRIUM = np.array([0.25, 0.5, 0.25])
-RECIPES = {
-    "self-play": ["opponents={self=1}"],
-    "magnet": ["opponents={self=1}", "settings.magnet=1", "settings.magnet_every=50"],
-    "psro": ["opponents={psro=1}", 'snapshot={every="200k", then="reset"}', "settings.learning_rate=0.03"],
+GAMES = {
+    "kuhn": ("poker.py:kuhn", "1m"),
+    "dice": ("liars_dice.py:liars_dice", "3m"),
+    "leduc": ("poker.py:leduc", "10m"),
+    "goofspiel": ("goofspiel.py:goofspiel", "1m"),
+    "rps": ("rock_paper_scissors.py:rock_paper_scissors", "20s"),
 }
+SIMULATIONS, MATCHES_COUNTED, MATCHES_SCORED = 200, 60_000, 10_000
 
 
-def rock_paper_scissors(folder: Path) -> None:
-    """Each recipe's greatest error in a move's probability: at the end, and over its later snapshots."""
-
-    def error(player: str) -> float:
-        mixture = find_policies(str(folder / player))
-        moves = sum(weight * arena.load(file.path).probabilities(np.ones(1)) for file, weight in mixture)
-        return float(abs(moves - EQUILIBRIUM).max())
-
-    game = f"{EXAMPLES}/rock_paper_scissors.py:rock_paper_scissors"
-    for name, own in RECIPES.items():
-        keys = ["run.matches=2048", "run.ticks=2", "rating.matches=2000", "rating.bots=[]"]
-        keys += [
-            f"learners.main.{key}"
-            for key in ("network.hidden=[8]", "settings.entropy=0", 'snapshot.every="200k"', *own)
-        ]
-        for seed in range(3):
-            run = f"{name}-{seed}"
-            flags = ["--game", game, "--steps", "4M", "--seed", seed, "--out", run]
-            ladder = arena_json("league", *flags, *(f"--set={key}" for key in keys), folder=folder)
-            later = np.mean([error(f"{run}:main-{number}") for number in range(10, 20)])
-            last = error(f"{run}:{'nash' if name == 'psro' else 'latest'}")
-            print(
-                f"{run}: error {last:.3f}; later snapshots {later:.3f}; {len(ladder['cycles'])} cycles",
-                flush=True,
-            )
+def train(name: str, seed: int, folder: Path, time: str | None = None) -> Path:
+    game, run = EXAMPLES / GAMES[name][0], folder / f"{name}-{seed}-{time}"
+    words = "--game", game, "--time", time or GAMES[name][1], "--seed", seed, "--out", run
+    ladder = arena_json("league", *words, folder=folder)
+    found = arena_json("exploit", game, run, "--exact", folder=folder)["exploitability"]
+    print(
+        f"{name}, seed {seed}: {found:.4f} after {ladder['steps']:,} steps in {ladder['seconds']:.0f} s",
+        flush=True,
+    )
+    return run
 
 
-def poker(name: str, folder: Path) -> None:
-    ladder = arena_json("league", EXAMPLES / f"{name}.toml", "--device", "cpu", "--out", name, folder=folder)
-    chips = exploitability(VARIANTS[name], arena.load(folder / name).probabilities)
-    print(f"{name}: exploitability {chips:.4f} after {ladder['steps']:,} steps in {ladder['seconds']:.0f} s")
+def counted_exploitability(game: str, tree: GameTree, player: str, policy: Policy, dataset: Path) -> float:
+    """Of the moves that the player was seen to make against random play, eked out by the policy's chances."""
+    arena.match(game, [player, "bot:random"], matches=MATCHES_COUNTED, dataset=dataset)
+    rows, counts = np.load(dataset), dict[bytes, np.ndarray]()
+    for seen, action in zip(
+        *(rows[key][rows["player"] == 0] for key in ("observation", "action")), strict=True
+    ):
+        counts.setdefault(seen.tobytes(), np.zeros(tree.spec.most_flags))[action] += 1
+
+    def counted(seat: int):
+        usual, (sights,) = of_policy(tree, seat, policy), tree.sets[seat].seen.values()
+        table = np.array([counts.get(seen.tobytes(), np.zeros(tree.spec.most_flags)) for seen in sights])
+
+        def chances(level, which):
+            weights = table[level.sets[which, seat]] + 5 * usual(level, which)
+            return weights / weights.sum(1, keepdims=True)
+
+        return [(chances, 1)]
+
+    return best_responses(tree, [counted(0), counted(1)]).exploitability
 
 
-def responses(folder: Path) -> None:
-    rivals = {
-        "random": lambda seen: seen["action_mask"] / seen["action_mask"].sum(),
-        "bettor": lambda seen: np.eye(3)[2 if seen["action_mask"][2] else 1],
-    }
-    for bot, rival in rivals.items():
-        found = arena_json(
-            "exploit", f"{EXAMPLES}/poker.py:kuhn", f"bot:{bot}", "--time", "20s", folder=folder
-        )
-        response = arena.load(folder / found["policies"]["player"])
-        greedy = lambda seen, response=response: np.eye(3)[response.act(seen, greedy=True)]  # noqa: E731
-        policies = (response.probabilities, greedy, None)
-        sampled, pure, best = (mean_winnings(VARIANTS["kuhn"], own, rival) for own in policies)
+def search(trained: Path, folder: Path) -> None:
+    """Counting errs high, so the policy alone is counted too."""
+    game, spec = str(EXAMPLES / GAMES["dice"][0]), open_game(str(EXAMPLES / GAMES["dice"][0]))
+    tree, policy = walk(spec, [[spec.view("player")]] * 2), Policy.assemble(find_policy(str(trained)))
+    for name, player in (("policy", str(trained)), ("search", f"search:{SIMULATIONS}:{trained}")):
+        found = counted_exploitability(game, tree, player, policy, folder / f"{name}.npz")
+        print(f"dice, the {name}'s counted moves: exploitability {found:.4f}", flush=True)
+    for run in (trained, train("dice", 0, folder, "2s")):
+        tally = arena.match(game, [f"search:{SIMULATIONS}:{run}", run], matches=MATCHES_SCORED).players[0]
         print(
-            f"kuhn, against bot:{bot}: reported {found['mean_return']:.3f} "
-            f"({found['low']:.3f} to {found['high']:.3f}); "
-            f"exactly {sampled:.4f} sampling and {pure:.4f} greedy, of a possible {best:.4f}"
+            f"search against {run.name}: {tally.score:.3f} ({tally.low:.3f} to {tally.high:.3f})", flush=True
         )
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=[*GAMES, "search"])
+    parser.add_argument("--seeds", type=int, default=3)
+    wanted = parser.parse_args()
     print(describe())
-    others = {"rps": rock_paper_scissors, "responses": responses}
     with tempfile.TemporaryDirectory() as scratch:
-        for part in sys.argv[1:] or ["rps", *VARIANTS, "responses"]:
-            others[part](Path(scratch)) if part in others else poker(part, Path(scratch))
+        folder, names = Path(scratch), [part for part in wanted.parts if part != "search"]
+        runs = {(name, seed): train(name, seed, folder) for name in names for seed in range(wanted.seeds)}
+        if "search" in wanted.parts:
+            search(runs.get(("dice", 0)) or train("dice", 0, folder), folder)
 
 
 if __name__ == "__main__":

@@ -223,11 +223,17 @@ class PPO(GradientLearner):
 
         Momentum would add a lag, which feeds the circling.
         """
-        settings: dict[str, Any] = {"magnet": 0.2, "magnet_every": 60, "average": True, "momentum": 0.5}
-        settings |= {"entropy": 0.0, "log_barrier": [0.03, 0.0], "learning_rate": [2e-3, 0.0]}
+        settings = {
+            **{"magnet": 0.8, "magnet_every": 50, "average": True, "momentum": 0.0},
+            **{"entropy": [0.04, 0.0], "log_barrier": [0.02, 0.0], "learning_rate": [3e-3, 0.0]},
+            **{"scale_returns": True, "value_weight": 0.1, "gae_lambda": 0.9, "discount": 0.999},
+        }
+        if not spec.most_flags:
+            settings["entropy"] = 0.0
         return {
             "opponents": {"self": 1.0},
-            "settings": settings | {"scale_returns": True, "gae_lambda": 0.9, "discount": 0.999},
+            "settings": settings | ({} if spec.pace else {"minibatch": 4096}),
+            "run": {} if spec.pace else {"ticks": 4},
             "rating": {"champion": "least_exploitable"},
         }
 

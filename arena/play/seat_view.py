@@ -22,7 +22,8 @@ from arena.sim.spec import GameSpec
 
 TEXT_CANVAS = (4.0, 3.0)
 DEALS, DEALS_WHILE_ALL_AGREE = 48, 3
-COLUMNS, MOST_OBSERVED_LINES, MOST_MOVES = 72, 24, 8
+COLUMNS, MOST_OBSERVED_LINES, MOST_MOVES = 48, 16, 8
+FEWEST_LINES = 14  # blank ones keep the letters one size
 
 
 class SeatView:
@@ -96,12 +97,16 @@ class InWords(SeatView):
         seen = seen[:MOST_OBSERVED_LINES] + ["…"] * (len(seen) > MOST_OBSERVED_LINES)
         played = ["…"] * (len(moves) > MOST_MOVES) + [*moves[-MOST_MOVES:]]
         lines = [*seen, "", "Moves so far", *(f"  {move}" for move in played or ["none"])]
-        return [Printout("\n".join(line.ljust(COLUMNS + 2) for line in lines + [""] * (20 - len(lines))))]
+        return [
+            Printout(
+                "\n".join(line.ljust(COLUMNS + 2) for line in lines + [""] * (FEWEST_LINES - len(lines)))
+            )
+        ]
 
 
 def _in_lines(numbers: NDArray[Any]) -> list[str]:
     """A small table in full. Otherwise each number that is not 0, after its place."""
-    if numbers.ndim == 2 and numbers.shape[1] <= 12 and len(numbers) < MOST_OBSERVED_LINES:
+    if numbers.ndim == 2 and numbers.shape[1] <= COLUMNS // 6 and len(numbers) < MOST_OBSERVED_LINES:
         return ["".join(f"{number:6.3g}" for number in row) for row in numbers.astype(float)]
     listed = [
         f"[{','.join(map(str, place))}]={numbers[*place]:.3g}" if place else f"{numbers:.3g}"

@@ -1,5 +1,6 @@
 """An OpenSpiel game as a PettingZoo env. Chance is drawn from the match's seed."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -13,6 +14,7 @@ from arena.errors import InputError, unknown
 from arena.sim.masks import MASK
 
 Kind = pyspiel.GameType
+COLUMNS = 44
 
 
 def load(name: str, parameters: Mapping[str, Any]) -> Any:
@@ -57,6 +59,11 @@ def play(state: Any, actions: Mapping[int, int]) -> None:
 def pass_chance(state: Any, random: np.random.Generator) -> None:
     while state.is_chance_node():
         state.apply_action(pyspiel.sample_action(state.chance_outcomes(), random.random())[0])
+
+
+def _wrapped(text: str) -> str:
+    """Many games give a position as one long line. Those with several lines have laid them out."""
+    return text if "\n" in text.strip() else textwrap.fill(text.replace("][", "] ["), COLUMNS)
 
 
 class SpielEnv(ParallelEnv):  # type: ignore[misc]
@@ -107,15 +114,14 @@ class SpielEnv(ParallelEnv):  # type: ignore[misc]
         return self._observations(), rewards, {}, {}, {}
 
     def render(self) -> str:
-        return str(self._state)
+        return _wrapped(str(self._state))
 
     def render_for(self, agent: str) -> str:
         """What that seat knows, in words."""
         state: Any = self._state
         recalls = self.game.get_type().provides_information_state_string
-        return str(
-            (state.information_state_string if recalls else state.observation_string)(self._seats[agent])
-        )
+        describe = state.information_state_string if recalls else state.observation_string
+        return _wrapped(describe(self._seats[agent]))
 
     def action_names(self, agent: str) -> dict[int, str]:
         """Of its legal moves, as they read in this position."""
