@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,16 +11,13 @@ from numpy.typing import NDArray
 from arena.exact import compiled
 from arena.exact.positions import Flags, Floats, Indices, NoExactAnswer, Positions, Successors, TooLarge
 from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.devices import CPU
-from arena.sim.factory import make_simulator
 from arena.sim.hashing import Hashes, row_hashes
-from arena.sim.random_play import RandomPlay
 from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec
+from arena.sim.tree_size import rough_tree_size
 
 MOST_POSITIONS, MOST_BYTES = 5_000_000, 2**31
 MOST_TICKS = 1000
-MATCHES_SAMPLED = 64
 SLOWER_OUTSIDE = 10  # each position is a Python object
 NO_SET = -1
 
@@ -78,7 +74,7 @@ def walk(spec: GameSpec, views: Sequence[Sequence[str]], most: int = MOST_POSITI
     most = min(most, MOST_BYTES // (2 * spec.bytes_a_match + observed + 16 * spec.most_flags + 400))
     most = most if spec.compiled else min(most, MOST_POSITIONS // SLOWER_OUTSIDE)
     try:
-        if _rough_size(spec) > 4 * most:
+        if rough_tree_size(spec) > 4 * most:
             raise TooLarge
         return _walk(spec, views, most)
     except TooLarge:
@@ -95,18 +91,6 @@ def _require_walkable(spec: GameSpec) -> None:
         raise NoExactAnswer(f"{spec.with_options()} is not a game of two sides with one seat each.")
     if any(spec.actions(role).continuous for role in spec.roles):
         raise NoExactAnswer(f"{spec.id} has continuous actions, which cannot be listed.")
-
-
-def _rough_size(spec: GameSpec) -> float:
-    """From the choices met in random play (Knuth, 1975). It errs low: of chance, it counts only starts."""
-    with closing(make_simulator(spec, min(MATCHES_SAMPLED, spec.most_matches), CPU)) as sim:
-        play, ways = RandomPlay(sim), np.ones(sim.matches)
-        starts = row_hashes(*(seen.reshape(sim.matches, -1).numpy() for _, seen in play.evidence()))
-        while not sim.over.all() and np.median(ways) < 1e12 and sim.ticks.max() <= MOST_TICKS:
-            choices = sim.legal(play.rows).sum(1).view_as(sim.acting).where(sim.acting, 1)
-            ways = np.minimum(ways * choices.prod(1).numpy(), 1e30)
-            play.step()
-        return float(np.median(ways)) * len(np.unique(starts))
 
 
 def _starts(spec: GameSpec, most: int) -> Successors:

@@ -32,8 +32,8 @@ class FusedPPO(PPO):
 
     def minimise(self, batch: Batch, learning_rate: float) -> None:
         settings, adam, network = self.settings, self._adam, self.policy.network.kernel_mlp()
-        entropy, barrier = float(self._entropy_bonus), float(self._barrier_weight)
-        coefficients = settings.clip, settings.value_weight, entropy, settings.magnet, barrier
+        scheduled = self._entropy_bonus, self._magnet_weight, self._barrier_weight
+        coefficients = settings.clip, settings.value_weight, *map(float, scheduled)
         magnet = self._magnet.network.kernel_mlp() if self._magnet else network
         losses = network.ppo_gradient(
             self.rollout.columns(), batch.indices, coefficients, magnet, adam.gradient

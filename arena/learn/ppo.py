@@ -18,7 +18,7 @@ from arena.learn.losses import ppo_losses
 from arena.learn.novelty import Novelty
 from arena.learn.returns import standardised, teammates_advantages
 from arena.learn.rollout import VECTOR_INPUT, Batch, RolloutPlace
-from arena.learn.settings import LearnerSettings, Schedule, scheduled
+from arena.learn.settings import LearnerSettings, Schedule, WideSchedule, scheduled
 from arena.learn.statistics import pool_statistics
 from arena.learn.traced_network import TracedNetwork
 from arena.nn.distributions import Gaussian
@@ -50,7 +50,7 @@ class PPOSettings(LearnerSettings):
     """Of a critic with a network of its own. With none, the policy's."""
     spread: Schedule | None = None
     """Of continuous actions. With none, it is learned."""
-    magnet: float = Field(default=0, ge=0, le=100)
+    magnet: WideSchedule = 0.0
     """The weight of a pull towards a running average of the policy."""
     magnet_every: Count = Field(default=100, ge=1, le=10**9)
     """About how many updates that average spans."""
@@ -101,7 +101,7 @@ class PPO(GradientLearner):
         self._return_scale = Normaliser(1) if settings.scale_returns else None
         self._novelty = Novelty(self.input_specs[VECTOR_INPUT].shape[0]) if settings.novelty else None
         self._endings = torch.zeros((), device=self.device)
-        self._entropy_bonus, self._barrier_weight = torch.zeros(2, device=self.device)
+        self._entropy_bonus, self._magnet_weight, self._barrier_weight = torch.zeros(3, device=self.device)
         self._schedule_spread(0)
 
     def update(self) -> None:
@@ -110,6 +110,7 @@ class PPO(GradientLearner):
             self._magnet.move_towards(self.policy, 1 / settings.magnet_every if self._rollouts else 1)
         learning_rate = self.scheduled(settings.learning_rate)
         self._entropy_bonus.fill_(self.scheduled(settings.entropy))
+        self._magnet_weight.fill_(self.scheduled(settings.magnet))
         self._barrier_weight.fill_(self.scheduled(settings.log_barrier))
         if self._novelty:
             bonuses = self._novelty.bonuses(self.rollout, self._endings, self._context.communicator)
@@ -148,7 +149,7 @@ class PPO(GradientLearner):
             estimates = self.policy.network.detached_values(output.features)
             loss = loss + ESTIMATE_WEIGHT * nn.functional.mse_loss(estimates, batch.returns)
         if self._magnet:
-            loss = loss + settings.magnet * self._divergence_from(self._magnet, batch, output)
+            loss = loss + self._magnet_weight * self._divergence_from(self._magnet, batch, output)
         if settings.log_barrier:
             barrier = self.policy.distribution.log_barrier(output.outputs.T, batch.action_mask)
             loss = loss + self._barrier_weight * barrier

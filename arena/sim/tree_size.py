@@ -1,0 +1,47 @@
+"""Roughly how many positions a game's tree has."""
+
+from contextlib import closing
+from functools import lru_cache
+
+import numpy as np
+
+from arena.sim.compiled import CompiledSimulator
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
+from arena.sim.hashing import row_hashes
+from arena.sim.random_play import RandomPlay
+from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
+
+MATCHES, OUTSIDE_MATCHES = 512, 16
+HUGE, MOST_TICKS = 1e12, 200
+
+
+@lru_cache(16)
+def rough_tree_size(spec: GameSpec) -> float:
+    """From the choices met in random play (Knuth, 1975). It errs low: of chance, it counts only the starts."""
+    if any(spec.actions(role).continuous for role in spec.roles):
+        return HUGE
+    matches = min(MATCHES if spec.compiled else OUTSIDE_MATCHES, spec.most_matches)
+    with closing(make_simulator(spec, matches, CPU)) as sim:
+        play = RandomPlay(sim)
+        ways = np.full(matches, _starts(play))
+        while not sim.over.all() and np.median(ways) < HUGE and sim.ticks.max() < MOST_TICKS:
+            choices = sim.legal(play.rows).sum(1).view_as(sim.acting).where(sim.acting, 1)
+            ways = np.minimum(ways * choices.double().prod(1).numpy(), HUGE)
+            play.step()
+        return float(np.median(ways))
+
+
+def _starts(play: RandomPlay) -> float:
+    """As in the birthday problem, from how many of the matches begin alike."""
+    sim: Simulator = play.sim
+    if isinstance(sim, CompiledSimulator):
+        records = sim.words(np.arange(sim.matches)).reshape(-1).view(sim.spec.dtype)
+        parts = [records["acting"], *(records[name] for name in sim.spec.rules.fields)]
+    else:
+        parts = [seen.reshape(sim.matches, -1).numpy() for _, seen in play.evidence()]
+    _, counts = np.unique(row_hashes(*parts), return_counts=True)
+    return (
+        sim.matches * (sim.matches - 1) / float((counts * (counts - 1)).sum() + 2) if sim.matches > 2 else 1
+    )
