@@ -29,11 +29,22 @@ from arena.schema import Count
 from arena.sim.actions import Actions
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
+from arena.sim.tree_size import is_small
 
 SMALLEST_SPREAD = 1e-3
 ESTIMATE_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
 RECENCY = 3  # in the average of the weights, update n counts as n to the power of one less than this
 RETURNS_INHERITED = 100_000  # how many an imitator's statistics count as
+
+# Momentum adds a lag, which feeds circling, so these have less.
+FOR_A_SMALL_EQUILIBRIUM: Mapping[str, Any] = {
+    **{"magnet": 0.8, "magnet_every": 50, "momentum": 0.0, "value_weight": 0.1},
+    **{"entropy": [0.04, 0.0], "log_barrier": [0.02, 0.0], "learning_rate": [3e-3, 0.0]},
+}
+FOR_A_LARGE_EQUILIBRIUM: Mapping[str, Any] = {
+    **{"magnet": [0.05, 0.5], "magnet_every": 30, "momentum": 0.5},
+    **{"entropy": [0.05, 0.01], "log_barrier": [0.005, 0.002], "learning_rate": [4e-3, 0.0]},
+}
 
 
 class PPOSettings(LearnerSettings):
@@ -222,19 +233,19 @@ class PPO(GradientLearner):
     def defaults_for_an_equilibrium(cls, spec: GameSpec) -> dict[str, dict[str, Any]]:
         """Self-play circles round an equilibrium. The magnet damps that, and the average cancels the rest.
 
-        Momentum would add a lag, which feeds the circling.
+        A large game is far from one, and a strong magnet would slow the way there.
         """
-        settings = {
-            **{"magnet": 0.8, "magnet_every": 50, "average": True, "momentum": 0.0},
-            **{"entropy": [0.04, 0.0], "log_barrier": [0.02, 0.0], "learning_rate": [3e-3, 0.0]},
-            **{"scale_returns": True, "value_weight": 0.1, "gae_lambda": 0.9, "discount": 0.999},
-        }
-        if not spec.most_flags:
-            settings["entropy"] = 0.0
+        small = is_small(spec)
+        settings = dict(FOR_A_SMALL_EQUILIBRIUM if small else FOR_A_LARGE_EQUILIBRIUM)
+        settings |= {"average": True, "scale_returns": True, "gae_lambda": 0.9, "discount": 0.999}
+        settings |= {} if spec.most_flags else {"entropy": 0.0}
+        if spec.pace:  # its own learning rate suits its small batches
+            settings["learning_rate"] = [cls.slow_game_settings["learning_rate"][0], 0.0]
+        often = small and not spec.pace
         return {
             "opponents": {"self": 1.0},
-            "settings": settings | ({} if spec.pace else {"minibatch": 4096}),
-            "run": {} if spec.pace else {"ticks": 4},
+            "settings": settings | ({"minibatch": 4096} if often else {}),
+            "run": {"ticks": 4} if often else {},
             "rating": {"champion": "least_exploitable"},
         }
 

@@ -17,9 +17,11 @@ from arena.sim.hashing import Hashes, row_hashes
 from arena.sim.random_play import RandomPlay
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
+from arena.sim.tree_size import is_small
 
 MATCHES, OUTSIDE_MATCHES = 512, 64
 TICKS, OUTSIDE_TICKS = 48, 16
+FEWEST_CLASHES = 0.06  # of ticks. Bids clash on many, and snakes on a board on few
 FEWEST_TRIALS = 8  # in which rivals noticed a move, for it to count as public where some are not
 
 Flags = NDArray[np.bool_]
@@ -32,7 +34,10 @@ def why_play_must_mix(spec: GameSpec) -> str | None:
     if spec.hides_information and has_secrets(spec):
         return "rivals hide things from one another"
     if moves_at_once(spec):
-        return "rivals move at the same time"
+        if is_small(spec) or _share_of_clashes(spec) >= FEWEST_CLASHES:
+            return "rivals move at the same time"
+        if not spec.compiled or spec.controls:  # in real time, a narrow view hides little for long
+            return None
     return "in random play, rivals seem to hide things from one another" if has_secrets(spec) else None
 
 
@@ -173,6 +178,49 @@ def _has_unseen_deal(spec: GameSpec) -> bool:
         sim.take_words(words)
         changed = _sights(sim, idle_too=True) != before
         return bool((sim.acting.numpy() & ~changed & _of_rivals(spec, changed)).any())
+
+
+def _share_of_clashes(spec: GameSpec) -> float:
+    """Of ticks on which two rivals move at once: those after which some number depends on both moves.
+
+    Triplets share a seed and all their random choices, until the second changes one's move and the third
+    the other's.
+    """
+    (matches, ticks), seats, random = _sample(spec), len(spec.seats), np.random.default_rng(0)
+    count, clashes = max(matches // 3, 1), list[bool]()
+    with closing(make_simulator(spec, 3 * count, CPU)) as sim:
+        play, acting = RandomPlay(sim), sim.acting.numpy()[:count]
+        for round_number in range(4):
+            sim.restart(torch.ones_like(sim.over), round_number * count + torch.arange(3 * count) % count)
+            partings = random.geometric(0.3, count) - 1
+            for tick in range(min(partings.max() + 1, ticks)):
+                draws = np.stack([random.random((count, seats, sim.actions.shape[2]))] * 3)
+                one = (acting * random.random(acting.shape)).argmax(1)
+                rivals = acting & np.not_equal.outer(spec.teams, spec.teams)[one]
+                (parting,) = ((partings == tick) & rivals.any(1)).nonzero()
+                for copy, seat in ((1, one[parting]), (2, rivals.argmax(1)[parting])):
+                    draws[copy, parting, seat] = random.random((len(parting), draws.shape[3]))
+                wanted = sim.acting.flatten()
+                sim.submit(
+                    play.rows, wanted, sim.random_actions(play.rows, wanted, draws.reshape(len(wanted), -1))
+                )
+                sim.step()
+                usual, second, third = _numbers(play).reshape(3, count, -1)[:, parting]
+                goes_on = ~sim.done.numpy().reshape(3, count, seats).any((0, 2))[parting]
+                tried = goes_on & (usual != second).any(1) & (usual != third).any(1)
+                clashes += ((usual != second) & (usual != third)).any(1)[tried].tolist()
+    return float(np.mean(clashes)) if clashes else 1.0
+
+
+def _numbers(play: RandomPlay) -> NDArray[np.float64]:
+    """(matches, numbers): the rewards, with the game's own fields or else with what seats observe."""
+    sim = play.sim
+    if isinstance(sim, CompiledSimulator):
+        records = sim.words(np.arange(sim.matches)).reshape(-1).view(sim.spec.dtype)
+        parts = [records[name] for name in ("reward", *sim.spec.rules.fields)]
+    else:
+        parts = [seen.numpy() for _, seen in play.evidence()]
+    return np.concatenate([part.reshape(sim.matches, -1) for part in parts], 1, dtype=np.float64)
 
 
 def _has_unseen_moves(spec: GameSpec) -> bool:

@@ -14,7 +14,13 @@ from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
 MATCHES, OUTSIDE_MATCHES = 512, 16
-HUGE, MOST_TICKS = 1e12, 200
+SMALL, HUGE = 1e7, 1e12  # positions
+MOST_TICKS = 200
+
+
+def is_small(spec: GameSpec) -> bool:
+    """So small that self-play can meet all that matters in it, many times over."""
+    return rough_tree_size(spec) <= SMALL
 
 
 @lru_cache(16)
