@@ -25,18 +25,18 @@ def is_small(spec: GameSpec) -> bool:
 
 @lru_cache(16)
 def rough_tree_size(spec: GameSpec) -> float:
-    """From the choices met in random play (Knuth, 1975). It errs low: of chance, it counts only the starts."""
+    """From the choices met in random play (Knuth, 1975). Of chance, it counts only the starts."""
     if any(spec.actions(role).continuous for role in spec.roles):
         return HUGE
     matches = min(MATCHES if spec.compiled else OUTSIDE_MATCHES, spec.most_matches)
     with closing(make_simulator(spec, matches, CPU)) as sim:
         play = RandomPlay(sim)
         ways = np.full(matches, _starts(play))
-        while not sim.over.all() and np.median(ways) < HUGE and sim.ticks.max() < MOST_TICKS:
+        while not sim.over.all() and ways.mean() < HUGE and sim.ticks.max() < MOST_TICKS:
             choices = sim.legal(play.rows).sum(1).view_as(sim.acting).where(sim.acting, 1)
             ways = np.minimum(ways * choices.double().prod(1).numpy(), HUGE)
             play.step()
-        return float(np.median(ways))
+        return float(ways.mean())
 
 
 def _starts(play: RandomPlay) -> float:
