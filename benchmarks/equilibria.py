@@ -1,6 +1,6 @@
 """How near the defaults come to an equilibrium, measured exactly, and what a search does to that.
 
-python benchmarks/equilibria.py [kuhn] [dice] [leduc] [goofspiel] [rps] [search] [--seeds 3]    # about an hour
+python benchmarks/equilibria.py [kuhn] [dice] [leduc] [goofspiel] [rps] [search] [--seeds 3]    # an hour
 """
 
 import argparse

@@ -73,7 +73,7 @@ def _probes(spec: CompiledSpec, seat: int, bots: Sequence[str]) -> Iterator[tupl
 
 
 def _turn(sim: CompiledSimulator, seat: int) -> NDArray[Any]:
-    return row_hashes(sim.acting[:, seat].numpy(), sim.rewards[:, seat].numpy())
+    return row_hashes(sim.acting[:, seat].numpy(), sim.rewards[:, seat].where(sim.acting[:, seat], 0).numpy())
 
 
 def _at_turns(ask: Callable[[CompiledSimulator, torch.Tensor, torch.Tensor], torch.Tensor]) -> Probe:

@@ -34,12 +34,17 @@ def resample_fault(spec: CompiledSpec) -> str | None:
         play = RandomPlay(sim)
         histories = np.zeros((matches, len(spec.seats)), np.int64)
         for tick in range(TICKS):
-            before, histories = _records(sim), _with(histories, [seen.clone() for _, seen in play.evidence()])
+            before, histories = (
+                sim.copy_records(),
+                _with(histories, [seen.clone() for _, seen in play.evidence()]),
+            )
             for seat in sim.acting.any(0).nonzero().flatten().tolist()[:MOST_SEATS]:
                 copy.restore(sim.save())
                 copy.resample(seat, (tick * len(spec.seats) + seat + 1) * matches + torch.arange(matches))
                 moving, name = sim.acting[:, seat].numpy(), spec.seats[seat].name
-                kept = _kept_unknown(spec, before[moving], _records(copy)[moving], histories[moving, seat])
+                kept = _kept_unknown(
+                    spec, before[moving], copy.copy_records()[moving], histories[moving, seat]
+                )
                 if field := next(kept, None):
                     return (
                         f"{spec.id}: at step {tick}, {name} has had no way to know match.{field}, but "
@@ -48,10 +53,6 @@ def resample_fault(spec: CompiledSpec) -> str | None:
             play.step()
             histories = _with(histories, [sim.actions])
     return None
-
-
-def _records(sim: CompiledSimulator) -> NDArray[Any]:
-    return sim.words(np.arange(sim.matches)).reshape(-1).view(sim.spec.dtype)
 
 
 def _with(histories: NDArray[np.int64], news: list[Tensor]) -> NDArray[np.int64]:

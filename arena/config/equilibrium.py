@@ -45,7 +45,7 @@ def with_equilibrium_settled(
         algorithm = algorithms[learner.algorithm]
         if learner.plays_only_itself and algorithm.defaults_for_an_equilibrium(spec):
             lines.append(
-                f"So {name} trains towards an equilibrium: against itself, with a magnet, and with averaged weights."
+                f"So {name} aims at an equilibrium, by self-play with a magnet and averaged weights."
             )
         elif issubclass(algorithm, DQN):
             lines.append(

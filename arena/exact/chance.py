@@ -24,7 +24,8 @@ from arena.sim.hashing import Hashes, row_hashes
 
 MOST_DRAWS = 60  # in one call of the rules
 NEGLIGIBLE = 1e-13  # a chance
-PROBES = 256  # random continuations on which two scripts must agree, to count as the same point
+# Random continuations on which two scripts must agree, to count as the same point. Many scripts get fewer.
+MOST_PROBES, FEWEST_PROBES, PROBES_IN_ALL = 256, 12, 2**17
 ROWS_AT_ONCE = 2**15
 NONE = -1
 
@@ -115,13 +116,17 @@ class Chance:
 
     def _loops(self, run: Run, records: Words, scripts: Scripts, length: int) -> NDArray[np.bool_]:
         """Whether each script behaves as its first `length` draws do."""
-        repeated = scripts.take(np.arange(len(scripts.origins)).repeat(PROBES))
-        probes = 1 + np.arange(len(repeated.origins)) % PROBES
-        whole, start = (
-            self._follow(run, records, Scripts(repeated.origins, draws), probes)[2]
-            for draws in (repeated.draws, repeated.draws[:, :length])
-        )
-        return np.asarray((whole == start).reshape(-1, PROBES).all(1))
+        count, found = len(scripts.origins), []
+        each = min(max(PROBES_IN_ALL // count, FEWEST_PROBES), MOST_PROBES)
+        for which in np.array_split(np.arange(count), -(-count * each // ROWS_AT_ONCE)):
+            origins, draws = scripts.take(which.repeat(each))
+            probes = 1 + np.arange(len(origins)) % each
+            whole, start = (
+                self._follow(run, records, Scripts(origins, part), probes)[2]
+                for part in (draws, draws[:, :length])
+            )
+            found.append((whole == start).reshape(-1, each).all(1))
+        return np.concatenate(found)
 
     def _follow(
         self, run: Run, records: Words, scripts: Scripts, probes: Indices

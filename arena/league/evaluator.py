@@ -65,7 +65,7 @@ class Evaluator:
             ledger = self._rated.ledger
             figures = ledger.exploitability if self._config.champion == "least_exploitable" else {}
             chosen = min(ledger.contenders(role), key=lambda number: (figures.get(number, math.inf), -number))
-            if chosen not in ledger.titles[-len(self._spec.roles) :]:
+            if chosen != ledger.champion(role) or chosen not in ledger.titles:
                 self._rated.award_title(chosen)
 
     def _unrated(self) -> list[int]:

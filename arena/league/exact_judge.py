@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Self
 
 from arena.config.plan import Plan
+from arena.errors import GameError
 from arena.evaluation.exploitability import views_known
 from arena.exact.best_response import best_responses
 from arena.exact.positions import NoExactAnswer
@@ -31,7 +32,7 @@ class ExactJudge:
             views_known(spec, seat.role, [card.view for card in cards if card.role == seat.role])
             for seat in spec.seats
         ]
-        with suppress(NoExactAnswer):
+        with suppress(NoExactAnswer, GameError):  # a fault is reported where training meets it
             tree = walk(spec, views, MOST_POSITIONS if spec.compiled else MOST_OUTSIDE_POSITIONS)
             weights = max(policy.network.parameter_count for policy in plan.policies.values())
             if weights * sum(len(sets.legal) for sets in tree.sets) <= MOST_PRODUCTS:

@@ -84,4 +84,4 @@ def _trial_update(algorithm: type[PPO], settings: PPOSettings, spec: GameSpec) -
     learner._begin_rollout(1)  # the first would refresh the magnet
     with torch.enable_grad():
         learner.learn([learner.count_decisions()], 0)
-    return learner.save() | {name: torch.tensor(value) for name, value in learner.take_metrics().items()}
+    return learner.save() | {name: torch.tensor(value) for name, value in learner._metrics.take().items()}

@@ -38,12 +38,21 @@ RETURNS_INHERITED = 100_000  # how many an imitator's statistics count as
 
 # Momentum adds a lag, which feeds circling, so these have less.
 FOR_A_SMALL_EQUILIBRIUM: Mapping[str, Any] = {
-    **{"magnet": 0.8, "magnet_every": 50, "momentum": 0.0, "value_weight": 0.1},
-    **{"entropy": [0.04, 0.0], "log_barrier": [0.02, 0.0], "learning_rate": [3e-3, 0.0]},
+    "magnet": 0.8,
+    "magnet_every": 50,
+    "momentum": 0.0,
+    "value_weight": 0.1,
+    "entropy": [0.04, 0.0],
+    "log_barrier": [0.02, 0.0],
+    "learning_rate": [3e-3, 0.0],
 }
 FOR_A_LARGE_EQUILIBRIUM: Mapping[str, Any] = {
-    **{"magnet": [0.05, 0.5], "magnet_every": 30, "momentum": 0.5},
-    **{"entropy": [0.05, 0.01], "log_barrier": [0.005, 0.002], "learning_rate": [4e-3, 0.0]},
+    "magnet": [0.05, 0.5],
+    "magnet_every": 30,
+    "momentum": 0.5,
+    "entropy": [0.05, 0.01],
+    "log_barrier": [0.005, 0.002],
+    "learning_rate": [4e-3, 0.0],
 }
 
 
@@ -151,7 +160,7 @@ class PPO(GradientLearner):
             settings.clip,
         )
         self.log(**losses._asdict())
-        loss = (
+        loss: Tensor = (
             losses.policy_loss
             + settings.value_weight * losses.value_loss
             - self._entropy_bonus * losses.entropy

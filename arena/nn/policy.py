@@ -226,7 +226,8 @@ class Policy:
 
     def move_towards(self, other: Self, share: float) -> None:
         """One step of a running average of its weights."""
-        torch._foreach_lerp_(list(self.tensors().values()), list(other.tensors().values()), share)
+        for own, newer in zip(self.tensors().values(), other.tensors().values(), strict=True):
+            own.lerp_(newer, share) if own.is_floating_point() else own.copy_(newer)
 
     def frozen(self) -> PolicyFile:
         """A copy, as its file would hold it."""

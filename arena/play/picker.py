@@ -159,6 +159,9 @@ class Picker(Person):
         elif key == "fire" or self._confirmed:
             return self._pick(sim)
         elif key:
+            if len(shown) == 1:  # there is nowhere to step among the names typed
+                self._typed = ""
+                shown = self._matching()
             place, step = shown.index(self._cursor), 1 if key in ("right", "down") else -1
             beside = place + step if key in ("left", "right") else self.menu.above_or_below(place, step)
             self._cursor = shown[beside % len(shown)]

@@ -15,7 +15,7 @@ from arena.sim.compiled import CompiledSimulator
 from arena.sim.compiled_spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
-from arena.sim.information import has_secrets, moves_at_once, resamples_idle_seats
+from arena.sim.information import has_secrets, is_in_real_time, resamples_idle_seats
 from arena.sim.simulator import Simulator
 from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec
@@ -55,7 +55,7 @@ class WhatAllDealsShow(SeatView):
     def __init__(self, spec: CompiledSpec) -> None:
         super().__init__(spec)
         self._deals: Any = make_simulator(spec, DEALS, CPU)
-        self._idle_too, self.is_private = resamples_idle_seats(spec), has_secrets(spec)
+        self._idle_too, self.is_private = resamples_idle_seats(spec), _is_private(spec)
         self._deals_differ, self._last = False, dict[int, list[Shown]]()
 
     def shapes(self, sim: Simulator, seat: int, moves: Sequence[str]) -> list[Shown]:
@@ -64,7 +64,7 @@ class WhatAllDealsShow(SeatView):
             with suppress(RulesFailed):  # as it may once the match is over
                 self._deals.take_words(sim.words(np.zeros(DEALS, np.int64)))
                 self._deals.resample(seat, torch.arange(DEALS))
-                self._last[seat] = self._shared_shapes(in_full=not self._last)
+                self._last[seat] = self._shared_shapes(in_full=self.is_private or not self._last)
         return self._last.get(seat, [])
 
     def _shared_shapes(self, in_full: bool) -> list[Shown]:
@@ -82,7 +82,7 @@ class InWords(SeatView):
     """The seat's observation at its latest turn, and the moves so far."""
 
     def __init__(self, spec: GameSpec) -> None:
-        self.canvas, self.is_private, self._seen = TEXT_CANVAS, has_secrets(spec), dict[int, list[str]]()
+        self.canvas, self.is_private, self._seen = TEXT_CANVAS, _is_private(spec), dict[int, list[str]]()
         if spec.canvas:
             self.note = "The game's drawing might show what you may not know. --face-up shows it anyway."
 
@@ -102,6 +102,11 @@ class InWords(SeatView):
                 "\n".join(line.ljust(COLUMNS + 2) for line in lines + [""] * (FEWEST_LINES - len(lines)))
             )
         ]
+
+
+def _is_private(spec: GameSpec) -> bool:
+    """People who steer by keys at the same time cannot take turns at the screen."""
+    return spec.controls is None and has_secrets(spec, from_teammates_too=True)
 
 
 def _in_lines(numbers: NDArray[Any]) -> list[str]:
@@ -126,8 +131,5 @@ def seat_view(spec: GameSpec, face_up: bool) -> SeatView:
         return DrawnForTheSeat(spec)
     if isinstance(spec, CompiledSpec) and spec.resample:
         return WhatAllDealsShow(spec)
-    # In real time, a view is often a narrow one of a picture that everyone is meant to see.
-    in_real_time = spec.hides_information is None and (
-        spec.controls or (not spec.compiled and moves_at_once(spec))
-    )
-    return InWords(spec) if not in_real_time and has_secrets(spec) else SeatView(spec)
+    is_open = spec.hides_information is None and is_in_real_time(spec)
+    return InWords(spec) if not is_open and has_secrets(spec, from_teammates_too=True) else SeatView(spec)

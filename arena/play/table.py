@@ -1,6 +1,7 @@
 """One match with people in it, played by the clock."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import torch
@@ -10,6 +11,7 @@ from arena.draw.frames import Shown
 from arena.draw.motion import Motion
 from arena.matches.recording import Recording
 from arena.matches.runner import Runner
+from arena.patching import replaced
 from arena.play.person import Person
 from arena.play.seat_view import seat_view
 from arena.players.player import Player
@@ -17,6 +19,8 @@ from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.information import public_moves
 from arena.sim.spec import GameSpec
+
+HIDDEN = "a hidden move"
 
 
 class Played(NamedTuple):
@@ -54,6 +58,7 @@ class Table:
         self.is_covered = False
         """People who share the screen are changing places, so it shows nothing."""
         self._public = public_moves(spec) | face_up if self.view.is_private or not spec.canvas else None
+        self._all_public = face_up or not self.view.is_private
         self._look()
 
     def advance(self, seconds: float) -> None:
@@ -99,7 +104,8 @@ class Table:
 
     def ask(self, adviser: Player, person: Person) -> int:
         """What it would play in the person's seat. Nothing is played or recorded."""
-        with torch.no_grad():
+        # It has not followed the match, so it must neither read nor leave any memory.
+        with torch.no_grad(), replaced(vars(self.sim), "notes", {}):
             adviser.act(self.sim, torch.tensor([person.seat]), torch.tensor([True]))
         self.sim.opinions.pop(person.seat, None)
         return int(self.sim.actions[0, person.seat, 0])
@@ -114,10 +120,14 @@ class Table:
     def moves(self, seat: int) -> list[str]:
         """Those so far, as that seat knows them. Empty for a game whose drawing hides nothing."""
         seats = self.sim.spec.seats
-        return [
-            f"{seats[mover].name}: {name if is_public or mover == seat else 'a hidden move'}"
+        lines = [
+            f"{seats[mover].name}: {name if is_public or mover == seat else HIDDEN}"
             for played in self._history
             for mover, (name, is_public) in played.moves.items()
+        ]
+        # How often a rival has moved unseen, as when it tries again, may be a secret too.
+        return [
+            line for before, line in pairwise(["", *lines]) if line != before or not line.endswith(HIDDEN)
         ]
 
     def _look(self) -> None:
@@ -142,7 +152,9 @@ class Table:
         actions = self.sim.spec.actions(self.sim.spec.seats[seat].role)
         flags = [span.start + int(number) for span, number in zip(actions.spans, numbers, strict=False)]
         words = [names.get(flag, "a forfeit") for flag in flags] or [str(actions.decode(numbers.numpy()))]
-        return ", ".join(words), bool(self._public[flags].all())
+        return ", ".join(words), bool(self._public[flags].all()) and (
+            self._all_public or not actions.continuous
+        )
 
     def close(self) -> None:
         self._runner.close()

@@ -31,8 +31,8 @@ class PlayWindow:
         self.table: Table | None = None
         self._scene: Scene | None = None
         self._paused, self._seconds = False, 0.0
-        self._hint: tuple[int, str] | None = None
-        """The tick that it is for, and the action's name."""
+        self._hint: tuple[tuple[int, int], str] | None = None
+        """The moment that it is for, and the action's name."""
         if lobby is None:
             self._begin()
         self.screen, self.open = Screen("Arena", SIZE, resizable=True), True
@@ -82,12 +82,18 @@ class PlayWindow:
 
     def _give_hint(self, table: Table) -> None:
         moving = [person for person in (*table.awaited, *table.people) if table.sim.acting[0, person.seat]]
+        moving = [person for person in moving if person.seat == table.viewer or not table.view.is_private]
         if moving and self._party.can_search:
             person, spec = moving[0], self._party.spec
             action = table.ask(self._party.adviser(person.seat), person)
             person.suggest(action)
-            self._hint = int(table.sim.ticks[0]), table.sim.action_names(person.seat, [action])[0]
+            self._hint = self._moment(table), table.sim.action_names(person.seat, [action])[0]
             self._paused = spec.controls is not None
+
+    @staticmethod
+    def _moment(table: Table) -> tuple[int, int]:
+        """The tick, and the seat whose private picture is shown."""
+        return int(table.sim.ticks[0]), table.viewer * table.view.is_private
 
     def advance(self, seconds: float) -> None:
         table = self.table
@@ -145,7 +151,7 @@ class PlayWindow:
             return f"{verdict(self._party.header(table)).replace('you wins', 'You win')}. Enter plays again"
         if table.is_covered:
             return f"For the eyes of {self._party.spec.seats[table.viewer].name} alone. Press a key"
-        if self._hint and self._hint[0] == table.sim.ticks[0]:
+        if self._hint and self._hint[0] == self._moment(table):
             return f"Hint: {self._hint[1]}"
         if self._paused:
             return "Press a key to go on" if table.sim.ticks[0] else "Press a key to start"

@@ -5,7 +5,7 @@ what the real match does. The real match is read through the seat's views and `r
 hidden card or hidden move cannot reach the search.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from arena.sim.information import resamples_idle_seats
 SURPRISE = 0.02  # the share of a rival's moves that are taken to be at random, since its policy may differ
 FEWEST_ORIGINS = 6.0  # independent deals that the particles must still be worth, or they are dealt afresh
 SPARE = 4  # times as many are kept between a seat's turns, when none can be checked
+USUAL_BRANCHES = 16  # where a move has more, fewer particles are kept to branch on it
 MOST_TICKS = 64  # that particles are played on, to catch up with the match
 
 
@@ -30,10 +31,10 @@ class Particles(NamedTuple):
     """Which of its owner's deals each is descended from."""
     weights: Floats
 
-    def take(self, which: Integers) -> Self:
-        return self._make(column[which] for column in self)
+    def take(self, which: Integers) -> "Particles":
+        return Particles._make(column[which] for column in self)
 
-    def thinned(self, count: int, random: np.random.Generator) -> Self:
+    def thinned(self, count: int, random: np.random.Generator) -> "Particles":
         """That many for each owner, of equal weight, by systematic resampling."""
         owners, places = np.unique(self.owners, return_inverse=True)
         edges = (self.weights / np.bincount(places, self.weights)[places]).cumsum()
@@ -124,8 +125,10 @@ class Beliefs:
             particles = particles.take(np.flatnonzero(ticks_left > 0))
             if not len(particles.owners):
                 break
-            if np.bincount(particles.owners).max() > SPARE * self._count:
-                particles = particles.thinned(SPARE * self._count, random)
+            branches = int((matches["legal"] != 0).sum(2)[matches["acting"] != 0].max(initial=0))
+            room = max(SPARE * self._count * USUAL_BRANCHES // max(branches, USUAL_BRANCHES), 1)
+            if np.bincount(particles.owners).max() > room:
+                particles = particles.thinned(room, random)
             particles = self._stepped(particles, seats, own_moves, random)
             own_moves = np.full_like(own_moves, -1)
         return _joined(arrived)

@@ -16,7 +16,7 @@ from torch import Tensor
 from arena.draw.frames import MOST_ACTIONS, Opinion, SearchOpinion
 from arena.nn.policy import Policy
 from arena.players.player import Player
-from arena.search.beliefs import SPARE, Beliefs
+from arena.search.beliefs import SPARE, USUAL_BRANCHES, Beliefs
 from arena.search.budget import Budget
 from arena.search.guides import require_memoryless
 from arena.search.player import SECONDS_A_TICK, SIMULATIONS_A_TICK
@@ -36,7 +36,7 @@ TRACE = 0.7  # the lambda of a playout's return, from one of the seat's turns to
 LEAST_TRACE, MOST_TICKS = 0.05, 200
 FEWEST_DEALS, MOST_DEALS = 128, 1024
 SIMULATIONS_A_ROUND, SIMULATIONS_WHEN_TIMED = 4096, 128
-MOST_BYTES, USUAL_BRANCHES = 2**27, 16
+MOST_BYTES = 2**27
 
 
 class PolicyStepPlayer(Player):

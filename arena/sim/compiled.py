@@ -118,6 +118,10 @@ class CompiledSimulator(Simulator):
         """Copies of those matches' records, on the host, as rows of 64-bit words."""
         return self._words[torch.from_numpy(matches).to(self.device)].cpu().numpy()
 
+    def copy_records(self) -> NDArray[Any]:
+        """Of every match, on the host."""
+        return self.words(np.arange(self.matches)).reshape(-1).view(self.spec.dtype)
+
     def take_words(self, words: NDArray[np.int64]) -> None:
         """The reverse, for every match."""
         self._words.copy_(torch.from_numpy(words))

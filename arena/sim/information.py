@@ -1,30 +1,20 @@
-"""What rivals cannot see of one another: from the game's declarations or, where it has none, from play."""
+"""What seats cannot see of one another: from the game's declarations or, where it has none, from play."""
 
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 
 from arena.errors import RulesFailed
-from arena.sim.compiled import CompiledSimulator
+from arena.sim import experiments
 from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.devices import CPU
-from arena.sim.factory import make_simulator
-from arena.sim.hashing import Hashes, row_hashes
-from arena.sim.random_play import RandomPlay
-from arena.sim.simulator import Simulator
+from arena.sim.experiments import Flags, Sides
 from arena.sim.spec import GameSpec
 from arena.sim.tree_size import is_small
 
-MATCHES, OUTSIDE_MATCHES = 512, 64
-TICKS, OUTSIDE_TICKS = 48, 16
 FEWEST_CLASHES = 0.06  # of ticks. Bids clash on many, and snakes on a board on few
-FEWEST_TRIALS = 8  # in which rivals noticed a move, for it to count as public where some are not
-
-Flags = NDArray[np.bool_]
+TRIALS_AN_ACTION = 4  # against each other action, for a move to count as public where some are not
+SHORTEST_IN_REAL_TIME = 20  # ticks of a match
 
 
 def why_play_must_mix(spec: GameSpec) -> str | None:
@@ -33,236 +23,81 @@ def why_play_must_mix(spec: GameSpec) -> str | None:
         return None
     if spec.hides_information and has_secrets(spec):
         return "rivals hide things from one another"
-    if moves_at_once(spec):
-        if is_small(spec) or _share_of_clashes(spec) >= FEWEST_CLASHES:
-            return "rivals move at the same time"
-        if not spec.compiled or spec.controls:  # in real time, a narrow view hides little for long
-            return None
-    return "in random play, rivals seem to hide things from one another" if has_secrets(spec) else None
+    if experiments.moves_at_once(spec) and (
+        is_small(spec) or experiments.share_of_clashes(spec) >= FEWEST_CLASHES
+    ):
+        return "rivals move at the same time"
+    if not is_in_real_time(spec) and has_secrets(spec):
+        return "in random play, rivals seem to hide things from one another"
+    return None
 
 
-@lru_cache(16)
-def moves_at_once(spec: GameSpec) -> bool:
-    with closing(make_simulator(spec, min(spec.most_matches, 16 if spec.compiled else 2), CPU)) as sim:
-        play = RandomPlay(sim)
-        for _ in range(4 * TICKS if spec.compiled else TICKS):
-            if (sim.acting.numpy() & _of_rivals(spec, sim.acting.numpy())).any():
-                return True
-            play.step()
-            play.restart_finished()
-    return False
+def is_in_real_time(spec: GameSpec) -> bool:
+    """There a view is often a narrow one of a scene that everyone is meant to see."""
+    if spec.pace is None:
+        return spec.controls is not None
+    movers = spec.pace.movers_a_tick
+    return movers > 1 and spec.pace.decisions_a_match / movers >= SHORTEST_IN_REAL_TIME
 
 
-@lru_cache(16)
-def has_secrets(spec: GameSpec) -> bool:
+def has_secrets(spec: GameSpec, from_teammates_too: bool = False) -> bool:
     """Whether a seat may have seen or done something that a rival has not seen.
 
     What nobody has seen, such as the order of a deck, is only chance.
     """
-    if spec.cooperative or spec.hides_information is False:
-        return False
-    if spec.hides_information and not spec.compiled:
-        return True
-    if isinstance(spec, CompiledSpec) and spec.resample:
-        return any(theirs for _, theirs in _effects_of_resample(spec, idle=False)) or _has_unseen_moves(spec)
-    with suppress(RulesFailed):  # a view need not work for an idle seat
-        if _has_unseen_draws(spec) or _has_unseen_deal(spec):
-            return True
-    return _has_unseen_moves(spec)
+    return _has_secrets(spec, _sides(spec, from_teammates_too))
+
+
+def public_moves(spec: GameSpec) -> Flags:
+    """(flags,): the actions that every other seat sees being played."""
+    sides = _sides(spec, from_teammates_too=True)
+    if not (_has_secrets(spec, sides) and _has_unseen_moves(spec, sides)):
+        return np.ones(spec.most_flags, np.bool_)
+    noticed, unseen = experiments.moves_noticed(spec, sides)[:, : spec.most_flags]
+    return np.asarray((noticed >= TRIALS_AN_ACTION * np.count_nonzero(noticed + unseen)) & (unseen == 0))
 
 
 @lru_cache(16)
 def resamples_idle_seats(spec: CompiledSpec) -> bool:
-    """Whether `resample` seems right for a seat whose turn it is not. Only movers' is checked or promised."""
+    """Whether `resample` seems right for a seat whose turn it is not. Only movers' is promised."""
+    sides = _sides(spec, from_teammates_too=True)
     with suppress(RulesFailed):
-        effects = np.array([*_effects_of_resample(spec, idle=True), (False, False)])
-        return bool(not effects[:, 0].any() and (effects[:, 1].any() or not has_secrets(spec)))
+        own, others = np.any([*experiments.effects_of_resample(spec, sides, idle=True), (False, False)], 0).T
+        return bool(not own and (others or not _has_secrets(spec, sides)))
     return False
 
 
-def public_moves(spec: GameSpec) -> Flags:
-    """(flags,): the actions that rivals see being played."""
-    if not has_secrets(spec) or not _has_unseen_moves(spec):
-        return np.ones(spec.most_flags, np.bool_)
-    noticed, unseen = _moves_noticed(spec)
-    return np.asarray((noticed >= FEWEST_TRIALS) & (unseen == 0))
-
-
-def _of_rivals(spec: GameSpec, flags: Flags) -> Flags:
-    """(matches, seats): whether any of each seat's rivals has the flag."""
-    return np.asarray(flags @ np.not_equal.outer(spec.teams, spec.teams))
-
-
-def _sights(sim: Simulator, idle_too: bool = False) -> Hashes:
-    """(matches, seats): what each mover sees in its first view, with its mask. 0 for the others."""
-    spec, rows = sim.spec, torch.arange(sim.acting.numel())
-    shown = ~(sim.over[:, None] | sim.done) if idle_too else sim.acting
-    parts = [sim.legal(rows) & sim.acting.reshape(-1, 1)]
-    for role in spec.roles:
-        wanted = (shown & torch.from_numpy(spec.plays(role))).flatten()
-        parts += [part.clone() for part in sim.observe(spec.view(role), rows, wanted)]
-    return np.where(shown.numpy(), row_hashes(*(part.numpy() for part in parts)).reshape(shown.shape), 0)
-
-
-def _sample(spec: GameSpec) -> tuple[int, int]:
-    """Matches and ticks."""
-    matches, ticks = (MATCHES, TICKS) if spec.compiled else (OUTSIDE_MATCHES, OUTSIDE_TICKS)
-    return max(min(matches, spec.most_matches) // 2 * 2, 2), ticks
-
-
-def _effects_of_resample(spec: CompiledSpec, idle: bool) -> Iterator[tuple[bool, bool]]:
-    """For movers or for idle seats in turn: whether it changes their own sight, and whether a rival's."""
-    matches = min(_sample(spec)[0], 64)
-    with (
-        closing(make_simulator(spec, matches, CPU)) as sim,
-        closing(make_simulator(spec, matches, CPU)) as copy,
-    ):
-        assert isinstance(sim, CompiledSimulator) and isinstance(copy, CompiledSimulator)
-        play = RandomPlay(sim)
-        for tick in range(TICKS):
-            before, playing = _sights(sim, idle_too=True), ~(sim.over[:, None] | sim.done)
-            for seat, chosen in enumerate(((sim.acting != idle) & playing).numpy().T):
-                copy.take_words(sim.words(np.arange(matches)))
-                copy.resample(seat, (tick + 1) * matches + torch.arange(matches))
-                changed = (_sights(copy, idle_too=True) != before)[chosen]
-                yield bool(changed[:, seat].any()), bool(_of_rivals(spec, changed)[:, seat].any())
-            play.step()
-            play.restart_finished()
-
-
-def _has_unseen_draws(spec: GameSpec) -> bool:
-    """Whether matches that have looked alike to a mover look different to a rival.
-
-    An outside env shows nothing to an idle seat, so there only each seat's first sight is compared.
-    """
-    matches, ticks = _sample(spec)
-    with closing(make_simulator(spec, matches, CPU)) as sim:
-        play, histories = RandomPlay(sim), np.zeros(sim.acting.shape, np.uint64)
-        for _ in range(ticks if spec.compiled else 2 * len(spec.seats)):
-            sights, acting = _sights(sim, idle_too=spec.compiled), sim.acting.numpy()
-            asked = acting & (spec.compiled | (histories == 0))
-            longer = row_hashes(histories.ravel(), sights.ravel()).reshape(sights.shape)
-            histories = np.where(asked, longer, histories)
-            for seat, team in enumerate(spec.teams):
-                rivals = (sights if spec.compiled else histories)[:, np.not_equal(spec.teams, team)]
-                own, theirs = histories[asked[:, seat], seat], row_hashes(rivals[asked[:, seat]])
-                if len(np.unique(row_hashes(own, theirs))) > len(np.unique(own)):
-                    return True
-            play.step()
-    return False
-
-
-def _has_unseen_deal(spec: GameSpec) -> bool:
-    """For deals so large that no two matches look alike: whether a number in one shows to some seats only.
-
-    An outside env's numbers cannot be tried, so there any such deal is presumed to be hidden.
-    """
-    matches = _sample(spec)[0]
-    with closing(make_simulator(spec, matches, CPU)) as sim:
-        RandomPlay(sim)
-        before = _sights(sim, idle_too=spec.compiled)
-        if len(np.unique(row_hashes(before))) <= matches // 2:
-            return False
-        if not isinstance(sim, CompiledSimulator):
-            return True
-        words = sim.words(np.arange(matches))
-        records = words.reshape(-1).view(sim.spec.dtype)
-        dealt = [
-            (name, tuple(index))
-            for name in sim.spec.rules.fields
-            for index in np.argwhere((records[name] != records[name][0]).any(0))
-        ]
-        for match in range(matches if dealt else 0):  # each takes one number from the match before
-            name, index = dealt[match * max(len(dealt) // matches, 1) % len(dealt)]
-            records[name][match, *index] = sim.record(match - 1)[name][index]
-        sim.take_words(words)
-        changed = _sights(sim, idle_too=True) != before
-        return bool((sim.acting.numpy() & ~changed & _of_rivals(spec, changed)).any())
-
-
-def _share_of_clashes(spec: GameSpec) -> float:
-    """Of ticks on which two rivals move at once: those after which some number depends on both moves.
-
-    Triplets share a seed and all their random choices, until the second changes one's move and the third
-    the other's.
-    """
-    (matches, ticks), seats, random = _sample(spec), len(spec.seats), np.random.default_rng(0)
-    count, clashes = max(matches // 3, 1), list[bool]()
-    with closing(make_simulator(spec, 3 * count, CPU)) as sim:
-        play, acting = RandomPlay(sim), sim.acting.numpy()[:count]
-        for round_number in range(4):
-            sim.restart(torch.ones_like(sim.over), round_number * count + torch.arange(3 * count) % count)
-            partings = random.geometric(0.3, count) - 1
-            for tick in range(min(partings.max() + 1, ticks)):
-                draws = np.stack([random.random((count, seats, sim.actions.shape[2]))] * 3)
-                one = (acting * random.random(acting.shape)).argmax(1)
-                rivals = acting & np.not_equal.outer(spec.teams, spec.teams)[one]
-                (parting,) = ((partings == tick) & rivals.any(1)).nonzero()
-                for copy, seat in ((1, one[parting]), (2, rivals.argmax(1)[parting])):
-                    draws[copy, parting, seat] = random.random((len(parting), draws.shape[3]))
-                wanted = sim.acting.flatten()
-                sim.submit(
-                    play.rows, wanted, sim.random_actions(play.rows, wanted, draws.reshape(len(wanted), -1))
-                )
-                sim.step()
-                usual, second, third = _numbers(play).reshape(3, count, -1)[:, parting]
-                goes_on = ~sim.done.numpy().reshape(3, count, seats).any((0, 2))[parting]
-                tried = goes_on & (usual != second).any(1) & (usual != third).any(1)
-                clashes += ((usual != second) & (usual != third)).any(1)[tried].tolist()
-    return float(np.mean(clashes)) if clashes else 1.0
-
-
-def _numbers(play: RandomPlay) -> NDArray[np.float64]:
-    """(matches, numbers): the rewards, with the game's own fields or else with what seats observe."""
-    sim = play.sim
-    if isinstance(sim, CompiledSimulator):
-        records = sim.words(np.arange(sim.matches)).reshape(-1).view(sim.spec.dtype)
-        parts = [records[name] for name in ("reward", *sim.spec.rules.fields)]
-    else:
-        parts = [seen.numpy() for _, seen in play.evidence()]
-    return np.concatenate([part.reshape(sim.matches, -1) for part in parts], 1, dtype=np.float64)
-
-
-def _has_unseen_moves(spec: GameSpec) -> bool:
-    return bool(_moves_noticed(spec)[1].any())
+def _sides(spec: GameSpec, from_teammates_too: bool) -> Sides:
+    return tuple(range(len(spec.seats)) if from_teammates_too else spec.teams)
 
 
 @lru_cache(16)
-def _moves_noticed(spec: GameSpec) -> NDArray[np.int64]:
-    """(2, flags): how often rivals noticed each action, and how often one missed it though it mattered.
+def _has_secrets(spec: GameSpec, sides: Sides) -> bool:
+    if len(set(sides)) == 1 or spec.hides_information is False:
+        return False
+    if spec.hides_information:
+        return (
+            not isinstance(spec, CompiledSpec)
+            or _deals_secrets(spec, sides)
+            or _has_unseen_moves(spec, sides)
+        )
+    with suppress(RulesFailed):  # a view need not work for an idle seat
+        if experiments.has_unseen_draws(spec, sides) or experiments.has_unseen_deal(spec, sides):
+            return True
+    return _has_unseen_moves(spec, sides)
 
-    Twin matches share a seed and all their random choices but one. A rival has missed that move if its next
-    turn looks the same in both, and the move mattered if anything differs afterwards.
-    """
-    (matches, ticks), seats, random = _sample(spec), len(spec.seats), np.random.default_rng(0)
-    counts, pairs = np.zeros((2, max(spec.most_flags, 1)), np.int64), matches // 2
-    with closing(make_simulator(spec, matches, CPU)) as sim:
-        rows, acting = torch.arange(matches * seats), sim.acting.numpy().reshape(2, pairs, seats)
-        for round_number in range(4 if spec.compiled else 1):
-            sim.restart(torch.ones_like(sim.over), round_number * pairs + torch.arange(matches) % pairs)
-            partings = random.geometric(ticks ** -random.random(pairs)) - 1  # to suit short matches and long
-            moves = np.zeros((2, pairs), np.int64)
-            awaited = np.zeros((pairs, seats), np.bool_)
-            noticed, missed, mattered = np.zeros((3, pairs), np.bool_)
-            for tick in range(ticks):
-                one, other = _sights(sim).reshape(2, pairs, seats)
-                missed |= (awaited & acting[0] & (one == other)).any(1)
-                noticed |= (awaited & acting[0] & (one != other)).any(1)
-                awaited &= ~acting.any(0)
-                mattered |= (one != other).any(1)
 
-                draws = np.stack([random.random((pairs, seats, sim.actions.shape[2]))] * 2)
-                (parting,) = ((partings == tick) & acting[0].any(1)).nonzero()
-                movers = (acting[0] * random.random((pairs, seats))).argmax(1)[parting]
-                draws[1, parting, movers] = random.random((len(parting), draws.shape[3]))
-                chosen = sim.random_actions(rows, sim.acting.flatten(), draws.reshape(len(rows), -1))
-                played = chosen.numpy().reshape(draws.shape)[:, parting, movers]
-                differs, moves[:, parting] = (played[0] != played[1]).any(1), played[..., 0]
-                awaited[parting] = np.not_equal.outer(spec.teams, spec.teams)[movers] & differs[:, None]
-                sim.submit(rows, sim.acting.flatten(), chosen)
-                sim.step()
-                mattered |= (sim.rewards[:pairs] != sim.rewards[pairs:]).any(1).numpy()
-            unseen = missed & mattered
-            for count, which in zip(counts, (noticed & ~unseen, unseen), strict=True):
-                np.add.at(count, moves[:, which].clip(0, len(count) - 1).ravel(), 1)
-    return counts
+def _deals_secrets(spec: CompiledSpec, sides: Sides) -> bool:
+    """Idle seats are tried too, since a view may show nothing to one, or show it the mover's cards."""
+    try:
+        return any(
+            of_rivals or (idle and own)
+            for idle in (False, True)
+            for own, of_rivals in experiments.effects_of_resample(spec, sides, idle)
+        )
+    except RulesFailed:
+        return True
+
+
+def _has_unseen_moves(spec: GameSpec, sides: Sides) -> bool:
+    return bool(experiments.moves_noticed(spec, sides)[1].any())

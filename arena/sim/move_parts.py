@@ -24,10 +24,6 @@ def with_whole_moves(rules: Rules) -> Rules:
         raise InputError(f"a game with a Move already has a field named '{name}'. Rename the game's.")
     if any(mentions(rule, "legal") for rule in (rules.start, rules.step)):
         raise InputError("a game with a Move marks what is legal in match.legal_move, not match.legal.")
-    offering = (
-        _offering if mentions(rules.start, "legal_move") or mentions(rules.step, "legal_move") else None
-    )
-    start, step = (offering(rule) if offering else with_tables(rule) for rule in (rules.start, rules.step))
     return replace(
         rules,
         seats=[
@@ -36,8 +32,8 @@ def with_whole_moves(rules: Rules) -> Rules:
         ],
         fields={"move": (np.int32, (seats, len(counts))), "legal_move": (np.bool_, (seats, *counts))}
         | dict(rules.fields),
-        start=start,
-        step=_splitting(step, counts),
+        start=_offering(rules.start),
+        step=_splitting(_offering(rules.step), counts),
         resample=rules.resample and _offering_again(rules.resample),
         bots={name: _joining(bot, counts) for name, bot in rules.bots.items()},
     )
@@ -47,35 +43,37 @@ def _names(move: Move) -> list[str]:
     return [" ".join(filter(None, names)) for names in product(*move.parts.values())]
 
 
-def _clear(match: Match) -> None:
+def _mark_all(match: Match, is_legal: bool) -> None:
     for place in range(match.legal_move.size):
-        match.legal_move.flat[place] = False
+        match.legal_move.flat[place] = is_legal
+
+
+def _copy_to_the_mask(match: Match) -> None:
+    for place in range(match.legal.size):
+        match.legal.flat[place] = match.legal_move.flat[place]
 
 
 def _offering(rule: Callable[..., None]) -> Callable[..., None]:
-    play = with_tables(rule)
+    """A rule that marks no moves allows them all."""
+    play, allows_all = with_tables(rule), not mentions(rule, "legal_move")
 
     def offer(match: Match, tables: Any) -> None:
-        _clear(match)
+        _mark_all(match, allows_all)
         play(match, tables)
-        for place in range(match.legal.size):
-            match.legal.flat[place] = match.legal_move.flat[place]
+        _copy_to_the_mask(match)
 
     return offer
 
 
 def _offering_again(resample: Callable[..., None]) -> Callable[..., None]:
     deal = with_tables(resample)
-    if not mentions(resample, "legal_move"):
-        return deal
 
     def offer(match: Match, seat: int, tables: Any) -> None:
-        _clear(match)
+        _mark_all(match, False)
         deal(match, seat, tables)
-        for place in range(match.legal.size):
-            match.legal.flat[place] = match.legal_move.flat[place]
+        _copy_to_the_mask(match)
 
-    return offer
+    return offer if mentions(resample, "legal_move") else deal
 
 
 def _splitting(step: Callable[..., None], counts: tuple[int, ...]) -> Callable[..., None]:

@@ -43,7 +43,7 @@ def _starts(play: RandomPlay) -> float:
     """As in the birthday problem, from how many of the matches begin alike."""
     sim: Simulator = play.sim
     if isinstance(sim, CompiledSimulator):
-        records = sim.words(np.arange(sim.matches)).reshape(-1).view(sim.spec.dtype)
+        records = sim.copy_records()
         parts = [records["acting"], *(records[name] for name in sim.spec.rules.fields)]
     else:
         parts = [seen.reshape(sim.matches, -1).numpy() for _, seen in play.evidence()]

@@ -159,3 +159,21 @@ def test_a_replay_shows_any_seat_or_all(cli):
     assert (
         "Did you mean 'player_1'" in cli("watch", "kept", "--seat", "player1", "--export", "hand.gif").stderr
     )
+
+
+def test_a_hint_is_for_the_person_at_the_screen_alone():
+    window = window_on(GUESS, {"drawing": "by seat"}, seats=["north", "south"])
+    settle(window)
+    press(window, "guard")
+    window.handle(
+        pygame.Event(pygame.KEYDOWN, key=pygame.K_RETURN, scancode=pygame.KSCAN_RETURN, unicode="\r")
+    )
+    window.advance(0)  # north has moved, and still has the screen
+    window.handle(pygame.Event(pygame.KEYDOWN, key=pygame.K_TAB, scancode=pygame.KSCAN_TAB, unicode="\t"))
+    assert (window.table.viewer, int(window.table.sim.ticks), window._hint) == (0, 1, None)
+
+
+@pytest.mark.slow
+def test_partners_who_hide_things_are_not_shown_face_up():
+    table = window_on(card_toy("guess"), {"declared": False, "partners": True}).table
+    assert "Your observation" in table.shown[0].text

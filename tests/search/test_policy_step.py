@@ -68,7 +68,7 @@ def test_it_leans_towards_what_the_rivals_play_suggests():
 
 
 def kuhn_equilibrium():
-    """The first seat never bets. The second bluffs a jack a third of the time, and both call so with a queen."""
+    """The first seat never bets. A third of the time, the second bluffs a jack, and a queen calls."""
     hidden, third = nn.Linear(14, 12), np.log(0.5)
     table = {  # by the place of the last action seen: fold, call and bet, for each card
         None: [(0, 0, -20)] * 3,
@@ -109,7 +109,7 @@ def test_it_beats_the_policy_that_it_starts_from():
 
 def test_a_timed_search_shows_its_thoughts():
     path = saved(KUHN, np.zeros((3, 14)), np.zeros(3))
-    arena.match(KUHN, [f"search:2ms:{path}"], matches=1, record="kept").replays
+    arena.match(KUHN, [f"search:2ms:{path}"], matches=1, record="kept")
     opinion = Replay.load(next(Path("kept").iterdir())).footage.opinions[0][2]
     assert [name for name, _ in opinion.chances] == ["check or call", "bet or raise"]
     assert opinion.search.simulations >= 100

@@ -81,7 +81,12 @@ def test_a_symmetry_is_checked_through_chance(cli, monkeypatch, name, status):
     [({}, 4096), ({"actions": 5000}, 256), ({"record": 10**6}, 64), ({"observed": 30_000}, 512)],
 )
 def test_a_large_game_plays_fewer_matches_at_once(options, matches):
-    keys = {"game.id": awkward("sized"), "game.options": options, "run.device": "cpu"}
+    keys = {
+        "game.id": awkward("sized"),
+        "game.options": options,
+        "run.device": "cpu",
+        "run.equilibrium": False,
+    }
     with closing(plan_league(None, keys)) as plan:
         assert plan.config.run.matches == matches
         assert plan.settings("main").minibatch == max(2 * matches, 256)

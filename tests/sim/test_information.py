@@ -51,7 +51,7 @@ def test_why_play_must_mix(game, reason):
     ("game", "mixes"),
     [
         ("classic/leduc_holdem-v4", True),
-        ("classic/gin_rummy-v5", True),
+        ("classic/texas_holdem-v4", True),
         ("classic/rps-v2", True),
         ("classic/connect_four-v3", False),
         ("classic/tictactoe-v3", False),

@@ -19,6 +19,7 @@ class GuessOptions(Options):
     cards: int = 3
     secret: Literal["card", "move", "nothing"] = "card"
     declared: bool = True
+    partners: bool = False
     leak: Literal["none", "view", "drawing"] = "none"
     drawing: Literal["whole", "by seat", "none"] = "whole"
 
@@ -64,7 +65,10 @@ def guess_rules(options):
 
     shapes = {"whole": lambda match: by_seat(match, None), "by seat": by_seat}.get(options.drawing)
     return Rules(
-        seats=[Seat(name, Discrete(len(NAMES)), action_names=NAMES) for name in ("north", "south")],
+        seats=[
+            Seat(name, Discrete(len(NAMES)), action_names=NAMES, team="us" if options.partners else None)
+            for name in ("north", "south")
+        ],
         fields={"card": (np.int32, 2), "said": np.int32},
         tables={
             "cards": np.array([options.cards]),

@@ -54,7 +54,7 @@ class KernelMLP:
     ) -> list[float]:
         """Fills `gradient` from those rows of the rollout's columns, and returns the parts of the loss.
 
-        The coefficients are the clip, and the weights of the value, the entropy, the `magnet` and the barrier.
+        The coefficients are the clip, and the weights of the value, entropy, `magnet` and barrier.
         """
         losses, decisions = np.zeros(learning.LOSSES, np.float32), tuple(each.numpy() for each in columns)
         if len(indices):

@@ -61,6 +61,17 @@ def pass_chance(state: Any, random: np.random.Generator) -> None:
         state.apply_action(pyspiel.sample_action(state.chance_outcomes(), random.random())[0])
 
 
+_FIRST_DRAWS: dict[str, tuple[tuple[int, ...], NDArray[np.float64]]] = {}
+
+
+def _first_draw(name: str, game: Any) -> tuple[tuple[int, ...], NDArray[np.float64]]:
+    """Its outcomes, and the running total of their chances. Some games take long to list them."""
+    if name not in _FIRST_DRAWS:
+        outcomes, chances = zip(*game.new_initial_state().chance_outcomes(), strict=True)
+        _FIRST_DRAWS[name] = outcomes, np.cumsum(chances)
+    return _FIRST_DRAWS[name]
+
+
 def _wrapped(text: str) -> str:
     """Many games give a position as one long line. Those with several lines have laid them out."""
     return text if "\n" in text.strip() else textwrap.fill(text.replace("][", "] ["), COLUMNS)
@@ -73,7 +84,7 @@ class SpielEnv(ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, name: str, /, render_mode: str | None = None, **parameters: Any) -> None:
         self.game, self.render_mode = load(name, parameters), render_mode
-        game, kind = self.game, self.game.get_type()
+        game, kind, self._name = self.game, self.game.get_type(), str(self.game)
         self.hides = kind.information == Kind.Information.IMPERFECT_INFORMATION
         self._recalls = kind.provides_information_state_tensor and (
             self.hides or not kind.provides_observation_tensor
@@ -95,10 +106,8 @@ class SpielEnv(ParallelEnv):  # type: ignore[misc]
         return self._action_space
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[dict[str, Any], dict[str, Any]]:
-        self._random, self._state = np.random.default_rng(seed), None
-        while self._state is None or self._state.is_terminal():  # a match needs a move
-            self._state = self.game.new_initial_state()
-            pass_chance(self._state, self._random)
+        self._random = np.random.default_rng(seed)
+        self._state = self.deal(self._random)
         self.agents, self._paid = list(self._seats), [0.0] * len(self._seats)
         return self._observations(), {}
 
@@ -112,6 +121,17 @@ class SpielEnv(ParallelEnv):  # type: ignore[misc]
             self.agents = []
             return {}, rewards, dict.fromkeys(self._seats, True), {}, {}
         return self._observations(), rewards, {}, {}, {}
+
+    def deal(self, random: np.random.Generator) -> Any:
+        """A match's state at its first move. One that chance alone would end is dealt again."""
+        while True:
+            state = self.game.new_initial_state()
+            if state.is_chance_node():
+                outcomes, totals = _first_draw(self._name, self.game)
+                state.apply_action(outcomes[totals.searchsorted(random.random() * totals[-1], "right")])
+            pass_chance(state, random)
+            if not state.is_terminal():
+                return state
 
     def render(self) -> str:
         return _wrapped(str(self._state))

@@ -24,7 +24,7 @@ class SpielSpec(OutsideSpec):
             self.env: SpielEnv = source.factory(**options)
         except InputError as error:
             raise InputError(f"{source.id}: {error}") from None
-        kind, returns = self.env.game.get_type(), _random_returns(self.env.game)
+        kind, returns = self.env.game.get_type(), _random_returns(self.env)
         self.hides_information = self.env.hides
         in_words = kind.provides_observation_string or kind.provides_information_state_string
         self.draws_seats = self.env.hides and in_words
@@ -49,15 +49,15 @@ def _teams(seats: list[str], kind: Any, returns: NDArray[np.float64]) -> dict[st
     return teams
 
 
-def _random_returns(game: Any) -> NDArray[np.float64]:
+def _random_returns(env: SpielEnv) -> NDArray[np.float64]:
     """(matches, seats)"""
     random, returns, moves = np.random.default_rng(0), list[list[float]](), 0
     while len(returns) < (MOST_PLAYOUTS if moves < MOVES_SAMPLED else FEWEST_PLAYOUTS):
-        pass_chance(state := game.new_initial_state(), random)
+        state = env.deal(random)
         for _ in range(ENDLESS_TICKS):
             if state.is_terminal():
                 break
-            choices = {seat: state.legal_actions(seat) for seat in range(game.num_players())}
+            choices = {seat: state.legal_actions(seat) for seat in range(len(env.possible_agents))}
             play(
                 state, {seat: legal[random.integers(len(legal))] for seat, legal in choices.items() if legal}
             )
