@@ -12,7 +12,8 @@ import numpy as np
 import torch
 from machine import arena_json, describe
 
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.forms.source import PlayOptions
+from arena.forms.table import resolve_player
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.matches.series import play_series
 from arena.sim.catalogue import open_game

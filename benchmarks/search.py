@@ -19,7 +19,8 @@ from machine import arena_json, describe
 from scipy.stats import binomtest
 
 import arena
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.forms.source import PlayOptions
+from arena.forms.table import resolve_player
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator

@@ -87,7 +87,7 @@ def shadow(player: str, greedy: bool) -> None:
 
     import arena
     from arena.sim.catalogue import open_game
-    from arena.sim.single import SingleMatch
+    from arena.sim.compiled.single import SingleMatch
 
     policy = arena.load(player, seed=0)
     for line in sys.stdin:

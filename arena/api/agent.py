@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from arena.api.arguments import Player, listed, require_named
 from arena.errors import InputError
-from arena.evaluation.resolve import PlayerSource, PlayOptions
+from arena.forms.source import PlayOptions
+from arena.forms.stored import StoredSource
+from arena.forms.table import parse_player, read_player
 from arena.nn.policy import Policy
 from arena.players.chooser import Chooser
-from arena.players.names import is_python, label_of
 from arena.players.observing import ObservingPolicy
 from arena.sim.spec import GameSpec
 from arena.user_code.references import references
@@ -29,8 +30,8 @@ class Agent:
         self._generator = torch.Generator().manual_seed(int(np.random.default_rng(seed).integers(2**62)))
         self._chooser, self._observing = Chooser(self._player_for), None
         with references(player, self._code) as (text, named):
-            self._name, self._source = label_of(require_named("player", text)), PlayerSource.find(text)
-            if len(self._source.policies) == 1 and not self._source.budget:
+            self._name, self._source = parse_player(require_named("player", text)).label, read_player(text)
+            if isinstance(self._source, StoredSource) and len(self._source.policies) == 1:
                 self._observing = ObservingPolicy(
                     Policy.assemble(self._source.policies[0][0], named), self._generator
                 )
@@ -73,7 +74,7 @@ class Agent:
 
     def _player_for(self, spec: GameSpec, role: str, greedy: bool) -> Any:
         with references(self.loaded_from, self._code) as (text, named):
-            source = PlayerSource(text) if is_python(text) else self._source
+            source = parse_player(text) if self._source.runs_code else self._source
             return source.player(spec, role, PlayOptions(self._generator, greedy, code=named))
 
 

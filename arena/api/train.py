@@ -14,13 +14,13 @@ from arena.errors import InputError, ResultWarning
 from arena.evaluation.diagnosis import NO_PROGRESS
 from arena.evaluation.exploitability import Exploitability, exploitability
 from arena.files import PathText
+from arena.forms.table import parse_player
 from arena.league.callbacks import Callback, require_callback
 from arena.league.display import Display
 from arena.league.exploit import Exploit, Exploitation
 from arena.league.follower import follow_if_launched
 from arena.league.launch import RUNS_FOLDER, Launch
 from arena.league.progress import TrainingResult
-from arena.players.names import label_of
 from arena.runs.folder import Run
 from arena.schema import plain
 from arena.terminal import console, say
@@ -123,7 +123,7 @@ def exploit(
         spec = stack.enter_context(closing(open_named_game(game, plain(options or {}), [text])))
         attack = stack.enter_context(closing(Exploit(file, spec, text, greedy, code, keys)))
         folder = Run.numbered(RUNS_FOLDER, "exploit") if out is None else Run(Path(out).expanduser())
-        task = f"Training a best response to {label_of(text)}, in {spec.with_options()}."
+        task = f"Training a best response to {parse_player(text).label}, in {spec.with_options()}."
         shown = stack.enter_context(
             displayed(progress, [attack.launch.describe(), *spec.describe(), task], True)
         )

@@ -9,7 +9,8 @@ from gymnasium.vector import AutoresetMode
 from arena.api.arguments import Player, listed, require_named, whole_number
 from arena.config.load import open_named_game
 from arena.errors import InputError, unknown
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.forms.source import PlayOptions
+from arena.forms.table import resolve_player
 from arena.schema import plain
 from arena.sim.devices import choose_devices
 from arena.user_code.references import references

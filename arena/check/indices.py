@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from arena.errors import GameError, RulesFailed
-from arena.sim.backends import CheckedCpu, KernelCall
-from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.driver import Body
+from arena.sim.compiled.backends import CheckedCpu, KernelCall
+from arena.sim.compiled.driver import Body
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.spec import GameSpec
 
 ARENA = str(Path(__file__).parents[1])

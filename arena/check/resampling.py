@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arena.sim.compiled import CompiledSimulator
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.simulator import CompiledSimulator
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.hashing import row_hashes

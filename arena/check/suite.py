@@ -14,9 +14,9 @@ from arena.check.pace import Figures, endless, measure, unpaid
 from arena.check.resampling import resample_fault
 from arena.check.symmetries import check_symmetries
 from arena.errors import InputError
-from arena.sim.backends import CudaWithoutGpu
-from arena.sim.binding import Binder
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.backends import CudaWithoutGpu
+from arena.sim.compiled.binding import Binder
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU, trace
 from arena.sim.factory import make_simulator
 from arena.sim.outside.spec import OutsideSpec

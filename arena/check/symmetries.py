@@ -12,12 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arena.sim.compiled import CompiledSimulator
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.simulator import CompiledSimulator
+from arena.sim.compiled.spec import CompiledSpec
+from arena.sim.compiled.symmetries import permutations
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
-from arena.sim.symmetries import permutations
 
 MATCHES, TICKS = 16, 64
 SEEDS, MOST_BYTES = 2048, 2**23  # in a trial, and of its records

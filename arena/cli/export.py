@@ -80,7 +80,7 @@ def _python(
     from arena.config.load import open_named_game
     from arena.export.python_file import write_python
     from arena.sim.catalogue import installed_games
-    from arena.sim.compiled_spec import CompiledSpec
+    from arena.sim.compiled.spec import CompiledSpec
 
     card = policy.card
     if game is None and card.game not in installed_games():

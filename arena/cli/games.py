@@ -42,7 +42,7 @@ def games(as_json: AsJson = False) -> None:
 def _describe(game_id: str) -> dict[str, Any]:
     from arena.schema import limits
     from arena.sim.catalogue import open_game, split_id
-    from arena.sim.compiled_spec import CompiledSpec
+    from arena.sim.compiled.spec import CompiledSpec
 
     with closing(open_game(game_id)) as spec:
         game = spec.game if isinstance(spec, CompiledSpec) else None

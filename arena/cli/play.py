@@ -45,7 +45,7 @@ def play(
 
     from arena.config.load import open_named_game, open_stored_game
     from arena.evaluation.entrants import next_number
-    from arena.evaluation.resolve import PlayOptions
+    from arena.forms.source import PlayOptions
     from arena.play.lobby import Lobby, game_choices, ladder_choices, search_budgets
     from arena.play.party import Choice, Party
     from arena.play.window import PlayWindow

@@ -13,12 +13,12 @@ from arena.config.schema import MOST_MATCHES, LeagueConfig, LearnerConfig, Oppon
 from arena.distributed.communicator import ALONE
 from arena.distributed.launcher import launched_rank
 from arena.errors import InputError
+from arena.forms.table import parse_player
 from arena.learn.algorithms import default_keys
 from arena.learn.learner import Learner
 from arena.nn.architecture import MOST_CELL_STATES, USUAL_PICTURE
 from arena.nn.patterns import suits_patterns
-from arena.nn.policy import PolicyCard, PolicyFile, named_again
-from arena.players.names import label_of
+from arena.nn.policy import PolicyCard, PolicyFile, resolve_trusted_code
 from arena.players.player import Player
 from arena.sim.catalogue import names_code
 from arena.sim.devices import may_simulate_on_a_gpu
@@ -69,7 +69,9 @@ def with_defaults(
     for key, value in suggested.items():
         if look_up(file.values, key, missing) is missing and look_up(values, key, missing) is not missing:
             if key[-1] == "encoder" and names_code(value):  # it comes from a stored file, not from the user
-                value = named_again(value, code, origins[key[1]].path if key[1] in origins else "the run")
+                value = resolve_trusted_code(
+                    value, code, origins[key[1]].path if key[1] in origins else "the run"
+                )
             put(values, key, value)
     return LeagueConfig.parse(values, "the settings given")
 
@@ -149,8 +151,8 @@ def _sizes_for_slow_players(
         and matches > MOST_COPIES * limits[slowest] // FEWEST_FOR_A_SLOW_PLAYER
     ):
         raise InputError(
-            f"run.matches: {label_of(slowest)} needs a process or a copy of itself for each of its matches, "
-            f"and the limit is {MOST_COPIES}. Leave run.matches out, or lower it."
+            f"run.matches: {parse_player(slowest).label} needs a process or a copy of itself for each of "
+            f"its matches, and the limit is {MOST_COPIES}. Leave run.matches out, or lower it."
         )
     ticks = _ticks_an_update(limits[slowest])
     return {} if given else {("run", "matches"): limits[slowest], ("run", "ticks"): ticks}

@@ -12,10 +12,10 @@ from typing import Any
 from arena.config.keys import assign, put
 from arena.config.schema import GUEST, LeagueConfig, LearnerConfig, Opponent, is_a_bot
 from arena.errors import InputError, unknown
-from arena.evaluation.resolve import cards_of
 from arena.files import TOO_MUCH, read_text
-from arena.players.names import PRETRAINED, SEARCH, in_folder
+from arena.forms.table import cards_of, parse_player
 from arena.runs.folder import Run
+from arena.runs.policies import PRETRAINED, SEARCH
 from arena.sim.arrangement import Inherited
 from arena.sim.catalogue import installed_games, names_code, open_game, split_id
 from arena.sim.spec import GameSpec
@@ -79,22 +79,25 @@ class LeagueFile:
 def _find_players_in(folder: Path, config: LeagueConfig, values: dict[str, Any]) -> None:
     """Make every path in a PLAYER start at that folder. `config` is the `values`, parsed."""
 
+    def located(text: str) -> str:
+        return text if folder == Path() else parse_player(text).in_folder(folder)
+
     def opponent(text: str) -> str:
         kind, player = Opponent.parse(text)
         if kind != GUEST or not player:
             return text
         if player != text and not player.startswith((SEARCH, PRETRAINED)):
             return f"{GUEST}:{folder / Path(player).expanduser()}"
-        return in_folder(folder, player)
+        return located(player)
 
     def yardstick(text: str) -> str:
-        return text if is_a_bot(text) else in_folder(folder, text)
+        return text if is_a_bot(text) else located(text)
 
     for name, learner in config.learners.items():
         table = values["learners"][name]
         if "opponents" in table:
             table["opponents"] = {opponent(text): weight for text, weight in learner.opponents.items()}
-        table |= {key: in_folder(folder, table[key]) for key in ("start_from", "imitate") if table.get(key)}
+        table |= {key: located(table[key]) for key in ("start_from", "imitate") if table.get(key)}
     if config.rating.bots:
         values["rating"]["bots"] = list(map(yardstick, config.rating.bots))
     targets = [

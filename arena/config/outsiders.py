@@ -11,18 +11,19 @@ from arena.config.resolve import under_key
 from arena.config.schema import LeagueConfig
 from arena.datasets.header import SUFFIX as DATASET
 from arena.errors import InputError
-from arena.evaluation.resolve import PlayerSource, PlayOptions, find_player
+from arena.forms.source import PlayerSource, PlayOptions
+from arena.forms.table import find_player, parse_player
 from arena.matches.replay import SUFFIX as REPLAY
-from arena.nn.policy import WrongRole, named_again
-from arena.players.names import PROGRAM, label_of, runs_code
+from arena.nn.policy import WrongRole, resolve_trusted_code
 from arena.players.player import Player
+from arena.players.program import PROGRAM
 from arena.runs.folder import Run
 from arena.sim.spec import GameSpec
 
 
 def is_recorded_play(text: str) -> bool:
     """A data set, a replay or a folder of replays, rather than a PLAYER."""
-    if runs_code(text):
+    if parse_player(text).runs_code:
         return False
     path = Path(text).expanduser()
     return text.endswith((DATASET, REPLAY)) or (path.is_dir() and not Run(path).league_file.exists())
@@ -36,22 +37,22 @@ class Outsiders:
     """For each player that runs code, by the league's text for it: the user's own."""
 
     @classmethod
-    def named_again(
+    def trusted_players(
         cls, config: LeagueConfig, stored: LeagueConfig | None, named: Sequence[str], where: object
     ) -> dict[str, str]:
         """What `trusted` is, where the user's `config` came from a `stored` one."""
-        trusted = {text: text for text in config.outside_players() if runs_code(text)}
+        trusted = {text: text for text in config.outside_players() if parse_player(text).runs_code}
         for text in (text for text in stored.outside_players() if text in trusted) if stored else ():
             of_its_kind = [each for each in named if each.startswith(PROGRAM) == text.startswith(PROGRAM)]
             # One that fits another player exactly cannot stand for this one too.
             unclaimed = [each for each in of_its_kind if each == text or each not in trusted]
-            trusted[text] = named_again(text, unclaimed, where)
+            trusted[text] = resolve_trusted_code(text, unclaimed, where)
         for text in (text for text in trusted.values() if list(trusted.values()).count(text) > 1):
             raise InputError(f"{where} has several players that {text} could be. Name each of them again.")
         return trusted
 
     def find(self, text: str, spec: GameSpec, role: str) -> PlayerSource:
-        return find_player(self.trusted[text] if runs_code(text) else text, spec, role)
+        return find_player(self.trusted[text] if parse_player(text).runs_code else text, spec, role)
 
     def try_out(self, source: PlayerSource, spec: GameSpec, role: str) -> Player:
         return source.player(spec, role, PlayOptions(torch.Generator(), code=self.code))
@@ -59,7 +60,7 @@ class Outsiders:
     def by_role(self, text: str, spec: GameSpec) -> dict[str, tuple[PlayerSource, Player]]:
         """A guest, in each role that it can play."""
         found = {}
-        with under_key(f"the player {label_of(text)}"):
+        with under_key(f"the player {parse_player(text).label}"):
             for role in spec.roles:
                 with suppress(WrongRole):
                     source = self.find(text, spec, role)

@@ -33,7 +33,7 @@ from arena.errors import InputError
 from arena.learn.fused_ppo import can_be_fused
 from arena.learn.learner import Learner
 from arena.matches.seeds import Purpose, draw_seed, stream
-from arena.nn.policy import Policy, PolicyFile, named_again
+from arena.nn.policy import Policy, PolicyFile, resolve_trusted_code
 from arena.runs.folder import Run
 from arena.runs.ledger import Facts
 from arena.runs.policies import find_policy
@@ -186,7 +186,7 @@ def plan_resumption(
     named = [*code, *texts_in(overrides)]
     if league is None:
         _trust_only(file, stored, named, run)
-    trusted = Outsiders.named_again(file.config(), stored if league is None else None, named, run.path)
+    trusted = Outsiders.trusted_players(file.config(), stored if league is None else None, named, run.path)
     # What was inferred then holds now.
     file.values["game"] = stored.game.given() | file.values.get("game", {})
     file.values.setdefault("rating", {}).setdefault("opening", stored.rating.opening or 0)
@@ -208,10 +208,11 @@ def plan_resumption(
 def _trust_only(file: LeagueFile, stored: LeagueConfig, named: Sequence[str], run: Run) -> None:
     """Replace each class that the stored league names with the user's own name for it."""
     for key, reference in stored.code_keys().items():
-        put(file.values, key, named_again(reference, named, run.path))
+        put(file.values, key, resolve_trusted_code(reference, named, run.path))
     if (callbacks := file.config().run.callbacks) == stored.run.callbacks:
         file.values["run"]["callbacks"] = [
-            {"name": named_again(each.name, named, run.path), "options": each.options} for each in callbacks
+            {"name": resolve_trusted_code(each.name, named, run.path), "options": each.options}
+            for each in callbacks
         ]
 
 
@@ -265,7 +266,9 @@ def _plan(
         game = config.game.id
         config = resolve(config, spec, game if names_code(game) else spec.id, algorithms)
         origins = {} if resumed else _origins(config, spec)
-        outsiders = Outsiders(_encoders(config, code), trusted or Outsiders.named_again(config, None, (), ""))
+        outsiders = Outsiders(
+            _encoders(config, code), trusted or Outsiders.trusted_players(config, None, (), "")
+        )
         most_matches = {} if resumed else outsiders.most_matches(config, spec)
         config, remarks = (config, []) if resumed else with_equilibrium_settled(config, spec, algorithms)
         config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)

@@ -19,13 +19,14 @@ from arena.config.schema import (
     is_a_bot,
 )
 from arena.errors import InputError, unknown
+from arena.forms.bot import BOT
+from arena.forms.table import is_a_word
 from arena.learn.algorithms import BUILT_IN, find_algorithm
 from arena.learn.critic import CriticInput
 from arena.learn.learner import Learner
 from arena.nn.architecture import Architecture
 from arena.nn.network import Network
 from arena.nn.policy import PolicyCard, outline
-from arena.players.names import BOT, is_a_word
 from arena.sim.spec import GameSpec
 
 DEFAULT_SECONDS = 120.0

@@ -7,11 +7,12 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_v
 from arena.config.keys import Key
 from arena.errors import unknown
 from arena.files import file_name
+from arena.forms.bot import BOT
+from arena.forms.table import is_a_word, parse_player
 from arena.learn.algorithms import BUILT_IN, USUAL_ALGORITHM
 from arena.learn.critic import Critic
 from arena.learn.imitation import ImitationOptions
 from arena.nn.architecture import Architecture
-from arena.players.names import BOT, SEARCH, is_a_word, runs_code, short_label, split_search
 from arena.schema import Count, Seconds, Stored, Table
 from arena.sim.arrangement import Arrangement, NamedWithOptions
 
@@ -214,10 +215,11 @@ class LeagueConfig(Table):
     def guests(self) -> dict[str, str]:
         """Each opponent, rated player or rival that is no learner or bot, with its name in the pool."""
         texts = [*self._opponents(GUEST), *(text for text in self._yardsticks() if not is_a_bot(text))]
-        labels = {text: short_label(text) for text in texts}
+        sources = {text: parse_player(text) for text in texts}
+        labels = {text: source.short_label for text, source in sources.items()}
         folded = [label.casefold() for label in labels.values()]
         return {
-            text: f"{GUEST}:" * (not runs_code(text) and not text.startswith(SEARCH))
+            text: f"{GUEST}:" * (sources[text].kind == "policy")
             + label
             + f"#{number}" * (folded.count(label.casefold()) > 1)
             for number, (text, label) in enumerate(labels.items(), start=1)
@@ -254,9 +256,9 @@ class LeagueConfig(Table):
         return targets | ({"run.stop_at": self.run.stop_at} if self.run.stop_at else {})
 
     def bots_in_play(self) -> list[str]:
-        guides = [split_search(text)[1] for text in self.outside_players()]
-        named = [*filter(is_a_bot, self._yardsticks()), *(text for text in guides if text.startswith(BOT))]
-        return list(dict.fromkeys([*(text.removeprefix(BOT) for text in named), *self.opponent_bots()]))
+        guides = (parse_player(text).guide.bot for text in self.outside_players())
+        named = (text.removeprefix(BOT) for text in filter(is_a_bot, self._yardsticks()))
+        return list(dict.fromkeys([*named, *filter(None, guides), *self.opponent_bots()]))
 
     def views_in_play(self) -> set[str]:
         """The learners' own."""

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.forms.source import PlayOptions
+from arena.forms.table import parse_player, resolve_player
 from arena.matches.recording import Recording
 from arena.matches.replay import SUFFIX, replay_name
 from arena.matches.results import Integers, Results
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.matches.series import Observer, play_series
 from arena.nn.policy import WrongRole
-from arena.players.names import kind_of, label_of
 from arena.players.player import Player
 from arena.sim.devices import CPU
 from arena.sim.spec import GameSpec
@@ -37,7 +37,7 @@ class Entrants:
         """Their matches begin with `opening` random ticks."""
         spec.require_known_teams()
         self.spec, self.opening, self._texts = spec, opening, names
-        self.names = list(map(label_of, names))
+        self.names = [parse_player(name).label for name in names]
         random = stream(seed, Purpose.EVALUATION)
         self._play_options = PlayOptions(
             torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code
@@ -50,7 +50,7 @@ class Entrants:
         """Those that it has recorded."""
 
     def kind(self, entrant: int) -> str:
-        return kind_of(self._texts[entrant])
+        return parse_player(self._texts[entrant]).kind
 
     def player(self, entrant: int, role: str) -> Player:
         if (entrant, role) not in self._players:

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 
 from arena.errors import InputError
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.forms.source import PlayOptions
+from arena.forms.table import resolve_player
 from arena.matches.recording import Recording
 from arena.matches.replay import replay_name
 from arena.matches.seeds import Purpose, draw_seed, stream

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from arena.exact.positions import Floats, Indices, TooLarge
 from arena.game import Match, random_below
 from arena.game.chance import LOW_32, scramble
-from arena.sim.backends import CheckedCpu, RulesBackend
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.backends import CheckedCpu, RulesBackend
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.hashing import Hashes, row_hashes
 
 MOST_DRAWS = 60  # in one call of the rules

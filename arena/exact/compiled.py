@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from arena.exact.chance import Chance, Outcomes, Run, Words
 from arena.exact.positions import Floats, Indices, NoExactAnswer, Positions, Successors, TooLarge
-from arena.sim.backends import RulesBackend
-from arena.sim.binding import mentions
-from arena.sim.compiled import CompiledSimulator
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.backends import RulesBackend
+from arena.sim.compiled.binding import mentions
+from arena.sim.compiled.simulator import CompiledSimulator
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from arena.exact import compiled
 from arena.exact.positions import Flags, Floats, Indices, NoExactAnswer, Positions, Successors, TooLarge
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.hashing import Hashes, row_hashes
 from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec

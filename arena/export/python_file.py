@@ -24,9 +24,9 @@ from arena.nn.policy import Policy, PolicyCard
 from arena.nn.preprocessing import overlaps
 from arena.sim import masks
 from arena.sim.actions import Actions
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.driver import with_tables
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
-from arena.sim.driver import with_tables
 from arena.sim.factory import make_simulator
 from arena.sim.information import why_play_must_mix
 from arena.sim.random_play import RandomPlay

@@ -11,7 +11,7 @@ import numpy as np
 from arena.config.plan import Plan, require_same_league
 from arena.config.schema import SnapshotConfig, Target
 from arena.errors import GameError, InputError, OutOfTime, RulesFailed
-from arena.evaluation.resolve import PlayerSource
+from arena.forms.stored import StoredSource
 from arena.league.callbacks import Callback, Status
 from arena.league.checkpoint import Checkpoint
 from arena.league.evaluator import Evaluator
@@ -31,7 +31,7 @@ from arena.league.training_matches import TrainingMatches
 from arena.learn.learner import Diverged
 from arena.matches.results import Numbers, Results
 from arena.matches.seeds import Purpose, stream
-from arena.nn.policy import Policy, PolicyFile
+from arena.nn.policy import PolicyFile
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, ladder_of
 from arena.stopwatch import Stopwatch
@@ -288,8 +288,7 @@ class League:
         if self._judge is None:
             return numbers
         for number in numbers:
-            files = (self._pool.source(member)[1].policies[0][0] for member in self._pool.line_up(number))
-            policies = [Policy.assemble(file, self._plan.code) for file in files]
+            policies = list(map(self._pool.policy, self._pool.line_up(number)))
             self._run.database.add_exploitability(number, self._judge.exploitability(policies))
         return numbers
 
@@ -339,7 +338,7 @@ class League:
             self._pool,
             self._ranks,
             line[progress.taught[name]],
-            PlayerSource(name, policies=[(self._learners[name].published.frozen(), 1)]),
+            StoredSource.of(name, self._learners[name].published.frozen()),
             live_teacher(self._plan, name),
             self._steps_since_snapshot(name),
             self._config.rating.matches,

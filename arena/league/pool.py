@@ -3,10 +3,12 @@
 import itertools
 
 from arena.config.plan import Plan
-from arena.evaluation.resolve import PlayerSource
-from arena.files import write_whole
+from arena.forms.bot import BotSource
+from arena.forms.onnx import ONNX
+from arena.forms.source import PlayerSource
+from arena.forms.stored import StoredSource
+from arena.forms.table import parse_player
 from arena.nn.policy import Policy, PolicyFile
-from arena.players.names import ONNX, split_search
 from arena.runs.folder import Run
 from arena.runs.ledger import Member
 
@@ -37,11 +39,7 @@ class Pool:
             if any(self.guest(name, role) is not None for role in self._spec.roles):
                 continue
             for role, (source, _) in self._plan.outsiders.by_role(text, self._spec).items():
-                path = self._run.policy_file(self._guest_name(name, role))
-                if source.onnx is not None:
-                    write_whole(path.with_suffix(ONNX), source.onnx)
-                elif len(source.policies) == 1:
-                    Policy.assemble(source.policies[0][0], self._plan.code).save(path)
+                source.keep_copy(self._run.policy_file(self._guest_name(name, role)), self._plan.code)
                 self._add([Member(self._guest_name(name, role), role, "guest", None, None, round_number)])
 
     def available(self) -> list[int]:
@@ -122,23 +120,21 @@ class Pool:
         """What any rank can make the member's player from, after its role."""
         member = self.members[number]
         if member.kind == "bot":
-            return member.role, PlayerSource(member.name)
+            return member.role, BotSource(member.name)
         path = self._run.policy_file(member.name)
         if member.kind == "snapshot":
-            return member.role, PlayerSource(member.name, policies=[(PolicyFile.read(path), 1)])
+            return member.role, StoredSource.of(member.name, PolicyFile.read(path))
         text = str(self._text_of(member))
         copy = next((copy for copy in (path, path.with_suffix(ONNX)) if copy.exists()), None)
         if copy:
-            return member.role, PlayerSource.find(split_search(text)[0] + str(copy.resolve()))
+            return member.role, parse_player(text).from_copy(copy, parse_player).read()
         return member.role, self._plan.outsiders.find(text, self._spec, member.role)
+
+    def policy(self, snapshot: int) -> Policy:
+        return Policy.load(self._run.policy_file(self.members[snapshot].name), self._plan.code)
 
     def require_sound(self) -> None:
         """A damaged policy is better found at the start than hours in."""
         for number in self.available():
             role, source = self.source(number)
-            if source.policies and not source.budget:
-                Policy.assemble(source.policies[0][0], self._plan.code).card.require_fit(
-                    self._spec, role, source.text
-                )
-            else:
-                self._plan.outsiders.try_out(source, self._spec, role)
+            source.require_sound(self._spec, role, self._plan.code)

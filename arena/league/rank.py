@@ -16,7 +16,8 @@ from arena.config.plan import Plan
 from arena.datasets.reader import Dataset
 from arena.distributed.communicator import Communicator
 from arena.errors import OutOfTime
-from arena.evaluation.resolve import PlayerSource, PlayOptions, resolve_player
+from arena.forms.source import PlayerSource, PlayOptions
+from arena.forms.table import resolve_player
 from arena.learn.algorithms import make_learner
 from arena.learn.critic import Critic
 from arena.learn.fused_ppo import FusedPPO, kernels_agree_with_torch
@@ -292,4 +293,4 @@ class Rank:
             member = self._members[number - self._first_member]
             role, source = self._sources[number - self._first_member]
             # One that may keep state by row cannot train and be rated as the same player.
-            self._seated[number] = member if member.can_be_recorded else self._player(source, role)
+            self._seated[number] = member if member.stateless else self._player(source, role)

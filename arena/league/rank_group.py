@@ -9,7 +9,7 @@ import numpy as np
 
 from arena.distributed.communicator import RankLost
 from arena.errors import GameError, InputError, OutOfTime
-from arena.evaluation.resolve import PlayerSource
+from arena.forms.source import PlayerSource
 from arena.league.pool import Pool
 from arena.league.rank import Rank
 from arena.matches.recording import Recording

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arena.evaluation.resolve import PlayerSource
+from arena.forms.source import PlayerSource
 from arena.league.pool import Pool
 from arena.league.rank_group import RankGroup
 from arena.matches.results import Numbers

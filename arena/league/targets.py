@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.config.schema import Target, is_a_bot
+from arena.forms.bot import BOT
+from arena.forms.table import parse_player
 from arena.league.pool import LineUp, Pool
 from arena.league.rank_group import RankGroup
 from arena.matches.results import Numbers, Results
 from arena.matches.seating import both_sides, on_shared_seeds
 from arena.matches.seeds import draw_seed
-from arena.players.names import BOT, label_of
 from arena.sim.spec import GameSpec
 
 RIVAL = 2**31  # a number that no member of the pool has
@@ -74,7 +75,7 @@ def _marks(target: Target, snapshot: int, rivals: LineUp, spec: GameSpec, result
     if target.score is not None:
         duels = results.duels(*spec.scoring)
         yield Mark(
-            f"score against {label_of(str(target.against))}",
+            f"score against {parse_player(str(target.against)).label}",
             duels.score[duels.player == snapshot],
             target.score,
         )

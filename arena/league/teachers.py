@@ -9,7 +9,7 @@ from arena.config.resolve import under_key
 from arena.datasets.header import SUFFIX
 from arena.datasets.replays import dataset_from_replays
 from arena.errors import InputError
-from arena.evaluation.resolve import PlayerSource
+from arena.forms.source import PlayerSource
 from arena.runs.folder import Run
 
 

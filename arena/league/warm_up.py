@@ -8,11 +8,11 @@ from arena.accel.backend import Backend
 from arena.accel.jit import Compilation, Kernel
 from arena.accel.machine import cores
 from arena.config.plan import Plan
-from arena.sim.backends import CheckedCpu
 from arena.sim.catalogue import names_code
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.backends import CheckedCpu
+from arena.sim.compiled.precompile import Listing, precompile
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU, Devices, trace
-from arena.sim.precompile import Listing, precompile
 
 
 def fill_cache(plan: Plan, backend: Backend) -> None:

@@ -26,7 +26,7 @@ from arena.search.device_forest import DeviceForest
 from arena.search.forest import Forest
 from arena.search.guides import PolicyGuide, require_memoryless, require_searchable, values_are_tied
 from arena.search.player import Searcher
-from arena.sim.compiled import DeviceSimulator
+from arena.sim.compiled.simulator import DeviceSimulator
 from arena.sim.random_play import usual_length
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
@@ -64,7 +64,7 @@ class AlphaZero(GradientLearner):
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
-        self.can_be_recorded &= not on_host(self.device)
+        self.graph_safe &= not on_host(self.device)
         card, spec = self.policy.card, require_searchable(context.spec)
         self.policy.network.value_scale.copy_(torch.tensor([0, 1]))
         self._guide, self._budget = PolicyGuide(self.policy, card.role), Budget(self.settings.simulations)

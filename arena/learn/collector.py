@@ -20,7 +20,7 @@ ActingOutput = tuple[Distribution, Tensor, Tensor]
 
 
 class Collector(Player):
-    """A learner is one, and so is a stack of them."""
+    """A player that writes its decisions into a rollout."""
 
     rollout: Rollout
     generator: torch.Generator

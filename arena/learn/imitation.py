@@ -29,7 +29,7 @@ from arena.players.frozen import PolicyPlayer
 from arena.players.player import Player
 from arena.schema import Table
 from arena.sim.masks import MASK
-from arena.sim.simulator import MATCHES_A_NAMELESS, NO_SEAT, Simulator
+from arena.sim.simulator import HIDE_SEAT_EVERY, NO_SEAT, Simulator
 from arena.sim.spec import GameSpec
 
 TD_LAMBDA, VALUE_WEIGHT = 0.9, 0.25
@@ -65,7 +65,7 @@ class Imitator(GradientLearner):
 
     def __init__(self, context: LearnerContext) -> None:
         super().__init__(context)
-        policy, self.can_be_recorded = self.policy, False
+        policy, self.graph_safe = self.policy, False
         # A teacher with the same kind of memory must not share the pupil's.
         self._actor = TracedNetwork(policy.network, observer(policy.card.view), purpose="pupil")
         self._return_scale = Normaliser(1)
@@ -227,7 +227,7 @@ class DatasetImitator(Imitator):
             rows.get("seat", np.full(count, NO_SEAT)).astype(np.int64).clip(NO_SEAT, len(self._places) - 1)
         )
         places, state = by_tick(self._places[seats]), network.blank_state(self._lanes)
-        places[:, MATCHES_A_NAMELESS - 1 :: MATCHES_A_NAMELESS] = NO_SEAT
+        places[:, HIDE_SEAT_EVERY - 1 :: HIDE_SEAT_EVERY] = NO_SEAT
         everyone = torch.ones(self._lanes, device=self.device)
         for tick in range(RUN_LENGTH):
             counted = everyone if self._rollouts == 0 or tick == self._rollouts % RUN_LENGTH else None

@@ -83,7 +83,7 @@ class Learner(Collector):
     """What its network's last layer stands for, and so how its snapshots play."""
     tolerates_bfloat16: ClassVar[bool] = False
     prefers_patterns: ClassVar[bool] = False
-    """On a board that suits them, they are its default encoder."""
+    """Use the pattern encoder by default on small boards."""
     slow_game_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 512}
     """Defaults for an outside env, whose steps cost a thousand times more, and so must each teach more."""
     settings_after_imitation: ClassVar[Mapping[str, Any]] = {}
@@ -105,7 +105,7 @@ class Learner(Collector):
         acting = (
             getattr(type(self), name) for name in ("act", "after_tick", "before_rollout", "after_rollout")
         )
-        self.can_be_recorded = all(method.__module__.startswith("arena.") for method in acting)
+        self.graph_safe = all(method.__module__.startswith("arena.") for method in acting)
         self._metrics = RunningMeans()
         self._begin_rollout(0)
 
@@ -202,7 +202,7 @@ class Learner(Collector):
     @property
     def stack_key(self) -> Hashable | None:
         """Equal for learners that can act as one batch."""
-        usual = self.can_be_recorded and type(self).act is Collector.act and self.policy.network.is_perceptron
+        usual = self.graph_safe and type(self).act is Collector.act and self.policy.network.is_perceptron
         return (self.policy.build, self.discount) if usual else None
 
     @property
@@ -344,7 +344,7 @@ class Learner(Collector):
         return [self.rollout.kept[name] for name in self.input_specs], self.rollout.rewards
 
     def _begin_rollout(self, number: int) -> None:
-        """One tick's statistics are enough. It moves on, as matches of fixed length run in lockstep."""
+        """Update the normaliser on one tick of each rollout, in rotation, as matches may run in lockstep."""
         self._rollouts, self._tick = number, 0
         self.counted_ticks.fill_(number == 0)[number % self._context.ticks] = True
 

@@ -11,8 +11,8 @@ from arena.game import View
 from arena.learn.rollout import Observed, Rollout
 from arena.nn.network import SEAT, Network
 from arena.nn.preprocessing import Inputs, TensorSpec
+from arena.sim.compiled.symmetries import permutations
 from arena.sim.simulator import torch_dtype
-from arena.sim.symmetries import permutations
 
 FIRST_WINDOW = 16_000
 

@@ -34,7 +34,7 @@ def players_for(learners: Sequence[Learner], spec: GameSpec, seating: Tensor) ->
 
 
 class StackedLearners(Collector):
-    can_be_recorded = True
+    graph_safe = True
 
     def __init__(self, members: list[Learner], spec: GameSpec, holders: Tensor) -> None:
         """`holders` gives, for each of its rows, the member that holds it."""

@@ -68,7 +68,7 @@ class Runner:
 
     def advance(self) -> None:
         """One tick or, where they can be replayed as a graph, several."""
-        if self._stretch.records and self._can_be_recorded():
+        if self._stretch.records and self._is_graph_safe():
             self._stretch(self._assignment.layout)
         else:
             self.tick()
@@ -78,8 +78,8 @@ class Runner:
             self.tick()
         return []
 
-    def _can_be_recorded(self) -> bool:
-        return all(player.can_be_recorded for player, _ in self._assignment.parts)
+    def _is_graph_safe(self) -> bool:
+        return all(player.graph_safe for player, _ in self._assignment.parts)
 
     def roll_out(self, ticks: int, deadline: float = math.inf) -> Results:
         """Play on, starting a new match on a new seed wherever one ends. Returns those that ended.
@@ -89,7 +89,7 @@ class Runner:
         self.gather_players(keep_layout=not on_host(self.sim.device))
         timed = on_host(self.sim.device) or any(player.is_slow for player, _ in self._assignment.parts)
         self._ticks, self._deadline = ticks, deadline if timed else math.inf
-        if not self._can_be_recorded():
+        if not self._is_graph_safe():
             return self._ended(self._play_on())
         return self._ended(self.graph((ticks, self._assignment.layout)))
 
@@ -148,7 +148,7 @@ class Runner:
     def _standing(self) -> list[Tensor]:
         sim = self.sim
         parts = (
-            sim.whole(),
+            sim.finished_naturally(),
             sim.seeds,
             sim.ticks,
             self.seating,

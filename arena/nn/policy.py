@@ -171,7 +171,7 @@ class Policy:
         """An encoder of the user's own is taken from `code`, by its class's name, and never from the file."""
         path, tensors, card = file.path, dict(file.tensors), file.card()
         users_encoder = (
-            import_named(named_again(card.network.code, code, path)) if card.network.code else None
+            import_named(resolve_trusted_code(card.network.code, code, path)) if card.network.code else None
         )
         try:
             with torch.random.fork_rng([]), torch.device("meta"):  # nothing is allocated on the header's word
@@ -247,7 +247,7 @@ def outline(space: Space) -> str:
     return ", ".join(words)
 
 
-def named_again(stored: str, code: Sequence[str], where: object) -> str:
+def resolve_trusted_code(stored: str, code: Sequence[str], where: object) -> str:
     """The user's own reference to the class that a stored file names."""
     # The closest likeness wins: the whole reference, then the file's name with the class, then the class.
     for part in (str, lambda text: Path(text).name, lambda text: text.rpartition(":")[2]):

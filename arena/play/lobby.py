@@ -8,10 +8,9 @@ import pygame
 from arena.draw.picture import BACKGROUND
 from arena.errors import InputError
 from arena.play.party import Choice
-from arena.players.names import PRETRAINED
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
-from arena.runs.policies import find_policy, is_unfinished
+from arena.runs.policies import PRETRAINED, find_policy, is_unfinished
 from arena.search.guides import why_unsearchable
 from arena.sim.catalogue import split_id
 from arena.sim.spec import GameSpec

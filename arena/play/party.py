@@ -7,7 +7,8 @@ from pathlib import Path
 
 from arena.errors import InputError, unknown
 from arena.evaluation.entrants import next_number
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.forms.source import PlayOptions
+from arena.forms.table import parse_player, resolve_player
 from arena.matches.replay import PEOPLE, Header, replay_name
 from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.nn.policy import WrongRole
@@ -15,8 +16,8 @@ from arena.play.pad import ARROWS, LETTERS, Pad
 from arena.play.person import Steerer
 from arena.play.picker import Picker
 from arena.play.table import Table
-from arena.players.names import SEARCH, split_search
 from arena.players.player import Player
+from arena.runs.policies import SEARCH
 from arena.search.guides import why_unsearchable
 from arena.sim.spec import GameSpec
 
@@ -36,7 +37,7 @@ class Choice:
 
     def searching(self, budget: str) -> "Choice":
         """With that budget, in place of any that it had. Its rating no longer holds."""
-        guide = split_search(self.player)[1]
+        guide = parse_player(self.player).guide.text
         return Choice(f"{SEARCH}{budget}:{self.name}", f"{SEARCH}{budget}:{guide}")
 
 

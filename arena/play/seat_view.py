@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from arena.draw.frames import Printout, Shown
 from arena.errors import RulesFailed
-from arena.sim.compiled import CompiledSimulator
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.simulator import CompiledSimulator
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.information import has_secrets, is_in_real_time, resamples_idle_seats

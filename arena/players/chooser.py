@@ -8,8 +8,8 @@ import torch
 
 from arena.errors import InputError, unknown
 from arena.players.player import Player
-from arena.sim.compiled import CompiledSimulator
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.simulator import CompiledSimulator
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.spec import GameSpec

@@ -18,7 +18,7 @@ from arena.sim.simulator import Simulator
 class PolicyPlayer(Player):
     """Plays on the generator's device."""
 
-    can_be_recorded = True
+    graph_safe = stateless = True
 
     def __init__(self, policy: Policy, generator: torch.Generator, greedy: bool = False) -> None:
         super().__init__()

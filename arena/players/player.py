@@ -24,10 +24,10 @@ class Player(ABC):
 
     most_matches = 1024
     """How many matches it can play at once."""
-    can_be_recorded = False
+    graph_safe = False
     """Its acting is known never to wait for the host, so a GPU may replay it as a graph."""
     stateless = False
-    """Its moves are known to depend on nothing but the position, and perhaps chance."""
+    """It is known to keep nothing of a match, except in the simulator's notes."""
 
     def __init__(self) -> None:
         self.forfeits: Counter[str] = Counter()
@@ -81,7 +81,7 @@ class Player(ABC):
 class Bot(Player):
     """One of a game's own scripted players."""
 
-    can_be_recorded = stateless = True
+    graph_safe = stateless = True
 
     def __init__(self, spec: GameSpec, name: str) -> None:
         super().__init__()

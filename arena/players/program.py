@@ -1,11 +1,12 @@
 """An outside program as a player: one process a seat a match, spoken to in the game's text protocol."""
 
+import os
+import shlex
 import shutil
 
 from torch import Tensor
 
 from arena.errors import InputError
-from arena.players.names import command_words
 from arena.players.player import Player
 from arena.players.process import Conversation, NoAnswer
 from arena.sim.simulator import Simulator
@@ -13,6 +14,16 @@ from arena.sim.spec import GameSpec
 
 USUAL_MOVE_SECONDS = 1.0
 START_UP_SECONDS = 2.0  # on top of the first move's time
+
+PROGRAM = "cmd:"
+
+
+def command_words(command: str) -> list[str]:
+    """As a shell would split them. No shell runs."""
+    try:
+        return shlex.split(command.replace("\\", "\\\\") if os.name == "nt" else command)
+    except ValueError as error:
+        raise InputError(f"{PROGRAM}{command}: {error}.") from None
 
 
 class Program(Player):

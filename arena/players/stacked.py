@@ -26,7 +26,7 @@ def stack_key(player: Player, any_network: bool) -> Hashable | None:
 
 
 class StackedPlayer(Player):
-    can_be_recorded = True
+    graph_safe = True
 
     def __init__(self, like: PolicyPlayer, seating: Tensor) -> None:
         """`seating` is the runner's, which says who holds each row from tick to tick."""

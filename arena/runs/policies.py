@@ -8,12 +8,25 @@ from pathlib import Path
 from arena.errors import InputError, unknown
 from arena.nn.policy import PolicyFile, WrongRole
 from arena.nn.tensor_file import read_header, read_tensors, within
-from arena.players.names import FORMS, PRETRAINED, SEARCH, refuse_foreign_model
 from arena.runs.folder import CHECKPOINT_FORMAT, Run
 from arena.runs.ledger import Member
 from arena.sim.catalogue import split_id
 
 NEWEST, NASH = "latest", "nash"
+PRETRAINED, SEARCH = "pretrained:", "search:"
+WRAPPERS = {
+    ".zip": """from stable_baselines3 import PPO
+model = PPO.load({path!r})
+def act(observation): return model.predict(observation, deterministic=True)[0]""",
+    ".pt": """import torch
+model = torch.load({path!r}, weights_only=False)  # for a state dict, build your network and load it
+def act(observation): return model(torch.tensor(observation["observation"]).float()).argmax(-1)""",
+}
+WRAPPERS[".pth"] = WRAPPERS[".pt"]
+
+
+class NoSuchPolicy(InputError):
+    """The text names no run and no file."""
 
 
 def pretrained_games() -> dict[str, Path]:
@@ -48,13 +61,13 @@ def find_policies(
         return [(PolicyFile.read(pretrained_file(text.removeprefix(PRETRAINED))), 1)]
     path, name = Path(text).expanduser(), None
     if path.is_file():
-        refuse_foreign_model(path)
+        _refuse_foreign_model(path)
         return [(PolicyFile.read(path), 1)]
     if not path.exists():
         folder, _, name = text.rpartition(":")  # the last colon: Windows paths have one too
         path = Path(folder).expanduser()
         if not folder or not path.exists():
-            raise InputError(f"there is no run or file {text}. A player is {FORMS}")
+            raise NoSuchPolicy(f"there is no run or file {text}.")
     run = Run.open(path)
     ledger = run.database.ledger()
     snapshots = [
@@ -125,3 +138,13 @@ def newest_policy(run: Run, snapshot: Member) -> PolicyFile:
             if int(saved["steps"]) > (snapshot.steps or 0):
                 return PolicyFile(path, file.header, within("published", saved) or within("network", saved))
     return file
+
+
+def _refuse_foreign_model(path: Path) -> None:
+    if wrapper := WRAPPERS.get(path.suffix.lower()):
+        raise InputError(
+            f"{path} is a pickle, and opening one runs code, so Arena leaves that to you. "
+            "Put these lines in mine.py, and name the player "
+            f"mine.py:act\n\n{wrapper.format(path=str(path))}\n\n"
+            "Add `act.batched = True` to have it called on whole batches."
+        )

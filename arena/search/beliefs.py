@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from arena.search.playouts import Flags, Floats, Integers, Playouts, Words, drawn
-from arena.sim.compiled import CompiledSimulator
+from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.information import resamples_idle_seats
 
 SURPRISE = 0.02  # the share of a rival's moves that are taken to be at random, since its policy may differ

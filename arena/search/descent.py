@@ -29,8 +29,8 @@ from arena.search.tree import (
     child_with,
     mix,
 )
-from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.driver import Body, mean_outcome, placing, with_tables
+from arena.sim.compiled.driver import Body, mean_outcome, placing, with_tables
+from arena.sim.compiled.spec import CompiledSpec
 
 MOST_DEPTH = 128  # in decisions. It keeps a search's time in proportion to its simulations
 MOST_TICKS = 1000  # of a rollout, and of a wait in which nobody acts

@@ -14,7 +14,7 @@ from arena.search.descent import descend
 from arena.search.forest import blank_tree, lookup_size, most_nodes
 from arena.search.guides import PRIOR_TEMPERATURE, PolicyGuide
 from arena.search.tree import node_dtype
-from arena.sim.compiled import DeviceSimulator, field_of
+from arena.sim.compiled.simulator import DeviceSimulator, field_of
 from arena.sim.simulator import torch_dtype
 
 

@@ -14,8 +14,8 @@ from arena.search.budget import Budget
 from arena.search.decision import decide
 from arena.search.descent import SIMULATIONS_A_LEAF, descend
 from arena.search.tree import node_dtype, tree_dtype
-from arena.sim.backends import Cpu
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.backends import Cpu
+from arena.sim.compiled.spec import CompiledSpec
 
 USUAL_BYTES, MOST_BYTES = 2**27, 2**31  # of all the trees that grow together, and of one
 SMALL_GAME = 2**13  # bytes of a record and a node

@@ -17,8 +17,8 @@ from arena.nn.policy import Policy, PolicyCard
 from arena.search.descent import MOST_TICKS, PLAYED_OUT, roll_out
 from arena.search.forest import Estimate, Leaves
 from arena.search.tree import ABANDONED
-from arena.sim.binding import mentions
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.binding import mentions
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay

@@ -16,7 +16,7 @@ from arena.search.budget import Budget
 from arena.search.forest import Forest, Guide, most_trees, simulation_cost
 from arena.search.guides import PolicyGuide, require_searchable
 from arena.search.opinion import opinion_of
-from arena.sim.compiled import CompiledSimulator
+from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.devices import threads
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec

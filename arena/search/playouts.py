@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from arena.nn.network import SEAT
 from arena.nn.policy import Policy
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.hashing import Hashes, row_hashes
 
 Words = NDArray[np.int64]

@@ -21,8 +21,8 @@ from arena.search.budget import Budget
 from arena.search.guides import require_memoryless
 from arena.search.player import SECONDS_A_TICK, SIMULATIONS_A_TICK
 from arena.search.playouts import Flags, Floats, Integers, Playouts, Words, drawn
-from arena.sim.compiled import CompiledSimulator
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.simulator import CompiledSimulator
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay

@@ -91,7 +91,7 @@ def open_game(
         from arena.sim.inference import open_outside
 
         return open_outside(found, options, arrangement)
-    from arena.sim.compiled_spec import CompiledSpec
+    from arena.sim.compiled.spec import CompiledSpec
 
     spec = CompiledSpec(found, options, folders, arrangement)
     if spec.has_stakes and spec.returns_balance is None:

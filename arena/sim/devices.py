@@ -10,7 +10,7 @@ import torch
 
 from arena.accel.machine import cores
 from arena.errors import InputError, summary, unknown
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.factory import make_simulator
 from arena.sim.spec import GameSpec
 

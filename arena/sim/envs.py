@@ -14,8 +14,8 @@ from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 from arena.errors import InputError, unknown
 from arena.game import Game
 from arena.sim.catalogue import absolute, find_game
-from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.single import SingleMatch
+from arena.sim.compiled.single import SingleMatch
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.spaces import with_mask
 
 RENDER_MODES = ["human", "rgb_array"]

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import torch
 
 from arena.accel.machine import on_host
-from arena.sim.compiled import DeviceSimulator, HostSimulator
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.simulator import DeviceSimulator, HostSimulator
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from arena.errors import RulesFailed
 from arena.sim import experiments
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.experiments import Flags, Sides
 from arena.sim.spec import GameSpec
 from arena.sim.tree_size import is_small

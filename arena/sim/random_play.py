@@ -10,7 +10,7 @@ from torch import Tensor
 
 from arena.errors import GameError, RulesFailed
 from arena.sim.audit import blame
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.payoffs import ZERO_SUM, Payoffs, sides_of

@@ -21,7 +21,7 @@ Parts = tuple[Tensor, ...]
 """A batch of observations: a tensor for each leaf of their space."""
 
 NO_SEAT = -1
-MATCHES_A_NAMELESS = 8
+HIDE_SEAT_EVERY = 8  # training matches
 
 
 def torch_dtype(dtype: Any) -> torch.dtype:
@@ -171,9 +171,9 @@ class Simulator(ABC):
 
     def begin_training(self) -> None:
         """Some matches name no seat, so that a policy also learns to play when its caller names none."""
-        self.places[MATCHES_A_NAMELESS - 1 :: MATCHES_A_NAMELESS] = NO_SEAT
+        self.places[HIDE_SEAT_EVERY - 1 :: HIDE_SEAT_EVERY] = NO_SEAT
 
-    def whole(self) -> Tensor:
+    def finished_naturally(self) -> Tensor:
         """(matches,): over, and not because training staggered it."""
         return self.over
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from arena.sim.compiled import CompiledSimulator
+from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.hashing import row_hashes

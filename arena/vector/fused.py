@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arena.sim.backends import Cpu
-from arena.sim.compiled import HostSimulator
-from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.driver import Body, with_tables
+from arena.sim.compiled.backends import Cpu
+from arena.sim.compiled.driver import Body, with_tables
+from arena.sim.compiled.simulator import HostSimulator
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.masks import MASK
 from arena.sim.spec import GameSpec
 from arena.vector.all_seats import AllSeats, Observations

@@ -11,8 +11,8 @@ from arena.config.plan import plan_league
 from arena.league.launch import Launch
 from arena.league.resources import is_heavy
 from arena.sim import devices
-from arena.sim.backends import CheckedCpu, Cpu, Cuda
 from arena.sim.catalogue import installed_games, open_game
+from arena.sim.compiled.backends import CheckedCpu, Cpu, Cuda
 from arena.sim.devices import CPU, choose_devices, trace
 
 GAMES = [*installed_games(), *map(toy, toys.NAMES), *map(example, ["snake", "connect_four"])]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import arena
 from arena.sim.catalogue import open_game
-from arena.sim.single import SingleMatch
+from arena.sim.compiled.single import SingleMatch
 from arena_games.explore import routes
 from arena_games.explore.maps import parse_map
 from arena_games.explore.rules import MARGIN, OPEN, UNSEEN, WALL

@@ -10,7 +10,7 @@ from pong_reference import Point
 import arena
 from arena.matches.replay import Replay
 from arena.sim.catalogue import open_game
-from arena.sim.single import SingleMatch
+from arena.sim.compiled.single import SingleMatch
 from arena_games.pong.rules import EDGE, END, REACH, TOP_SPEED, TRAVEL
 
 BALL = ("x", "y", "speed_x", "speed_y")

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import arena
 from arena.sim.catalogue import open_game
-from arena.sim.single import SingleMatch
+from arena.sim.compiled.single import SingleMatch
 from arena_games.rail.routes_view import BRANCH, FIRST_BRANCH, GRIDLOCK
 from arena_games.rail.rules import BROKEN, DONE, FORWARD, LEFT, MOVING, RIGHT, STOP
 from arena_games.rail.scenarios import Scenario, parse_scenarios

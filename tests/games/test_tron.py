@@ -10,7 +10,7 @@ from tron_reference import Reference
 
 import arena
 from arena.sim.catalogue import open_game
-from arena.sim.single import SingleMatch
+from arena.sim.compiled.single import SingleMatch
 from arena_games.tron import chambers, chambers_view, protocol
 from arena_games.tron.options import parse_map
 from arena_games.tron.rules import MARGIN, ahead

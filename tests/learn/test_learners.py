@@ -24,7 +24,7 @@ from arena.matches.runner import Runner
 from arena.nn.architecture import Architecture
 from arena.nn.distributions import Gaussian
 from arena.nn.encoders import Convolutions
-from arena.nn.policy import Policy, PolicyCard, named_again
+from arena.nn.policy import Policy, PolicyCard, resolve_trusted_code
 from arena.nn.preprocessing import Preprocessor, TensorSpec
 from arena.nn.stored_spaces import store
 from arena.sim.actions import Actions
@@ -272,10 +272,10 @@ class Mine(nn.Module):
 
 def test_encoders_of_one_name_are_told_apart():
     both = ["a/net.py:Mine", "b/net.py:Mine"]
-    assert named_again("b/net.py:Mine", both, "run") == "b/net.py:Mine"
-    assert named_again("old/b.py:Mine", ["a.py:Mine", "b.py:Mine"], "run") == "b.py:Mine"
+    assert resolve_trusted_code("b/net.py:Mine", both, "run") == "b/net.py:Mine"
+    assert resolve_trusted_code("old/b.py:Mine", ["a.py:Mine", "b.py:Mine"], "run") == "b.py:Mine"
     with pytest.raises(arena.InputError, match="could be any of"):
-        named_again("c/net.py:Mine", both, "run")
+        resolve_trusted_code("c/net.py:Mine", both, "run")
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import torch
 from helpers import EXAMPLES, card_toy, example
 
 from arena.draw.picture import pixels
-from arena.evaluation.resolve import PlayOptions
+from arena.forms.source import PlayOptions
 from arena.matches.replay import Replay
 from arena.play.party import Choice, Party
 from arena.play.window import PlayWindow

@@ -5,11 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import EXAMPLES, toy, wait_for
+from helpers import EXAMPLES, example, toy, train_toy, wait_for
 
 import arena
+from arena.forms import table
+from arena.forms.source import PlayerSource
 from arena.matches.replay import Replay
 from arena.players import program
+from arena.players.function import FunctionPlayer
 
 
 def test_scores_add_up_and_come_in_the_order_given(match):
@@ -185,3 +188,27 @@ def test_a_programs_path_may_have_spaces(match, tmp_path):
 @pytest.mark.parametrize(("game", "bot"), [("pong", "bot:tracker"), ("explore", "bot:frontier")])
 def test_a_pretrained_policy_beats_a_bot(match, game, bot):
     assert match(game, f"pretrained:{game}", bot, "--matches", 40)[0]["low"] > 0.5
+
+
+class Always(PlayerSource):
+    """`always:N` plays that action."""
+
+    usage, kind = "always:N", "function"
+
+    @classmethod
+    def parse(cls, text, parse_inner):
+        return cls(text) if text.startswith("always:") else None
+
+    def player(self, spec, role, options):
+        action = int(self.text.removeprefix("always:"))
+        return FunctionPlayer(spec, role, self.text, lambda observation: action, 1, lambda: None)
+
+
+def test_a_new_form_of_player_is_one_class_and_one_line_in_the_table(monkeypatch):
+    monkeypatch.setattr(table, "FORMS", [Always, *table.FORMS])
+    game = example("rock_paper_scissors")
+    assert arena.match(game, ["always:1", "bot:rock"], matches=4).players[0].wins == 4
+    ladder = train_toy(game, 500, main__opponents={"always:2": 1})
+    assert [player.kind for player in ladder.players if player.name == "always:2"] == ["guest"]
+    with pytest.raises(arena.InputError, match="A player is always:N, bot:NAME"):
+        arena.match(game, ["nobody"])

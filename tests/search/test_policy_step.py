@@ -9,7 +9,8 @@ from helpers import EXAMPLES, card_toy, started
 from torch import nn
 
 import arena
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.forms.source import PlayOptions
+from arena.forms.table import resolve_player
 from arena.matches.replay import Replay
 from arena.nn.policy import Policy
 from arena.search.beliefs import Beliefs

@@ -11,7 +11,8 @@ from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 import arena
-from arena.evaluation.resolve import PlayOptions, resolve_player
+from arena.forms.source import PlayOptions
+from arena.forms.table import resolve_player
 from arena.matches.replay import Replay
 from arena.search.budget import Budget
 from arena.search.forest import Forest

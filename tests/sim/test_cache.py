@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from arena.accel.linking import share_signatures
-from arena.sim.binding import Binder
+from arena.sim.compiled.binding import Binder
 
 GAME = """
 import numpy as np

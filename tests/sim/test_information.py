@@ -12,7 +12,7 @@ import arena
 from arena.game import Game, Move, Rules, Seat, View
 from arena.matches.replay import Replay
 from arena.sim.catalogue import open_game
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.information import has_secrets, public_moves, why_play_must_mix
 
 

@@ -16,7 +16,7 @@ from arena.matches.runner import Runner
 from arena.matches.seating import on_shared_seeds, rotations
 from arena.players.player import Bot
 from arena.sim.catalogue import open_game
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 

@@ -11,9 +11,9 @@ from arena.nn.policy import Policy, PolicyCard
 from arena.search.budget import Budget
 from arena.search.device_forest import DeviceForest
 from arena.search.guides import PolicyGuide
-from arena.sim.backends import Cuda, CudaWithoutGpu
 from arena.sim.catalogue import open_game
-from arena.sim.compiled import DeviceSimulator
+from arena.sim.compiled.backends import Cuda, CudaWithoutGpu
+from arena.sim.compiled.simulator import DeviceSimulator
 from arena.sim.devices import CPU, trace
 
 spare_the_collector()
@@ -60,7 +60,7 @@ def simulate(game, options, bots=None, ticks=10, views=None):
     # Each thread is one of Python's, so blocks are small. Three matches still span two.
     with (
         spec.through(Simulated),
-        mock.patch.multiple("arena.sim.backends", FEWEST_BLOCKS=1, MOST_THREADS_A_BLOCK=2),
+        mock.patch.multiple("arena.sim.compiled.backends", FEWEST_BLOCKS=1, MOST_THREADS_A_BLOCK=2),
         mock.patch.object(threading.Thread, "start", start_and_join),
     ):
         actual = trace(spec, CPU, bots or spec.bots, matches=3, ticks=ticks, views=views)

@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from arena.accel import graphs
-from arena.sim.backends import Cpu
+from arena.sim.compiled.backends import Cpu
 
 GPU, HOST = torch.device("cuda", 0), torch.device("cpu")
 PLACES = {Tensor.device.__get__: GPU, Tensor.is_cuda.__get__: True, Tensor.is_cpu.__get__: False}
@@ -187,7 +187,7 @@ def pretend_gpu(recorder=Tape, simulates=True):
             patch.object(Tensor, "pin_memory", Tensor.clone),
             patch.object(PretendRules, "counts", counts),
             patch.dict(graphs.RECORDERS, {"cuda": Counted} if recorder else {}, clear=True),
-            patch("arena.sim.compiled_spec.Cuda", PretendRules),
+            patch("arena.sim.compiled.spec.Cuda", PretendRules),
             patch("arena.sim.devices.find_spec", lambda name: simulates or None),
             # As if every game had check_indices=False.
             patch("arena.sim.devices._checks_indices", lambda spec: False),

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from arena.sim.catalogue import open_game
-from arena.sim.single import SingleMatch
+from arena.sim.compiled.single import SingleMatch
 
 AS_FLATLAND = {"ask": "always", "reward": "flatland"}
 

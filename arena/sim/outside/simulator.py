@@ -86,7 +86,9 @@ class OutsideSimulator(Simulator):
         playing = ~arrays["done"]
         self._ask_those_with(~arrays["over"], "step")
         if self._watch:
-            self._watch.add_tick(arrays["rewards"], playing, arrays["returns"][self.whole().numpy()])
+            self._watch.add_tick(
+                arrays["rewards"], playing, arrays["returns"][self.finished_naturally().numpy()]
+            )
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
         parts = [part[rows.numpy()] for part in self._parts[self.spec.view_kinds[view]]]
@@ -145,7 +147,7 @@ class OutsideSimulator(Simulator):
             limits = [1 + ticks * match // self.matches for match in range(self.matches)]
             self._workers.ask_all("limit", self._key, limits)
 
-    def whole(self) -> Tensor:
+    def finished_naturally(self) -> Tensor:
         return self.over & ~torch.from_numpy(self._block.arrays["staggered"])
 
     def contradiction(self) -> str | None:

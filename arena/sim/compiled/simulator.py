@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.game import Match, Shape
-from arena.sim.backends import KernelCall, RulesBackend
-from arena.sim.compiled_spec import CompiledSpec
-from arena.sim.driver import Body
+from arena.sim.compiled.backends import KernelCall, RulesBackend
+from arena.sim.compiled.driver import Body
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.simulator import Parts, Simulator, torch_dtype
 from arena.sim.spaces import with_mask
 

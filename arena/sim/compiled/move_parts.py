@@ -9,8 +9,8 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.game import Match, Move, Rules
-from arena.sim.binding import mentions
-from arena.sim.driver import with_tables
+from arena.sim.compiled.binding import mentions
+from arena.sim.compiled.driver import with_tables
 
 
 def with_whole_moves(rules: Rules) -> Rules:

@@ -21,8 +21,8 @@ from arena.accel.jit import cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
 from arena.accel.prefetch import prefetch_record
 from arena.errors import GameError, RulesFailed, unknown
-from arena.sim.binding import Binder, StandIns
-from arena.sim.driver import Body
+from arena.sim.compiled.binding import Binder, StandIns
+from arena.sim.compiled.driver import Body
 from arena.user_code.loading import users_traceback
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ ALLOCATES = (
 )
 
 UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-UNCHECKED = str(Path(__file__).parents[1] / "search")  # its indices are Arena's own
+UNCHECKED = str(Path(__file__).parents[2] / "search")  # its indices are Arena's own
 
 KernelCall = Callable[[], None]
 

@@ -14,8 +14,8 @@ from numba.core.caching import FunctionCache
 
 from arena.accel.jit import Compilation, is_pending, machine_function
 from arena.garbage import spare_the_collector
-from arena.sim.backends import Cpu, KernelCall
-from arena.sim.driver import Body
+from arena.sim.compiled.backends import Cpu, KernelCall
+from arena.sim.compiled.driver import Body
 from arena.user_code.loading import pickled
 
 MOST_WORKERS = 7

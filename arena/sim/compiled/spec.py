@@ -14,11 +14,11 @@ from gymnasium.spaces import Box, Discrete
 
 from arena.errors import InputError
 from arena.game import Game, Match, Rules, Shape
-from arena.sim import driver
 from arena.sim.arrangement import OWN_RETURN, Arrangement, Inherited, labels, places_all
-from arena.sim.backends import CheckedCpu, Cpu, Cuda, RulesBackend
-from arena.sim.binding import mentions
-from arena.sim.move_parts import with_whole_moves
+from arena.sim.compiled import driver
+from arena.sim.compiled.backends import CheckedCpu, Cpu, Cuda, RulesBackend
+from arena.sim.compiled.binding import mentions
+from arena.sim.compiled.move_parts import with_whole_moves
 from arena.sim.record import match_dtype, pack_tables
 from arena.sim.spaces import Space
 from arena.sim.spec import GameSpec

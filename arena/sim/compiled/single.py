@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
-from arena.sim import driver
-from arena.sim.compiled_spec import CompiledSpec
+from arena.sim.compiled import driver
+from arena.sim.compiled.spec import CompiledSpec
 
 
 class SingleMatch:

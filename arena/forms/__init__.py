@@ -1,0 +1,1 @@
+"""The forms that a PLAYER can take, with a class for each. `table.py` lists them, and parses the text."""
