@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 OLDEST_FORMAT = 3
+MOST_LISTED = 60
 
 
 class InputError(ValueError):
@@ -65,6 +66,8 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     nearest = get_close_matches(str(name).lower(), choices, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     listed = f"Choose from: {', '.join(choices)}." if choices else "There are none to choose from."
+    if len(choices) > MOST_LISTED and nearest:
+        return InputError(f"unknown {kind} '{name}'.{hint}")
     return InputError(f"unknown {kind} '{name}'.{hint} {listed}")
 
 

@@ -11,6 +11,13 @@ import numba
 
 LIBRARIES = (Path(numba.__file__).parent, Path(__file__).parents[1])
 
+PLAINER = {
+    "Only accept returning of array passed into the function as argument": (
+        "a function returns an array, where numbers are due. "
+        "In a game with a Move, a bot returns a tuple with a number for each part."
+    )
+}
+
 CodeFinder = Callable[[str], CodeType | None]
 """A function's code, by the digest in its name."""
 
@@ -19,6 +26,7 @@ def explain(error: Exception, code_of: CodeFinder, cause: str | None = None) -> 
     """With no `cause`, the error's own first words are given."""
     lines = [line.strip(" >") for line in str(error).splitlines() if line.strip() and "Failed in" not in line]
     cause = cause or " ".join(lines[: 2 if lines and lines[0].endswith(":") else 1])
+    cause = PLAINER.get(cause, cause)
     if not (place := _failing_line(error, code_of)):
         return cause
     file, line = Path(place[0]).resolve(), place[1]

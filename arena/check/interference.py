@@ -1,4 +1,4 @@
-"""What changes a match though it should not: a bot, a view, or the order of a set."""
+"""What changes a match though it should not: a bot, a view, a masked move, or the order of a set."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -44,6 +44,7 @@ def _first_effect(spec: GameSpec, bot: str | None, matches: int, ticks: int) -> 
             else:
                 acting = asked.acting.take(rows)
                 answers = asked.bot_actions(bot, rows, acting).clone()
+                _require_legal(asked, bot, rows[acting], answers[acting])
                 by_bot = acting & (rows % 4 < 3)  # mostly its own moves, which lead where random ones do not
                 for sim in (asked, spared):
                     sim.submit(rows, by_bot, answers)
@@ -55,6 +56,23 @@ def _first_effect(spec: GameSpec, bot: str | None, matches: int, ticks: int) -> 
             for play in plays:
                 play.restart_finished()
     return None
+
+
+def _require_legal(sim: Simulator, bot: str, rows: torch.Tensor, answers: torch.Tensor) -> None:
+    """Nothing holds a game's own bots to the mask as they play, so it is done here."""
+    spec, masks = sim.spec, sim.legal(rows).numpy()
+    for row, mask, answer in zip(rows.tolist(), masks, answers.numpy(), strict=True):
+        match, seat = divmod(row, len(spec.seats))
+        actions = spec.actions(spec.seats[seat].role)
+        if actions.continuous or spec.plays_illegal_actions or not mask.any():
+            continue
+        action = int(answer[0])
+        exists = 0 <= action < actions.choices[0]
+        if not (exists and mask[action]):
+            raise GameError(
+                f"{spec.id}: for {spec.seats[seat].name} at step {int(sim.ticks[match])}, bot:{bot} plays "
+                f"{spec.action_name(seat, action) if exists else action}, which is not legal there."
+            )
 
 
 def _effects(play: RandomPlay, with_views: bool) -> Iterator[tuple[str, torch.Tensor]]:

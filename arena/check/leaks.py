@@ -111,7 +111,7 @@ def _field_read(probe: Probe, sim: CompiledSimulator, real: Words, dealt: Words,
     """The first number that is enough to change the answer, of those that were dealt again."""
     before, after = (words.view(sim.spec.dtype) for words in (real, dealt))
     usual = _probed(probe, sim, np.tile(real, (sim.matches, 1)), seat)[0]
-    for name in sim.spec.rules.fields:
+    for name in (*sim.spec.rules.fields, "action"):
         for index in np.argwhere(before[name][0] != after[name][0])[:MATCHES].tolist():
             mixed = before.copy()
             mixed[name][0, *index] = after[name][0, *index]

@@ -61,12 +61,16 @@ GameOptions = Annotated[
 
 
 def assignments(flag: str, texts: list[str] | None) -> dict[str, Any]:
-    """Each value is read as TOML if it is TOML, and is otherwise text."""
+    """Each value is read as TOML if it is TOML, and is otherwise text.
+
+    Python's True and False count too, since an env would take the text "False" for true.
+    """
     values = {}
     for text in texts or []:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not (key and equals):
             raise InputError(f"{flag} takes KEY=VALUE, not '{text}'.")
+        value = value.lower() if value in ("True", "False") else value
         try:
             values[key] = tomllib.loads(f"value = {value}")["value"]
         except tomllib.TOMLDecodeError:

@@ -73,7 +73,8 @@ def match(
     ]
     out.print(table(with_metrics(["player", "won", "drawn", "lost", *scored], metrics), rows))
     if 1 < len(result.seats) <= MOST_SEATS_SHOWN:
-        say(out, "\nBy seat, whoever sat there:\n")
+        by_role = len({seat.role for seat in result.seats}) > 1
+        say(out, f"\nBy seat, {'where each player kept to its role' if by_role else 'whoever sat there'}:\n")
         rows = [(seat.name, *_figures(seat)) for seat in result.seats]
         out.print(table(with_metrics(["seat", *scored], metrics), rows))
     if result.cross_play:

@@ -38,6 +38,9 @@ def print_standings(out: Console, ladder: DiagnosedLadder, most_snapshots: int |
     say(out, f"'Nash' is its weight in the equilibrium, and 'v Nash' its {ladder.payoff} against that.")
     if any(player.exploitability is not None for player in ladder.players):
         say(out, "'Exploitability' is exactly what a best response wins from it. At an equilibrium it is 0.")
+        if len(ladder.champions) > 1:
+            say(out, "With two roles, it is the figure of the two snapshots that were taken together.")
+        say(out, "Near an equilibrium no player beats another by much, so gaps in Elo are mostly luck.")
     for line in search_notes(ladder):
         say(out, line)
     if ladder.payoff == "return":

@@ -79,8 +79,8 @@ def walk(spec: GameSpec, views: Sequence[Sequence[str]], most: int = MOST_POSITI
         return _walk(spec, views, most)
     except TooLarge:
         raise NoExactAnswer(
-            f"{spec.with_options()} is too large to walk: its tree has over {most:,} positions, "
-            f"or {MOST_TICKS:,} ticks."
+            f"{spec.with_options()} is too large to walk. The limit for this game is {most:,} positions, "
+            f"in matches of up to {MOST_TICKS:,} ticks."
         ) from None
 
 

@@ -106,6 +106,7 @@ def test_an_envs_fault_is_named(cli, fault, message):
         ("whole_array", ["allocate memory", "# the planted sum"]),
         ("unpaid", ["no reward was ever seen", "1 fault."]),
         ("meddling_bot", ["bot:mine changes the match"]),
+        ("masked_bot", ["for second at step 3, bot:mine plays 0, which is not legal there"]),
         ("meddling_view", ["a view changes the match"]),
     ],
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from gymnasium.spaces import Box
 from helpers import EXAMPLES, card_toy, example, opened, toy
 
@@ -13,6 +14,8 @@ from arena.game import Game, Move, Rules, Seat, View
 from arena.matches.replay import Replay
 from arena.sim.catalogue import open_game
 from arena.sim.compiled.spec import CompiledSpec
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
 from arena.sim.information import has_secrets, public_moves, why_play_must_mix
 
 
@@ -92,3 +95,31 @@ def test_a_move_that_cannot_work_is_refused():
     )
     with pytest.raises(arena.InputError, match="legal_move"):
         CompiledSpec(Game(name="wrong", rules=lambda options: rules), {})
+
+
+@pytest.mark.slow
+def test_a_face_down_move_that_is_dealt_again_leaves_no_trace_in_the_action():
+    def nothing(match):
+        pass
+
+    def resample(match, seat):
+        match.move[1 - seat, 0] = 2
+
+    move, view = Move(card=list("abc"), say=list("xy")), View(Box(0, 1, (1,)), lambda match, seat, out: None)
+    rules = Rules(
+        seats=[Seat(name, move) for name in "ab"],
+        fields={},
+        start=nothing,
+        step=nothing,
+        resample=resample,
+        views={"v": view},
+    )
+    with closing(
+        make_simulator(CompiledSpec(Game(name="down", rules=lambda options: rules), {}), 1, CPU)
+    ) as sim:
+        rows = torch.arange(2)
+        sim.restart(torch.tensor([True]), torch.tensor([0]))
+        sim.submit(rows, rows >= 0, torch.tensor([[3], [1]]))
+        sim.step()
+        sim.resample(0, torch.tensor([0]))
+        assert sim.record(0).action.tolist() == [3, 5]

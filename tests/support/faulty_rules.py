@@ -79,6 +79,11 @@ def use_scratch(match, seat):
     return 0
 
 
+def step_with_one_choice(match):
+    step(match)
+    match.legal[1, 0] = match.tick != 2
+
+
 def faulty(step=step, see=see, bot=use_scratch):
     rules = Rules(
         seats=[Seat("first", Discrete(2)), Seat("second", Discrete(2))],
@@ -101,4 +106,5 @@ allocating = faulty(step=step_with_a_new_array)
 whole_array = faulty(step=step_with_a_whole_array)
 unpaid = faulty(step=step_for_nothing)
 meddling_bot = faulty(bot=meddle)
+masked_bot = faulty(step=step_with_one_choice)
 meddling_view = faulty(see=see_and_touch)

@@ -24,6 +24,8 @@ def with_whole_moves(rules: Rules) -> Rules:
         raise InputError(f"a game with a Move already has a field named '{name}'. Rename the game's.")
     if any(mentions(rule, "legal") for rule in (rules.start, rules.step)):
         raise InputError("a game with a Move marks what is legal in match.legal_move, not match.legal.")
+    if rules.resample and mentions(rules.resample, "action"):
+        raise InputError("a game with a Move deals a move again in match.move, not match.action.")
     return replace(
         rules,
         seats=[
@@ -34,7 +36,7 @@ def with_whole_moves(rules: Rules) -> Rules:
         | dict(rules.fields),
         start=_offering(rules.start),
         step=_splitting(_offering(rules.step), counts),
-        resample=rules.resample and _offering_again(rules.resample),
+        resample=rules.resample and _rejoining(_offering_again(rules.resample), counts),
         bots={name: _joining(bot, counts) for name, bot in rules.bots.items()},
     )
 
@@ -85,6 +87,19 @@ def _splitting(step: Callable[..., None], counts: tuple[int, ...]) -> Callable[.
         step(match, tables)
 
     return split
+
+
+def _rejoining(resample: Callable[..., None], counts: tuple[int, ...]) -> Callable[..., None]:
+    """A face-down move that is dealt again must not stay behind in `match.action`."""
+
+    def rejoin(match: Match, seat: int, tables: Any) -> None:
+        resample(match, seat, tables)
+        for mover in range(len(match.action)):
+            match.action[mover] = 0
+            for part in range(len(counts)):
+                match.action[mover] = match.action[mover] * counts[part] + match.move[mover, part]
+
+    return rejoin
 
 
 def _joining(bot: Callable[..., Any], counts: tuple[int, ...]) -> Callable[..., int]:
