@@ -124,3 +124,11 @@ except SystemExit:
     print({"torch", "numba", "numpy", "pydantic", "pygame", "pettingzoo"} & sys.modules.keys())
 """
     assert python(program).endswith("set()\n")
+
+
+def test_an_option_typed_as_in_python_is_no_text():
+    assert assignments("--option", ["wild=False", "fog=True", "name=Falsetto"]) == {
+        "wild": False,
+        "fog": True,
+        "name": "Falsetto",
+    }

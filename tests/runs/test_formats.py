@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import arena
+from arena.game import Text
 from arena.matches import replay
 from arena.matches.replay import Replay
 from arena.nn.policy import Policy
@@ -37,6 +38,15 @@ def test_a_format_3_replay_opens_and_its_actions_still_play_out():
     for actions, rewards in zip(stored.footage.actions, stored.footage.rewards, strict=True):
         assert list(env.step(dict(zip(env.agents, actions, strict=True)))[1].values()) == rewards
     assert not env.agents
+
+
+def test_a_format_5_replay_shows_each_seat_only_its_own_die():
+    stored = Replay.load(DATA / "replay-format-5.replay")
+
+    def hidden(viewer):
+        return [shape.text == "?" for shape in stored.seen_by(viewer).frame(0) if isinstance(shape, Text)]
+
+    assert [*map(hidden, (None, "player_0", "player_1"))] == [[False, False], [False, True], [True, False]]
 
 
 @pytest.mark.parametrize("name", EXPECTED_3["decisions"])
