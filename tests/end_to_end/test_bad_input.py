@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 import torch
 
+from arena.cli.flags import assignments
+
 FILES = {
     "syntax.toml": b'[game]\nid = "tron"\n[run\n',
     "unfinished.toml": b'[game]\nid = "tron',

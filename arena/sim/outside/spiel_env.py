@@ -89,7 +89,12 @@ class SpielEnv(ParallelEnv):  # type: ignore[misc]
         self._recalls = kind.provides_information_state_tensor and (
             self.hides or not kind.provides_observation_tensor
         )
-        shape = game.information_state_tensor_shape() if self._recalls else game.observation_tensor_shape()
+        try:
+            shape = (
+                game.information_state_tensor_shape() if self._recalls else game.observation_tensor_shape()
+            )
+        except pyspiel.SpielError:
+            raise InputError("it declares a tensor, which a network needs, but has none.") from None
         self._shape, self._actions = tuple(shape), game.num_distinct_actions()
         self._seats = {f"player_{seat}": seat for seat in range(game.num_players())}
         self.possible_agents = list(self._seats)
