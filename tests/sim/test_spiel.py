@@ -35,6 +35,7 @@ def test_sides_and_stakes_are_the_games_own(name, options, teams, kind, mixes):
         ("kuhn_poker", {"players": 1}, "cannot load it"),
         ("mfg_crowd_modelling", {}, "mean-field"),
         ("misere", {}, "no default form"),
+        ("crossword", {}, "has none"),
     ],
 )
 def test_what_cannot_be_played_is_refused_with_the_reason(name, options, reason):
