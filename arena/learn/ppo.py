@@ -248,13 +248,16 @@ class PPO(GradientLearner):
         settings = dict(FOR_A_SMALL_EQUILIBRIUM if small else FOR_A_LARGE_EQUILIBRIUM)
         settings |= {"average": True, "scale_returns": True, "gae_lambda": 0.9, "discount": 0.999}
         settings |= {} if spec.most_flags else {"entropy": 0.0}
-        if spec.pace:  # its own learning rate suits its small batches
+        sizes = {}
+        if small:  # the magnet moves once an update, and a slow game can afford few
+            settings |= {"epochs": 1, "magnet_every": 20} if spec.pace else {"minibatch": 4096}
+            sizes = {"ticks": 16 if spec.pace else 4}
+        elif spec.pace:  # its own learning rate suits its small batches
             settings["learning_rate"] = [cls.slow_game_settings["learning_rate"][0], 0.0]
-        often = small and not spec.pace
         return {
             "opponents": {"self": 1.0},
-            "settings": settings | ({"minibatch": 4096} if often else {}),
-            "run": {"ticks": 4} if often else {},
+            "settings": settings,
+            "run": sizes,
             "rating": {"champion": "least_exploitable"},
         }
 
