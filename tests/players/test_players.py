@@ -200,8 +200,10 @@ class Always(PlayerSource):
         return cls(text) if text.startswith("always:") else None
 
     def player(self, spec, role, options):
-        action = int(self.text.removeprefix("always:"))
-        return FunctionPlayer(spec, role, self.text, lambda observation: action, 1, lambda: None)
+        def always(observation):
+            return int(self.text.removeprefix("always:"))
+
+        return FunctionPlayer(spec, role, self.text, always, 1, lambda: always)
 
 
 def test_a_new_form_of_player_is_one_class_and_one_line_in_the_table(monkeypatch):
