@@ -54,6 +54,7 @@ def pretend_gpu(monkeypatch):
     monkeypatch.setattr(devices, "gpu_fault", lambda device: "")
 
 
+@pytest.mark.slow
 def test_auto_takes_a_gpu_whose_rules_match_the_cpus(pretend_gpu, monkeypatch, tron):
     monkeypatch.setattr(devices, "trace", lambda *_, **__: [torch.ones(1)])
     assert (
@@ -75,6 +76,7 @@ def test_without_the_extra_only_learning_is_on_the_gpu(pretend_gpu, monkeypatch,
     )
 
 
+@pytest.mark.slow
 def test_a_gpu_that_cannot_simulate_is_taken_only_for_heavy_networks(pretend_gpu, monkeypatch):
     monkeypatch.setattr(devices, "find_spec", lambda name: None)
 
@@ -98,6 +100,7 @@ def test_a_gpu_that_torch_finds_but_cannot_use_is_passed_over(monkeypatch, tron)
         choose_devices("cuda", tron, tron.bots)
 
 
+@pytest.mark.slow
 def test_a_users_rules_run_nowhere_until_their_indices_are_checked(pretend_gpu, monkeypatch):
     def unchecked(*_):
         raise AssertionError("unchecked rules were run")

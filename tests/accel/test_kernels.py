@@ -57,6 +57,7 @@ def test_a_network_thinks_the_same(tron, hidden, rows):
 
 @settings(max_examples=30)
 @given(st.lists(st.integers(1, 130), min_size=2, max_size=4), st.integers(1, 200))
+@pytest.mark.slow
 def test_bfloat16_rounds_the_hidden_layers_factors_and_nothing_else(widths, rows):
     random, widths = torch.Generator().manual_seed(rows), [*widths, 4]
     sizes = [size for before, after in pairwise(widths) for size in (before * after, after)]
@@ -193,6 +194,7 @@ def test_they_never_stand_in_for_edited_code(owner, name, tron, monkeypatch):
     assert not kernels_agree_with_torch(tron)
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_entropy_changes_what_is_learned_and_one_that_changes_nothing_does_not(monkeypatch):
     def weights(out):
         train_toy(toy("nim"), 2000, out)

@@ -54,6 +54,7 @@ def test_the_declared_ranges_leave_out_what_is_known_or_untested():
     assert "1.3" not in ranges["gymnasium"] and "1.0" not in ranges["numba"]
 
 
+@pytest.mark.slow
 def test_gymnasiums_statistics_count_each_episodes_length():
     envs = arena.make_vec(toy("lock"), 2, opponent="bot:random", digits=1)
     envs = gymnasium.wrappers.vector.RecordEpisodeStatistics(envs)

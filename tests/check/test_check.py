@@ -187,6 +187,7 @@ def test_a_resample_must_deal_again_all_that_is_hidden_and_no_more(resample, fau
     assert fault in found if fault else found is None
 
 
+@pytest.mark.slow
 def test_pokers_resample_is_sound():
     spec = open_game(f"{EXAMPLES}/poker.py:kuhn")
     assert (resample_fault(spec), leaks(spec, spec.bots)) == (None, [])
@@ -201,11 +202,13 @@ def test_pokers_resample_is_sound():
         ({"leak": "drawing", "drawing": "by seat"}, [], "the drawing"),
     ],
 )
+@pytest.mark.slow
 def test_what_reads_a_rivals_hand_is_named_with_the_field(options, bots, culprit):
     found = [fault.partition(", which")[0] for fault in leaks(open_game(card_toy("guess"), options), bots)]
     assert found == [f"guess-v1: for north at step 0, {culprit} depends on match.card[1]"] * bool(culprit)
 
 
+@pytest.mark.slow
 def test_a_symmetry_must_hold_in_play():
     assert check_symmetries(open_game(search_toy("noughts"))) == (None, None)
     the_other_way = {"turned": [2, 5, 8, 1, 4, 7, 0, 3, 6]}

@@ -184,6 +184,7 @@ def test_a_damaged_run_is_refused_and_left_alone(cli, finished_run, harm, compla
     assert files_under(".") == before
 
 
+@pytest.mark.slow
 def test_a_run_resumes_after_its_game_gains_an_option(tmp_path):
     (tmp_path / "game.py").write_text(TOYS.read_text())
     arena.train(game="game.py:quiz", out="run", steps=500, overrides=SMALL | {"rating.bots": []})
@@ -195,6 +196,7 @@ def test_a_run_resumes_after_its_game_gains_an_option(tmp_path):
     assert arena.train(game="game.py:quiz", resume="run", steps=1500).steps >= 1500
 
 
+@pytest.mark.slow
 def test_a_stopped_run_plays_as_its_last_checkpoint(cli, monkeypatch):
     learn = league.League._learn
 

@@ -145,6 +145,7 @@ def test_any_players_share_a_ladder(cli, finished_run):
 
 
 @pytest.mark.parametrize("players", [3, 4])
+@pytest.mark.slow
 def test_a_free_for_all_is_rated_from_its_finishing_order(cli, players):
     options = ["--option=size=8", "--option=players=4", "--option=obstacles=0.15"]
     options = options if players == 4 else ["--option=players=3", "--option=size=33"]

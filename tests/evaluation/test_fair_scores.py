@@ -82,6 +82,7 @@ def test_after_a_forfeit_in_an_outside_env_too():
     assert sim.outcomes[0].argsort().tolist() == [0, 2, 1]
 
 
+@pytest.mark.slow
 def test_a_match_is_played_under_the_first_policys_options_and_names_them(cli):
     Path("map.txt").write_text(MAP)
     arena.train("tron", out="run", steps=100, options={"map": "map.txt"}, overrides=SMALL)
@@ -167,6 +168,7 @@ def test_results_are_given_by_seat_and_each_seat_of_each_match_is_a_row(cli):
     assert "already exists" in cli(*words, "--csv", "=peek.py").stderr
 
 
+@pytest.mark.slow
 def test_a_metric_never_shares_a_columns_name(cli):
     headings = cli("match", card_toy("loops"), "bot:random").stdout.splitlines()[2]
     assert (headings.split()[1], headings.endswith("won (metric)")) == ("won", True)

@@ -109,6 +109,7 @@ def test_from_a_position_it_sees_and_moves_as_in_the_game(cli, game, view, netwo
         observations, *_ = env.step({name: rival.choose(env, name) for name in movers})
 
 
+@pytest.mark.slow
 def test_the_contest_program_needs_numpy_alone_and_plays_a_smaller_board_as_the_policy_does(
     cli, finished_run
 ):

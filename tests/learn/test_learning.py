@@ -172,7 +172,6 @@ def test_each_role_gets_a_learner_and_a_ladder():
 @pytest.mark.parametrize(
     ("game", "steps", "least"), [("CliffWalking-v1", 100_000, -20), ("MountainCarContinuous-v0", 100_000, 80)]
 )
-@pytest.mark.slow
 def test_the_defaults_find_a_goal_that_keeping_still_would_hide(game, steps, least):
     league = {"game": {"id": f"gym:{game}", "workers": 0}, "rating": {"matches": 1, "finalists": 0}}
     arena.train(league, out="run", steps=steps, seed=1)

@@ -72,6 +72,7 @@ def screens_by_deal(game, options, rival, seat, **others):
         (GUESS, {"drawing": "none"}, "blind.py:act", "south"),
     ],
 )
+@pytest.mark.slow
 def test_no_pixel_depends_on_the_rivals_card(game, options, rival, seat):
     Path("blind.py").write_text("def act(observation): return 4")
     first, *others = screens_by_deal(game, options, rival, seat)
@@ -83,6 +84,7 @@ def test_face_up_it_does():
     assert not np.array_equal(first, other)
 
 
+@pytest.mark.slow
 def test_no_pixel_depends_on_a_move_that_was_not_shown():
     def screen(secret, move):
         Path("plays.py").write_text(f"def act(observation): return {move}")
@@ -111,6 +113,7 @@ def test_two_people_change_places_behind_a_blank_screen():
 @pytest.mark.parametrize(
     ("typed", "played"), [("Guard +3 King\n", 10), ("guard\n", 24), ("Guard +2 Baron again ", 17)]
 )
+@pytest.mark.slow
 def test_a_name_with_spaces_is_typed_whole(typed, played):
     window = window_on(GUESS, {})
     settle(window)

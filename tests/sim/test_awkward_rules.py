@@ -60,6 +60,7 @@ def test_rules_that_pay_nothing_are_paid_their_outcome():
 
 
 @pytest.mark.parametrize("costs", [False, True])
+@pytest.mark.slow
 def test_a_search_with_no_rival_aims_at_the_outcome(costs):
     result = arena.match(awkward("safe"), ["search:200:bot:random"], matches=20, options={"costs": costs})
     assert result.players[0].metrics["opened"] == 1
@@ -69,6 +70,7 @@ def test_a_search_with_no_rival_aims_at_the_outcome(costs):
     ("name", "status"),
     [("true_mirror", 0), ("false_mirror", 1), ("true_hidden", 0), ("false_hidden", 1), ("too_hidden", 0)],
 )
+@pytest.mark.slow
 def test_a_symmetry_is_checked_through_chance(cli, monkeypatch, name, status):
     monkeypatch.setattr("arena.check.suite.SECONDS_MEASURED", 0.01)
     done = cli("check", awkward(name), "--no-cuda")
@@ -92,6 +94,7 @@ def test_a_large_game_plays_fewer_matches_at_once(options, matches):
         assert plan.settings("main").minibatch == max(2 * matches, 256)
 
 
+@pytest.mark.slow
 def test_a_timed_search_leaves_a_long_rollout_and_plays_its_bots_move(monkeypatch):
     """Each reading of this clock takes a millisecond, so the search has only ten."""
     readings = iter(range(10**9))

@@ -30,6 +30,7 @@ from arena.sim.information import has_secrets, public_moves, why_play_must_mix
         ({"secret": "nothing", "cards": 10**6}, False, True),
     ],
 )
+@pytest.mark.slow
 def test_hidden_cards_and_hidden_moves_are_found_with_or_without_a_declaration(options, secret, public):
     spec = open_game(card_toy("guess"), options)
     assert (has_secrets(spec), bool(why_play_must_mix(spec))) == (secret, secret)

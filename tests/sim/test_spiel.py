@@ -43,6 +43,7 @@ def test_what_cannot_be_played_is_refused_with_the_reason(name, options, reason)
         opened(f"spiel:{name}", options)
 
 
+@pytest.mark.slow
 def test_kuhn_trains_is_judged_exactly_resumes_and_is_filmed_by_seat_with_its_moves_names():
     train_toy("spiel:kuhn_poker", 1000)
     ladder = arena.train(resume="run", steps=2000)
