@@ -42,9 +42,11 @@ def leaks(spec: CompiledSpec, bots: Sequence[str]) -> list[str]:
                 copy.resample(seat, (tick * MOST_SEATS + seat + 1) * matches + torch.arange(matches))
                 copy.seeds.copy_(sim.seeds)  # so that a bot draws the same numbers
                 dealt = copy.words(everyone)
-                for what, (probe, mend) in dict(_probes(spec, seat, bots)).items():
+                for what, (probe, mend) in _probes(spec, seat, bots):
+                    if what in faults:
+                        continue
                     changed = _probed(probe, copy, real, seat) != _probed(probe, copy, dealt, seat)
-                    if what not in faults and changed.any():
+                    if changed.any():
                         match = int(changed.argmax())
                         field = _field_read(probe, copy, real[match], dealt[match], seat)
                         faults[what] = (

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from arena.exact.chance import Chance, Outcomes, Run, Words
-from arena.exact.positions import Floats, Indices, NoExactAnswer, Positions, Successors, TooLarge
+from arena.exact.positions import Floats, Indices, NoExactAnswer, Positions, Successors
 from arena.sim.compiled.backends import RulesBackend
 from arena.sim.compiled.binding import mentions
 from arena.sim.compiled.simulator import CompiledSimulator
@@ -69,8 +69,6 @@ class Records(Positions):
         return seen
 
     def after(self, which: Indices, actions: Indices, most: int) -> Successors:
-        if len(which) > most:
-            raise TooLarge
         spec, chosen = self._spec, actions.astype(np.int32)[..., None]
 
         def step(backend: RulesBackend, matches: NDArray[Any], words: Words, moves: Indices) -> Words:

@@ -55,7 +55,5 @@ class States(Positions):
             play(state, {seat: action for seat, action in enumerate(chosen) if acting[seat]})
             return state
 
-        if len(which) > most:
-            raise TooLarge
         moves = which.tolist(), actions.tolist(), self.acting[which].tolist()
         return _successors(self._spec, self._env, map(played, *moves), most)
