@@ -23,13 +23,13 @@ class Backend(StrEnum):
     def describe(self) -> str:
         return {"torch": "torch", "kernels": "the CPU kernels", "graphs": "CUDA graphs"}[self]
 
+    def for_graphs(self, generator: torch.Generator) -> torch.Generator | None:
+        """What `Graphed` takes. With None, it records nothing."""
+        return generator if self is Backend.GRAPHS else None
+
 
 def select_backend(
-    wanted: str,
-    device: torch.device,
-    threads: int,
-    compiled_game: bool,
-    kernel_sizes: Sequence[int],
+    wanted: str, device: torch.device, threads: int, slow_game: bool, kernel_sizes: Sequence[int]
 ) -> Backend:
     """`kernel_sizes` has the weights in the layers of each network that the kernels could run."""
     obstacles = {
@@ -43,7 +43,7 @@ def select_backend(
         return backend
     if not obstacles[Backend.GRAPHS]:
         return Backend.GRAPHS
-    if obstacles[Backend.KERNELS] or not compiled_game:  # an outside env's time goes on the env
+    if obstacles[Backend.KERNELS] or slow_game:  # its time goes on the game
         return Backend.TORCH
     most_threads = FEW_THREADS if max(kernel_sizes) < FEW_PARAMETERS else 1
     return Backend.KERNELS if threads <= most_threads else Backend.TORCH

@@ -18,6 +18,8 @@ OTHER_HASH_SEEDS = (1, 2, 3)  # a set of two keeps its order half the time
 
 def require_harmless(spec: GameSpec, bots: Sequence[str], matches: int, ticks: int) -> None:
     """Each is asked in one copy of a match and not in another. Scratch fields may differ; play may not."""
+    if spec.is_slow:  # it has no bots of its own, and its observations come with its steps
+        return
     for bot in (bot for bot in bots if bot != "random"):
         if what := _first_effect(spec, bot, matches, ticks):
             raise GameError(

@@ -1,7 +1,7 @@
 """What shows a seat something that `resample` deals again: a view, a mask, a bot, a drawing or a prompt."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -30,31 +30,26 @@ def leaks(spec: CompiledSpec, bots: Sequence[str]) -> list[str]:
     if spec.resample is None:
         return []
     matches, faults = max(min(MATCHES, MOST_BYTES // spec.dtype.itemsize), 2), dict[str, str]()
-    with (
-        closing(make_simulator(spec, matches, CPU)) as sim,
-        closing(make_simulator(spec, matches, CPU)) as copy,
-    ):
-        assert isinstance(sim, CompiledSimulator) and isinstance(copy, CompiledSimulator)
-        play, everyone = RandomPlay(sim), np.arange(matches)
-        for tick in range(TICKS):
-            for seat in range(min(len(spec.seats), MOST_SEATS)):
-                copy.take_words(real := sim.words(everyone))
-                copy.resample(seat, (tick * MOST_SEATS + seat + 1) * matches + torch.arange(matches))
-                copy.seeds.copy_(sim.seeds)  # so that a bot draws the same numbers
-                dealt = copy.words(everyone)
-                for what, (probe, mend) in _probes(spec, seat, bots):
-                    if what in faults:
-                        continue
-                    changed = _probed(probe, copy, real, seat) != _probed(probe, copy, dealt, seat)
-                    if changed.any():
-                        match = int(changed.argmax())
-                        field = _field_read(probe, copy, real[match], dealt[match], seat)
-                        faults[what] = (
-                            f"{spec.id}: for {spec.seats[seat].name} at step {int(sim.ticks[match])}, {what} "
-                            f"depends on {field}, which resample deals again. {mend}"
-                        )
-            play.step()
-            play.restart_finished()
+    sim, copy = (make_simulator(spec, matches, CPU) for _ in range(2))
+    play, everyone = RandomPlay(sim), np.arange(matches)
+    for tick in range(TICKS):
+        for seat in range(min(len(spec.seats), MOST_SEATS)):
+            copy.take_resampled(sim, seat, tick * MOST_SEATS + seat)
+            copy.seeds.copy_(sim.seeds)  # so that a bot draws the same numbers
+            real, dealt = sim.words(everyone), copy.words(everyone)
+            for what, (probe, mend) in _probes(spec, seat, bots):
+                if what in faults:
+                    continue
+                changed = _probed(probe, copy, real, seat) != _probed(probe, copy, dealt, seat)
+                if changed.any():
+                    match = int(changed.argmax())
+                    field = _field_read(probe, copy, real[match], dealt[match], seat)
+                    faults[what] = (
+                        f"{spec.id}: for {spec.seats[seat].name} at step {int(sim.ticks[match])}, {what} "
+                        f"depends on {field}, which resample deals again. {mend}"
+                    )
+        play.step()
+        play.restart_finished()
     return list(faults.values())
 
 

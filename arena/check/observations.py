@@ -67,11 +67,11 @@ def watch(
                     sight.take(sim, array, rows)
                 moves_again |= {role} if (has_moved & rows).any() else set()
             has_moved |= sim.acting.flatten().numpy()
-            if spec.compiled and spec.state_space is not None and views is None:
+            if not spec.is_slow and spec.state_space is not None and views is None:
                 sim.state()
             play.step(bots[tick % len(bots)])
             audit(sim, [], sim.legal(play.rows).numpy())
-            if spec.compiled and tick % 4 == 0:
+            if not spec.is_slow and tick % 4 == 0:
                 sim.shapes(int(sim.over.int().argmax()))  # a finished match, if there is one
             has_moved &= ~sim.over.numpy().repeat(len(spec.seats))
             play.restart_finished()

@@ -66,9 +66,7 @@ def endless(spec: GameSpec, matches: int) -> str | None:
         if not stuck.any():
             return None
         fault = blame(sim, stuck.numpy(), "is still playing, in a match that seems never to end,")
-        return (
-            f"{fault} If it is meant to go on, give it a limit: {'' if spec.compiled else 'game.'}max_ticks."
-        )
+        return f"{fault} If it is meant to go on, set {spec.words.time_limit}."
 
 
 def unpaid(spec: GameSpec, matches: int) -> str | None:
@@ -84,12 +82,9 @@ def unpaid(spec: GameSpec, matches: int) -> str | None:
             enough = finished >= MATCHES_UNPAID and tick >= TICKS_A_BOT * (len(spec.bots) - 1) * 2
             if enough or time.monotonic() > deadline:
                 break
-    source = (
-        "`match.reward`" if spec.compiled else "what `step` returns or, in an AEC env, what `last()` gives"
-    )
     return (
         f"{spec.id}: no reward was ever seen, in {finished:,} matches played at random or by bots. "
-        f"Learners have nothing to learn from until they meet one. They are paid {source}."
+        f"Learners have nothing to learn from until they meet one. They are paid {spec.words.rewards}."
     )
 
 

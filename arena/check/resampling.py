@@ -1,15 +1,12 @@
 """Whether a game's `resample` deals again all that is hidden."""
 
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
@@ -26,32 +23,23 @@ def resample_fault(spec: CompiledSpec) -> str | None:
     if spec.resample is None:
         return None
     matches = max(min(MATCHES, MOST_BYTES // spec.dtype.itemsize), 2)
-    with (
-        closing(make_simulator(spec, matches, CPU)) as sim,
-        closing(make_simulator(spec, matches, CPU)) as copy,
-    ):
-        assert isinstance(sim, CompiledSimulator) and isinstance(copy, CompiledSimulator)
-        play = RandomPlay(sim)
-        histories = np.zeros((matches, len(spec.seats)), np.int64)
-        for tick in range(TICKS):
-            before, histories = (
-                sim.copy_records(),
-                _with(histories, [seen.clone() for _, seen in play.evidence()]),
-            )
-            for seat in sim.acting.any(0).nonzero().flatten().tolist()[:MOST_SEATS]:
-                copy.restore(sim.save())
-                copy.resample(seat, (tick * len(spec.seats) + seat + 1) * matches + torch.arange(matches))
-                moving, name = sim.acting[:, seat].numpy(), spec.seats[seat].name
-                kept = _kept_unknown(
-                    spec, before[moving], copy.copy_records()[moving], histories[moving, seat]
+    sim, copy = (make_simulator(spec, matches, CPU) for _ in range(2))
+    play = RandomPlay(sim)
+    histories = np.zeros((matches, len(spec.seats)), np.int64)
+    for tick in range(TICKS):
+        before = sim.copy_records()
+        histories = _with(histories, [seen.clone() for _, seen in play.evidence()])
+        for seat in sim.acting.any(0).nonzero().flatten().tolist()[:MOST_SEATS]:
+            copy.take_resampled(sim, seat, tick * len(spec.seats) + seat)
+            moving, name = sim.acting[:, seat].numpy(), spec.seats[seat].name
+            kept = _kept_unknown(spec, before[moving], copy.copy_records()[moving], histories[moving, seat])
+            if field := next(kept, None):
+                return (
+                    f"{spec.id}: at step {tick}, {name} has had no way to know match.{field}, but "
+                    "resample keeps it, so a search would cheat. Deal it again too."
                 )
-                if field := next(kept, None):
-                    return (
-                        f"{spec.id}: at step {tick}, {name} has had no way to know match.{field}, but "
-                        "resample keeps it, so a search would cheat. Deal it again too."
-                    )
-            play.step()
-            histories = _with(histories, [sim.actions])
+        play.step()
+        histories = _with(histories, [sim.actions])
     return None
 
 

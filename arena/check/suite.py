@@ -39,10 +39,10 @@ def quick_check(spec: GameSpec, users_own: bool, bots: Sequence[str], views: Col
     Installed rules get fewer checks, and only on those `views`, since each has to be compiled.
     """
     with checking_indices(spec) if users_own else nullcontext():
-        faults = list(_play(spec, ["random"], 1, None if users_own or not spec.compiled else views))
+        faults = list(_play(spec, ["random"], 1, None if users_own or spec.is_slow else views))
         faults += _declarations(spec, bots).faults if users_own else []
-        never_ends = endless(spec, 2) if spec.compiled and users_own else None
-    if spec.compiled and users_own:
+        never_ends = endless(spec, 2) if users_own and not spec.is_slow else None
+    if users_own:
         require_harmless(spec, bots, matches=4, ticks=24)
     return faults + ([never_ends] if never_ends else [])
 
@@ -52,16 +52,13 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
     try:
         with checking_indices(spec):
             report.faults += _play(spec, spec.bots, effort=6)
-            report.faults += filter(None, [endless(spec, 8 if spec.compiled else 2)])
-            report.faults += filter(None, [unpaid(spec, min(spec.most_matches, 64 if spec.compiled else 16))])
-            if spec.compiled:
-                require_harmless(spec, spec.bots, matches=16, ticks=100)
+            report.faults += filter(None, [endless(spec, spec.affordable(8, 2))])
+            report.faults += filter(None, [unpaid(spec, min(spec.most_matches, spec.affordable(64, 16)))])
+            require_harmless(spec, spec.bots, matches=16, ticks=100)
             declared = _declarations(spec, spec.bots)
             report.faults += declared.faults
             report.skipped += declared.skipped
-        report.figures = measure(
-            spec, min(spec.most_matches, 1024 if spec.compiled else 16), SECONDS_MEASURED
-        )
+        report.figures = measure(spec, min(spec.most_matches, spec.affordable(1024, 16)), SECONDS_MEASURED)
     except InputError as fault:
         report.faults.append(str(fault))
         return report
@@ -95,8 +92,7 @@ def _play(
     yield from watch(spec, matches, ticks, ["random"] * len(bots) + list(bots), views)
     with closing(make_simulator(spec, 2, CPU)) as one, closing(make_simulator(spec, 2, CPU)) as other:
         if difference := first_difference(one, other, max(ticks // 3, 3), views):
-            source = "random_below" if spec.compiled else "a generator of the env's own, seeded in reset"
-            yield f"{difference} Seeds do not reproduce: take all chance from {source}."
+            yield f"{difference} Seeds do not reproduce: take all chance from {spec.words.chance}."
     if isinstance(spec, OutsideSpec) and effort > 1 and not difference:
         yield from filter(None, [hash_order(spec, max(ticks // 3, 3))])
 

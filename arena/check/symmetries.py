@@ -61,7 +61,6 @@ class _Comparison:
     ) -> None:
         def simulator(matches: int) -> CompiledSimulator:
             sim = stack.enter_context(closing(make_simulator(spec, matches, CPU)))
-            assert isinstance(sim, CompiledSimulator)
             return sim
 
         self._view, self._itself, self._orders = view, itself, orders

@@ -27,10 +27,10 @@ def resumption(launch: Launch) -> list[object]:
 
 
 def next_steps(launch: Launch, ladder: TrainingResult) -> list[list[object]]:
-    from arena.sim.catalogue import names_code, split_id
+    from arena.sim.catalogue import installed_games, names_code, split_id
 
     config, spec, run = launch.plan.config, launch.plan.spec, launch.folder()
-    game = config.game.id if names_code(config.game.id) or not spec.compiled else split_id(spec.id)[0]
+    game = split_id(spec.id)[0] if config.game.id in installed_games() else config.game.id
     rival = next((player.name for player in ladder.players if player.kind == "bot"), "bot:random")
     longer = (
         ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", f"{round(2 * ladder.seconds)}s"]

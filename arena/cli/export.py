@@ -92,7 +92,8 @@ def _python(
         open_named_game(game or card.game, flags.assignments("--option", options), [player])
     ) as spec:
         card.require_fit(spec, card.role, player)
-        obstacle = write_python(policy, path, spec if isinstance(spec, CompiledSpec) else None, agent)
+        rules = spec if isinstance(spec, CompiledSpec) else None
+        obstacle = write_python(policy, path, rules, agent)
     if obstacle:
         complain(f"The file lacks the view {card.view}: {obstacle}.")
-    return card.view if spec.compiled and not obstacle else None
+    return card.view if rules and not obstacle else None

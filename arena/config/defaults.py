@@ -16,17 +16,15 @@ from arena.errors import InputError
 from arena.forms.table import parse_player
 from arena.learn.algorithms import default_keys
 from arena.learn.learner import Learner
-from arena.nn.architecture import MOST_CELL_STATES, USUAL_PICTURE
-from arena.nn.patterns import suits_patterns
+from arena.nn.architecture import ENCODERS
+from arena.nn.encoders.encoder import Task
 from arena.nn.policy import PolicyCard, PolicyFile, resolve_trusted_code
 from arena.players.player import Player
 from arena.sim.catalogue import names_code
 from arena.sim.devices import may_simulate_on_a_gpu
-from arena.sim.random_play import cell_states
-from arena.sim.spaces import Leaf, leaves
+from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec, Pace
 
-LARGEST_UNRESIZED = 96
 DECISIONS_AN_UPDATE = 2048
 MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late reward to reach its cause
 # Pictures are slow to draw, so a run has few. It needs its updates, and its first whole matches, sooner.
@@ -108,7 +106,7 @@ def _sizes_for_a_large_game(
     config: LeagueConfig, spec: GameSpec, suggested: dict[Key, Any]
 ) -> dict[Key, Any]:
     """Fewer matches at once, so that an update and a checkpoint take the usual time and memory."""
-    if not spec.compiled or "matches" in config.run.model_fields_set:
+    if spec.is_slow or "matches" in config.run.model_fields_set:
         return {}
     views = (spec.views(str(each.role))[str(each.view)] for each in config.learners.values())
     observed = max(math.prod(leaf.shape) for view in views for leaf in leaves(view))
@@ -163,16 +161,13 @@ def _ticks_an_update(matches: int, movers_a_tick: float = 1, decisions: int = DE
 
 
 def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[Key, Any]]:
-    pictures = any(_pictures(learner, spec) for learner in config.learners.values())
+    views = (spec.views(str(each.role))[str(each.view)] for each in config.learners.values())
+    pictures = any(leaf.is_picture() for view in views for leaf in leaves(view))
     usual = min(spec.most_matches, MOST_MATCHES_WITH_PICTURES if pictures else MOST_TRAINING_MATCHES)
     matches = config.run.matches if "matches" in config.run.model_fields_set else usual
     yield ("run", "matches"), max(matches, config.pairings())
-    yield (
-        ("run", "ticks"),
-        _ticks_an_update(
-            matches, pace.movers_a_tick, PICTURES_AN_UPDATE if pictures else DECISIONS_AN_UPDATE
-        ),
-    )
+    decisions = PICTURES_AN_UPDATE if pictures else DECISIONS_AN_UPDATE
+    yield ("run", "ticks"), _ticks_an_update(matches, pace.movers_a_tick, decisions)
     steps = min(config.run.steps or math.inf, (config.run.time or math.inf) * pace.decisions_a_second)
     rated = min(max(SHARE_A_PAIRING * steps, FEWEST_A_PAIRING), MOST_A_PAIRING) / pace.decisions_a_match
     yield ("rating", "matches"), max(1, min(32, round(rated)))
@@ -180,32 +175,19 @@ def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[K
     yield ("rating", "finalists"), 4 if rated >= 16 else 2 if rated >= 4 else 1
 
 
-def _pictures(learner: LearnerConfig, spec: GameSpec) -> list[Leaf]:
-    return [leaf for leaf in leaves(spec.views(str(learner.role))[str(learner.view)]) if leaf.is_picture()]
-
-
 def _learner_defaults(
     learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner], mixes: bool
 ) -> Iterator[tuple[Key, Any]]:
     role, network = str(learner.role), learner.network
-    pictures = _pictures(learner, spec)
-    encoder = network.encoder if "encoder" in network.model_fields_set or not pictures else "conv"
-    may_choose = encoder == "flat" and "encoder" not in network.model_fields_set and network.frames == 1
-    if (encoder == "patterns" and not network.cell_states) or (
-        may_choose and spec.compiled and algorithm.prefers_patterns
-    ):
-        view = str(learner.view)
-        states = cell_states(spec, role, view, MOST_CELL_STATES)
-        if states and (not may_choose or suits_patterns(leaves(spec.views(role)[view])[0], len(states))):
-            encoder = "patterns"
-            yield ("network", "cell_states"), states
-    yield ("network", "encoder"), encoder
+    task = Task(spec, role, str(learner.view), algorithm.setup.searches)
+    if "encoder" not in network.model_fields_set:
+        name = next(name for name in reversed(ENCODERS) if ENCODERS[name].suits(task, network))
+        network = network.model_copy(update={"encoder": name})
+    encoder = network.encoder_class
+    yield ("network", "encoder"), network.encoder
+    yield from ((("network", key), value) for key, value in encoder.defaults(task, network).items())
     yield ("imitation", "keep"), bool(learner.imitate)
-    if encoder == "conv" and any(
-        leaf.shape[axis] > LARGEST_UNRESIZED for leaf in pictures for axis in leaf.plane() or ()
-    ):
-        yield ("network", "resize"), USUAL_PICTURE
-    if not spec.compiled and (seats := int(spec.plays(role).sum())) > 1:
+    if not spec.views_are_relative and (seats := int(spec.plays(role).sum())) > 1:
         yield ("network", "seats"), seats
     table = default_keys(algorithm, spec, role, encoder, taught=bool(learner.imitate), mixes=mixes)
     for name in ("settings", "network", "run", "rating"):

@@ -6,8 +6,7 @@ from arena.check.indices import checking_indices
 from arena.config.resolve import Algorithms, under_key
 from arena.config.schema import LeagueConfig
 from arena.errors import GameError, InputError
-from arena.learn.alphazero import AlphaZero
-from arena.learn.dqn import DQN
+from arena.nn.architecture import HEADS
 from arena.sim.catalogue import names_code
 from arena.sim.information import has_secrets, why_play_must_mix
 from arena.sim.spec import GameSpec
@@ -22,12 +21,8 @@ def with_equilibrium_settled(
     # Faulty rules are reported in full by the check that follows.
     with suppress(GameError), checking_indices(spec) if names_code(config.game.id) else nullcontext():
         reason = why_play_must_mix(spec) if asks else None
-        searchers = [
-            name for name, each in learners.items() if issubclass(algorithms[each.algorithm], AlphaZero)
-        ]
-        refused = (
-            searchers if searchers and spec.compiled and spec.hides_information and has_secrets(spec) else []
-        )
+        searchers = [name for name, each in learners.items() if algorithms[each.algorithm].setup.searches]
+        refused = searchers if searchers and spec.can_resample and has_secrets(spec) else []
         for name in refused:
             with under_key(f"learners.{name}.algorithm"):
                 raise InputError(
@@ -43,11 +38,11 @@ def with_equilibrium_settled(
     lines = [f"Good play must mix its moves here, because {reason}."]
     for name, learner in learners.items():
         algorithm = algorithms[learner.algorithm]
-        if learner.plays_only_itself and algorithm.defaults_for_an_equilibrium(spec):
+        if learner.plays_only_itself and algorithm.setup.defaults_for_an_equilibrium(spec):
             lines.append(
                 f"So {name} aims at an equilibrium, by self-play with a magnet and averaged weights."
             )
-        elif issubclass(algorithm, DQN):
+        elif not HEADS[algorithm.setup.outputs].gives_chances:
             lines.append(
                 f'{name} learns one best move, so a rival can take advantage of it. "ppo" learns to mix.'
             )

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 import torch
 
+from arena.accel.backend import Backend
 from arena.accel.machine import has_bfloat16
 from arena.config.defaults import with_defaults
 from arena.config.equilibrium import with_equilibrium_settled
@@ -33,6 +34,7 @@ from arena.errors import InputError
 from arena.learn.fused_ppo import can_be_fused
 from arena.learn.learner import Learner
 from arena.matches.seeds import Purpose, draw_seed, stream
+from arena.nn.executors.choice import fits_kernels
 from arena.nn.policy import Policy, PolicyFile, resolve_trusted_code
 from arena.runs.folder import Run
 from arena.runs.ledger import Facts
@@ -43,15 +45,8 @@ from arena.sim.catalogue import names_code, open_game, short_name
 from arena.sim.spec import GameSpec
 
 FREE_ON_RESUME = (
-    *(
-        "run.time",
-        "run.steps",
-        "run.stop_at",
-        "run.checkpoint_every",
-        "run.replay_megabytes",
-        "run.callbacks",
-        "run.move_time",
-    ),
+    *("run.time", "run.steps", "run.stop_at", "run.checkpoint_every", "run.replay_megabytes"),
+    *("run.callbacks", "run.move_time"),
     *("run.device", "run.processes", "run.backend", "run.precision"),
     *("game.workers", "game.step_timeout", "game.inferred"),
 )
@@ -121,17 +116,16 @@ class Plan:
             self.algorithm(learner), self.policies[learner], self.config.learners[learner].critic
         )
 
-    def precision(self, learner: str, device: torch.device) -> torch.dtype:
+    def precision(self, learner: str, device: torch.device, backend: Backend = Backend.TORCH) -> torch.dtype:
         """Of its hidden layers' products."""
-        run = self.config.run
-        pays = self.spec.compiled and run.matches * len(self.spec.seats) >= FEWEST_SEATS_FOR_BFLOAT16
-        suits = pays and not self.config.learners[learner].network.code and has_bfloat16(device)
-        if self.policies[
-            learner
-        ].network.on_kernels:  # torch would learn from other numbers than they acted on
-            suits = suits and self.learns_by_kernels(learner)
+        run, policy = self.config.run, self.policies[learner]
+        pays = not self.spec.is_slow and run.matches * len(self.spec.seats) >= FEWEST_SEATS_FOR_BFLOAT16
+        suits = pays and not policy.card.network.code and has_bfloat16(device)
+        if backend is Backend.KERNELS and fits_kernels(policy.network):
+            suits = suits and self.learns_by_kernels(learner)  # torch would learn from other numbers
         lowered = suits if run.precision == "auto" else run.precision == "bfloat16"
-        return torch.bfloat16 if lowered and self.algorithm(learner).tolerates_bfloat16 else torch.float32
+        tolerated = self.algorithm(learner).setup.tolerates_bfloat16
+        return torch.bfloat16 if lowered and tolerated else torch.float32
 
     def new_facts(self) -> Facts:
         restarting = [
@@ -285,18 +279,8 @@ def _plan(
         require_playable(config, spec, lessons, algorithms)
 
         policies = first_policies(config, spec, algorithms, origins)
-        plan = Plan(
-            name or short_name(spec.id),
-            config,
-            spec,
-            lessons,
-            policies,
-            algorithms,
-            code,
-            None,
-            outsiders.trusted,
-            remarks,
-        )
+        name = name or short_name(spec.id)
+        plan = Plan(name, config, spec, lessons, policies, algorithms, code, None, outsiders.trusted, remarks)
         if not resumed:
             for lesson_spec in lessons:
                 outsiders.most_matches(config, lesson_spec)

@@ -21,8 +21,8 @@ from arena.config.schema import (
 from arena.errors import InputError, unknown
 from arena.forms.bot import BOT
 from arena.forms.table import is_a_word
+from arena.learn.actors.critic import CriticInput
 from arena.learn.algorithms import BUILT_IN, find_algorithm
-from arena.learn.critic import CriticInput
 from arena.learn.learner import Learner
 from arena.nn.architecture import Architecture
 from arena.nn.network import Network
@@ -98,7 +98,7 @@ def resolve(config: LeagueConfig, spec: GameSpec, game_id: str, algorithms: Algo
 
 
 def card_of(learner: LearnerConfig, spec: GameSpec, algorithms: Algorithms) -> PolicyCard:
-    learned = algorithms[learner.algorithm].card_keys(spec, settings_of(learner, algorithms))
+    learned = algorithms[learner.algorithm].setup.card_keys(spec, settings_of(learner, algorithms))
     learned["algorithm"] = learner.algorithm.rpartition(":")[2]
     return PolicyCard.for_seat(spec, str(learner.role), str(learner.view), learner.network, **learned)
 
@@ -114,7 +114,7 @@ def require_playable(
     for name, learner in config.learners.items():
         with under_key(f"learners.{name}"):
             card = card_of(learner, spec, algorithms)
-            algorithms[learner.algorithm].check(card, settings_of(learner, algorithms), learner.critic)
+            algorithms[learner.algorithm].setup.check(card, settings_of(learner, algorithms), learner.critic)
             _require_modest_size(card)
             needs = _spaces_needed(learner, spec, algorithms)
         for number, lesson in enumerate(lessons):
@@ -132,7 +132,7 @@ def _require_modest_size(card: PolicyCard) -> None:
     if shape.code:  # the size of a user's encoder is not ours to limit
         seen, shape = Discrete(1), Architecture(hidden=shape.hidden)
     with torch.device("meta"):
-        network = Network(seen, card.distribution().outputs, shape)
+        network = Network(seen, card.distribution().outputs, shape, card.head_class)
     if (count := network.parameter_count) > MOST_PARAMETERS:
         raise InputError(
             f"its network would have {count:,} parameters, and the limit is {MOST_PARAMETERS:,}. "

@@ -10,7 +10,7 @@ from arena.files import file_name
 from arena.forms.bot import BOT
 from arena.forms.table import is_a_word, parse_player
 from arena.learn.algorithms import BUILT_IN, USUAL_ALGORITHM
-from arena.learn.critic import Critic
+from arena.learn.context import Critic
 from arena.learn.imitation import ImitationOptions
 from arena.nn.architecture import Architecture
 from arena.schema import Count, Seconds, Stored, Table

@@ -36,7 +36,7 @@ def starts(spec: CompiledSpec, most: int) -> Successors:
 def _outcomes(spec: CompiledSpec, chance: Chance, run: Run, records: Words, most: int) -> Outcomes:
     """The usual code runs first, since most calls draw nothing, and it is compiled already."""
     words = records.copy()
-    matches = words.reshape(-1).view(spec.dtype)
+    matches = spec.records(words)
     run(spec.backend("cpu"), matches, words, np.arange(len(words)))
     (certain,), (uncertain,) = (matches["draws"] == 0).nonzero(), matches["draws"].nonzero()
     if not len(uncertain):
@@ -56,17 +56,13 @@ def _outcomes(spec: CompiledSpec, chance: Chance, run: Run, records: Words, most
 class Records(Positions):
     def __init__(self, spec: CompiledSpec, chance: Chance, words: Words) -> None:
         self._spec, self._chance, self._words = spec, chance, words
-        matches = words.reshape(-1).view(spec.dtype)
+        matches = spec.records(words)
         self.acting, self.legal, self.over = (matches[name] != 0 for name in ("acting", "legal", "over"))
         placings = np.sign(matches["outcome"] - matches["outcome"][:, ::-1])
         self.payoffs = (placings if spec.payoff == "outcome" else matches["total"]).astype(np.float64)
 
     def observe(self, view: str, seat: int, which: Indices) -> NDArray[Any]:
-        spec, space = self._spec, self._spec.rules.views[view].space
-        seen, matches = np.zeros((len(which), *space.shape), space.dtype), self._words[which].reshape(-1)
-        arrays = matches.view(spec.dtype), spec.tables, _slots(len(which), seat), seen
-        spec.backend("cpu").launcher(spec.observe[view], *arrays)()
-        return seen
+        return self._spec.observations(view, self._words[which], _slots(len(which), seat) >= 0)
 
     def after(self, which: Indices, actions: Indices, most: int) -> Successors:
         spec, chosen = self._spec, actions.astype(np.int32)[..., None]
@@ -97,7 +93,6 @@ class Records(Positions):
         for first in range(0, len(which), MATCHES_AT_ONCE):
             words = self._words[which[first : first + MATCHES_AT_ONCE]]
             with closing(make_simulator(self._spec, len(words), CPU)) as sim:
-                assert isinstance(sim, CompiledSimulator)
                 sim.take_words(words)
                 sim.seeds.copy_(torch.arange(len(words)))
                 yield sim

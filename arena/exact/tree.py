@@ -72,7 +72,7 @@ def walk(spec: GameSpec, views: Sequence[Sequence[str]], most: int = MOST_POSITI
         for leaf in leaves(spec.views(seat.role)[view])
     )
     most = min(most, MOST_BYTES // (2 * spec.bytes_a_match + observed + 16 * spec.most_flags + 400))
-    most = most if spec.compiled else min(most, MOST_POSITIONS // SLOWER_OUTSIDE)
+    most = spec.affordable(most, min(most, MOST_POSITIONS // SLOWER_OUTSIDE))
     try:
         if rough_tree_size(spec) > 4 * most:
             raise TooLarge

@@ -72,15 +72,13 @@ def policy_from(network: nn.Module, spec: GameSpec, role: str, view: str, encode
         _take_layers(policy, perceptron[1], space)
     else:
         _take_encoder(policy, network, width)
-    ours.value_scale[1] = width > outputs
+    ours.head.set_value_scale(0, width > outputs)
     got = policy(seen, {})
     if not torch.allclose(torch.cat([got.outputs, got.values[None]]).T[:, :width], expected, 1e-3, 1e-4):
         raise InputError(f"{encoder} makes a network that computes something else from the same weights.")
     if isinstance(distribution := policy.distribution, Gaussian):  # its means are in the game's own units
-        means, (centre, reach) = (
-            slice(spec.actions(role).flags, outputs),
-            map(distribution.get_buffer, ("centre", "reach")),
-        )
+        means = slice(spec.actions(role).flags, outputs)
+        centre, reach = map(distribution.get_buffer, ("centre", "reach"))
         ours.head.weight[means] /= reach[:, None]
         ours.head.bias[means] = (ours.head.bias[means] - centre) / reach
         distribution.log_spread.fill_(np.log(0.1))
@@ -98,7 +96,7 @@ def _layers(module: nn.Module) -> Iterator[Any]:
 def _take_layers(policy: Policy, layers: list[nn.Linear], space: Any) -> None:
     """Our inputs are clamped, so they are first scaled to fit, and the first layer scales them back."""
     network = policy.network
-    ours: list[Any] = [*network.body, network.head]
+    ours: list[Any] = [*network.trunk.body, network.head]
     for mine, theirs in zip(ours, layers, strict=True):
         mine.weight[: theirs.out_features] = theirs.weight
         mine.bias[: theirs.out_features] = 0 if theirs.bias is None else theirs.bias
@@ -110,10 +108,8 @@ def _take_layers(policy: Policy, layers: list[nn.Linear], space: Any) -> None:
 
 
 def _take_encoder(policy: Policy, network: nn.Module, width: int) -> None:
-    own = policy.network.own
-    assert own is not None
     try:
-        own.module.load_state_dict(network.state_dict())
+        policy.network.encoder.module.load_state_dict(network.state_dict())
         policy.network.head.weight[:width] = torch.eye(width)
     except RuntimeError:
         raise InputError(f"{policy.card.network.encoder} makes a network of another shape.") from None

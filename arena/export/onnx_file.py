@@ -45,8 +45,8 @@ class Decision(nn.Module):
         self.outputs = [".".join(map(str, ("action", *leaf.path))) for leaf, _ in actions.parts]
         self.outputs += ["probabilities"] * bool(actions.flags)
         self.outputs += [f"next_{name}" for name in self.network.state_specs]
-        self._estimates = policy.estimates if policy.has_values else None
-        self.outputs += ["value"] * policy.has_values
+        self._estimates = policy.estimates if policy.network.head.has_values else None
+        self.outputs += ["value"] * policy.network.head.has_values
 
     def forward(self, inputs: list[Tensor]) -> list[Tensor]:
         named, actions = dict(zip(self.examples, inputs, strict=True)), self._actions

@@ -19,7 +19,6 @@ from arena.errors import InputError, summary
 from arena.export import numpy_policy
 from arena.export.plain_source import PlainSource, widened, widened_dtype
 from arena.files import write_whole
-from arena.nn.encoders import Convolutions
 from arena.nn.policy import Policy, PolicyCard
 from arena.nn.preprocessing import overlaps
 from arena.sim import masks
@@ -56,7 +55,7 @@ class Player(Policy):
 
     def __init__(self, seed=None):
         super().__init__(CARD, ARRAYS, seed)
-
+{}
 
 player = Player()
 act, probabilities, value, reset = player.act, player.probabilities, player.value, player.reset
@@ -96,35 +95,34 @@ def move(position, seat=0, greedy=None):
 OWN_NAMES = {
     *vars(masks),
     *vars(numpy_policy),
-    *(
-        "CARD",
-        "ARRAYS",
-        "FIELDS",
-        "TABLES",
-        "Player",
-        "player",
-        "act",
-        "probabilities",
-        "value",
-        "reset",
-        "types",
-    ),
-    *("new_position", "example_position", "observe", "move", "position", "seat", "seen"),
+    "CARD",
+    "ARRAYS",
+    "FIELDS",
+    "TABLES",
+    "Player",
+    "player",
+    "types",
 }
+OWN_NAMES |= {"act", "probabilities", "value", "reset", "new_position", "example_position", "observe", "move"}
+OWN_NAMES |= {"position", "seat", "seen"}
 
 
 def write_python(
     policy: Policy, path: Path, spec: CompiledSpec | None, agent: str | None = None
 ) -> str | None:
     """With the game's `spec` it carries the view. If that cannot be done, it returns why."""
-    if policy.card.network.code:
-        raise InputError("your own encoder needs torch, so this policy can leave only as ONNX.")
+    encoder = policy.card.network.encoder_class
+    if encoder.has_weights and encoder.in_numpy is None:
+        whose = (
+            "your own encoder" if policy.card.network.code else f"the encoder {policy.card.network.encoder}"
+        )
+        raise InputError(f"{whose} needs torch, so this policy can leave only as ONNX.")
     card, arrays = _card(policy, agent), dict(_arrays(policy))
     card["mixed"] = _is_mixed(policy.card, spec)
-    source, obstacle = _source(card, arrays), None
+    source, obstacle = _source(policy, card, arrays), None
     if spec is not None:
         try:
-            with_view = _source(card, arrays, spec)
+            with_view = _source(policy, card, arrays, spec)
             _require_same_view(with_view, spec, card["view"], card["role"])
             source = with_view
         except InputError as error:
@@ -135,15 +133,15 @@ def write_python(
 
 def _is_mixed(card: PolicyCard, spec: GameSpec | None) -> bool:
     """Where that is not known it samples, as it did when it was rated."""
-    if card.outputs != "policy" or card.mixed is not None:
-        return bool(card.mixed) and card.outputs == "policy"
+    if not card.head_class.gives_chances or card.mixed is not None:
+        return bool(card.mixed) and card.head_class.gives_chances
     if spec is not None:
         return why_play_must_mix(spec) is not None
     has_one_side = len(card.arrangement.get("teams", ())) == 1
     return not (has_one_side or card.simulations)
 
 
-def _source(card: dict[str, Any], arrays: Arrays, spec: CompiledSpec | None = None) -> str:
+def _source(policy: Policy, card: dict[str, Any], arrays: Arrays, spec: CompiledSpec | None = None) -> str:
     view, its_arrays = _view(spec, card["view"], card["role"]) if spec else ("", {})
     packed = io.BytesIO()
     np.savez_compressed(packed, **arrays, **its_arrays)  # type: ignore[arg-type]
@@ -155,18 +153,30 @@ def _source(card: dict[str, Any], arrays: Arrays, spec: CompiledSpec | None = No
     parts = [
         INTRODUCTION.format(DRAWN if card["mixed"] else LIKELIEST, ABOUT_POSITIONS * bool(spec)) + runtime,
         f"CARD = {pprint.pformat(card, width=110, sort_dicts=False)}\n{data}",
-        ENDING,
+        ENDING.format("".join(_parts(policy))),
         view,
     ]
     return "\n\n\n".join(part.strip() for part in parts if part) + "\n"
 
 
+def _parts(policy: Policy) -> Iterator[str]:
+    """The source of each part's `in_numpy`, as a method of the file's player."""
+    parts: dict[str, Any] = {
+        "encoder": policy.card.network.encoder_class,
+        "trunk": policy.network.trunk,
+        "head": policy.network.head,
+    }
+    for name, part in parts.items():
+        if part.in_numpy:
+            method = textwrap.dedent(inspect.getsource(part.in_numpy)).replace(
+                "def in_numpy", f"def {name}", 1
+            )
+            yield "\n" + textwrap.indent(method, "    ")
+
+
 def _card(policy: Policy, agent: str | None) -> dict[str, Any]:
-    card, preprocessor, actions = (
-        policy.card,
-        policy.network.preprocessor,
-        Actions(policy.card.actions.build()),
-    )
+    card, preprocessor = policy.card, policy.network.preprocessor
+    actions = Actions(card.actions.build())
     shape, grids = card.network, iter(preprocessor.specs[1:])
     leaves: list[dict[str, Any]] = []
     for leaf in preprocessor.leaves:
@@ -181,11 +191,10 @@ def _card(policy: Policy, agent: str | None) -> dict[str, Any]:
             leaves[-1]["ranges"] = np.stack([starts, starts + counts], 1).tolist()
     return {
         **card.model_dump(include={"game", "role", "view", "mask_source"}),
-        **shape.model_dump(include={"activation", "frames", "seats", "layer_norm"}),
+        "network": shape.model_dump(mode="json"),
         "seat": card.place_of(agent),
-        "layers": len(shape.hidden),
+        "features": policy.network.features,
         "leaves": leaves,
-        "by_action_values": card.outputs == "action_values",
         "choices": [(span.start, span.stop) for span in actions.spans],
         "mask_layout": actions.mask_layout,
         "actions": _structure(actions.space, actions),
@@ -203,26 +212,21 @@ def _structure(space: Space, actions: Actions, path: tuple[Any, ...] = ()) -> An
 
 
 def _arrays(policy: Policy) -> Iterator[tuple[str, NDArray[Any]]]:
-    network = policy.network
-    tensors = dict(policy.distribution.named_buffers()) | dict(network.named_buffers()) | policy.tensors()
-    yield from ((name, tensor.numpy(force=True)) for name, tensor in tensors.items())
-    yield "starts", Actions(policy.card.actions.build()).starts
-    for number, (eye, leaf) in enumerate(zip(network.eyes, network.preprocessor.grids, strict=True)):
-        before, after = (
-            [leaf.shape[axis] for axis in leaf.plane() or ()],
-            network.preprocessor.specs[1 + number].shape[1:],
+    network, preprocessor = policy.network, policy.network.preprocessor
+    for module in (policy.distribution, network):
+        tensors = (*module.named_parameters(), *module.named_buffers())
+        yield from (
+            (name, each.numpy(force=True)) for name, each in tensors if not name.startswith("encoder.")
         )
-        for name, *sides in (
-            zip(("down", "across"), before, after, strict=True) if tuple(before) != after else ()
-        ):
-            yield f"eyes.{number}.{name}", overlaps(*sides)
-        if isinstance(eye, Convolutions):
-            layers: Any = eye.layers
-            yield f"eyes.{number}.scale", np.array(eye.scale, np.float32)
-            yield (
-                f"eyes.{number}.strides_and_padding",
-                np.array([(*each.stride, *each.padding) for each in layers]),
-            )
+    yield "starts", Actions(policy.card.actions.build()).starts
+    for number, (encoder, leaf) in enumerate(zip(network.encoder, preprocessor.grids, strict=True)):
+        yield from ((f"encoder.{number}.{name}", array) for name, array in encoder.arrays().items())
+        before, after = (
+            tuple(leaf.shape[axis] for axis in leaf.plane() or ()),
+            preprocessor.specs[1 + number].shape[1:],
+        )
+        for name, *sides in zip(("down", "across"), before, after, strict=True) if before != after else ():
+            yield f"grid.{number}.{name}", overlaps(*sides)
 
 
 def _view(spec: CompiledSpec, name: str, role: str) -> tuple[str, Arrays]:

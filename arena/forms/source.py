@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 
 import torch
 
+from arena.accel.backend import Backend
 from arena.exact import strategies
 from arena.exact.best_response import Mixture
 from arena.exact.positions import NoExactAnswer
@@ -28,7 +29,7 @@ class PlayOptions:
     """With none, each kind of player has its usual limit."""
     code: Sequence[str] = ()
     """The encoders that the user has named, and so trusts."""
-    on_kernels: bool = False
+    backend: Backend = Backend.TORCH
 
 
 Parser = Callable[[str], "PlayerSource"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 from warnings import warn
 
+from arena.accel.backend import Backend
 from arena.errors import InputError, ResultWarning
 from arena.exact import strategies
 from arena.exact.best_response import Mixture as Strategies
@@ -52,15 +53,15 @@ class StoredSource(InAFile):
 
     def player(self, spec: GameSpec, role: str, options: PlayOptions) -> Player:
         policies = self._assembled(spec, role, options.code)
-        for policy in policies if options.on_kernels else ():
-            policy.use_kernels()
+        for policy in policies:
+            policy.run_on(options.backend)
         return self._mixed(
             [player_of(each, spec, role, options.generator, options.greedy) for each in policies]
         )
 
     def searching(self, budget: Budget, spec: GameSpec, role: str, options: PlayOptions) -> Player:
         def guided_by(policy: Policy) -> Player:
-            if has_secrets(spec) and policy.card.outputs == "policy" and not policy.card.simulations:
+            if has_secrets(spec) and policy.network.head.gives_chances and not policy.card.simulations:
                 return self._stepping(policy, budget, spec, role, options)
             return searching(policy, spec, role, budget, options.generator)
 
@@ -116,5 +117,5 @@ class StoredSource(InAFile):
                 )
                 return player_of(policy, spec, role, options.generator, options.greedy)
         for each in policies.values():
-            each.use_kernels()
+            each.run_on(Backend.KERNELS)
         return PolicyStepPlayer(require_searchable(spec), policies, budget, options.generator)

@@ -47,12 +47,12 @@ class Evaluator:
             self._rated.play(self._pairings(pairs), self._config.matches)
 
     def rate_newcomers(self, round_number: int, random: np.random.Generator) -> None:
-        """A compiled game's series costs as much for one as for several, so they may wait for others."""
+        """A fast game's series costs as much for one as for several, so they may wait for others."""
         self._rated.begin(round_number, random, self._budget.seconds_until(A_ROUND))
         newcomers = self._unrated()
         learners = {self._pool.members[number].learner for number in newcomers}
         can_wait = (
-            self._spec.compiled and not self._fills_table and len(newcomers) < MOST_WAITING * len(learners)
+            not self._spec.is_slow and not self._fills_table and len(newcomers) < MOST_WAITING * len(learners)
         )
         if self._budget.remains() or round_number == 1 or not can_wait:
             with suppress(OutOfTime):
@@ -82,7 +82,7 @@ class Evaluator:
         usual = (len(self._bots()) + self._config.rivals) // (2 if self._spec.cooperative else 1)
         count = max(usual * len(newcomers) * in_full - len(pairs), len(newcomers))
         pairs += self._informative(pairs, count, range(len(members)) if in_full else newcomers)
-        filmed = self._spec.compiled or round_number % ROUNDS_A_FILM == 0
+        filmed = not self._spec.is_slow or round_number % ROUNDS_A_FILM == 0
         newest = {
             members[newcomer].learner: newcomer for newcomer in newcomers if filmed and self._config.rivals
         }

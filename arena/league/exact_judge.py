@@ -13,7 +13,7 @@ from arena.exact.strategies import of_policy
 from arena.exact.tree import GameTree, walk
 from arena.nn.policy import Policy
 
-MOST_POSITIONS, MOST_OUTSIDE_POSITIONS = 1_000_000, 50_000
+MOST_POSITIONS, MOST_SLOW_POSITIONS = 1_000_000, 50_000
 MOST_PRODUCTS = 10**10  # a network's weights, times the information sets that it is run on
 
 
@@ -33,7 +33,7 @@ class ExactJudge:
             for seat in spec.seats
         ]
         with suppress(NoExactAnswer, GameError):  # a fault is reported where training meets it
-            tree = walk(spec, views, MOST_POSITIONS if spec.compiled else MOST_OUTSIDE_POSITIONS)
+            tree = walk(spec, views, spec.affordable(MOST_POSITIONS, MOST_SLOW_POSITIONS))
             weights = max(policy.network.parameter_count for policy in plan.policies.values())
             if weights * sum(len(sets.legal) for sets in tree.sets) <= MOST_PRODUCTS:
                 return cls(tree)

@@ -31,6 +31,7 @@ from arena.league.resources import is_heavy, require_room, share_out
 from arena.league.same_rules import require_same_rules
 from arena.league.tensorboard import TensorBoardLogger
 from arena.league.warm_up import fill_cache, warm_up
+from arena.nn.executors.choice import fits_kernels
 from arena.runs.folder import Run
 from arena.schema import plain
 from arena.sim.catalogue import names_code
@@ -53,10 +54,10 @@ class Launch:
             saved = Checkpoint.load(self.folder()) if resuming else None
             devices = choose_devices(config.run.device, plan.spec, config.bots_in_play(), is_heavy(plan))
             self.devices = share_out(plan, devices, len(saved.ranks) if saved else None)
-            networks = (policy.network for policy in plan.policies.values() if policy.network.fits_kernels)
+            networks = (policy.network for policy in plan.policies.values() if fits_kernels(policy.network))
             sizes = [sum(map(math.prod, pairwise(network.widths))) for network in networks]
             machine = self.devices.learning, self.devices.threads
-            self.backend = select_backend(config.run.backend, *machine, plan.spec.compiled, sizes)
+            self.backend = select_backend(config.run.backend, *machine, plan.spec.is_slow, sizes)
             require_room(plan, self.devices)
             on_failure.pop_all()
         self._launcher = Launcher(follow.__module__, self.devices.processes, self.devices.threads)

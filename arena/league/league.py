@@ -9,26 +9,24 @@ from statistics import fmean
 import numpy as np
 
 from arena.config.plan import Plan, require_same_league
-from arena.config.schema import SnapshotConfig, Target
+from arena.config.schema import Target
 from arena.errors import GameError, InputError, OutOfTime, RulesFailed
-from arena.forms.stored import StoredSource
 from arena.league.callbacks import Callback, Status
 from arena.league.checkpoint import Checkpoint
 from arena.league.evaluator import Evaluator
 from arena.league.exact_judge import ExactJudge
-from arena.league.matchmaking import ROLLOUTS_A_RIVAL, WinRates
+from arena.league.imitation import ImitationPhase
+from arena.league.matchmaking import WinRates
 from arena.league.pool import Pool
 from arena.league.progress import Progress, Reached
 from arena.league.rank import Rank, Statistics
 from arena.league.rank_group import RankGroup
 from arena.league.rated_matches import RatedMatches
 from arena.league.rating_budget import A_ROUND, RatingBudget
-from arena.league.retention import gain_since_handover
-from arena.league.snapshot_clock import SnapshotClock
+from arena.league.snapshot_schedule import SnapshotSchedule
 from arena.league.targets import check_target
-from arena.league.teachers import find_teacher, live_teacher
 from arena.league.training_matches import TrainingMatches
-from arena.learn.learner import Diverged
+from arena.learn.trainer import Diverged
 from arena.matches.results import Numbers, Results
 from arena.matches.seeds import Purpose, stream
 from arena.nn.policy import PolicyFile
@@ -36,7 +34,6 @@ from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, ladder_of
 from arena.stopwatch import Stopwatch
 
-ROLLOUTS_A_SNAPSHOT = 48
 PHASES = ("simulate", "act", "play", "learn", "rate", "save")
 
 
@@ -44,12 +41,11 @@ class League:
     def __init__(self, plan: Plan, run: Run, rank: Rank, judge: ExactJudge | None = None) -> None:
         """Take up the run where its checkpoint left it, or at its beginning."""
         config, spec = plan.config, plan.spec
-        self._plan, self._config, self._run, self._learners = plan, config, run, rank.learners
+        self._plan, self._config, self._run, self._trainers = plan, config, run, rank.trainers
         self._judge = judge
         self._news: list[str] = []
         self._told: set[str] = set()
         self._endless: str | None = None
-        self._forfeited: set[str] = set()
         self._stopwatch = Stopwatch()
         saved = Checkpoint.load(run)
         if saved:
@@ -71,8 +67,7 @@ class League:
         self._rated = RatedMatches(spec, self._ranks, run, budget, config.rating.opening or 0)
         self._evaluator = None if plan.opponent else Evaluator(spec, config, self._pool, self._rated, budget)
         self._ladder: Ladder | None = None
-        for name in filter(self._is_imitating, self._learners):
-            self._ranks.each(Rank.begin_imitation, name, find_teacher(plan, run, name))
+        self._imitation = ImitationPhase(plan, run, self._pool, self._ranks, self.progress)
         self._open_matches()
         if saved:
             self._training.matchmaker.win_rates = [WinRates(record) for record in saved.records]
@@ -84,7 +79,10 @@ class League:
         """Until the budget is spent, the target is reached, a callback stops it, or it is `interrupted`."""
         self._callbacks, self._stopped = callbacks, False
         self._began = time.monotonic() - self.progress.seconds
-        self._snapshot_clock, self._has_interim = SnapshotClock(self._clock), False
+        self._schedule = SnapshotSchedule(
+            self._config, self._trainers, self._pool, self.progress, self._clock
+        )
+        self._has_interim = False
         self._save()
         try:
             self._train(interrupted)
@@ -121,18 +119,16 @@ class League:
                 raise InputError(self._with_advice(contradiction, f"The run is saved in {self._run.path}."))
             with timing("rate"):
                 taught = self._end_imitations()
-                self._snapshot_and_rate(
-                    [name for name in self._learners if name in taught or self._snapshot_is_due(name)]
-                )
+                due = [name for name in self._trainers if self._schedule.is_due(name, self._win_rates(name))]
+                self._snapshot_and_rate([name for name in self._trainers if name in taught + due])
             progress.seconds = self._clock()
             if progress.seconds - self._saved_at >= budget.checkpoint_every:
                 self._save()
             with timing("save"):
                 self._notify("on_update", self._status(statistics, matches=len(results.seeds)))
-                overdue = filter(self._is_due_by_the_clock, self._learners)
-                if names := [name for name in overdue if not self._follows_the_clock(name)]:
+                if names := self._schedule.due_an_interim_one():
                     self._take_interim_snapshots()
-                    self._snapshot_clock.note(names, self._clock())
+                    self._schedule.note(names, self._clock())
 
         with timing("rate"):
             if interrupted():
@@ -150,12 +146,12 @@ class League:
         return results
 
     def _learn(self, results: Results) -> Statistics:
-        self._ranks.each(Rank.learn, list(map(self._along_schedules, self._learners)))
+        self._ranks.each(Rank.learn, list(map(self._along_schedules, self._trainers)))
         self._endless = (
             self._endless or self._rated.endless or self._training.spec.endless_matches(results.ticks)
         )
         self._training.matchmaker.observe(results)  # while a GPU works through the update
-        played = [self._match_statistics(results, number) for number in range(len(self._learners))]
+        played = [self._match_statistics(results, number) for number in range(len(self._trainers))]
         try:
             ranks = self._ranks.each(Rank.take_metrics)
         except Diverged as error:
@@ -166,11 +162,11 @@ class League:
             what = f"{name} diverged after {self.progress.steps:,} steps: {cause}"
             raise Diverged(self._with_advice(what, kept)) from None
         statistics = {}
-        for name, of_matches in zip(self._learners, played, strict=True):
+        for name, of_matches in zip(self._trainers, played, strict=True):
             by_rank = [rank[name] for rank in ranks]
             statistics[name] = {key: fmean(one[key] for one in by_rank if key in one) for key in by_rank[0]}
             statistics[name] |= of_matches
-        self.progress.steps = sum(learner.steps for learner in self._learners.values())
+        self.progress.steps = sum(trainer.learner.steps for trainer in self._trainers.values())
         self.progress.rollouts += 1
         return statistics
 
@@ -187,69 +183,35 @@ class League:
         """A learner that restarts runs its schedules each time or, with no set length, holds them."""
         learner, along = self._config.learners[name], self.progress.along_schedules()
         share = learner.imitation.share if learner.imitate else 0
-        if self._is_imitating(name):
+        if self._imitation.is_on(name):
             return along / share
         if learner.snapshot.then == "continue":
             return max(along - share, 0) / (1 - share)
-        return self._steps_since_snapshot(name) / (self._gap(name) or float("inf"))
-
-    def _is_imitating(self, name: str) -> bool:
-        return bool(self._config.learners[name].imitate) and name not in self.progress.taught
+        return self._schedule.steps_since(name) / (self._schedule.gap(name) or float("inf"))
 
     def _end_imitations(self) -> list[str]:
-        """Hand over each learner whose time has come to its algorithm. Each is then due a snapshot."""
-        progress, learners = self.progress, self._config.learners
-        names = [
-            name
-            for name in filter(self._is_imitating, learners)
-            if learners[name].imitation.share < 1 and self._along_schedules(name) >= 1
-        ]
-        for name in names:
-            self._ranks.each(Rank.end_imitation, name)
-            progress.taught[name] = f"{name}-{len(self._pool.snapshots(learner=name))}"
-            self._news.append(f"{name} has finished imitating, as {progress.taught[name]}.")
-        if names:
-            progress.rollouts_before_lesson = progress.rollouts
+        if names := self._imitation.hand_over():
+            self._news += [
+                f"{name} has finished imitating, as {self.progress.taught[name]}." for name in names
+            ]
+            self.progress.rollouts_before_lesson = self.progress.rollouts
             self._open_matches()
         return names
-
-    def _gap(self, name: str) -> int | None:
-        """Steps between snapshots. By default it widens, so a long run's pool stays small."""
-        run, snapshot = self._config.run, self._config.learners[name].snapshot
-        usual = max(ROLLOUTS_A_SNAPSHOT * run.matches * run.ticks, self._learners[name].steps // 10)
-        return snapshot.every or (usual if snapshot.at_score is None else None)
-
-    def _snapshot_is_due(self, name: str) -> bool:
-        gap, score = self._gap(name), self._config.learners[name].snapshot.at_score
-        if gap is not None and self._steps_since_snapshot(name) >= gap:
-            return True
-        if self._follows_the_clock(name) and self._is_due_by_the_clock(name):
-            return True
-        rollouts = self.progress.rollouts - self.progress.snapshot_rollouts.get(name, 0)
-        return score is not None and rollouts >= ROLLOUTS_A_RIVAL and self._win_rates(name).has_passed(score)
-
-    def _follows_the_clock(self, name: str) -> bool:
-        """Otherwise the clock gives it only interim snapshots."""
-        return not self._config.run.steps and self._config.learners[name].snapshot == SnapshotConfig()
-
-    def _is_due_by_the_clock(self, name: str) -> bool:
-        return self._snapshot_clock.is_due(name) and bool(self._steps_since_snapshot(name))
 
     def _snapshot_as_it_stops(self) -> None:
         """They are not rated. They are interim ones wherever a real one would change what follows."""
         learners = self._config.learners.values()
-        if self._config.run.steps or any(
-            each.snapshot.then == "reset" or each.imitation.keep for each in learners
-        ):
+        restarts = any(each.snapshot.then == "reset" or each.imitation.keep for each in learners)
+        if self._config.run.steps or restarts:
             self._take_interim_snapshots()
-        elif names := self._trained_since_snapshot():
+        elif names := self._schedule.trained_since():
             self._end_round(self._take_snapshots(names))
 
     def _take_interim_snapshots(self) -> None:
         """These play no matches, and the next replace them. So the clock cannot change a seeded run."""
         self._drop_interim_snapshots()
-        for name in self._trained_since_snapshot():
-            learner, self._has_interim = self._learners[name], True
+        for name in self._schedule.trained_since():
+            learner, self._has_interim = self._trainers[name].learner, True
             self._pool.show_snapshot(name, learner.published, learner.steps, self.progress.rounds)
 
     def _drop_interim_snapshots(self) -> None:
@@ -257,27 +219,20 @@ class League:
             self._run.keep_rounds(self.progress.rounds)
             self._has_interim = False
 
-    def _trained_since_snapshot(self) -> list[str]:
-        return [name for name in self._learners if self._steps_since_snapshot(name)]
-
     def _win_rates(self, name: str) -> WinRates:
-        return self._training.matchmaker.win_rates[list(self._learners).index(name)]
-
-    def _steps_since_snapshot(self, name: str) -> int:
-        latest = next(member for member in reversed(self._pool.members) if member.learner == name)
-        return self._learners[name].steps - (latest.steps or 0)
+        return self._training.matchmaker.win_rates[list(self._trainers).index(name)]
 
     def _begin(self) -> None:
         self._pool.add_bots(self._config.rated_bots(), 0)
         self._pool.add_guests(0)
-        first = self._take_snapshots(list(self._learners))
+        first = self._take_snapshots(list(self._trainers))
         if self._evaluator:
             self._evaluator.rate_first_members(self._random(Purpose.RATING))
-        self._snapshot_clock.note(list(self._learners), 0)
+        self._schedule.note(list(self._trainers), 0)
         self._end_round(first)
 
     def _hold_final(self) -> None:
-        self._snapshot_and_rate(self._trained_since_snapshot(), last=True)
+        self._snapshot_and_rate(self._schedule.trained_since(), last=True)
         if self._evaluator:
             self._evaluator.hold_final(self.progress.rounds, self._random(Purpose.RATING))
         self.progress.steps_at_final = self.progress.steps
@@ -293,7 +248,7 @@ class League:
         return numbers
 
     def _snapshot(self, name: str) -> int:
-        learner = self._learners[name]
+        learner = self._trainers[name].learner
         self._win_rates(name).start_afresh()
         self.progress.snapshot_rollouts[name] = self.progress.rollouts
         return self._pool.add_snapshot(name, learner.published, learner.steps, self.progress.rounds)
@@ -303,15 +258,17 @@ class League:
         if not names:
             return
         self._drop_interim_snapshots()
-        taken_at = self._clock()
+        taken_at, seconds_left = self._clock(), partial(self._budget.seconds_until, A_ROUND)
         for name in names:
+            steps, random = self._schedule.steps_since(name), self._random(Purpose.EXAMINATION)
             with suppress(OutOfTime):
-                self._keep_what_was_taught(name)
+                if last_good := self._imitation.keep_what_was_taught(name, steps, random, seconds_left):
+                    worse = "did worse against its teacher than at the handover"
+                    self._news.append(f"{name} {worse}, and goes back to {last_good}.")
         newcomers = self._take_snapshots(names)
         for name in names:
-            if self._config.learners[name].snapshot.then == "reset" and not (
-                last or self._is_imitating(name)
-            ):
+            resets = self._config.learners[name].snapshot.then == "reset"
+            if resets and not (last or self._imitation.is_on(name)):
                 first = self.progress.taught.get(name, f"{name}-0")
                 self._ranks.each(Rank.start_again, name, PolicyFile.read(self._run.policy_file(first)))
                 self._win_rates(name).record.clear()
@@ -319,40 +276,8 @@ class League:
             self._evaluator.rate_newcomers(self.progress.rounds, self._random(Purpose.RATING))
         with suppress(OutOfTime):
             self._check_targets(newcomers, taken_at)
-        self._snapshot_clock.note(names, taken_at)
+        self._schedule.note(names, taken_at)
         self._end_round(newcomers)
-
-    def _keep_what_was_taught(self, name: str) -> None:
-        """A learner that scores below its handover goes back to the last snapshot that clearly did not."""
-        progress, learner = self.progress, self._config.learners[name]
-        line = {self._pool.members[number].name: number for number in self._pool.snapshots(learner=name)}
-        if (
-            progress.taught.get(name) not in line
-            or not learner.imitation.keep
-            or learner.snapshot.then == "reset"
-        ):
-            return
-        gain = gain_since_handover(
-            self._plan.spec_of(progress.lesson),
-            progress.lesson,
-            self._pool,
-            self._ranks,
-            line[progress.taught[name]],
-            StoredSource.of(name, self._learners[name].published.frozen()),
-            live_teacher(self._plan, name),
-            self._steps_since_snapshot(name),
-            self._config.rating.matches,
-            self._random(Purpose.EXAMINATION),
-            partial(self._budget.seconds_until, A_ROUND),
-        )
-        if gain.mean < 0:
-            last = progress.verified.get(name, progress.taught[name])
-            self._ranks.each(Rank.take_policy, name, PolicyFile.read(self._run.policy_file(last)))
-            self._news.append(
-                f"{name} did worse against its teacher than at the handover, and goes back to {last}."
-            )
-        elif gain.is_clear:  # one that passed by luck must not be what it goes back to
-            progress.verified[name] = f"{name}-{len(line)}"
 
     def _end_round(self, snapshots: Sequence[int] = ()) -> None:
         self.progress.rounds += 1
@@ -437,18 +362,15 @@ class League:
         )
 
     def _take_news(self) -> list[str]:
-        news, self._news = self._news, []
-        obstacles = self._ranks.local.obstacles()
-        standing = [
-            f"A CUDA graph could not be recorded, so that work goes on without: {each}" for each in obstacles
-        ]
-        standing += filter(None, [self._endless])
-        news += [line for line in dict.fromkeys(standing) if line not in self._told]
+        """Each standing matter is told once."""
+        rank, members = self._ranks.local, self._pool.members
+        unrecorded = "A CUDA graph could not be recorded, so that work goes on without"
+        standing = {each: f"{unrecorded}: {each}" for each in rank.obstacles()}
+        standing |= {self._endless: self._endless} if self._endless else {}
+        for number, reason in rank.forfeits():
+            standing.setdefault(name := members[number].name, f"{name} has forfeited a match: it {reason}.")
+        news, self._news = self._news + [standing[key] for key in standing if key not in self._told], []
         self._told.update(standing)
-        for number, reason in self._ranks.local.forfeits():
-            if (name := self._pool.members[number].name) not in self._forfeited:
-                self._forfeited.add(name)
-                news.append(f"{name} has forfeited a match: it {reason}.")
         return news
 
     def _mixture(self, snapshots: Sequence[int]) -> Numbers:

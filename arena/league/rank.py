@@ -18,12 +18,12 @@ from arena.distributed.communicator import Communicator
 from arena.errors import OutOfTime
 from arena.forms.source import PlayerSource, PlayOptions
 from arena.forms.table import resolve_player
-from arena.learn.algorithms import make_learner
-from arena.learn.critic import Critic
+from arena.learn.actors.pupils import DatasetPupil, LivePupil
+from arena.learn.actors.stacked import seat_actors
+from arena.learn.context import Critic, LearnerContext
 from arena.learn.fused_ppo import FusedPPO, kernels_agree_with_torch
-from arena.learn.imitation import DatasetImitator, ImitationSettings, TeacherImitator
-from arena.learn.learner import Diverged, Learner, LearnerContext, update_all
-from arena.learn.stacked import players_for
+from arena.learn.imitation import Imitation, ImitationSettings
+from arena.learn.trainer import Diverged, Trainer, update_all
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
 from arena.matches.runner import Runner
@@ -47,8 +47,8 @@ class Rank:
     def __init__(self, plan: Plan, devices: Devices, backend: Backend, communicator: Communicator) -> None:
         self._plan, self._device, self._backend = plan, devices.simulation, backend
         self.communicator, self._generator = communicator, torch.Generator(devices.learning)
-        self._graphs_generator = self._generator if backend is Backend.GRAPHS else None
-        self.learners = {name: self._make_learner(name) for name in plan.policies}
+        self._graphs_generator = backend.for_graphs(self._generator)
+        self.trainers = {name: self._make_trainer(name) for name in plan.policies}
         self._members: dict[int, Player] = {}
         self._sources: dict[int, tuple[str, PlayerSource]] = {}
         self._lesson: int | None = None
@@ -63,23 +63,23 @@ class Rank:
             self._members[number], self._sources[number] = self._player(source, role), (role, source)
 
     def begin_imitation(self, name: str, teacher: PlayerSource | Path) -> None:
-        """An imitator stands in for that learner, on the same policy. A path is a data set's."""
+        """Until it ends, that learner's policy learns the teacher's choices. A path is a data set's."""
         plan, options = self._plan, self._plan.config.learners[name].imitation
         settings = ImitationSettings(**options.model_dump(), discount=plan.settings(name).discount)
         context, card = self._context(name, settings, "shared"), plan.policies[name].card
         if isinstance(teacher, Path):
             dataset = Dataset(teacher, plan.spec, card.role, card.view, options.player)
-            self.learners[name] = make_learner(partial(DatasetImitator, dataset=dataset), context)
+            self.trainers[name] = Trainer(Imitation, context, partial(DatasetPupil, dataset=dataset))
         else:
             player = self._player(teacher, card.role)
-            self.learners[name] = make_learner(partial(TeacherImitator, teacher=player), context)
+            self.trainers[name] = Trainer(Imitation, context, partial(LivePupil, teacher=player))
 
     def end_imitation(self, name: str) -> None:
-        imitator = self.learners[name]
-        imitator.close()
-        value_scale = imitator.policy.network.value_scale.clone()
-        self.learners[name] = self._make_learner(name)
-        self.learners[name].take_over(imitator.steps, value_scale)
+        phase = self.trainers[name]
+        phase.actor.close()
+        value_scale = phase.policy.network.head.value_scale.tolist()
+        self.trainers[name] = self._make_trainer(name)
+        self.trainers[name].take_over(phase.learner.steps, value_scale)
 
     def open_matches(
         self, lesson: int, seating: Integers, bots: Sequence[str], first_seeds: Sequence[int]
@@ -91,9 +91,9 @@ class Rank:
             self.runner.sim.spec.close()
         self._lesson, self._training, spec = lesson, False, self._plan.spec_of(lesson)
         seats = torch.from_numpy(seating)
-        live = players_for(list(self.learners.values()), spec, seats)
+        live = seat_actors([trainer.actor for trainer in self.trainers.values()], spec, seats)
         fixed = self._fixed_opponent(seating) if self._plan.opponent else [Bot(spec, bot) for bot in bots]
-        self._seated = dict(enumerate([*live, *fixed]))
+        self._seated = dict[int, Player](enumerate([*live, *fixed]))
         self._first_member = len(self._seated)
         sim = make_simulator(spec, len(seating), self._device)
         seeds = first_seeds[self.communicator.number] + torch.arange(sim.matches)
@@ -120,23 +120,23 @@ class Rank:
 
     def learn(self, progress: Sequence[float]) -> None:
         """A GPU may still be at it when this returns."""
-        update_all(list(self.learners.values()), progress, self.communicator)
+        update_all(list(self.trainers.values()), progress, self.communicator)
 
     def take_metrics(self) -> Statistics:
         """A `Diverged` from here holds the learner's name, and the cause."""
         statistics = {}
-        for name, learner in self.learners.items():
+        for name, trainer in self.trainers.items():
             try:
-                statistics[name] = learner.take_metrics()
+                statistics[name] = trainer.take_metrics()
             except Diverged as cause:
                 raise type(cause)(name, str(cause)) from None
         return statistics
 
     def start_again(self, learner: str, origin: PolicyFile) -> None:
-        self.learners[learner].start_again(Policy.assemble(origin, self._plan.code))
+        self.trainers[learner].start_again(Policy.assemble(origin, self._plan.code))
 
     def take_policy(self, learner: str, origin: PolicyFile) -> None:
-        self.learners[learner].take_weights(origin.tensors)
+        self.trainers[learner].take_weights(origin.tensors)
 
     def play(
         self,
@@ -184,22 +184,19 @@ class Rank:
 
     def save(self) -> dict[str, Tensor]:
         saved = under("runner", self.runner.save())
-        for number, learner in enumerate(self.learners.values()):
-            carried = {
-                name: tensor.float() if tensor.is_floating_point() else tensor
-                for name, tensor in learner.carried().items()
-            }
-            saved |= under(f"learner/{number}/carried", carried)
-            saved |= {} if self.communicator.number else under(f"learner/{number}", learner.save())
+        for number, trainer in enumerate(self.trainers.values()):
+            for name, tensor in under(f"learner/{number}/carried", trainer.actor.carried()).items():
+                saved[name] = tensor.float() if tensor.is_floating_point() else tensor
+            saved |= {} if self.communicator.number else under(f"learner/{number}", trainer.save())
         return {name: tensor.to("cpu", copy=True) for name, tensor in saved.items()}
 
     def restore(self, ranks: Sequence[Mapping[str, Tensor]], same_seating: bool) -> None:
         """From what all ranks saved. In the `same_seating`, each takes up its own matches if it can."""
         saved = ranks[self.communicator.number if same_seating else 0]
         same_matches = same_seating and self.runner.restore(within("runner", saved))
-        for number, learner in enumerate(self.learners.values()):
-            learner.restore(within(f"learner/{number}", ranks[0]))
-            for name, tensor in learner.carried().items() if same_matches else ():
+        for number, trainer in enumerate(self.trainers.values()):
+            trainer.restore(within(f"learner/{number}", ranks[0]))
+            for name, tensor in trainer.actor.carried().items() if same_matches else ():
                 tensor.copy_(saved[f"learner/{number}/carried/{name}"].view_as(tensor))
         self._keep_seated()
 
@@ -207,7 +204,7 @@ class Rank:
         """Why any of its work cannot be replayed as a graph."""
         graphs = [
             self.runner.graph,
-            *(graph for learner in self.learners.values() for graph in learner.graphs),
+            *(graph for each in self.trainers.values() for graph in each.learner.graphs),
         ]
         return [graph.obstacle for graph in graphs if graph.obstacle]
 
@@ -224,14 +221,12 @@ class Rank:
         for player in self._seated.values() if self._lesson is not None else ():
             player.close()
 
-    def _make_learner(self, name: str) -> Learner:
+    def _make_trainer(self, name: str) -> Trainer:
         plan, policy = self._plan, self._plan.policies[name]
-        if self._backend is Backend.KERNELS:
-            policy.use_kernels()
-        policy.network.precision = plan.precision(name, self._generator.device)
+        policy.run_on(self._backend, plan.precision(name, self._generator.device, self._backend))
         context = self._context(name, plan.settings(name), plan.config.learners[name].critic)
-        fused = self._backend is Backend.KERNELS and plan.learns_by_kernels(name) and self._kernels_agree
-        return make_learner(FusedPPO if fused else plan.algorithm(name), context)
+        fused = policy.executor.on_kernels and plan.learns_by_kernels(name) and self._kernels_agree
+        return Trainer(FusedPPO if fused else plan.algorithm(name), context)
 
     @cached_property
     def _kernels_agree(self) -> bool:
@@ -243,22 +238,23 @@ class Rank:
 
     def _context(self, name: str, settings: Any, critic: Critic) -> LearnerContext:
         plan, run = self._plan, self._plan.config.run
+        policy, seed = plan.policies[name], run.seed + list(plan.policies).index(name)
         return LearnerContext(
-            plan.policies[name],
+            policy,
             settings,
             plan.spec,
             run.ticks,
             self._generator,
             critic,
-            run.seed + list(plan.policies).index(name),
+            seed,
             self._backend,
             self.communicator,
         )
 
     def _player(self, source: PlayerSource, role: str, generator: torch.Generator | None = None) -> Player:
-        plan, on_kernels = self._plan, self._backend is Backend.KERNELS
+        plan = self._plan
         options = PlayOptions(
-            generator or self._generator, False, plan.config.run.move_time, plan.code, on_kernels
+            generator or self._generator, False, plan.config.run.move_time, plan.code, self._backend
         )
         return source.player(plan.spec, role, options)
 
@@ -281,7 +277,7 @@ class Rank:
         options = PlayOptions(self._generator, opponent.greedy, plan.config.run.move_time, plan.code)
         return [
             resolve_player(opponent.player, spec, role, options) if number in seating else Bot(spec, "random")
-            for number, role in enumerate(spec.roles, start=len(self.learners))
+            for number, role in enumerate(spec.roles, start=len(self.trainers))
         ]
 
     def _keep_seated(self) -> None:

@@ -9,6 +9,7 @@ from arena.accel.machine import free_bytes
 from arena.config.plan import Plan
 from arena.distributed.launcher import launched_rank
 from arena.errors import InputError
+from arena.nn.executors.choice import fits_kernels
 from arena.nn.preprocessing import bytes_of
 from arena.sim.devices import CPU, Devices
 from arena.user_code.references import is_only_here
@@ -32,7 +33,9 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     if launched:
         devices = replace(devices, processes=launched.size)
     elif devices.learning == CPU and _may_start_processes(plan):
-        worthwhile = config.run.matches * len(plan.spec.seats) // FEWEST_SEATS_A_PROCESS * plan.spec.compiled
+        worthwhile = (
+            config.run.matches * len(plan.spec.seats) // FEWEST_SEATS_A_PROCESS * (not plan.spec.is_slow)
+        )
         usual = max(min(devices.threads, before or worthwhile, most), 1)
         while usual > 1 and bytes_needed(plan, replace(devices, processes=usual)) > free_bytes(CPU):
             usual -= 1
@@ -46,13 +49,13 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     networks = [policy.network for policy in plan.policies.values()]
     largest = max(network.parameter_count for network in networks)
     small = largest < SMALL_NETWORK and not any(network.preprocessor.grids for network in networks)
-    return replace(devices, threads=1) if plan.spec.pace and small else devices
+    return replace(devices, threads=1) if plan.spec.is_slow and small else devices
 
 
 def is_heavy(plan: Plan) -> bool:
     """Whether a GPU is worth having for the networks alone, with the matches left on the CPU."""
     return any(
-        not network.fits_kernels if network.preprocessor.grids else network.parameter_count >= HEAVY_NETWORK
+        not fits_kernels(network) if network.preprocessor.grids else network.parameter_count >= HEAVY_NETWORK
         for network in (policy.network for policy in plan.policies.values())
     )
 
@@ -103,7 +106,9 @@ def bytes_by_setting(plan: Plan, devices: Devices) -> Counter[str]:
         needs["run.matches"] += COPIES_OF_A_TICK * rows * bytes_of(inputs)
         weights = sum(tensor.nbytes for tensor in network.parameters())
         needs[f"learners.{name}.network.hidden"] = COPIES_OF_WEIGHTS * weights
-        for key, size in plan.algorithm(name).bytes_needed(settings, inputs, rows, config.run.ticks).items():
+        for key, size in (
+            plan.algorithm(name).setup.bytes_needed(settings, inputs, rows, config.run.ticks).items()
+        ):
             needs[key if key.startswith("run.") else f"learners.{name}.{key}"] += size
         batch = min(settings.minibatch // devices.processes, rows * config.run.ticks)
         numbers = sum(math.prod(part.shape) for part in inputs) + sum(learner.network.hidden)

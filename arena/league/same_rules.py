@@ -19,7 +19,7 @@ def require_same_rules(run: Run, spec: GameSpec, now: Behaviour) -> None:
     before = run.database.facts().behaviour
     changed = difference(before, now)
     # A library's envs change only with their version, and may round differently on another machine.
-    if not changed and (spec.compiled or (before and now and names_code(spec.id))):
+    if not changed and (spec.follows_its_seed or (before and now and names_code(spec.id))):
         newest = [path for _, paths in sorted(run.replays_by_round().items()) for path in paths][
             -REPLAYS_TRIED:
         ]
@@ -39,7 +39,7 @@ def _plays_alike(path: Path, spec: GameSpec) -> bool:
         replay = Replay.load(path)
     except InputError:  # a damaged replay is no reason to stop training
         return True
-    if not spec.compiled and replay.header.format < 4:  # its rewards were read by other rules
+    if not spec.follows_its_seed and replay.header.format < 4:  # its rewards were read by other rules
         return True
     if any(player.forfeited for player in replay.header.players):  # its end says little of the rules
         return True

@@ -8,6 +8,7 @@ from arena.accel.backend import Backend
 from arena.accel.jit import Compilation, Kernel
 from arena.accel.machine import cores
 from arena.config.plan import Plan
+from arena.nn.executors.choice import fits_kernels, kernel_executor
 from arena.sim.catalogue import names_code
 from arena.sim.compiled.backends import CheckedCpu
 from arena.sim.compiled.precompile import Listing, precompile
@@ -31,7 +32,7 @@ def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
     for spec in _compiled_specs(plan):
         _use_rules(plan, spec, devices.simulation)
         for name, policy in plan.policies.items():
-            plan.algorithm(name).warm_up(spec, policy)
+            plan.algorithm(name).setup.warm_up(spec, policy)
     for kernel in _kernels(plan, backend):
         kernel.compiled  # noqa: B018
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
@@ -51,13 +52,12 @@ def _use_rules(plan: Plan, spec: CompiledSpec, device: torch.device) -> None:
 def _kernels(plan: Plan, backend: Backend) -> list[Kernel]:
     if backend is not Backend.KERNELS:
         return []
-    from arena.accel.kernels import acting, learning, patterns
+    from arena.accel.kernels import learning
 
-    kernels = []
+    kernels: list[Kernel] = []
     for name, policy in plan.policies.items():
-        if policy.network.fits_kernels:
-            kernels += [acting.outputs_of, *[acting.draw] * policy.distribution.fits_kernels]
-            kernels += [patterns.features_of, patterns.spread_errors] * len(policy.network.eyes)
+        if fits_kernels(policy.network):
+            kernels += kernel_executor(policy.network).kernels
         if plan.learns_by_kernels(name):
             kernels += [learning.advantages, learning.adam, learning.ppo_gradient]
     return kernels

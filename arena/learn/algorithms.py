@@ -1,16 +1,14 @@
-"""The table of algorithms' names, and making a learner."""
+"""The table of algorithms' names."""
 
 import inspect
-from collections.abc import Callable
 from typing import Any
-
-import torch
 
 from arena.errors import InputError
 from arena.learn.alphazero import AlphaZero
 from arena.learn.dqn import DQN
-from arena.learn.learner import Learner, LearnerContext
+from arena.learn.learner import Learner
 from arena.learn.ppo import PPO
+from arena.nn.encoders.encoder import Encoder
 from arena.sim.spec import GameSpec
 from arena.user_code.loading import import_named
 
@@ -31,29 +29,20 @@ def find_algorithm(name: str) -> type[Learner]:
 
 
 def default_keys(
-    algorithm: type[Learner], spec: GameSpec, role: str, encoder: str, taught: bool, mixes: bool
+    algorithm: type[Learner], spec: GameSpec, role: str, encoder: type[Encoder], taught: bool, mixes: bool
 ) -> dict[str, Any]:
     """Its `defaults`, but for any setting to which a subclass has given a default of its own."""
-    table, fields = algorithm.defaults(spec, role, encoder), algorithm.Settings.model_fields
-    for key, value in (algorithm.defaults_for_an_equilibrium(spec) if mixes else {}).items():
+    table, fields = algorithm.setup.defaults(spec, role, encoder), algorithm.Settings.model_fields
+    for key, value in (algorithm.setup.defaults_for_an_equilibrium(spec) if mixes else {}).items():
         table[key] = table.get(key, {}) | value
-    table["settings"] = table.get("settings", {}) | dict(algorithm.settings_after_imitation if taught else {})
+    table["settings"] = table.get("settings", {}) | dict(
+        algorithm.setup.settings_after_imitation if taught else {}
+    )
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]
     return table | {
         "settings": {key: value for key, value in table["settings"].items() if key not in changed}
     }
-
-
-def make_learner(algorithm: Callable[[LearnerContext], Learner], context: LearnerContext) -> Learner:
-    """Any module that it makes starts from the same weights on every rank."""
-    with torch.random.fork_rng([]):  # torch's global random state is the user's
-        torch.default_generator.manual_seed(context.seed)
-        learner = algorithm(context)
-    if not hasattr(learner, "policy"):
-        raise InputError(f"{type(learner).__name__}.__init__ must begin with super().__init__(context).")
-    learner.finish_building()
-    return learner
 
 
 def _nearest_built_in(algorithm: type[Learner]) -> type[Learner]:

@@ -6,12 +6,15 @@ import torch
 from gymnasium.spaces import Box, Discrete
 from torch import Tensor
 
-from arena.learn.critic import Critic
-from arena.learn.learner import Learner, LearnerContext
+from arena.learn.context import Critic, LearnerContext
+from arena.learn.experience.rollout import Batch, Rollout
+from arena.learn.learner import Learner
 from arena.learn.losses import Losses
-from arena.learn.ppo import PPO, PPOSettings
-from arena.learn.rollout import Batch, Rollout
+from arena.learn.ppo import PPO
+from arena.learn.ppo_settings import PPOSettings
+from arena.learn.trainer import Trainer
 from arena.nn.architecture import Architecture
+from arena.nn.executors.choice import fits_kernels, is_perceptron, kernel_executor
 from arena.nn.policy import Policy, PolicyCard
 from arena.nn.preprocessing import TensorSpec
 from arena.nn.stored_spaces import store
@@ -28,13 +31,13 @@ class FusedPPO(PPO):
     def _advantages(self, gae_lambda: float) -> Tensor:
         from arena.accel.kernels.mlp import kernel_advantages
 
-        return kernel_advantages(*self.rollout.history, self.discount, gae_lambda)
+        return kernel_advantages(*self.rollout.history, self.settings.discount, gae_lambda)
 
     def minimise(self, batch: Batch, learning_rate: float) -> None:
-        settings, adam, network = self.settings, self._adam, self.policy.network.kernel_mlp()
+        settings, adam, network = self.settings, self._adam, _mlp(self.policy)
         scheduled = self._entropy_bonus, self._magnet_weight, self._barrier_weight
         coefficients = settings.clip, settings.value_weight, *map(float, scheduled)
-        magnet = self._magnet.network.kernel_mlp() if self._magnet else network
+        magnet = _mlp(self._magnet) if self._magnet else network
         losses = network.ppo_gradient(
             self.rollout.columns(), batch.indices, coefficients, magnet, adam.gradient
         )
@@ -43,9 +46,14 @@ class FusedPPO(PPO):
         network.adam_step(adam.gradient, adam.moments, learning_rate, adam.constants)
 
 
+def _mlp(policy: Any) -> Any:
+    """Of a policy that runs on the kernels."""
+    return policy.executor.mlp()
+
+
 def can_be_fused(algorithm: type[Learner], policy: Policy, critic: Critic) -> bool:
     network = policy.network
-    fits = network.is_perceptron and network.fits_kernels and policy.distribution.fits_kernels
+    fits = is_perceptron(network) and fits_kernels(network) and policy.distribution.is_one_softmax
     return fits and algorithm is PPO and critic == "shared"
 
 
@@ -69,19 +77,21 @@ def _trial_update(algorithm: type[PPO], settings: PPOSettings, spec: GameSpec) -
     }
     card = PolicyCard(game="", options={}, role="", view="", network=Architecture(hidden=[8, 8]), **spaces)
     policy, generator = Policy.untrained(card, 0), torch.Generator().manual_seed(0)
-    learner = algorithm(LearnerContext(policy, settings, spec, TICKS, generator))
-    learner.finish_building()
+    if algorithm is FusedPPO:
+        policy.executor = kernel_executor(policy.network)(policy.network)
+    trainer = Trainer(algorithm, LearnerContext(policy, settings, spec, TICKS, generator))
+    actor: Any = trainer.actor
     policy.network.head.weight.data *= 100  # away from its magnet, and from uniform chances
 
     choices = {"legal": TensorSpec((ACTIONS,), torch.bool), "actions": TensorSpec((1,), torch.int64)}
-    rollout = learner.rollout = Rollout(TICKS, ROWS, learner.input_specs | choices, generator.device)
+    rollout = actor.experience = Rollout(TICKS, ROWS, actor.input_specs | choices, generator.device)
     for tensor in (*rollout.kept.values(), rollout.rewards, rollout.acted, rollout.ended):
         draws = torch.rand(tensor.shape, generator=generator)
         tensor.copy_(draws < 0.6 if tensor.dtype == torch.bool else 2 * draws - 1)
     rollout.log_probabilities -= 1
     rollout.kept["legal"].scatter_(2, rollout.kept["actions"].random_(ACTIONS, generator=generator), True)
 
-    learner._begin_rollout(1)  # the first would refresh the magnet
+    actor.begin_rollout(1)  # the first would refresh the magnet
     with torch.enable_grad():
-        learner.learn([learner.count_decisions()], 0)
-    return learner.save() | {name: torch.tensor(value) for name, value in learner._metrics.take().items()}
+        trainer.learn([actor.count_decisions()], 0)
+    return trainer.save() | {name: torch.tensor(value) for name, value in actor.metrics.take().items()}

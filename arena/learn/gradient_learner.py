@@ -1,13 +1,14 @@
-"""What PPO and DQN share: each step follows the gradient of one `loss`, by Adam."""
+"""What the built-in algorithms share: each step follows the gradient of one `loss`, by Adam."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+import torch
 from torch import Tensor
 
-from arena.accel.backend import Backend
 from arena.accel.graphs import Graphed
+from arena.learn.experience.rollout import Batch
 from arena.learn.learner import Learner
 from arena.learn.optimiser import MOMENTUM, Adam
 from arena.nn.tensor_file import under, within
@@ -33,28 +34,24 @@ class GradientLearner(Learner):
         self._step_graph(None)
 
     def finish_building(self) -> None:
-        super().finish_building()
-        groups = (group for optimiser in self._optimisers for group in optimiser.param_groups)
+        optimisers = (each for each in vars(self).values() if isinstance(each, torch.optim.Optimizer))
+        groups = (group for optimiser in optimisers for group in optimiser.param_groups)
         trained_apart = {parameter for group in groups for parameter in group["params"]}
         momentum = getattr(self.settings, "momentum", MOMENTUM)
-        self._adam = Adam(self._parameters, self.settings.max_gradient_norm, trained_apart, momentum)
-        generator = self.generator if self._context.backend is Backend.GRAPHS else None
+        self._adam = Adam(self.parameters(), self.settings.max_gradient_norm, trained_apart, momentum)
+        generator = self._context.backend.for_graphs(self.generator)
         # A graph would freeze any Python value that a subclass's loss reads, and it needs fixed shapes.
         can_record = type(self).__module__.startswith("arena.") and not self.policy.card.network.memory
         self._backward_graph = Graphed(
             lambda *tensors: self._backward(self._batch_of(*tensors)), generator if can_record else None
         )
         self._step_graph = Graphed(self._adam.step, generator)
+        self.graphs = self._backward_graph, self._step_graph
 
-    @property
-    def graphs(self) -> Sequence[Graphed]:
-        return self._backward_graph, self._step_graph
+    def checkpoint(self) -> dict[str, Tensor]:
+        return under("optimiser", self._adam.state())
 
-    def save(self) -> dict[str, Tensor]:
-        return super().save() | under("optimiser", self._adam.state())
-
-    def _restore_optimisers(self, saved: Mapping[str, Tensor]) -> None:
-        super()._restore_optimisers(saved)
+    def take_checkpoint(self, saved: Mapping[str, Tensor]) -> None:
         self._adam.take_state(within("optimiser", saved))
 
     def _backward(self, batch: Any) -> list[Tensor]:
@@ -62,6 +59,6 @@ class GradientLearner(Learner):
         self.loss(batch).backward()
         return []
 
-    @abstractmethod
     def _batch_of(self, *tensors: Tensor) -> Any:
         """The batch that has these `tensors`."""
+        return Batch(self.rollout, *tensors)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from arena.distributed.communicator import Communicator
+from arena.learn.experience.rollout import VECTOR_INPUT, Rollout
 from arena.learn.returns import standardised
-from arena.learn.rollout import VECTOR_INPUT, Rollout
 
 AXES = 4  # of the grid that observations are counted on. A cell is about one standard deviation wide
 COUNTS = 16_381  # a prime

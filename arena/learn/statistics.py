@@ -9,6 +9,8 @@ from torch import Tensor
 
 from arena.accel.transfers import to_host
 from arena.distributed.communicator import Communicator
+from arena.learn.experience.rollout import Rollout
+from arena.nn.heads import Head
 from arena.nn.normaliser import Normaliser
 
 
@@ -54,3 +56,11 @@ def pool_statistics(ranks: Communicator, normalisers: Sequence[Normaliser], *oth
         ranks.average([*others, *moments])
         for normaliser, pooled in zip(normalisers, moments, strict=True):
             normaliser.take_moments(pooled)
+
+
+def standardise_returns(rollout: Rollout, scale: Normaliser, head: Head, ranks: Communicator) -> None:
+    """In place, by their running mean and spread, which become the scale of the head's values."""
+    scale.update(rollout.returns.view(-1, 1), rollout.complete.flatten())
+    pool_statistics(ranks, [scale])
+    rollout.returns.sub_(scale.mean).div_(scale.spread())
+    head.set_value_scale(scale.mean, scale.spread())

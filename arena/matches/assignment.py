@@ -1,4 +1,4 @@
-"""Which player is asked for which rows."""
+"""Which player is asked for which rows, and the one loop that plays a tick."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
@@ -13,6 +13,7 @@ from arena.accel.transfers import upload
 from arena.matches.results import Integers
 from arena.players.player import Player
 from arena.players.stacked import StackedPlayer, stack_key
+from arena.sim.simulator import Simulator
 
 FEWEST_STACKED = 2
 
@@ -61,7 +62,21 @@ class Assignment:
             self.layout = layout
             self.parts = [(player, torch.from_numpy(rows).to(self._seating.device)) for player, rows in parts]
 
-    def wanted(self, acting: Tensor) -> list[Tensor]:
+    @torch.no_grad()
+    def play_tick(self, sim: Simulator, paused: Tensor | None = None) -> None:
+        """Every player acts, the matches step, and every player sees what followed."""
+        acting = sim.acting if paused is None else sim.acting & ~(sim.over | paused)[:, None]
+        for (player, rows), wanted in zip(self.parts, self._wanted(acting), strict=True):
+            player.act(sim, rows, wanted)
+        sim.step(paused)
+        for player, rows in self.parts:
+            player.after_tick(sim, rows)
+
+    def close(self) -> None:
+        for player, _ in self.parts:
+            player.close()
+
+    def _wanted(self, acting: Tensor) -> list[Tensor]:
         """For each part, which of its rows it is to play now."""
         if not on_host(acting.device):
             movers = torch.where(acting, self.holders[0], -1)

@@ -56,15 +56,8 @@ class Runner:
         """Call before the first tick."""
         self._assignment.gather(self.seated, keep_layout)
 
-    @torch.no_grad()
     def tick(self) -> None:
-        for (player, rows), wanted in zip(
-            self._assignment.parts, self._assignment.wanted(self.sim.acting), strict=True
-        ):
-            player.act(self.sim, rows, wanted)
-        self.sim.step()
-        for player, rows in self._assignment.parts:
-            player.after_tick(self.sim, rows)
+        self._assignment.play_tick(self.sim)
 
     def advance(self) -> None:
         """One tick or, where they can be replayed as a graph, several."""
@@ -125,8 +118,7 @@ class Runner:
         return self._ended(self._standing())
 
     def close(self) -> None:
-        for player, _ in self._assignment.parts:
-            player.close()
+        self._assignment.close()
         self.sim.close()
 
     def save(self) -> dict[str, Tensor]:
@@ -147,15 +139,8 @@ class Runner:
 
     def _standing(self) -> list[Tensor]:
         sim = self.sim
-        parts = (
-            sim.finished_naturally(),
-            sim.seeds,
-            sim.ticks,
-            self.seating,
-            sim.outcomes,
-            sim.returns,
-            *sim.metrics.values(),
-        )
+        of_matches = sim.finished_naturally(), sim.seeds, sim.ticks
+        parts = *of_matches, self.seating, sim.outcomes, sim.returns, *sim.metrics.values()
         return [part.clone() for part in parts]
 
     def _ended(self, standing: Sequence[Tensor]) -> Results:

@@ -1,52 +1,54 @@
-"""A network's shape, as a league file and a policy file give it."""
+"""The tables of encoders, trunks and heads, and the parts that a network's keys name."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
 from arena.errors import unknown
-from arena.schema import Table
+from arena.nn.encoders.convolutions import Convolutions
+from arena.nn.encoders.custom import CustomEncoder
+from arena.nn.encoders.encoder import Encoder, Flat
+from arena.nn.encoders.patterns import Patterns
+from arena.nn.heads import ActionValueHead, Head
+from arena.nn.keys import NetworkKeys
+from arena.nn.trunks import Perceptron, Recurrent
 
-ENCODERS = ("flat", "conv", "patterns")
-USUAL_PICTURE = (84, 84)
-MOST_CELL_STATES = 16
+ENCODERS: dict[str, type[Encoder]] = {"flat": Flat, "conv": Convolutions, "patterns": Patterns}
+"""By `network.encoder`. The last that suits a view is its default."""
+TRUNKS: list[type[Perceptron]] = [Recurrent, Perceptron]
+"""The first that the keys ask for is taken."""
+HEADS: dict[str, type[Head]] = {"policy": Head, "action_values": ActionValueHead}
+"""By an algorithm's `outputs`."""
 
-Side = Annotated[int, Field(ge=3, le=1024)]
 
-
-class Architecture(Table):
-    hidden: list[Annotated[int, Field(ge=1, le=8192)]] = Field(default=[128, 128], max_length=16)
-    activation: Literal["relu", "tanh"] = "relu"
-    encoder: str = "flat"
-    cell_states: list[list[float]] = Field(default_factory=list, max_length=MOST_CELL_STATES)
-    """For patterns: each thing that a cell can hold, as its number on every plane."""
-    memory: bool = False
-    frames: int = Field(default=1, ge=1, le=64)
-    seats: int = Field(default=0, ge=0, le=4096)
-    """How many of its role's seats it tells apart, by an input for each."""
-    grey: bool = False
-    resize: tuple[Side, Side] | None = None
-    layer_norm: bool = False
-
+class Architecture(NetworkKeys):
     @property
     def code(self) -> str | None:
         """The user's own encoder, if it is one."""
         return None if self.encoder in ENCODERS else self.encoder
 
+    @property
+    def encoder_class(self) -> type[Encoder]:
+        return ENCODERS.get(self.encoder, CustomEncoder)
+
+    @property
+    def trunk_class(self) -> type[Perceptron]:
+        return next(trunk for trunk in TRUNKS if trunk.is_asked_for(self))
+
     @model_validator(mode="before")
     @classmethod
-    def _pictures_need_convolutions(cls, values: Any) -> Any:
-        implied = isinstance(values, dict) and (values.get("grey") or values.get("resize"))
-        return {"encoder": "conv"} | values if implied else values
+    def _keys_imply_their_encoder(cls, values: Any) -> Any:
+        given = values if isinstance(values, dict) else {}
+        owners = [name for name, encoder in ENCODERS.items() if any(map(given.get, encoder.own_keys))]
+        return {"encoder": owners[0]} | values if owners else values
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.code and ":" not in self.code:
             raise unknown("encoder", self.code, [*ENCODERS, "FILE.py:CLASS", "MODULE:CLASS"])
-        if self.encoder != "conv" and (self.grey or self.resize or self.layer_norm):
-            raise ValueError('grey, resize and layer_norm need encoder = "conv".')
-        if self.encoder == "patterns" and (self.frames > 1 or not self.hidden):
-            raise ValueError('encoder = "patterns" needs one frame, and at least one hidden layer.')
-        if self.code and self.frames > 1:
-            raise ValueError("your own encoder gets the observation as it is, so frames must be 1.")
+        for name, encoder in ENCODERS.items():
+            for key in set(encoder.own_keys) - set(self.encoder_class.own_keys):
+                if getattr(self, key):
+                    raise ValueError(f'{key} needs encoder = "{name}".')
+        self.encoder_class.check(self)
         return self

@@ -22,8 +22,7 @@ class Distribution(nn.Module, ABC):
     outputs: int
     dtype: torch.dtype
     """Of the actions."""
-    fits_kernels = on_kernels = False
-    """Whether the CPU kernels can draw its actions, and whether they do."""
+    is_one_softmax = False
 
     @abstractmethod
     def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
@@ -52,15 +51,6 @@ class Distribution(nn.Module, ABC):
         """Of an untrained policy."""
         return torch.zeros(self.outputs)
 
-    def pick(self, outputs: Tensor, legal: Tensor, generator: torch.Generator | None) -> Tensor:
-        return self.choose(self.parameters_from(outputs, legal), generator)
-
-    def draw(self, outputs: Tensor, legal: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Actions, and their log-probabilities."""
-        given = self.parameters_from(outputs, legal)
-        actions = self.choose(given, generator)
-        return actions, self.log_probability(given, actions)
-
     def for_the_game(self, actions: Tensor) -> Tensor:
         return actions
 
@@ -81,19 +71,7 @@ class Categorical(Distribution):
         self.register_buffer(
             "starts", torch.from_numpy(np.cumsum([0, *self._choices[:-1]])), persistent=False
         )
-        self.fits_kernels = type(self) is Categorical and len(self._choices) == 1
-
-    def pick(self, outputs: Tensor, legal: Tensor, generator: torch.Generator | None) -> Tensor:
-        if self.on_kernels and generator:
-            return self.draw(outputs, legal, generator)[0]
-        return super().pick(outputs, legal, generator)
-
-    def draw(self, outputs: Tensor, legal: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        if not self.on_kernels or outputs.requires_grad:
-            return super().draw(outputs, legal, generator)
-        from arena.accel.kernels.mlp import draw_actions
-
-        return draw_actions(outputs, legal, generator)
+        self.is_one_softmax = type(self) is Categorical and len(self._choices) == 1
 
     def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
         logits = outputs.masked_fill(~legal.T[: self.outputs], ILLEGAL_LOGIT)
@@ -256,9 +234,3 @@ def sample(log_probabilities: Tensor, generator: torch.Generator) -> Tensor:
     cumulative = log_probabilities.softmax(0).cumsum(0)  # exp is slow where it underflows
     draws = torch.rand(cumulative.shape[1], generator=generator, device=cumulative.device)
     return (cumulative[:-1] <= draws * cumulative[-1]).sum(0)
-
-
-def best_action_values(advantages: Tensor, values: Tensor, legal: Tensor) -> Tensor:
-    """(rows,), for a duelling network. Where no action is legal, all count."""
-    allowed = legal.T[: len(advantages)]
-    return values + advantages.masked_fill(~allowed & allowed.any(0), -torch.inf).amax(0) - advantages.mean(0)

@@ -26,6 +26,9 @@ class Normaliser(nn.Module):
     def spread(self) -> Tensor:
         return (self.variance + 1e-8).sqrt_()
 
+    def undo(self, standardised: Tensor) -> Tensor:
+        return standardised * self.spread() + self.mean
+
     def update(self, observations: Tensor, counted: Tensor) -> None:
         """Take in the counted rows, by the pairwise update of Chan, Golub and LeVeque."""
         self.count += counted.sum(-1).view_as(self.count)

@@ -1,26 +1,22 @@
 """A trained policy: its card, its network and its file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 import torch
 from gymnasium.spaces import Box
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 from torch import Tensor, nn
 
+from arena.accel.backend import Backend
 from arena.errors import InputError, unknown
-from arena.nn.architecture import Architecture
-from arena.nn.distributions import (
-    Categorical,
-    Distribution,
-    EpsilonGreedy,
-    Gaussian,
-    Hybrid,
-    best_action_values,
-)
+from arena.nn.architecture import HEADS, Architecture
+from arena.nn.distributions import Distribution
+from arena.nn.executors.choice import choose_executor
+from arena.nn.executors.plain import Executor
+from arena.nn.heads import Head
 from arena.nn.network import Network, PolicyOutput, State
 from arena.nn.stored_spaces import StoredSpace, store
 from arena.nn.tensor_file import read_tensors, write_tensors
@@ -31,15 +27,10 @@ from arena.sim.masks import MaskSource
 from arena.sim.simulator import NO_SEAT
 from arena.sim.spaces import Space, leaves
 from arena.sim.spec import GameSpec
-from arena.user_code.loading import import_named
 
 POLICY_FORMAT = 5
-FROZEN_EPSILON = 0.01  # so that two greedy policies do not play the same match for ever
 SPREAD = "log_spread"
 MOST_SIMULATIONS = 100_000  # a move
-
-Outputs = Literal["policy", "action_values"]
-"""What a last layer gives: the parameters of a distribution, or each action's advantage."""
 
 
 class WrongRole(InputError):
@@ -62,7 +53,8 @@ class PolicyCard(Table):
     """Where its env gives the legal actions, if not in the observation."""
     algorithm: str = ""
     """For people to read. How it plays follows from `outputs`."""
-    outputs: Outputs = "policy"
+    outputs: str = "policy"
+    """The name of its head."""
     values: Literal["return", "outcome"] = "return"
     """What its value estimates: the discounted rewards, or the final placing from −1 to 1."""
     discount: float = Field(default=0.99, ge=0, le=1)
@@ -79,15 +71,19 @@ class PolicyCard(Table):
         implied = isinstance(values, dict) and values.get("algorithm") == "dqn"
         return {"outputs": "action_values"} | values if implied else values
 
+    @field_validator("outputs")
     @classmethod
-    def for_seat(
-        cls,
-        spec: GameSpec,
-        role: str,
-        view: str,
-        network: Architecture,
-        **learned: Any,
-    ) -> Self:
+    def _is_a_head(cls, name: str) -> str:
+        if name not in HEADS:
+            raise unknown("head", name, HEADS)
+        return name
+
+    @property
+    def head_class(self) -> type[Head]:
+        return HEADS[self.outputs]
+
+    @classmethod
+    def for_seat(cls, spec: GameSpec, role: str, view: str, network: Architecture, **learned: Any) -> Self:
         played_so = ("wrappers", "roles", "teams", "outcome", "metrics", "max_ticks")
         return cls(
             game=spec.id,
@@ -128,10 +124,7 @@ class PolicyCard(Table):
             )
 
     def distribution(self) -> Distribution:
-        actions = Actions(self.actions.build())
-        if self.outputs == "action_values":
-            return EpsilonGreedy(actions, FROZEN_EPSILON)
-        return (Categorical if not actions.continuous else Hybrid if actions.flags else Gaussian)(actions)
+        return self.head_class.distribution(Actions(self.actions.build()))
 
 
 class PolicyFile(NamedTuple):
@@ -149,16 +142,17 @@ class PolicyFile(NamedTuple):
         return PolicyCard.parse(self.header, str(self.path))
 
 
-@dataclass(frozen=True)
 class Policy:
-    card: PolicyCard
-    network: Network
-    distribution: Distribution
+    def __init__(self, card: PolicyCard, network: Network, distribution: Distribution) -> None:
+        self.card, self.network, self.distribution = card, network, distribution
+        self.executor = Executor(network)
 
     @classmethod
     def untrained(cls, card: PolicyCard, seed: int) -> Self:
         distribution = card.distribution()
-        network = Network.untrained(card.observation.build(), distribution.outputs, card.network, seed)
+        network = Network.untrained(
+            card.observation.build(), distribution.outputs, card.network, seed, card.head_class
+        )
         network.head.bias.data[:-1] = distribution.first_outputs()
         return cls(card, network, distribution)
 
@@ -170,13 +164,13 @@ class Policy:
     def assemble(cls, file: PolicyFile, code: Sequence[str] = ()) -> Self:
         """An encoder of the user's own is taken from `code`, by its class's name, and never from the file."""
         path, tensors, card = file.path, dict(file.tensors), file.card()
-        users_encoder = (
-            import_named(resolve_trusted_code(card.network.code, code, path)) if card.network.code else None
-        )
+        keys = card.network
+        if keys.code:
+            keys = keys.model_copy(update={"encoder": resolve_trusted_code(keys.code, code, path)})
         try:
             with torch.random.fork_rng([]), torch.device("meta"):  # nothing is allocated on the header's word
                 distribution = card.distribution()
-                network = Network(card.observation.build(), distribution.outputs, card.network, users_encoder)
+                network = Network(card.observation.build(), distribution.outputs, keys, card.head_class)
             policy = cls(card, network, distribution)
             spread = {SPREAD: tensors.pop(SPREAD)} if SPREAD in tensors else {}
             policy.network.load_state_dict(tensors, assign=True)
@@ -184,7 +178,7 @@ class Policy:
         except InputError:
             raise
         except (RuntimeError, ValueError, AssertionError, OverflowError):
-            fault = "was trained with another encoder" if users_encoder else "is damaged"
+            fault = "was trained with another encoder" if keys.code else "is damaged"
             raise InputError(f"{path} {fault}: its weights do not fit its architecture.") from None
         policy.modules().requires_grad_(False)
         return policy
@@ -195,24 +189,21 @@ class Policy:
         return self.card.model_dump_json(include={"view", "observation", "actions", "outputs", "network"})
 
     def __call__(self, observations: Sequence[Tensor], state: State) -> PolicyOutput:
-        """For the parts of a batch of observations. The `distribution` turns the outputs into actions."""
-        return self.network.forward(self.network.preprocess(observations, state), state)
+        """For the parts of a batch of observations."""
+        return self.executor.forward(self.network.preprocess(observations, state), state)
+
+    def pick(self, output: PolicyOutput, legal: Tensor, generator: torch.Generator | None) -> Tensor:
+        """Actions as the game takes them. With no generator, the likeliest."""
+        return self.distribution.for_the_game(
+            self.executor.pick(self.distribution, output.outputs, legal, generator)
+        )
 
     def estimates(self, output: PolicyOutput, legal: Tensor) -> Tensor:
         """(rows,): what the positions are worth, in the game's own units."""
-        values, scale = output.values, self.network.value_scale
-        if self.card.outputs == "action_values":
-            values = best_action_values(output.outputs, values, legal)
-        return scale[0] + scale[1] * values
+        return self.network.head.estimates(output.outputs, output.values, legal)
 
-    @property
-    def has_values(self) -> bool:
-        return bool(self.network.value_scale[1])
-
-    def use_kernels(self) -> None:
-        """Wherever they compute the same. It must stay on the CPU."""
-        self.network.use_kernels()
-        self.distribution.on_kernels = self.network.fits_kernels and self.distribution.fits_kernels
+    def run_on(self, backend: Backend, precision: torch.dtype = torch.float32) -> None:
+        self.executor = choose_executor(self.network, backend, precision)
 
     def modules(self) -> nn.Module:
         return nn.ModuleList([self.network, self.distribution])

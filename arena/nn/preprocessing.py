@@ -1,7 +1,7 @@
 """From an observation's parts to a network's inputs. Nothing here is learned."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,8 +10,7 @@ import torch
 from gymnasium.spaces import Discrete, MultiDiscrete
 from torch import Tensor
 
-from arena.errors import InputError
-from arena.nn.architecture import Architecture
+from arena.nn.keys import NetworkKeys
 from arena.sim.spaces import Leaf, Space, counts_and_starts, leaves
 
 LUMA = (0.299, 0.587, 0.114)
@@ -30,21 +29,15 @@ class TensorSpec(NamedTuple):
 
 
 class Preprocessor:
-    def __init__(self, space: Space, architecture: Architecture) -> None:
-        self._architecture = architecture
-        self.leaves = leaves(space)
-        self._apart = [
-            bool(architecture.code) or (architecture.encoder != "flat" and leaf.plane() is not None)
-            for leaf in self.leaves
-        ]
-        self.grids = [leaf for leaf, apart in zip(self.leaves, self._apart, strict=True) if apart]
-        if architecture.encoder != "flat" and not self.grids:
-            raise InputError(
-                f'encoder = "{architecture.encoder}" needs an observation with a grid or a picture, '
-                "of 3 by 3 or more."
-            )
-        width = sum(_width(leaf) for leaf, apart in zip(self.leaves, self._apart, strict=True) if not apart)
-        vector = TensorSpec(((width + architecture.seats) * architecture.frames,), torch.float32)
+    def __init__(
+        self, space: Space, keys: NetworkKeys, is_grid: Callable[[Leaf], bool], as_they_are: bool = False
+    ) -> None:
+        """The grids are for the encoder. Unless it takes them `as_they_are`, their channels come first."""
+        self._keys, self._as_they_are, self.leaves = keys, as_they_are, leaves(space)
+        self._apart = list(map(is_grid, self.leaves))
+        self.grids = list(filter(is_grid, self.leaves))
+        width = sum(_width(leaf) for leaf in self.leaves if not is_grid(leaf))
+        vector = TensorSpec(((width + keys.seats) * keys.frames,), torch.float32)
         self.specs = [vector, *map(self._spec, self.grids)]
         """Of the inputs, with their frames stacked."""
 
@@ -60,9 +53,7 @@ class Preprocessor:
             else:
                 flat.append(_features(leaf, part))
         if seats is not None:
-            flat.append(
-                (seats[:, None] == torch.arange(self._architecture.seats, device=seats.device)).float()
-            )
+            flat.append((seats[:, None] == torch.arange(self._keys.seats, device=seats.device)).float())
         flat = flat or [torch.zeros(parts[0].shape[0], 0, device=parts[0].device)]
         inputs = [flat[0] if len(flat) == 1 else torch.cat(flat, 1), *grids]
         if not earlier:
@@ -71,21 +62,21 @@ class Preprocessor:
 
     def _spec(self, leaf: Leaf) -> TensorSpec:
         dtype = torch.uint8 if leaf.dtype in (np.uint8, np.bool_) else torch.float32
-        if self._architecture.code:
+        if self._as_they_are:
             return TensorSpec(leaf.shape, dtype)
         sides = tuple(leaf.shape[axis] for axis in leaf.plane() or ())
         channels = math.prod(leaf.shape) // math.prod(sides)
         if leaf.is_picture():
-            sides = self._architecture.resize or sides
+            sides = self._keys.resize or sides
             channels //= 3 if self._greys(leaf, channels) else 1
-        return TensorSpec((channels * self._architecture.frames, *sides), dtype)
+        return TensorSpec((channels * self._keys.frames, *sides), dtype)
 
     def _greys(self, leaf: Leaf, channels: int) -> bool:
-        return self._architecture.grey and leaf.is_picture() and channels % 3 == 0
+        return self._keys.grey and leaf.is_picture() and channels % 3 == 0
 
     def _grid(self, leaf: Leaf, part: Tensor) -> Tensor:
         shape, dtype = self._spec(leaf)
-        if self._architecture.code:
+        if self._as_they_are:
             return part.to(dtype)
         axes = [axis + 1 for axis in leaf.plane() or ()]
         others = [axis for axis in range(1, part.dim()) if axis not in axes]

@@ -30,5 +30,5 @@ class RecurrentState:
             if key not in sim.notes:
                 sim.notes[key] = self._network.blank_state(sim.acting.numel())[name]
             # A checkpoint's are on the CPU.
-            sim.notes[key] = sim.notes[key].to(self._network.head.weight.device)
+            sim.notes[key] = sim.notes[key].to(self._network.device)
         return {name: sim.notes[key] for name, key in self._keys.items()}

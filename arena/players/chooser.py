@@ -62,7 +62,7 @@ class Chooser:
         if sim is None or (sim.spec.game, sim.spec.options) != (spec.game, spec.options):
             self.reset()
             self._players.clear()
-            self._sim = make_simulator(spec, 1, CPU)  # type: ignore[assignment]
+            self._sim = make_simulator(spec, 1, CPU)
         assert self._sim is not None
         return self._sim
 

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from arena.draw.frames import MOST_ACTIONS, Opinion
-from arena.nn.distributions import best_action_values
 from arena.nn.network import PolicyOutput
 from arena.nn.policy import Policy
 from arena.nn.recurrent_state import RecurrentState
@@ -31,14 +30,11 @@ class PolicyPlayer(Player):
             return
         places = self.narrowed(wanted)
         rows, wanted = rows[places], wanted[places]
-        distribution = self.policy.distribution
         state = self._state.read(sim, rows)
         output = self.policy(sim.observe(self.policy.card.view, rows, wanted), state)
         self._state.write(sim, rows, wanted, output.state)
         legal = sim.legal(rows).to(self.device)
-        sim.submit(
-            rows, wanted, distribution.for_the_game(distribution.pick(output.outputs, legal, self.generator))
-        )
+        sim.submit(rows, wanted, self.policy.pick(output, legal, self.generator))
         if sim.filmed:
             record_opinions(sim, rows, wanted, legal, output, lambda place: self.policy)
 
@@ -57,25 +53,18 @@ def record_opinions(
     if not len(places):
         return
     like, flags = policy_at(places[0]), spec.actions(spec.seats[numbered[places[0]] % seats].role).flags
-    given, values = like.distribution.parameters_from(output.outputs, legal), output.values
-    if like.card.outputs == "action_values":
-        values = best_action_values(output.outputs, values, legal)
+    given = like.distribution.parameters_from(output.outputs, legal)
+    values = like.network.head.position_values(output.outputs, output.values, legal)
     chosen = given.numpy(force=True).T[places]
     numbers = np.concatenate([np.exp(chosen[:, :flags]), chosen[:, flags:].clip(-1, 1)], 1).tolist()
     estimates, masks = (tensor.numpy(force=True)[places].tolist() for tensor in (values, legal))
     for place, value, by_output, allowed in zip(places, estimates, numbers, masks, strict=True):
-        row, (zero, unit) = int(numbered[place]), policy_at(place).network.value_scale.tolist()
-        likeliest = sorted(
-            (flag for flag in range(flags) if allowed[flag]), key=by_output.__getitem__, reverse=True
-        )
+        row, (zero, unit) = int(numbered[place]), policy_at(place).network.head.value_scale.tolist()
+        likeliest = sorted(filter(allowed.__getitem__, range(flags)), key=by_output.__getitem__, reverse=True)
         chances, means = (
             list(
-                zip(
-                    sim.action_names(row, outputs),
-                    (round(by_output[each], 3) for each in outputs),
-                    strict=True,
-                )
+                zip(sim.action_names(row, shown), (round(by_output[each], 3) for each in shown), strict=True)
             )
-            for outputs in (sorted(likeliest[:MOST_ACTIONS]), range(flags, len(by_output))[:MOST_ACTIONS])
+            for shown in (sorted(likeliest[:MOST_ACTIONS]), range(flags, len(by_output))[:MOST_ACTIONS])
         )
         sim.opinions[row] = Opinion(float(f"{zero + unit * value:.4g}") if unit else None, chances, means)

@@ -37,9 +37,8 @@ class ObservingPolicy:
 
     def act(self, observation: Any, greedy: bool, info: Any, agent: Any) -> Any:
         output, legal, is_batch = self._consider(observation, info, agent, to_move=True)
-        self._state, distribution = output.state, self.policy.distribution
-        chosen = distribution.pick(output.outputs, legal, None if greedy else self._generator)
-        numbers = distribution.for_the_game(chosen).numpy()
+        self._state = output.state
+        numbers = self.policy.pick(output, legal, None if greedy else self._generator).numpy()
         return self._actions.decode_batch(numbers) if is_batch else self._actions.decode(numbers[0])
 
     def probabilities(self, observation: Any, info: Any, agent: Any) -> NDArray[np.float64]:
@@ -53,7 +52,7 @@ class ObservingPolicy:
         return chances if is_batch else chances[0]
 
     def value(self, observation: Any, info: Any, agent: Any) -> Any:
-        if not self.policy.has_values:
+        if not self.policy.network.head.has_values:
             raise InputError("this policy has learned no value.")
         output, legal, is_batch = self._consider(observation, info, agent, to_move=False)
         values = self.policy.estimates(output, legal)
@@ -64,7 +63,7 @@ class ObservingPolicy:
         network, card = self.policy.network, self.policy.card
         seen = without_mask(observation)
         count = self._batch_size(seen)
-        mask = self._mask(observation, info, count, needed=to_move or card.outputs == "action_values")
+        mask = self._mask(observation, info, count, needed=to_move or not network.head.gives_chances)
         # A network that flattens takes floats, whatever type its space has.
         leaves = [
             leaf._replace(

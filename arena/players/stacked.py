@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.accel.transfers import upload
+from arena.nn.executors.choice import is_perceptron
 from arena.nn.policy import Policy
-from arena.nn.stacked import SlottedNetworks, StackedMLP
+from arena.nn.stacks import Stack, make_stack
 from arena.players.frozen import PolicyPlayer, record_opinions
 from arena.players.player import Player
 from arena.sim.simulator import Simulator
@@ -20,7 +21,7 @@ USUAL_RIVALS = 4  # that a stack with slots to spare is laid out for, at least
 
 def stack_key(player: Player, any_network: bool) -> Hashable | None:
     """Equal for players that can be stacked. Only perceptrons are the faster for it."""
-    if isinstance(player, PolicyPlayer) and (any_network or player.policy.network.is_perceptron):
+    if isinstance(player, PolicyPlayer) and (any_network or is_perceptron(player.policy.network)):
         return player.policy.build, player.generator
     return None
 
@@ -32,7 +33,7 @@ class StackedPlayer(Player):
         """`seating` is the runner's, which says who holds each row from tick to tick."""
         super().__init__()
         self._like, self._seating = like, seating
-        self._stack: StackedMLP | SlottedNetworks | None = None
+        self._stack: Stack | None = None
         self._table = torch.empty(3, 0, dtype=torch.int64)
         self.layout = 0
         """Counts the times that its tensors were replaced, which outdates a graph."""
@@ -54,8 +55,7 @@ class StackedPlayer(Player):
                     int(min(sizes, key=lambda size: (-(-sizes // size)).sum() * (size + SLOT_COST))),
                     0,
                 )
-            kind = StackedMLP if like.network.is_perceptron else SlottedNetworks
-            stack = self._stack = kind(like, max(count, int((-(-sizes // width)).sum())), width)
+            stack = self._stack = make_stack(like, max(count, int((-(-sizes // width)).sum())), width)
             self.layout += 1
 
         slots = np.zeros_like(numbers)
@@ -77,13 +77,13 @@ class StackedPlayer(Player):
             return
         assert self._stack is not None
         device, slots = self._like.device, self._slots(rows)
-        if not self._like.policy.network.on_kernels:  # they pass over unwanted rows themselves
+        if not self._stack.skips_unwanted_rows:
             places = self.narrowed(wanted)
             rows, wanted, slots = rows[places], wanted[places], slots[places]
         slots = slots.to(device)
         output, legal = self._stack.forward(sim, rows, wanted, slots), sim.legal(rows).to(device)
         distribution = self._stack.distribution(slots)
-        actions = distribution.pick(output.outputs, legal, self._like.generator)
+        actions = self._like.policy.executor.pick(distribution, output.outputs, legal, self._like.generator)
         sim.submit(rows, wanted, distribution.for_the_game(actions))
         if sim.filmed:
             record_opinions(sim, rows, wanted, legal, output, lambda place: self._policies[slots[place]])

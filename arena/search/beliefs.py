@@ -99,7 +99,7 @@ class Beliefs:
         playouts, remembered = self._playouts, noted[:, 0, -1] > 0
         starts = playouts.starts(real)
         may_deal = resamples_idle_seats(playouts.spec) | (
-            playouts.matches(starts)["acting"][np.arange(len(real)), seats] != 0
+            playouts.spec.records(starts)["acting"][np.arange(len(real)), seats] != 0
         )
         fresh = self._dealt(starts, seats, np.flatnonzero(~remembered & may_deal), random)
         old = noted[remembered].reshape(-1, noted.shape[2])
@@ -115,11 +115,11 @@ class Beliefs:
         random: np.random.Generator,
     ) -> Particles:
         """Played on to the real match's tick. Of the moves on the way, a seat knows only its own."""
-        playouts, truth = self._playouts, self._playouts.matches(real)
+        playouts, truth = self._playouts, self._playouts.spec.records(real)
         own_moves = np.where(remembered, truth["action"][np.arange(len(real)), seats], -1)
         arrived = []
         for _ in range(MOST_TICKS):
-            matches = playouts.matches(particles.words)
+            matches = playouts.spec.records(particles.words)
             ticks_left = np.where(matches["over"], -1, truth["tick"][particles.owners] - matches["tick"])
             arrived.append(particles.take(np.flatnonzero(ticks_left == 0)))
             particles = particles.take(np.flatnonzero(ticks_left > 0))
@@ -139,7 +139,7 @@ class Beliefs:
         """A particle branches on every move of one seat whose move is unknown. Any others' are drawn."""
         playouts, copies = self._playouts, np.arange(len(particles.owners))
         matches, seats, own_moves = (
-            playouts.matches(particles.words),
+            playouts.spec.records(particles.words),
             seats[particles.owners],
             own_moves[particles.owners],
         )

@@ -99,9 +99,7 @@ class DeviceForest:
             state[SEAT] = spare.scatter_(0, torch.where(slots < 0, len(slots), slots.long()), self._places)[
                 :-1
             ]
-        output, (zero, unit) = (
-            network.forward(network.preprocess([self._seen], state), {}),
-            network.value_scale,
-        )
+        output = self._policy([self._seen], state)
+        zero, unit = network.head.value_scale
         self._logits[:, : len(output.outputs)] = output.outputs.T / PRIOR_TEMPERATURE
         self._values.copy_(zero + unit * output.values)

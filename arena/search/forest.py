@@ -67,7 +67,7 @@ class Forest:
         words = np.zeros((self.capacity * width, self._roots.shape[1]), np.int64)
         ends, slots = np.zeros(len(words), np.int32), np.zeros((len(words), seats), np.int32)
         logits, values = np.zeros((slots.size, actions), np.float32), np.zeros(slots.size, np.float32)
-        leaves = Leaves(words.reshape(-1).view(spec.dtype), self.trees, slots, logits, values)
+        leaves = Leaves(spec.records(words), self.trees, slots, logits, values)
         self._count = count = np.zeros(1, np.int32)
 
         tree = self.trees, self.nodes, lookups

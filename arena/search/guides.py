@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from arena.errors import InputError
-from arena.nn.distributions import best_action_values
 from arena.nn.network import SEAT
 from arena.nn.policy import Policy, PolicyCard
 from arena.search.descent import MOST_TICKS, PLAYED_OUT, roll_out
@@ -83,18 +81,18 @@ class PolicyGuide:
         observe = spec.backend("cpu").launcher(
             spec.observe[card.view], leaves.matches, spec.tables, slots, seen
         )
-        places, forward = np.broadcast_to(spec.places, slots.shape), network.forward_function()
-        value_scale = network.value_scale
+        places, forward = np.broadcast_to(spec.places, slots.shape), self.policy.executor.forward_function()
+        head = network.head
 
         def estimate(count: int, deadline: float) -> None:
             seen[:count] = 0
             observe()
             state = {SEAT: torch.from_numpy(places[slots >= 0])} if card.network.seats else {}
             outputs, values = forward(network.preprocess([torch.from_numpy(seen[:count])], state))
-            if card.outputs == "action_values":
-                legal = torch.from_numpy(leaves.matches["legal"][slots >= 0] != 0).T[: len(outputs)]
-                outputs, values = _from_action_values(outputs.cpu(), values.cpu(), legal)
-            zero, unit = value_scale.tolist()
+            if not head.gives_chances:  # only then does the value depend on the mask, which is slow to gather
+                legal = torch.from_numpy(leaves.matches["legal"][slots >= 0] != 0).to(outputs.device)
+                outputs, values = head.prior_logits(outputs), head.position_values(outputs, values, legal)
+            zero, unit = head.value_scale.tolist()
             leaves.logits[:count, : len(outputs)] = outputs.numpy(force=True).T / PRIOR_TEMPERATURE
             leaves.values[:count] = zero + unit * values.numpy(force=True)
 
@@ -160,10 +158,3 @@ def _rewards_are_tied(spec: GameSpec) -> bool:
             paid |= bool(sim.rewards.any())
             play.restart_finished()
     return paid
-
-
-def _from_action_values(outputs: Tensor, values: Tensor, legal: Tensor) -> tuple[Tensor, Tensor]:
-    """Logits that do not depend on the size of the rewards, and the value of the best legal action."""
-    advantages = outputs - outputs.mean(0)
-    spread = (advantages.square().mean(0) + 1e-12).sqrt()
-    return advantages / spread, best_action_values(outputs, values, legal.T)

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from arena.accel.backend import Backend
 from arena.accel.machine import on_host
 from arena.nn.policy import Policy
 from arena.players.frozen import PolicyPlayer
@@ -129,7 +130,7 @@ def searching(
 ) -> SearchPlayer:
     policy.modules().to(generator.device)
     if on_host(generator.device):
-        policy.use_kernels()
+        policy.run_on(Backend.KERNELS)
     return SearchPlayer(spec, PolicyGuide(policy, role), budget, generator)
 
 

@@ -1,7 +1,6 @@
 """Playing many copies of a compiled game's matches by their policies, on the CPU."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import torch
@@ -24,20 +23,16 @@ class Playouts:
         """There is a policy for each role."""
         self.spec, self.policies = spec, policies
 
-    def matches(self, words: Words) -> NDArray[Any]:
-        """The same memory, as records."""
-        return words.reshape(-1).view(self.spec.dtype)
-
     def opinions(self, words: Words) -> tuple[Floats, Floats]:
         """Each mover's chances (copies, seats, actions) and value (copies, seats). 0 for idle seats."""
-        spec, matches = self.spec, self.matches(words)
+        spec, matches = self.spec, self.spec.records(words)
         chances, values = (np.zeros(matches[name].shape, np.float32) for name in ("legal", "acting"))
         for role, policy in self.policies.items():
             if not (asked := (matches["acting"] != 0) & spec.plays(role)).any():
                 continue
-            network, seen = policy.network, self._observe(words, policy.card.view, asked)
+            seen = spec.observations(policy.card.view, words, asked)
             state = {SEAT: torch.from_numpy(np.broadcast_to(spec.places, asked.shape)[asked])}
-            output = network.forward(network.preprocess([torch.from_numpy(seen)], state), {})
+            output = policy([torch.from_numpy(seen)], state)
             legal = torch.from_numpy(matches["legal"][asked] != 0).to(output.outputs.device)
             given = policy.distribution.parameters_from(output.outputs, legal)
             chances[asked, : len(given)] = given.softmax(0).T.numpy(force=True)
@@ -46,50 +41,44 @@ class Playouts:
 
     def sights(self, words: Words, seats: Integers) -> Hashes:
         """Of what that seat sees in each copy, with its mask. 0 where it does not move."""
-        matches, copies = self.matches(words), np.arange(len(words))
+        matches, copies = self.spec.records(words), np.arange(len(words))
         found = np.zeros(len(words), np.uint64)
         for role, policy in self.policies.items():
             asked = (np.arange(len(self.spec.seats)) == seats[:, None]) & (matches["acting"] != 0)
             asked &= self.spec.plays(role)
             views = dict.fromkeys([self.spec.view(role), policy.card.view])
-            seen = [self._observe(words, view, asked) for view in views]
+            seen = [self.spec.observations(view, words, asked) for view in views]
             found[asked.any(1)] = row_hashes(matches["legal"][copies, seats][asked.any(1)] != 0, *seen)
         return found
 
     def step(self, words: Words, actions: Integers, seeds: Integers) -> None:
         """In place, with chance drawn from those seeds. The actions are (copies, seats)."""
-        matches = self.matches(words)
+        matches = self.spec.records(words)
         matches["seed"] = seeds
-        self._launch(self.spec.step_with_chosen, words, actions.astype(np.int32)[..., None])
+        self.spec.run(self.spec.step_with_chosen, words, actions.astype(np.int32)[..., None])
 
     def resampled(self, words: Words, seats: Integers, seeds: Integers) -> Words:
         """Copies in which all that each one's seat cannot know is dealt again."""
         assert self.spec.resample is not None
         dealt = words.copy()
-        self.matches(dealt)["seed"] = seeds
+        self.spec.records(dealt)["seed"] = seeds
         for seat in np.unique(seats):
             its_own = dealt[seats == seat]
-            self._launch(self.spec.resample, its_own, np.array([seat], np.int64))
+            self.spec.run(self.spec.resample, its_own, np.array([seat], np.int64))
             dealt[seats == seat] = its_own
         return dealt
 
     def starts(self, words: Words) -> Words:
         """Those matches, as they began."""
         begun = np.zeros_like(words)
-        self._launch(
-            self.spec.restart, begun, begun, np.ones(len(words), np.bool_), self.matches(words)["seed"].copy()
+        self.spec.run(
+            self.spec.restart,
+            begun,
+            begun,
+            np.ones(len(words), np.bool_),
+            self.spec.records(words)["seed"].copy(),
         )
         return begun
-
-    def _observe(self, words: Words, view: str, asked: Flags) -> NDArray[Any]:
-        space, slots = self.spec.rules.views[view].space, np.full(asked.shape, -1, np.int32)
-        seen = np.zeros((asked.sum(), *space.shape), space.dtype)
-        slots[asked] = np.arange(len(seen))
-        self._launch(self.spec.observe[view], words, slots, seen)
-        return seen
-
-    def _launch(self, body: Any, words: Words, *arrays: NDArray[Any]) -> None:
-        self.spec.backend("cpu").launcher(body, self.matches(words), self.spec.tables, *arrays)()
 
 
 def drawn(chances: Floats, draws: Floats) -> Integers:

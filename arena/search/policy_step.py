@@ -123,7 +123,7 @@ class PolicyStepPlayer(Player):
         playouts, spec, count = self._playouts, self._playouts.spec, int(samples.max()) + 1
         policies = [playouts.policies[seat.role] for seat in spec.seats]
         discounts = np.array([policy.card.discount for policy in policies])
-        traces = np.array([TRACE if policy.has_values else 1 for policy in policies])
+        traces = np.array([TRACE if policy.network.head.has_values else 1 for policy in policies])
         returns, weights, going = np.zeros(len(words)), np.ones(len(words)), np.arange(len(words))
         for tick in range(MOST_TICKS):
             own = np.arange(len(going)), seats[going]
@@ -132,13 +132,13 @@ class PolicyStepPlayer(Player):
             if tick == 0:
                 actions[own] = first
             else:
-                turn = playouts.matches(words)["acting"][own] != 0
+                turn = playouts.spec.records(words)["acting"][own] != 0
                 weights[going] *= np.where(turn, discounts[own[1]], 1)
                 share = turn * np.where(weights[going] * traces[own[1]] < LEAST_TRACE, 1, 1 - traces[own[1]])
                 returns[going] += weights[going] * share * values[own]
                 weights[going] *= 1 - share
             playouts.step(words, actions, random.integers(2**62, size=count)[samples[going]])
-            matches = playouts.matches(words)
+            matches = playouts.spec.records(words)
             returns[going] += weights[going] * matches["reward"][own]
             goes_on = (matches["over"] == 0) & (weights[going] > 0)
             words, going = words[goes_on], going[goes_on]

@@ -20,7 +20,7 @@ from arena.sim.spec import GameSpec
 
 MATCHES, TICKS = 64, 96
 BOTS_MATCHES, BOTS_TICKS = 2, 48
-OUTSIDE_MATCHES, OUTSIDE_DECISIONS = 4, 600
+SLOW_MATCHES, SLOW_DECISIONS = 4, 600
 MOST_NUMBERS = 20_000_000  # observed in an outside env, since pictures are slow to draw
 
 Behaviour = dict[str, list[float]]
@@ -30,7 +30,7 @@ Behaviour = dict[str, list[float]]
 def behaviour(spec: GameSpec, views: Collection[str], bots: Sequence[str]) -> Behaviour:
     """It is empty for an env that does not follow its seed."""
     found = _random_play(spec, views)
-    if not spec.compiled and difference(found, _random_play(spec, views)):
+    if not spec.follows_its_seed and difference(found, _random_play(spec, views)):
         return {}
     return found | {f"bot:{bot}": _bot_play(spec, bot) for bot in bots if bot != "random"}
 
@@ -47,14 +47,14 @@ def difference(before: Behaviour, after: Behaviour) -> str | None:
 
 def _random_play(spec: GameSpec, views: Collection[str]) -> Behaviour:
     matches, ticks = min(MATCHES, spec.most_matches), TICKS
-    if spec.pace:
-        matches = min(OUTSIDE_MATCHES, spec.most_matches)
+    if spec.is_slow:
+        matches = min(SLOW_MATCHES, spec.most_matches)
         spaces = (
             leaf for role in spec.roles for space in spec.views(role).values() for leaf in leaves(space)
         )
-        decisions = min(OUTSIDE_DECISIONS, MOST_NUMBERS // max(math.prod(leaf.shape) for leaf in spaces))
+        decisions = min(SLOW_DECISIONS, MOST_NUMBERS // max(math.prod(leaf.shape) for leaf in spaces))
         ticks = min(max(decisions // matches // len(spec.seats), 4), TICKS)
-    found: Behaviour = {"the time limit": [spec.max_ticks or 0] * spec.compiled}
+    found: Behaviour = {"the time limit": [spec.max_ticks or 0] * (not spec.is_slow)}
     with closing(make_simulator(spec, matches, CPU)) as sim:
         play = RandomPlay(sim)
 

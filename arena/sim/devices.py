@@ -10,7 +10,6 @@ import torch
 
 from arena.accel.machine import cores
 from arena.errors import InputError, summary, unknown
-from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.factory import make_simulator
 from arena.sim.spec import GameSpec
 
@@ -70,12 +69,9 @@ def choose_devices(wanted: str, spec: GameSpec, bots: list[str], heavy: bool = T
         if wanted != "auto":
             raise InputError(f"--device {kind}: {fault}. Use --device cpu.")
         return Devices(why=fault)
-    if not spec.compiled:
-        obstacle = "the game is an outside env"
-    elif kind == "mps":
-        obstacle = "rules do not compile for Apple GPUs"
-    else:
-        obstacle = _cuda_obstacle(spec, device, bots)
+    obstacle = spec.why_not_on_a_gpu() or (
+        "rules do not compile for Apple GPUs" if kind == "mps" else _cuda_obstacle(spec, device, bots)
+    )
     if obstacle and wanted == "auto" and not heavy:
         return Devices(why=f"{obstacle}, and the networks are too small to gain from the GPU")
     return Devices(CPU if obstacle else device, device, obstacle)
@@ -93,7 +89,7 @@ def gpu_fault(device: torch.device) -> str:
 
 def may_simulate_on_a_gpu(spec: GameSpec, wanted: str) -> bool:
     """As far as can be told without compiling."""
-    if not spec.compiled or _checks_indices(spec):
+    if spec.why_not_on_a_gpu():
         return False
     present = wanted in ("auto", "cuda") and torch.cuda.is_available() and find_spec("numba_cuda") is not None
     return present and not gpu_fault(torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
@@ -134,18 +130,12 @@ def _cuda_obstacle(spec: GameSpec, device: torch.device, bots: list[str]) -> str
     """Why the rules cannot run on this GPU, or nothing if they can."""
     if find_spec("numba_cuda") is None:
         return "the `cuda` extra is not installed"
-    if _checks_indices(spec):
-        return "CUDA cannot check indices: once the rules are sound, give them check_indices=False"
     expected = trace(spec, CPU, bots, matches=8, ticks=8 + len(bots))
     try:
         torch.testing.assert_close(trace(spec, device, bots, matches=8, ticks=8 + len(bots)), expected)
     except Exception as error:  # drivers, compilers and linkers each raise their own kinds
         return f"the CUDA rules failed a trial: {summary(error)}"
     return ""
-
-
-def _checks_indices(spec: GameSpec) -> bool:
-    return isinstance(spec, CompiledSpec) and spec.rules.check_indices
 
 
 def _name(device: torch.device, threads: int) -> str:

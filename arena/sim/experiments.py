@@ -17,8 +17,8 @@ from arena.sim.random_play import RandomPlay
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
-MATCHES, OUTSIDE_MATCHES = 512, 64
-TICKS, OUTSIDE_TICKS = 48, 16
+MATCHES, SLOW_MATCHES = 512, 64
+TICKS, SLOW_TICKS = 48, 16
 
 Flags = NDArray[np.bool_]
 Sides = tuple[int, ...]
@@ -27,9 +27,9 @@ Sides = tuple[int, ...]
 
 @lru_cache(16)
 def moves_at_once(spec: GameSpec) -> bool:
-    with closing(make_simulator(spec, min(spec.most_matches, 16 if spec.compiled else 2), CPU)) as sim:
+    with closing(make_simulator(spec, min(spec.most_matches, spec.affordable(16, 2)), CPU)) as sim:
         play = RandomPlay(sim)
-        for _ in range(4 * TICKS if spec.compiled else TICKS):
+        for _ in range(spec.affordable(4 * TICKS, TICKS)):
             if (sim.acting.numpy() & _of_rivals(tuple(spec.teams), sim.acting.numpy())).any():
                 return True
             play.step()
@@ -55,45 +55,40 @@ def _sights(sim: Simulator, idle_too: bool = False) -> Hashes:
 
 def _sample(spec: GameSpec) -> tuple[int, int]:
     """Matches and ticks."""
-    matches, ticks = (MATCHES, TICKS) if spec.compiled else (OUTSIDE_MATCHES, OUTSIDE_TICKS)
+    matches, ticks = spec.affordable(MATCHES, SLOW_MATCHES), spec.affordable(TICKS, SLOW_TICKS)
     return max(min(matches, spec.most_matches) // 2 * 2, 2), ticks
 
 
 def effects_of_resample(spec: CompiledSpec, sides: Sides, idle: bool) -> Iterator[tuple[bool, bool]]:
     """For movers or for idle seats in turn: whether it changes their own sight, and whether a rival's."""
     matches = min(_sample(spec)[0], 64)
-    with (
-        closing(make_simulator(spec, matches, CPU)) as sim,
-        closing(make_simulator(spec, matches, CPU)) as copy,
-    ):
-        assert isinstance(sim, CompiledSimulator) and isinstance(copy, CompiledSimulator)
-        play = RandomPlay(sim)
-        for tick in range(TICKS):
-            before, playing = _sights(sim, idle_too=True), ~(sim.over[:, None] | sim.done)
-            for seat, chosen in enumerate(((sim.acting != idle) & playing).numpy().T):
-                copy.take_words(sim.words(np.arange(matches)))
-                copy.resample(seat, (tick + 1) * matches + torch.arange(matches))
-                changed = (_sights(copy, idle_too=True) != before)[chosen]
-                yield bool(changed[:, seat].any()), bool(_of_rivals(sides, changed)[:, seat].any())
-            play.step()
-            play.restart_finished()
+    sim, copy = (make_simulator(spec, matches, CPU) for _ in range(2))
+    play = RandomPlay(sim)
+    for tick in range(TICKS):
+        before, playing = _sights(sim, idle_too=True), ~(sim.over[:, None] | sim.done)
+        for seat, chosen in enumerate(((sim.acting != idle) & playing).numpy().T):
+            copy.take_resampled(sim, seat, tick)
+            changed = (_sights(copy, idle_too=True) != before)[chosen]
+            yield bool(changed[:, seat].any()), bool(_of_rivals(sides, changed)[:, seat].any())
+        play.step()
+        play.restart_finished()
 
 
 def has_unseen_draws(spec: GameSpec, sides: Sides) -> bool:
     """Whether matches that have looked alike to a mover look different to a rival.
 
-    An outside env shows nothing to an idle seat, so there only each seat's first sight is compared.
+    Where an idle seat is shown nothing, only each seat's first sight is compared.
     """
     matches, ticks = _sample(spec)
     with closing(make_simulator(spec, matches, CPU)) as sim:
         play, histories = RandomPlay(sim), np.zeros(sim.acting.shape, np.uint64)
-        for _ in range(ticks if spec.compiled else 2 * len(spec.seats)):
-            sights, acting = _sights(sim, idle_too=spec.compiled), sim.acting.numpy()
-            asked = acting & (spec.compiled | (histories == 0))
+        for _ in range(ticks if spec.shows_idle_seats else 2 * len(spec.seats)):
+            sights, acting = _sights(sim, idle_too=spec.shows_idle_seats), sim.acting.numpy()
+            asked = acting & (spec.shows_idle_seats | (histories == 0))
             longer = row_hashes(histories.ravel(), sights.ravel()).reshape(sights.shape)
             histories = np.where(asked, longer, histories)
             for seat, team in enumerate(sides):
-                rivals = (sights if spec.compiled else histories)[:, np.not_equal(sides, team)]
+                rivals = (sights if spec.shows_idle_seats else histories)[:, np.not_equal(sides, team)]
                 own, theirs = histories[asked[:, seat], seat], row_hashes(rivals[asked[:, seat]])
                 if len(np.unique(row_hashes(own, theirs))) > len(np.unique(own)):
                     return True
@@ -109,13 +104,13 @@ def has_unseen_deal(spec: GameSpec, sides: Sides) -> bool:
     matches = _sample(spec)[0]
     with closing(make_simulator(spec, matches, CPU)) as sim:
         RandomPlay(sim)
-        before = _sights(sim, idle_too=spec.compiled)
+        before = _sights(sim, idle_too=spec.shows_idle_seats)
         if len(np.unique(row_hashes(before))) <= matches // 2:
             return False
         if not isinstance(sim, CompiledSimulator):
             return True
         words = sim.words(np.arange(matches))
-        records = words.reshape(-1).view(sim.spec.dtype)
+        records = sim.spec.records(words)
         dealt = [
             (name, tuple(index))
             for name in sim.spec.rules.fields
@@ -164,11 +159,12 @@ def share_of_clashes(spec: GameSpec) -> float:
 def _numbers(play: RandomPlay) -> NDArray[np.float64]:
     """(matches, numbers): the rewards, with the game's own fields or else with what seats observe."""
     sim = play.sim
-    if isinstance(sim, CompiledSimulator):
-        records = sim.copy_records()
-        parts = [records[name] for name in ("reward", *sim.spec.rules.fields)]
-    else:
-        parts = [seen.numpy() for _, seen in play.evidence()]
+    fields = sim.own_fields()
+    parts = (
+        [seen.numpy() for _, seen in play.evidence()]
+        if fields is None
+        else [sim.rewards.numpy(), *fields.values()]
+    )
     return np.concatenate([part.reshape(sim.matches, -1) for part in parts], 1, dtype=np.float64)
 
 
@@ -183,7 +179,7 @@ def moves_noticed(spec: GameSpec, sides: Sides) -> NDArray[np.int64]:
     counts, pairs = np.zeros((2, max(spec.most_flags, 1)), np.int64), matches // 2
     with closing(make_simulator(spec, matches, CPU)) as sim:
         rows, acting = torch.arange(matches * seats), sim.acting.numpy().reshape(2, pairs, seats)
-        for round_number in range(16 if spec.compiled else 2):
+        for round_number in range(spec.affordable(16, 2)):
             sim.restart(torch.ones_like(sim.over), round_number * pairs + torch.arange(matches) % pairs)
             partings = random.geometric(ticks ** -random.random(pairs)) - 1  # to suit short matches and long
             moves = np.zeros((2, pairs), np.int64)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
+from functools import lru_cache
 from itertools import chain
 
 import torch
@@ -123,11 +124,12 @@ def usual_length(spec: GameSpec) -> int:
         return int(sim.ticks.median())
 
 
-def cell_states(spec: GameSpec, role: str, view: str, most: int) -> list[list[float]] | None:
-    """What the cells of a view's grid hold in random play, by plane. None if there are over `most`."""
+@lru_cache(16)
+def cell_states(spec: GameSpec, role: str, view: str, most: int) -> list[list[float]]:
+    """What the cells of a view's grid hold in random play, by plane. Nothing if there are over `most`."""
     (leaf, *others), found = leaves(spec.views(role)[view]), set[tuple[float, ...]]()
     if others or (axes := leaf.plane()) is None:
-        return None
+        return []
     with closing(make_simulator(spec, min(spec.most_matches, 32), CPU)) as sim:
         play, in_role = RandomPlay(sim), torch.from_numpy(spec.plays(role))
         for _ in range(LONGEST_MEASURED):
@@ -136,7 +138,7 @@ def cell_states(spec: GameSpec, role: str, view: str, most: int) -> list[list[fl
             cells = seen.movedim([axis + 1 for axis in axes], [1, 2]).flatten(0, 2)
             found |= set(map(tuple, cells.reshape(len(cells), math.prod(cells.shape[1:])).float().tolist()))
             if len(found) > most:
-                return None
+                return []
             play.step()
             play.restart_finished()
     return list(map(list, sorted(found)))

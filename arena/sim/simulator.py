@@ -136,6 +136,10 @@ class Simulator(ABC):
     def bot_actions(self, bot: str, rows: Tensor, wanted: Tensor) -> Tensor:
         """(rows, numbers): what the game's bot of that name would play. Valid until the next call."""
 
+    def own_fields(self) -> dict[str, NDArray[Any]] | None:
+        """(matches, ...) each: copies of the game's own state, if that can be read."""
+        return None
+
     def record(self, match: int) -> Match:
         """One match's state on the host. Only a game with a text protocol or controls is asked."""
         raise NotImplementedError

@@ -33,6 +33,14 @@ class Pace(NamedTuple):
     decisions_a_second: float
 
 
+class Words(NamedTuple):
+    """Where a game's author sets these things, for messages."""
+
+    time_limit: str
+    rewards: str
+    chance: str
+
+
 class Scoring(NamedTuple):
     """How results are read as duels between players."""
 
@@ -47,7 +55,6 @@ class GameSpec(ABC):
     options: dict[str, Any]
     changed_options: dict[str, Any]
     """Those that differ from their defaults."""
-    compiled: bool
     seats: Sequence[Seat]
     payoff: str
     bots: Sequence[str]
@@ -73,7 +80,19 @@ class GameSpec(ABC):
     rota = 1
     """Consecutive seeds, from a multiple of this, play the game's set starts in order."""
     pace: Pace | None = None
-    """Known for games so slow that a league has to be sized to them."""
+    """Measured for a game that `is_slow`, so that a league can be sized to it."""
+
+    is_slow = False
+    """A step costs a thousand times a network's decision, so steps are spent sparingly."""
+    views_are_relative = True
+    """Each seat sees the game from its own side, so a policy need not be told which seat it has."""
+    shows_idle_seats = True
+    """A seat can observe when it is not its turn."""
+    follows_its_seed = True
+    """It is sure to, on every machine. Otherwise that has to be tried."""
+    can_resample = False
+    """What a seat cannot know can be dealt again."""
+    words = Words("max_ticks in the game's Rules", "`match.reward`", "random_below")
 
     hides_information: bool | None = None
     """Whether it declares that a seat cannot know something. None if it declares neither way."""
@@ -117,14 +136,24 @@ class GameSpec(ABC):
 
     def endless_matches(self, ticks: NDArray[np.int64]) -> str | None:
         """In words, if some of the matches that lasted so long met a limit that nobody chose."""
-        chosen = self.max_ticks is not None and (self.compiled or self.max_ticks != ENDLESS_TICKS)
-        if chosen or not (count := int((ticks >= ENDLESS_TICKS).sum())):
+        if self.has_a_chosen_limit or not (count := int((ticks >= ENDLESS_TICKS).sum())):
             return None
-        key = "max_ticks in the game's Rules" if self.compiled else "game.max_ticks"
         return (
             f"{count:,} of {len(ticks):,} matches timed out after {ENDLESS_TICKS:,} ticks. "
-            f"For another limit, set {key}."
+            f"For another limit, set {self.words.time_limit}."
         )
+
+    @property
+    def has_a_chosen_limit(self) -> bool:
+        return self.max_ticks is not None
+
+    def affordable(self, usual: int, if_slow: int) -> int:
+        """How many matches or ticks to spend on finding something out."""
+        return if_slow if self.is_slow else usual
+
+    def why_not_on_a_gpu(self) -> str:
+        """As far as can be told without compiling. Nothing if it may be simulated there."""
+        return ""
 
     def close(self) -> None:  # noqa: B027
         """End any processes. No simulator steps after this."""

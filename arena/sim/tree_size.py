@@ -5,15 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.hashing import row_hashes
 from arena.sim.random_play import RandomPlay
-from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
-MATCHES, OUTSIDE_MATCHES = 512, 16
+MATCHES, SLOW_MATCHES = 512, 16
 SMALL, HUGE = 1e7, 1e12  # positions
 MOST_TICKS = 200
 
@@ -28,7 +26,7 @@ def rough_tree_size(spec: GameSpec) -> float:
     """From the choices met in random play (Knuth, 1975). Of chance, it counts only the starts."""
     if any(spec.actions(role).continuous for role in spec.roles):
         return HUGE
-    matches = min(MATCHES if spec.compiled else OUTSIDE_MATCHES, spec.most_matches)
+    matches = min(spec.affordable(MATCHES, SLOW_MATCHES), spec.most_matches)
     with closing(make_simulator(spec, matches, CPU)) as sim:
         play = RandomPlay(sim)
         ways = np.full(matches, _starts(play))
@@ -41,12 +39,9 @@ def rough_tree_size(spec: GameSpec) -> float:
 
 def _starts(play: RandomPlay) -> float:
     """As in the birthday problem, from how many of the matches begin alike."""
-    sim: Simulator = play.sim
-    if isinstance(sim, CompiledSimulator):
-        records = sim.copy_records()
-        parts = [records["acting"], *(records[name] for name in sim.spec.rules.fields)]
-    else:
-        parts = [seen.reshape(sim.matches, -1).numpy() for _, seen in play.evidence()]
+    sim, fields = play.sim, play.sim.own_fields()
+    seen = (seen.reshape(sim.matches, -1).numpy() for _, seen in play.evidence())
+    parts = list(seen) if fields is None else [sim.acting.numpy().view(np.int8), *fields.values()]
     _, counts = np.unique(row_hashes(*parts), return_counts=True)
     return (
         sim.matches * (sim.matches - 1) / float((counts * (counts - 1)).sum() + 2) if sim.matches > 2 else 1

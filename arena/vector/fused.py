@@ -17,7 +17,9 @@ from arena.vector.all_seats import AllSeats, Observations
 
 def all_seats(spec: GameSpec, num_envs: int, device: torch.device, view: str | None) -> AllSeats:
     """Fused for compiled rules on the CPU, with one role and discrete actions."""
-    usual = spec.compiled and device.type == "cpu" and len(spec.roles) == 1 and spec.most_flags
+    usual = (
+        isinstance(spec, CompiledSpec) and device.type == "cpu" and len(spec.roles) == 1 and spec.most_flags
+    )
     return (FusedAllSeats if usual else AllSeats)(spec, num_envs, device, view)
 
 

@@ -10,7 +10,9 @@ from gymnasium.vector.utils import batch_space
 from torch import Tensor
 
 from arena.errors import InputError, unknown
+from arena.matches.assignment import Assignment
 from arena.players.player import Player
+from arena.sim.simulator import Simulator
 from arena.sim.spaces import nested, one_of, with_mask
 from arena.sim.spec import ENDLESS_TICKS, GameSpec
 from arena.vector.matches import Matches, observation_space
@@ -24,6 +26,22 @@ def seats_taken(spec: GameSpec, seat: str | None) -> list[int]:
     if seat not in names:
         raise unknown("seat", seat, dict.fromkeys([*names, *spec.roles]))
     return [names.index(seat)]
+
+
+class Caller(Player):
+    """The env's user, who submits actions between ticks."""
+
+    def __init__(self, earned: Tensor) -> None:
+        super().__init__()
+        self._earned = earned
+
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        pass
+
+    def after_tick(self, sim: Simulator, rows: Tensor) -> None:
+        """A match ends as soon as the seat has left it."""
+        self._earned += sim.rewards.take(rows)
+        sim.over |= (sim.done | sim.resigned).take(rows)
 
 
 class OneSeat(VectorEnv[Any, Any, Any]):
@@ -50,24 +68,21 @@ class OneSeat(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-        envs, rows = torch.arange(num_envs, device=device), self._matches.rows
+        envs = torch.arange(num_envs, device=device)
         self._rows = envs * len(spec.seats) + torch.tensor(seats, device=device)[envs % len(seats)]
-        roles, others = (
-            torch.tensor(spec.role_numbers, device=device).repeat(num_envs),
-            ~torch.isin(rows, self._rows),
-        )
-        self._opponents = [
-            (player, rows[others & (roles == spec.roles.index(role))]) for role, player in opponents.items()
-        ]
         self._earned = torch.zeros(num_envs, device=device)
         """Since the last step returned. What a seat is paid before its first move goes to that move."""
+        players = [Caller(self._earned), *map(opponents.get, spec.roles)]
+        seating = 1 + torch.tensor(spec.role_numbers, device=device).repeat(num_envs, 1)
+        seating.view(-1)[self._rows] = 0
+        self._players = Assignment(players.__getitem__, seating)  # type: ignore[arg-type]
+        self._players.gather(np.stack([seating.cpu().numpy()] * 2), keep_layout=False)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         if seed is not None:
             self._generator.manual_seed(seed)
-        for player, _ in self._opponents:
-            player.close()
+        self._players.close()
         self._earned.zero_()
         self._matches.reset(seed)
         self._play_to_first_moves()
@@ -78,7 +93,7 @@ class OneSeat(VectorEnv[Any, Any, Any]):
         sim, rows = self._matches.sim, self._rows
         restarting = sim.over.clone()
         self._submit(actions, ~restarting)
-        self._tick(paused=None)
+        self._players.play_tick(sim, paused=restarting)
         self._play_on()
         over = sim.over & ~restarting
         rewards, terminated = self._earned.double().cpu().numpy(), over & (sim.done | sim.resigned).take(rows)
@@ -93,20 +108,15 @@ class OneSeat(VectorEnv[Any, Any, Any]):
             last = self._observe(over)
             for place, env in enumerate(np.flatnonzero(ended)):
                 final[env] = one_of(last, place)
-            infos = {
-                "final_obs": final,
-                "_final_obs": ended.copy(),
-                "final_info": infos,
-                "_final_info": ended.copy(),
-            }
+            infos = {"final_obs": final, "final_info": infos}
+            infos |= {f"_{name}": ended.copy() for name in infos}
         if restarting.any():
             self._matches.restart(restarting)
             self._play_to_first_moves(restarting)
         return self._observe(), rewards, terminated.cpu().numpy(), ended & ~terminated.cpu().numpy(), infos
 
     def close_extras(self, **options: Any) -> None:
-        for player, _ in self._opponents:
-            player.close()
+        self._players.close()
         self._matches.close()
 
     def _submit(self, actions: Any, wanted: Tensor) -> None:
@@ -124,24 +134,11 @@ class OneSeat(VectorEnv[Any, Any, Any]):
             sim.resigned[forfeits // len(sim.spec.seats), forfeits % len(sim.spec.seats)] = True
         sim.submit(rows, wanted, torch.from_numpy(numbers))
 
-    @torch.no_grad()
-    def _tick(self, paused: Tensor | None) -> None:
-        """A match ends as soon as the seat has left it."""
-        sim = self._matches.sim
-        movers = sim.acting & ~(sim.over if paused is None else sim.over | paused)[:, None]
-        for player, rows in self._opponents:
-            player.act(sim, rows, movers.take(rows))
-        sim.step(paused)
-        self._earned += sim.rewards.take(self._rows)
-        sim.over |= (sim.done | sim.resigned).take(self._rows)
-        for player, rows in self._opponents:
-            player.after_tick(sim, rows)
-
     def _play_on(self) -> None:
         """Until the seat is to move in every match that is not over."""
         sim = self._matches.sim
         while not ((to_move := sim.acting.take(self._rows)) | sim.over).all():
-            self._tick(paused=to_move)
+            self._players.play_tick(sim, paused=to_move)
 
     def _play_to_first_moves(self, begun: Tensor | None = None) -> None:
         """A match that ends before the seat has moved is passed over."""

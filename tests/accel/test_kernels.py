@@ -1,5 +1,6 @@
 """The CPU's kernels work out what torch does."""
 
+import shutil
 from contextlib import closing
 from copy import deepcopy
 from itertools import pairwise
@@ -8,24 +9,28 @@ from pathlib import Path
 import pytest
 import torch
 from gymnasium.spaces import Box
-from helpers import EXAMPLES, policy_digests, started, toy, train_toy
+from helpers import EXAMPLES, ROOT, policy_digests, started, toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arena
+from arena.accel.backend import Backend
 from arena.accel.kernels.mlp import KernelMLP
 from arena.league.launch import Launch
 from arena.learn import learner as learners
-from arena.learn.algorithms import make_learner
+from arena.learn.context import LearnerContext
 from arena.learn.fused_ppo import FusedPPO, kernels_agree_with_torch
-from arena.learn.learner import LearnerContext, update_all
-from arena.learn.ppo import PPO, PPOSettings
+from arena.learn.ppo import PPO
+from arena.learn.ppo_settings import PPOSettings
+from arena.learn.trainer import Trainer, update_all
 from arena.matches.runner import Runner
 from arena.nn.architecture import Architecture
 from arena.nn.distributions import Categorical
+from arena.nn.executors.choice import choose_executor
 from arena.nn.network import Network
 from arena.nn.policy import Policy, PolicyCard
-from arena.nn.stacked import StackedMLP
+from arena.nn.stacks import make_stack
+from arena.nn.trunks import Perceptron
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
@@ -42,7 +47,8 @@ def twins(spec, hidden, seed=0):
         network.head.weight.data *= 50
         network.normaliser.mean += seed / 10
         network.normaliser.variance *= 0.02 * (seed + 1)  # so that some inputs are clamped
-    other.use_kernels()
+    other.run_on(Backend.KERNELS)
+    assert other.executor.on_kernels
     return plain, other
 
 
@@ -51,7 +57,7 @@ def twins(spec, hidden, seed=0):
 @torch.no_grad()
 def test_a_network_thinks_the_same(tron, hidden, rows):
     inputs = [torch.randn(rows, 156, generator=torch.Generator().manual_seed(rows))]
-    plain, compiled = (policy.network.forward(inputs, {}) for policy in twins(tron, hidden))
+    plain, compiled = (policy.executor.forward(inputs, {}) for policy in twins(tron, hidden))
     torch.testing.assert_close(compiled, plain, rtol=1e-4, atol=1e-4)
 
 
@@ -101,7 +107,7 @@ def test_a_stack_thinks_the_same(tron):
     sim, rows = started(tron, 200)
     wanted, shelves, thoughts = rows % 5 > 0, rows * rows % 3, []
     for policies in zip(*(twins(tron, [20], seed) for seed in range(3)), strict=True):
-        stack = StackedMLP(policies[0], 3, len(rows))
+        stack = make_stack(policies[0], 3, len(rows))
         stack.load(policies)
         output = stack.forward(sim, rows, wanted, shelves)
         thoughts.append((output.outputs[:, wanted], output.values[wanted], output.normalised[wanted]))
@@ -113,7 +119,7 @@ def test_the_same_numbers_draw_the_same_legal_actions(tron):
     outputs, legal = 5 * torch.randn(4, 2000, generator=random), torch.rand(2000, 4, generator=random) < 0.5
     legal[:, 2] |= ~legal.any(1)
     plain, compiled = (
-        policy.distribution.draw(outputs, legal, torch.Generator().manual_seed(1))
+        policy.executor.draw(policy.distribution, outputs, legal, torch.Generator().manual_seed(1))
         for policy in twins(tron, [])
     )
     torch.testing.assert_close(compiled, plain)
@@ -130,10 +136,12 @@ def test_learning_gives_the_same_weights_and_statistics(game, hidden):
     )
     for policy in twins(spec, hidden):
         context = LearnerContext(policy, aims, spec, 12, torch.Generator().manual_seed(0))
-        learner = make_learner(FusedPPO if policy.network.on_kernels else PPO, context)
+        learner = Trainer(FusedPPO if policy.executor.on_kernels else PPO, context)
         seating = torch.zeros(20, len(spec.seats), dtype=torch.int64)
-        learner.take_seats(spec, seating.numel())
-        Runner(make_simulator(spec, 20, CPU), [learner].__getitem__, seating, torch.arange(20)).roll_out(12)
+        learner.actor.take_seats(spec, seating.numel())
+        Runner(
+            make_simulator(spec, 20, CPU), [learner.actor].__getitem__, seating, torch.arange(20)
+        ).roll_out(12)
         update_all([learner], [0])
         outcomes.append((learner.take_metrics(), learner.save()))
     assert outcomes[1][0] == pytest.approx(outcomes[0][0], abs=2e-3)
@@ -186,7 +194,13 @@ def test_the_kernels_agree_with_todays_code(tron):
 
 @pytest.mark.parametrize(
     ("owner", "name"),
-    [(PPO, "loss"), (Categorical, "entropy"), (Categorical, "divergence"), (learners, "advantages")],
+    [
+        (PPO, "loss"),
+        (Categorical, "entropy"),
+        (Categorical, "divergence"),
+        (learners, "advantages"),
+        (Perceptron, "forward"),
+    ],
 )
 def test_they_never_stand_in_for_edited_code(owner, name, tron, monkeypatch):
     usual = getattr(owner, name)
@@ -194,31 +208,43 @@ def test_they_never_stand_in_for_edited_code(owner, name, tron, monkeypatch):
     assert not kernels_agree_with_torch(tron)
 
 
+def test_they_do_not_act_for_an_edited_network(tron, monkeypatch):
+    network, usual = twins(tron, [8])[0].network, Perceptron.forward
+    monkeypatch.setattr(Perceptron, "forward", lambda *arguments: 2 * usual(*arguments))
+    assert not choose_executor(network, Backend.KERNELS).on_kernels
+
+
 @pytest.mark.slow
-def test_an_edit_to_the_entropy_changes_what_is_learned_and_one_that_changes_nothing_does_not(monkeypatch):
-    def weights(out):
-        train_toy(toy("nim"), 2000, out)
+def test_in_a_copy_of_the_source_a_comment_changes_no_weight_and_another_entropy_does(python):
+    shutil.copytree(ROOT / "arena", "copy/arena")
+
+    def weights(out, file="", old="", new=""):
+        if file:
+            source = Path("copy/arena", file)
+            assert old in source.read_text()
+            source.write_text(source.read_text().replace(old, new))
+        program = "import sys; sys.path.insert(0, 'copy'); from helpers import *; print(arena.__file__)\n"
+        assert "copy" in python(f"{program}train_toy(toy('nim'), 2000, '{out}')")
         return policy_digests(Path(out))
 
-    usual, loss, entropy = weights("usual"), PPO.loss, Categorical.entropy
-    monkeypatch.setattr(PPO, "loss", lambda learner, batch: loss(learner, batch))
-    assert weights("reworded") == usual
-    monkeypatch.setattr(Categorical, "entropy", lambda *arguments: 2 * entropy(*arguments))
-    with pytest.warns(UserWarning, match="torch computes them"):
-        assert weights("edited") != usual
+    usual, line = weights("usual"), "        losses = ppo_losses("
+    assert weights("commented", "learn/ppo.py", line, f"        # a comment\n{line}") == usual
+    line = "return -torch.stack([(choice.softmax(0) * choice)"
+    assert weights("edited", "nn/distributions.py", line, line.replace("-", "-2 * ")) != usual
 
 
 def test_a_network_on_the_kernels_has_gradients_and_its_copy_has_its_own_weights(tron):
-    network, inputs = twins(tron, [8])[1].network, [torch.ones(3, 156)]
+    policy, inputs = twins(tron, [8])[1], [torch.ones(3, 156)]
+    network = policy.network
     with torch.no_grad():
-        before = network(inputs, {}).values
-        copy = deepcopy(network)
-        copy.head.bias += 1
+        before = policy(inputs, {}).values
+        copy = deepcopy(policy)
+        copy.network.head.bias += 1
         network.head.bias.data = network.head.bias + 2
-        after = [each(inputs, {}).values for each in (copy, network)]
+        after = [each(inputs, {}).values for each in (copy, policy)]
     torch.testing.assert_close(after, [before + 1, before + 2])
-    network(inputs, {}).values.sum().backward()
-    assert network.body[0].weight.grad.any()
+    policy(inputs, {}).values.sum().backward()
+    assert network.trunk.body[0].weight.grad.any()
 
 
 @pytest.mark.parametrize(("shape", "planes"), [((6, 7, 2), 2), ((3, 3), 1), ((3, 5, 5), 3)])
@@ -226,13 +252,13 @@ def test_patterns_give_the_same_outputs_and_gradients(shape, planes):
     states = [[0] * planes, [1] + [0] * (planes - 1), [2] * planes]
     architecture = Architecture(encoder="patterns", cell_states=states, hidden=[19, 8])
     plain, other = (Network.untrained(Box(0, 2, shape), 5, architecture, 0) for _ in range(2))
-    other.use_kernels()
+    executors = choose_executor(plain, Backend.TORCH), choose_executor(other, Backend.KERNELS)
     inputs = plain.preprocess([torch.rand(37, *shape, generator=torch.Generator().manual_seed(0)) * 2], {})
-    for network in (plain, other):
-        network.head.weight.data *= 50
-        network.forward(inputs, {}).outputs.square().sum().backward()
-    assert other.eyes[0].on_kernels
+    for executor in executors:
+        executor.network.head.weight.data *= 50
+        executor.forward(inputs, {}).outputs.square().sum().backward()
+    assert executors[1].on_kernels
     for one, twin in zip(plain.parameters(), other.parameters(), strict=True):
         torch.testing.assert_close(twin.grad, one.grad, rtol=1e-4, atol=1e-4)
     with torch.no_grad():
-        torch.testing.assert_close(other.forward_function()(inputs), plain.forward_function()(inputs))
+        torch.testing.assert_close(*(executor.forward_function()(inputs) for executor in executors))

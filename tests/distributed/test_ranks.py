@@ -40,7 +40,7 @@ from arena.league.rank import Rank
 usual = Rank.save
 
 def save(rank):
-    tensors = [own for learner in rank.learners.values() for own in learner.save().values()]
+    tensors = [own for learner in rank.trainers.values() for own in learner.save().values()]
     digest = zlib.crc32(b"".join(own.detach().numpy().tobytes() for own in tensors))
     with Path(f"rank-{rank.communicator.number}").open("a") as file:
         print(digest, int(rank.runner.seeds[0]), file=file)

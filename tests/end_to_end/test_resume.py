@@ -28,7 +28,8 @@ from helpers import (
 
 import arena
 from arena.league import checkpoint, league
-from arena.learn.ppo import PPO, PPOSettings
+from arena.learn.ppo_settings import PPOSettings
+from arena.learn.trainer import Trainer
 from arena.nn.tensor_file import read_tensors
 from arena.runs.folder import Run
 from arena.runs.ladder import read_ladder
@@ -138,8 +139,8 @@ def test_a_larger_budget_extends_a_run_while_its_schedules_hold(finished_run, mo
     arena.train(resume="run")
     assert ending("run") == ending(finished_run)
 
-    rates, take_metrics = [], PPO.take_metrics
-    monkeypatch.setattr(PPO, "take_metrics", lambda own: rates.append(take_metrics(own)) or rates[-1])
+    rates, take_metrics = [], Trainer.take_metrics
+    monkeypatch.setattr(Trainer, "take_metrics", lambda own: rates.append(take_metrics(own)) or rates[-1])
     assert arena.train("tron", resume="run", steps=16_000, overrides=SMALL).steps >= 16_000
     assert [rate["learning_rate"] for rate in rates] == pytest.approx(
         [PPOSettings().learning_rate[1]] * len(rates)

@@ -126,7 +126,7 @@ def test_a_learner_starts_from_a_policy_file_and_outlives_it():
     [("rewards", "paid it a reward"), ("features", "an observation"), ("loss", "learning_rate")],
 )
 def test_divergence_names_its_cause_and_keeps_the_last_good_checkpoint(spoilt, cause, monkeypatch):
-    count = PPO.count_decisions
+    update = PPO.update
 
     def spoiling(learner):
         if learner.steps > 2500:
@@ -136,10 +136,10 @@ def test_divergence_names_its_cause_and_keeps_the_last_good_checkpoint(spoilt, c
                 "features": rollout.kept["features"],
                 "loss": rollout.log_probabilities,
             }[spoilt].fill_(np.nan)
-        return count(learner)
+        update(learner)
 
     with monkeypatch.context() as patch:
-        patch.setattr(PPO, "count_decisions", spoiling)
+        patch.setattr(PPO, "update", spoiling)
         with pytest.raises(arena.InputError, match=f"main diverged after .*{cause}"):
             train_toy(toy("relay"), 5000, main__snapshot__every=2000, **QUICK)
     saved = Checkpoint.load(Run(Path("run")))

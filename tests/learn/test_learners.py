@@ -14,18 +14,19 @@ from helpers import newest, outside, policy_digests, toy, train_toy
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import arena
-from arena.learn.algorithms import make_learner
-from arena.learn.buffer import Buffer
-from arena.learn.learner import LearnerContext, update_all
+from arena.learn.context import LearnerContext
+from arena.learn.experience.buffer import Buffer
 from arena.learn.losses import double_q_targets, q_loss
-from arena.learn.ppo import PPO, PPOSettings
+from arena.learn.ppo import PPO
+from arena.learn.ppo_settings import PPOSettings
 from arena.learn.returns import ENDED, WAITING, n_step_returns
+from arena.learn.trainer import Trainer, update_all
 from arena.matches.runner import Runner
 from arena.nn.architecture import Architecture
 from arena.nn.distributions import Gaussian
-from arena.nn.encoders import Convolutions
+from arena.nn.encoders.convolutions import Convolutions
 from arena.nn.policy import Policy, PolicyCard, resolve_trusted_code
-from arena.nn.preprocessing import Preprocessor, TensorSpec
+from arena.nn.preprocessing import TensorSpec
 from arena.nn.stored_spaces import store
 from arena.sim.actions import Actions
 from arena.sim.catalogue import open_game
@@ -88,7 +89,7 @@ def test_only_a_control_from_0_to_1_starts_off():
 def test_convolutions_equal_plain_ones_however_they_are_arranged(shape):
     torch.manual_seed(0)
     (leaf,), grids = leaves(Box(0, 255, shape, np.uint8)), torch.randint(256, (5, *shape), dtype=torch.uint8)
-    encoder, features = Convolutions(leaf, TensorSpec(shape, torch.uint8)), grids / 255
+    encoder, features = Convolutions(leaf, TensorSpec(shape, torch.uint8), Architecture()), grids / 255
     for layer in encoder.layers:
         features = layer(features).relu()
     assert torch.allclose(encoder(grids), features.permute(0, 2, 3, 1).flatten(1), atol=1e-5)
@@ -102,7 +103,7 @@ def test_a_scheduled_spread_follows_its_line():
 
 def test_grey_resize_and_stack_worked_by_hand():
     architecture = Architecture(encoder="conv", grey=True, resize=(8, 4), frames=2)
-    preprocessor = Preprocessor(Box(0, 255, (16, 16, 3), np.uint8), architecture)
+    preprocessor = Convolutions.preprocessor(Box(0, 255, (16, 16, 3), np.uint8), architecture)
     picture = torch.zeros(1, 16, 16, 3, dtype=torch.uint8)
     picture[0, 0, :2, 1] = 200  # a quarter of the first 2×4 patch: 0.587 · 200 / 4 = 29.35
     earlier = [torch.zeros(1, 0), torch.arange(2, dtype=torch.uint8).view(1, 2, 1, 1).expand(1, 2, 8, 4)]
@@ -154,10 +155,10 @@ def test_training_replays_exactly_what_a_seat_remembered(critic):
     )
     policy.network.head.weight.data *= 100
     settings = PPOSettings(learning_rate=0, minibatch=20)
-    learner = make_learner(PPO, LearnerContext(policy, settings, spec, 5, torch.Generator(), critic))
-    learner.take_seats(spec, rows=16)
+    learner = Trainer(PPO, LearnerContext(policy, settings, spec, 5, torch.Generator(), critic))
+    learner.actor.take_seats(spec, rows=16)
     runner = Runner(
-        make_simulator(spec, 8, CPU), lambda _: learner, torch.zeros(8, 2).long(), torch.arange(8)
+        make_simulator(spec, 8, CPU), lambda _: learner.actor, torch.zeros(8, 2).long(), torch.arange(8)
     )
     for _ in range(6):
         runner.roll_out(5)

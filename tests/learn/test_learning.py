@@ -7,14 +7,15 @@ from gymnasium.spaces import Discrete
 from helpers import newest, toy
 
 import arena
-from arena.learn.algorithms import make_learner
-from arena.learn.learner import LearnerContext, update_all
+from arena.learn.context import LearnerContext
+from arena.learn.experience.rollout import Rollout
 from arena.learn.losses import ppo_losses
 from arena.learn.optimiser import Adam
-from arena.learn.ppo import PPO, PPOSettings
+from arena.learn.ppo import PPO
+from arena.learn.ppo_settings import PPOSettings
 from arena.learn.returns import advantages, teammates_advantages
-from arena.learn.rollout import Rollout
 from arena.learn.settings import scheduled
+from arena.learn.trainer import Trainer, update_all
 from arena.matches.runner import Runner
 from arena.nn.architecture import Architecture
 from arena.nn.distributions import Categorical, sample
@@ -33,7 +34,7 @@ def credit(values, rewards, acted, ended):
     rollout = Rollout(len(values) - 1, 1, {}, CPU)
     for stored, column in zip(rollout.history, columns, strict=True):
         stored[:, 0] = column
-    rollout.find_complete()
+    rollout.count_new()
     return found[:, 0].tolist(), rollout.complete[:, 0].tolist()
 
 
@@ -114,16 +115,18 @@ def test_the_optimiser_steps_as_torchs_own_does_with_clipping():
 def test_every_decision_is_trained_on_once_wherever_rollouts_end(ticks):
     spec = open_game(toy("relay"))
     card = PolicyCard.for_seat(spec, "player", "clock-v1", Architecture(hidden=[]))
-    learner = make_learner(
+    learner = Trainer(
         PPO, LearnerContext(Policy.untrained(card, 0), PPOSettings(), spec, ticks, torch.Generator())
     )
-    learner.take_seats(spec, rows=6)
+    learner.actor.take_seats(spec, rows=6)
     sim = make_simulator(spec, 3, CPU)
-    runner = Runner(sim, lambda _: learner, torch.zeros(3, 2, dtype=torch.int64), torch.arange(3))
+    runner = Runner(sim, lambda _: learner.actor, torch.zeros(3, 2, dtype=torch.int64), torch.arange(3))
     for _ in range(30 // ticks):
         runner.roll_out(ticks)
         update_all([learner], [0])
-    assert learner.steps == 3 * 5 * (3 + 4)  # matches at once · matches in 30 ticks · decisions in each
+    assert learner.learner.steps == 3 * 5 * (
+        3 + 4
+    )  # matches at once · matches in 30 ticks · decisions in each
 
 
 def train(name, steps, **overrides):

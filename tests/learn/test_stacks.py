@@ -9,13 +9,13 @@ from helpers import toy, train_toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arena.learn.stacked import StackedLearners
+from arena.learn.actors.stacked import StackedActors
 from arena.matches import assignment
 from arena.matches.runner import Runner
 from arena.matches.series import play_series
 from arena.nn.architecture import Architecture
 from arena.nn.policy import Policy, PolicyCard
-from arena.nn.stacked import StackedMLP
+from arena.nn.stacks import StackedMLP
 from arena.players.frozen import PolicyPlayer
 from arena.players.stacked import StackedPlayer
 from arena.sim.catalogue import open_game
@@ -32,7 +32,7 @@ def strangers(spec, count, **network):
         policy.modules().requires_grad_(False)
         policy.network.head.weight.mul_(100)
         policy.network.normaliser.mean.add_(number / 10)
-        policy.network.value_scale.add_(number + 1)
+        policy.network.head.value_scale.add_(number + 1)
     return policies
 
 
@@ -85,8 +85,8 @@ def test_each_slot_keeps_its_own_spread():
 
 def test_stacked_learners_learn_each_from_its_own_play(monkeypatch):
     """One that may not learn stays as it was, but for its statistics, and the others master the game."""
-    made, build = [], StackedLearners.__init__
-    monkeypatch.setattr(StackedLearners, "__init__", lambda *given: made.append(build(*given)))
+    made, build = [], StackedActors.__init__
+    monkeypatch.setattr(StackedActors, "__init__", lambda *given: made.append(build(*given)))
     keys = {"rating__share": 1, "rating__matches": 32, "run__matches": 192}
     for name, rate in (("a", 0.01), ("still", 0.0), ("b", 0.01)):
         keys[f"learners__{name}"] = {

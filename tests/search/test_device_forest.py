@@ -29,7 +29,7 @@ def assert_same_findings(game):
     guides, sims = [], []
     for device in (CPU, GPU):
         policy = Policy.untrained(card, 0)
-        policy.network.value_scale[1] = 1
+        policy.network.head.value_scale[1] = 1
         policy.network.head.weight.data *= 50
         policy.modules().to(device)
         guides.append(PolicyGuide(policy, role))

@@ -120,11 +120,20 @@ class CompiledSimulator(Simulator):
 
     def copy_records(self) -> NDArray[Any]:
         """Of every match, on the host."""
-        return self.words(np.arange(self.matches)).reshape(-1).view(self.spec.dtype)
+        return self.spec.records(self.words(np.arange(self.matches)))
+
+    def own_fields(self) -> dict[str, NDArray[Any]]:
+        records = self.copy_records()
+        return {name: records[name] for name in self.spec.rules.fields}
 
     def take_words(self, words: NDArray[np.int64]) -> None:
         """The reverse, for every match."""
         self._words.copy_(torch.from_numpy(words))
+
+    def take_resampled(self, other: CompiledSimulator, seat: int, round_number: int) -> None:
+        """The other's matches, dealt again for that seat. Each round has seeds of its own."""
+        self._words.copy_(other._words)
+        self.resample(seat, (round_number + 1) * self.matches + torch.arange(self.matches))
 
     def resample(self, seat: int, seeds: Tensor) -> None:
         """Give every match a new seed, and deal again what that seat cannot know."""

@@ -17,7 +17,7 @@ class SingleMatch:
         """`views` names each seat's. With the `words` of another as its `position`, it goes on from there."""
         self.spec = spec
         self.words = words = np.zeros((1, spec.dtype.itemsize // 8), np.int64)
-        self._records = words.reshape(-1).view(spec.dtype)
+        self._records = spec.records(words)
         self.fields = {name: self._records[name][0:1].squeeze(0) for name in spec.dtype.names or ()}
         self._seed = np.zeros(1, np.int64)
         self._restart = self._launcher(spec.restart, words, np.ones(1, np.bool_), self._seed)

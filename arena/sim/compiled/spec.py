@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
+from numpy.typing import NDArray
 
 from arena.errors import InputError
 from arena.game import Game, Match, Rules, Shape
@@ -29,7 +30,7 @@ SomeBackend = TypeVar("SomeBackend", bound=RulesBackend)
 
 
 class CompiledSpec(GameSpec):
-    compiled = can_be_walked = True
+    can_be_walked = True
 
     def __init__(
         self,
@@ -65,6 +66,7 @@ class CompiledSpec(GameSpec):
         self.dtype = match_dtype(rules, self.most_flags, None if bounds is None else bounds.shape[2])
         self.rota = rules.rota
         self.hides_information = True if rules.resample else False if rules.perfect_information else None
+        self.can_resample = rules.resample is not None
         self.bytes_a_match = self.dtype.itemsize
         self.most_matches = max(min(GameSpec.most_matches, MOST_BYTES // self.dtype.itemsize), 1)
         self.tables = pack_tables(rules)
@@ -99,6 +101,27 @@ class CompiledSpec(GameSpec):
 
     def parent_role(self, role: str) -> str:
         return self._parents.get(role, role)
+
+    def why_not_on_a_gpu(self) -> str:
+        if self.rules.check_indices:
+            return "CUDA cannot check indices: once the rules are sound, give them check_indices=False"
+        return ""
+
+    def records(self, words: NDArray[np.int64]) -> NDArray[Any]:
+        """The same memory as those rows of 64-bit words."""
+        return words.reshape(-1).view(self.dtype)
+
+    def run(self, body: driver.Body, words: NDArray[np.int64], *arrays: NDArray[Any]) -> None:
+        """On the CPU, for the match in each row of words."""
+        self.backend("cpu").launcher(body, self.records(words), self.tables, *arrays)()
+
+    def observations(self, view: str, words: NDArray[np.int64], asked: NDArray[np.bool_]) -> NDArray[Any]:
+        """A row for each seat that is `asked`, of (matches, seats)."""
+        space, slots = self.rules.views[view].space, np.full(asked.shape, -1, np.int32)
+        seen = np.zeros((asked.sum(), *space.shape), space.dtype)
+        slots[asked] = np.arange(len(seen))
+        self.run(self.observe[view], words, slots, seen)
+        return seen
 
     @property
     def cpu_backend(self) -> type[Cpu]:

@@ -24,7 +24,7 @@ from arena.sim.outside.sources import Source
 from arena.sim.outside.workers import Workers, usual_count
 from arena.sim.payoffs import Payoffs
 from arena.sim.spaces import Space, leaves
-from arena.sim.spec import ENDLESS_TICKS, GameSpec, Pace
+from arena.sim.spec import ENDLESS_TICKS, GameSpec, Pace, Words
 
 USUAL_STEP_TIMEOUT = 60.0
 MOST_MATCHES, MOST_SEATS, MOST_BYTES = 128, 256, 2**24  # at once: each match holds an env in memory
@@ -49,7 +49,13 @@ class OutsideSpec(GameSpec):
     bots = ("random",)
     protocol = None
     plays_illegal_actions = False
-    compiled = False
+    is_slow = True
+    views_are_relative = shows_idle_seats = follows_its_seed = False
+    words = Words(
+        "game.max_ticks",
+        "what `step` returns or, in an AEC env, what `last()` gives",
+        "a generator of the env's own, seeded in reset",
+    )
 
     def __init__(self, source: Source, options: Mapping[str, Any], wanted: Arrangement) -> None:
         self.id = source.id
@@ -63,6 +69,13 @@ class OutsideSpec(GameSpec):
             usual_count() if wanted.workers is None else wanted.workers,
             wanted.step_timeout or USUAL_STEP_TIMEOUT,
         )
+
+    @property
+    def has_a_chosen_limit(self) -> bool:
+        return self.max_ticks not in (None, ENDLESS_TICKS)
+
+    def why_not_on_a_gpu(self) -> str:
+        return "the game is an outside env"
 
     @property
     def arrangement(self) -> Mapping[str, Any]:

@@ -1,13 +1,13 @@
 """The replay buffer: a ring of decisions, of bounded size, drawn from by priority."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from arena.learn.experience.experience import Experience, Observed
 from arena.learn.returns import ENDED, WAITING
-from arena.learn.rollout import Observed
 from arena.nn.normaliser import Normaliser
 from arena.nn.preprocessing import Inputs, TensorSpec, bytes_of
 
@@ -19,7 +19,7 @@ def bytes_a_decision(specs: Sequence[TensorSpec], actions: int) -> int:
     return bytes_of(specs) + actions + 24
 
 
-class Buffer:
+class Buffer(Experience):
     """Each decision is stored once, with all that it earned until its seat's next, and that one's place.
 
     It can be drawn once its successor is known. That is always newer, so the ring never breaks a chain.
@@ -31,14 +31,26 @@ class Buffer:
         def empty(shape: tuple[int, ...] = (), dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.empty(capacity, *shape, dtype=dtype, device=device)
 
-        self.capacity, self._added = capacity, 0
+        self.capacity = capacity
         self.inputs = [empty(*spec) for spec in specs]
         self.legal, self.actions = empty((actions,), torch.bool), empty(dtype=torch.int64)
         self.earned, self.successors = empty(), empty(dtype=torch.int64)
         self._priorities, self._greatest = empty(), torch.ones((), device=device)
-        self.completed = 0
-        """How many decisions have ever become ready to draw."""
         self.follow(0)
+        self.forget()
+
+    def forget(self) -> None:
+        self._added = self._counted = self.completed = 0
+        """The last is how many decisions have ever become ready to draw."""
+        self._greatest.fill_(1)
+        self._latest.fill_(NOWHERE)
+
+    def count_new(self) -> int:
+        new, self._counted = self.completed - self._counted, self.completed
+        return new
+
+    def inputs_and_rewards(self) -> tuple[Iterable[Tensor], Tensor]:
+        return [store[: len(self)] for store in self.inputs], self.earned[: len(self)]
 
     def __len__(self) -> int:
         return min(self._added, self.capacity)

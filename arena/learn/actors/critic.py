@@ -1,19 +1,17 @@
 """What a critic with a network of its own may see. It serves training only, and is in no policy file."""
 
-from typing import Literal
-
 import torch
 from gymnasium.spaces import Discrete, Tuple
 from torch import Tensor
 
 from arena.errors import InputError
-from arena.nn.architecture import USUAL_PICTURE, Architecture
+from arena.learn.context import Critic
+from arena.nn.architecture import Architecture
+from arena.nn.encoders.convolutions import USUAL_PICTURE
 from arena.nn.policy import PolicyCard
 from arena.sim.simulator import Parts, Simulator
 from arena.sim.spaces import Space, leaves
 from arena.sim.spec import GameSpec
-
-Critic = Literal["shared", "separate", "central", "team"]
 
 
 class CriticInput:
@@ -25,7 +23,7 @@ class CriticInput:
         self._with_team = critic in ("central", "team") and not self._with_state
         self.fit(spec)
         self.architecture = card.network
-        if critic != "separate" and card.network.encoder != "conv":
+        if critic != "separate" and not card.network.encoder_class.takes_pictures:
             pictures = any(leaf.is_picture() for leaf in leaves(self.space))
             encoder = {"encoder": "conv", "resize": USUAL_PICTURE} if pictures else {"encoder": "flat"}
             self.architecture = Architecture(**(card.network.model_dump() | encoder))

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
-from arena.learn.rollout import GRID_INPUT, VECTOR_INPUT, Batch, Rollout, RolloutPlace
-from arena.nn.network import MEMORY, Network, PolicyOutput, State
+from arena.learn.experience.rollout import GRID_INPUT, VECTOR_INPUT, Batch, Rollout, RolloutPlace
+from arena.nn.executors.plain import Executor
+from arena.nn.network import MEMORY, PolicyOutput, State
 from arena.nn.recurrent_state import RecurrentState
 from arena.sim.simulator import Parts, Simulator
 
@@ -21,20 +23,18 @@ class TracedNetwork:
     """The policy is one, and so is a critic with a network of its own. `prefix` keeps their names apart."""
 
     def __init__(
-        self, network: Network, observe: Observer, prefix: str = "", purpose: str = "policy"
+        self, executor: Executor, observe: Observer, prefix: str = "", purpose: str = "policy"
     ) -> None:
         """Its state is kept apart from that of networks with another `prefix` or `purpose`."""
-        self._network, self._observe, self._prefix = network, observe, prefix
+        self.network = network = executor.network
+        self._executor, self._observe, self._prefix = executor, observe, prefix
         self._state, inputs = RecurrentState(network, prefix or purpose), network.preprocessor.specs
-        self._inputs = [
-            prefix + VECTOR_INPUT,
-            *(f"{prefix}{GRID_INPUT}{number}" for number in range(len(inputs) - 1)),
-        ]
+        grids = [f"{GRID_INPUT}{number}" for number in range(len(inputs) - 1)]
+        self._inputs = [prefix + name for name in (VECTOR_INPUT, *grids)]
         self._memory = prefix + MEMORY
         self.specs = dict(zip(self._inputs, inputs, strict=True))
-        if not network.on_kernels:
-            self.specs[self._inputs[0]] = inputs[0]._replace(dtype=network.precision)
-        if network.memory:
+        self.specs[self._inputs[0]] = inputs[0]._replace(dtype=executor.vector_dtype)
+        if network.trunk.remembers:
             self.specs[self._memory] = network.state_specs[MEMORY]
 
     def act(
@@ -57,32 +57,32 @@ class TracedNetwork:
         self, parts: Parts, state: State, rollout: Rollout, at: RolloutPlace, counted: Tensor | None
     ) -> PolicyOutput:
         """The same, for observations and a state that come from no simulator."""
-        network = self._network
+        network = self.network
         inputs = network.preprocess(parts, state)
         if counted is not None:
             network.normaliser.update(inputs[0], counted)
         for name, grid in zip(self._inputs[1:], inputs[1:], strict=True):
             rollout.kept[name][at] = grid
-        if network.memory:
+        if network.trunk.remembers:
             rollout.kept[self._memory][at] = state[MEMORY]
         vectors = rollout.kept[self._inputs[0]]
         in_place = vectors[at[0]] if isinstance(at[1], slice) else None
-        output = network.forward(inputs, state, in_place)
+        output = self._executor.forward(inputs, state, in_place)
         if output.normalised is not in_place:
-            vectors[at] = output.normalised
+            vectors[at] = output.normalised.to(vectors.dtype)
         return output
 
     def peek(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> PolicyOutput:
         """For the present observations. Nothing is kept."""
-        network, state = self._network, self._state.read(sim, rows)
-        return network.forward(network.preprocess(self._observe(sim, rows, wanted), state), state)
+        state = self._state.read(sim, rows)
+        return self._executor.forward(self.network.preprocess(self._observe(sim, rows, wanted), state), state)
 
-    def features(self, batch: Batch, network: Network | None = None) -> Tensor:
+    def features(self, batch: Batch, copy: Executor | None = None) -> Tensor:
         """What the last layer takes at the batch's decisions: in this network, or in a copy of it."""
-        network, rollout, rows = network or self._network, batch.source, batch.rows
+        executor, rollout, rows = copy or self._executor, batch.source, batch.rows
         stored = [rollout.kept[name] for name in self._inputs]
         if rows is None:
-            return network.encode(list(map(batch.gather, stored)) if self._prefix else batch.inputs)
+            return executor.encode(list(map(batch.gather, stored)) if self._prefix else batch.inputs)
         acted, ended = rollout.acted[:, rows], rollout.ended[:, rows]
         indices = rollout.indices_of(rows)[acted]
         *inputs, memories = (
@@ -93,11 +93,14 @@ class TracedNetwork:
         longest = int(places[0].max()) + 1
 
         def packed(by_decision: Tensor) -> Tensor:
-            return by_decision.new_zeros(longest, len(rows), *by_decision.shape[1:]).index_put(
-                places, by_decision
-            )
+            blank = by_decision.new_zeros(longest, len(rows), *by_decision.shape[1:])
+            return blank.index_put(places, by_decision)
 
         matches = packed((1 + ended.cumsum(0) - ended.long())[acted])
         fresh = matches.diff(dim=0, prepend=matches[:1] - 1) != 0
-        unrolled = network.unroll(packed(network.encode(inputs)), packed(memories), fresh)
-        return unrolled[places][rollout.complete[:, rows][acted]]
+        before, unrolled = packed(memories), []
+        memory = before[0]  # a decision that is fresh takes up the memory that was stored with it
+        for seen, kept, is_fresh in zip(packed(executor.encode(inputs)), before, fresh, strict=True):
+            seen, memory = executor.network.trunk.remember(seen, torch.where(is_fresh[:, None], kept, memory))
+            unrolled.append(seen)
+        return torch.stack(unrolled)[places][rollout.complete[:, rows][acted]]

@@ -1,27 +1,27 @@
 """A learner's recent experience, allocated once, and the batches that are drawn from it."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
 
 from arena.accel.machine import on_host
 from arena.accel.transfers import flagged_first
+from arena.learn.experience.experience import Experience, Observed
 from arena.nn.network import MEMORY
 from arena.nn.preprocessing import Inputs, TensorSpec
 from arena.players.player import Places
 
 VECTOR_INPUT, GRID_INPUT = "features", "grid_"
 """The names of a policy's inputs in a rollout. Each grid's is followed by its number."""
+BESIDE_INPUTS = ("legal", "actions", "policy", "log_probabilities", "values")
 
 RolloutPlace = tuple[int, Places]
 """A slot, and some rows."""
 
 
-class Rollout:
+class Rollout(Experience):
     """Tensors of (1 + ticks, rows, ...). `kept` holds those that describe a decision, by name.
 
     Slot 0 holds each row's unfinished decision from the rollout before, with the reward that it has earned
@@ -49,8 +49,7 @@ class Rollout:
         """What advantages are estimated from."""
         return self.values, self.rewards, self.acted, self.ended
 
-    def find_complete(self) -> int:
-        """Call once the rollout is over. Returns how many there are."""
+    def count_new(self) -> int:
         followed = torch.zeros_like(self.acted[0])
         for slot in reversed(range(len(self.acted))):
             followed |= self.ended[slot]
@@ -102,31 +101,14 @@ class Rollout:
         self.rewards[0] = (self.rewards * since_then).sum(0) * unfinished
         self.acted[0] = unfinished
 
+    def forget(self) -> None:
+        self.acted[0] = False
+
+    def inputs_and_rewards(self) -> tuple[Iterable[Tensor], Tensor]:
+        return [tensor for name, tensor in self.kept.items() if name not in BESIDE_INPUTS], self.rewards
+
     def _tensors(self) -> dict[str, Tensor]:
         return self.kept | {"rewards": self.rewards, "acted": self.acted, "ended": self.ended}
-
-
-class Observed(ABC):
-    """A batch's observations: as a user sees them, and as a network takes them."""
-
-    @abstractmethod
-    def _stored_inputs(self) -> Inputs: ...
-
-    @cached_property
-    def observations(self) -> Any:
-        """The normalised vector, then each grid: a tensor if there is only one, and otherwise a tuple."""
-        vector, *grids = self._stored_inputs()
-        parts = [vector.float()] * (vector.shape[1] > 0) + grids
-        return parts[0] if len(parts) == 1 else tuple(parts)
-
-    @property
-    def inputs(self) -> Inputs:
-        """A loss may have replaced the `observations`, as in data augmentation."""
-        stored = self._stored_inputs()
-        if "observations" not in vars(self):
-            return stored
-        parts = [self.observations] if isinstance(self.observations, Tensor) else list(self.observations)
-        return [stored[0]] * (len(parts) < len(stored)) + parts
 
 
 class Batch(Observed):

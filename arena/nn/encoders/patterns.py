@@ -4,7 +4,7 @@ Each short line and small block of cells has a learned vector for every way that
 features are the sum of those that it shows. That costs a few additions where a convolution costs products.
 """
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from arena.errors import InputError
-from arena.nn.architecture import MOST_CELL_STATES
+from arena.nn.encoders.encoder import Encoder, Task
+from arena.nn.keys import MOST_CELL_STATES, NetworkKeys
 from arena.nn.preprocessing import TensorSpec
-from arena.sim.spaces import Leaf
+from arena.sim.random_play import cell_states
+from arena.sim.spaces import Leaf, leaves
 
 MOST_FILLINGS = 256  # of one pattern
 LONGEST, SHORTEST_USEFUL = 4, 3
@@ -38,22 +40,16 @@ def patterns(height: int, width: int, states: int) -> NDArray[np.int64]:
     return np.unique(inside, axis=0)
 
 
-def suits_patterns(board: Leaf, states: int) -> bool:
-    """Its patterns would be long enough to tell something, and few enough to be learned."""
-    height, width = (board.shape[axis] for axis in board.plane() or ())
-    count, length = patterns(height, width, states).shape
-    return bool(length >= SHORTEST_USEFUL and count * states**length <= MOST_VECTORS)
-
-
-class Patterns(nn.Module):
+class Patterns(Encoder):
     """The cells themselves follow the sum, so a state that it was not told of is not lost."""
 
     states: Tensor
     patterns: Tensor
+    needs_little_trunk = True
 
-    def __init__(self, spec: TensorSpec, cell_states: Sequence[Sequence[float]], width: int) -> None:
-        super().__init__()
-        planes, *sides = spec.shape
+    def __init__(self, leaf: Leaf, spec: TensorSpec, keys: NetworkKeys) -> None:
+        super().__init__(leaf, spec, keys)
+        (planes, *sides), cell_states, width = spec.shape, keys.cell_states, keys.hidden[0]
         if not cell_states or any(len(state) != planes for state in cell_states):
             raise InputError(
                 f"patterns need a board whose cells hold at most {MOST_CELL_STATES} different things. Each "
@@ -65,18 +61,43 @@ class Patterns(nn.Module):
         fillings = len(cell_states) ** cells.shape[1]
         self.vectors = nn.Parameter(torch.randn(len(cells) * fillings, width) * (0.3 / len(cells) ** 0.5))
         self.features = width + planes * sides[0] * sides[1]
-        self.on_kernels = False
 
     def forward(self, grids: Tensor) -> Tensor:
         cells, states = grids.flatten(2).float(), self.states
-        if self.on_kernels:
-            from arena.accel.kernels.patterns import PatternSum
-
-            features: Tensor = PatternSum.apply(cells, states, self.patterns, self.vectors)  # type: ignore[no-untyped-call]
-            return features
         digits = (cells.mT[:, :, None] - states).square().sum(3).argmin(2)
         rows = torch.arange(len(self.patterns), device=cells.device)
         for place in self.patterns.T:
             rows = rows * len(states) + digits[:, place]
         sums = nn.functional.embedding_bag(rows, self.vectors, mode="sum")
         return torch.cat([sums.relu(), cells.flatten(1)], 1)
+
+    @classmethod
+    def check(cls, keys: NetworkKeys) -> None:
+        if keys.frames > 1 or not keys.hidden:
+            raise ValueError('encoder = "patterns" needs one frame, and at least one hidden layer.')
+
+    @classmethod
+    def suits(cls, task: Task, keys: NetworkKeys) -> bool:
+        """For a search, where the patterns are long enough to tell something, and few enough to learn."""
+        board = leaves(task.space)[0]
+        if not task.guides_a_search or keys.frames > 1 or board.is_picture():
+            return False
+        if not (states := len(cell_states(task.spec, task.role, task.view, MOST_CELL_STATES))):
+            return False
+        height, width = (board.shape[axis] for axis in board.plane() or ())
+        count, length = patterns(height, width, states).shape
+        return bool(length >= SHORTEST_USEFUL and count * states**length <= MOST_VECTORS)
+
+    @classmethod
+    def defaults(cls, task: Task, keys: NetworkKeys) -> dict[str, Any]:
+        return {
+            "cell_states": keys.cell_states or cell_states(task.spec, task.role, task.view, MOST_CELL_STATES)
+        }
+
+    @staticmethod
+    def in_numpy(arrays: Any, grid: Any) -> Any:
+        cells, states, patterns = grid.reshape(len(grid), -1), arrays["states"], arrays["patterns"]
+        digits, rows = np.square(cells.T[:, None] - states).sum(2).argmin(1), np.arange(len(patterns))
+        for place in patterns.T:
+            rows = rows * len(states) + digits[place]
+        return np.concatenate([np.maximum(arrays["vectors"][rows].sum(0), 0), cells.ravel()])

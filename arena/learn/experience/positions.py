@@ -8,7 +8,8 @@ from gymnasium.spaces import Box
 from torch import Tensor
 
 from arena.game import View
-from arena.learn.rollout import Observed, Rollout
+from arena.learn.experience.experience import Observed
+from arena.learn.experience.rollout import Rollout
 from arena.nn.network import SEAT, Network
 from arena.nn.preprocessing import Inputs, TensorSpec
 from arena.sim.compiled.symmetries import permutations
@@ -21,20 +22,24 @@ def bytes_a_position(space: Box, actions: int) -> int:
     return math.prod(space.shape) * np.dtype(space.dtype).itemsize + 5 * actions + 12
 
 
+def position_specs(view: View, actions: int) -> dict[str, TensorSpec]:
+    return {
+        "seen": TensorSpec(view.space.shape, torch_dtype(view.space.dtype)),
+        SEAT: TensorSpec((), torch.int64),
+        "legal": TensorSpec((actions,), torch.bool),
+        "policy": TensorSpec((actions,), torch.float32),
+    }
+
+
 class Positions:
     """A ring. Observations are kept as the view gives them, so that each draw can take a symmetry."""
 
     def __init__(self, capacity: int, view: View, network: Network, device: torch.device) -> None:
-        actions = network.head.out_features - 1
-        self.specs = {
-            "seen": TensorSpec(view.space.shape, torch_dtype(view.space.dtype)),
-            SEAT: TensorSpec((), torch.int64),
-            "legal": TensorSpec((actions,), torch.bool),
-            "policy": TensorSpec((actions,), torch.float32),
-        }
+        actions = network.head.outputs
+        specs = position_specs(view, actions)
         self.stored = {
             name: torch.empty(capacity, *shape, dtype=dtype, device=device)
-            for name, (shape, dtype) in (self.specs | {"returns": TensorSpec((), torch.float32)}).items()
+            for name, (shape, dtype) in (specs | {"returns": TensorSpec((), torch.float32)}).items()
         }
         self.network, self._capacity, self._added = network, capacity, 0
         self.cell_orders, self.action_orders = (

@@ -1,0 +1,1 @@
+"""Players that keep what they meet, for a learner."""

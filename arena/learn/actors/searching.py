@@ -1,0 +1,88 @@
+"""AlphaZero's actor: after a random opening it moves by search, and keeps what the search found."""
+
+import torch
+from torch import Tensor
+
+from arena.accel.machine import on_host
+from arena.learn.actors.actor import Actor, endings
+from arena.learn.context import LearnerContext
+from arena.learn.experience.positions import position_specs
+from arena.learn.experience.rollout import Rollout, RolloutPlace
+from arena.nn.network import SEAT
+from arena.search.budget import Budget
+from arena.search.device_forest import DeviceForest
+from arena.search.guides import PolicyGuide, require_searchable, values_are_tied
+from arena.search.player import Searcher
+from arena.sim.compiled.simulator import DeviceSimulator
+from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
+
+
+class SearchActor(Actor):
+    experience: Rollout
+
+    def __init__(self, context: LearnerContext) -> None:
+        super().__init__(context)
+        card, spec = self.policy.card, require_searchable(context.spec)
+        self.graph_safe, self.view = not on_host(self.device), spec.rules.views[card.view]
+        self._guide, self._budget = PolicyGuide(self.policy, card.role), Budget(context.settings.simulations)
+        self._searcher = Searcher(self._guide, self._budget, self.generator, training=True)
+        self._forest: DeviceForest | None = None
+        # Unless the mover's value gives everyone's, a search asks what a position is worth to idle seats too.
+        self._learns_when_idle = len(spec.roles) > 1 or not values_are_tied(spec, card.values == "outcome")
+
+    def take_seats(self, spec: GameSpec, rows: int) -> None:
+        specs = position_specs(self.view, self.policy.network.head.outputs)
+        self.experience = Rollout(self.context.ticks, rows, specs, self.device)
+
+    def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
+        rollout, slot, device = self.experience, 1 + self._tick, self.device
+        matches = rows // len(sim.spec.seats)
+        opening = self._in_opening(sim)[matches]
+        if not self.idle(at_random := wanted & opening):
+            sim.submit(rows, at_random, sim.bot_actions("random", rows, at_random))
+        kept = wanted & ~opening
+        if self._learns_when_idle:
+            kept = ~(opening | sim.over[matches] | sim.done.take(rows))
+        rollout.acted[slot] = kept
+        if self.idle(kept):
+            return
+
+        at: RolloutPlace = slot, slice(None)
+        if isinstance(sim, DeviceSimulator):
+            if self._forest is None or self._forest.sim is not sim:
+                self._forest = DeviceForest(sim, self._guide, self._budget)
+            actions, policies, values, simulations = self._forest.search(rows, kept, self.generator)
+        else:
+            at, rows, wanted, kept = (slot, kept.to(device)), rows[kept], wanted[kept], kept[kept]
+            actions, policies, values, simulations = map(
+                torch.from_numpy, self._searcher.search(sim, rows.numpy())[:4]
+            )
+        sim.submit(rows, wanted & kept, actions[:, None])
+        self.metrics.add({"simulations": (simulations * kept).sum() / kept.sum().clamp(min=1)})
+        (seen,) = sim.observe(self.policy.card.view, rows, kept)
+        flags, places = rollout.kept["legal"].shape[2], sim.places.take(rows)
+        found = {
+            "seen": seen,
+            SEAT: places,
+            "legal": sim.legal(rows)[:, :flags],
+            "policy": policies[:, :flags],
+        }
+        for name, tensor in (found | {"values": values}).items():
+            rollout.kept[name][at] = tensor.to(device)
+        if (counted := self._counted(kept)) is not None:
+            vector = self.policy.network.preprocess([seen], {SEAT: places})[0]
+            self.policy.network.normaliser.update(vector, counted)
+
+    def after_tick(self, sim: Simulator, rows: Tensor) -> None:
+        """A time-out ends the match for a search, and so for what is learned from it."""
+        rollout, slot = self.experience, 1 + self._tick
+        rollout.ended[slot], _ = endings(sim, rows)
+        by_outcome = self.policy.card.values == "outcome"
+        rollout.rewards[slot] = (sim.placings() * sim.over[:, None] if by_outcome else sim.rewards).take(rows)
+        self._tick += 1
+
+    def _in_opening(self, sim: Simulator) -> Tensor:
+        """(matches,). Its length follows from the seed, and every length up to the longest is as likely."""
+        draws = (sim.seeds % 2**24 * 0x9E3779B1) % 2**32
+        return sim.ticks < (draws * (int(self.context.settings.opening) + 1)) >> 32

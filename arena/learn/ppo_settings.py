@@ -1,0 +1,126 @@
+"""PPO's settings, and their defaults for each kind of game."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from arena.errors import InputError
+from arena.learn.actors.with_critic import ActorCritic
+from arena.learn.context import Critic
+from arena.learn.settings import LearnerSettings, Schedule, WideSchedule
+from arena.learn.setup import Keys, Setup
+from arena.nn.encoders.encoder import Encoder
+from arena.nn.policy import PolicyCard
+from arena.schema import Count
+from arena.sim.actions import Actions
+from arena.sim.spec import GameSpec
+from arena.sim.tree_size import is_small
+
+# Momentum adds a lag, which feeds circling, so these have less.
+FOR_A_SMALL_EQUILIBRIUM: Mapping[str, Any] = {
+    "magnet": 0.8,
+    "magnet_every": 50,
+    "momentum": 0.0,
+    "value_weight": 0.1,
+    "entropy": [0.04, 0.0],
+    "log_barrier": [0.02, 0.0],
+    "learning_rate": [3e-3, 0.0],
+}
+FOR_A_LARGE_EQUILIBRIUM: Mapping[str, Any] = {
+    "magnet": [0.05, 0.5],
+    "magnet_every": 30,
+    "momentum": 0.5,
+    "entropy": [0.05, 0.01],
+    "log_barrier": [0.005, 0.002],
+    "learning_rate": [4e-3, 0.0],
+}
+
+
+class PPOSettings(LearnerSettings):
+    learning_rate: Schedule = [4e-3, 2e-4]  # noqa: RUF012
+    entropy: Schedule = [0.02, 0.002]  # noqa: RUF012
+    clip: float = Field(default=0.2, gt=0, le=1)
+    gae_lambda: float = Field(default=0.8, ge=0, le=1)
+    epochs: int = Field(default=1, ge=1, le=100)
+    value_weight: float = Field(default=0.5, ge=0, le=100)
+    max_gradient_norm: float = Field(default=0.5, gt=0, le=1e6)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    scale_returns: bool = False
+    critic_activation: Literal["relu", "tanh"] | None = None
+    """Of a critic with a network of its own. With none, the policy's."""
+    spread: Schedule | None = None
+    """Of continuous actions. With none, it is learned."""
+    magnet: WideSchedule = 0.0
+    """The weight of a pull towards a running average of the policy."""
+    magnet_every: Count = Field(default=100, ge=1, le=10**9)
+    """About how many updates that average spans."""
+    log_barrier: Schedule = 0.0
+    """The weight of a term that keeps every legal action in use, even where entropy would let one die out."""
+    average: bool = False
+    """Snapshots are an average of the weights over the run so far, and not the last."""
+    team_spirit: Schedule = 0.0
+    """The weight of each teammate's advantage in a seat's own."""
+    novelty: Schedule = 0.0
+    """The weight of a bonus for rare decisions."""
+
+
+class PPOSetup(Setup):
+    actor = ActorCritic
+    tolerates_bfloat16 = True
+    slow_game_settings: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": [2e-3, 1e-4],
+        "entropy": [0.01, 0.0],
+        "gae_lambda": 0.9,
+        "epochs": 4,
+        "minibatch": 512,
+        "scale_returns": True,
+    }
+    settings_after_imitation: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": [3e-4, 5e-5],
+        "entropy": 0.001,
+        "novelty": 0.0,
+    }
+
+    def defaults(self, spec: GameSpec, role: str, encoder: type[Encoder]) -> Keys:
+        table = super().defaults(spec, role, encoder)
+        if spec.is_slow and not encoder.has_weights:
+            table["critic"] = "separate"
+            # A rectified critic extrapolates: where every step costs, it takes what is new to be worse than
+            # what is known, and the policy learns to keep still.
+            table["settings"]["critic_activation"] = "tanh"
+        if spec.is_slow and not encoder.has_weights and len(spec.seats) == 1:
+            table["settings"]["novelty"] = [1.0, 0.0]
+        if encoder.takes_pictures:
+            table["network"] = {"layer_norm": True}
+        if spec.is_slow and encoder.takes_pictures:
+            table["settings"] |= {"learning_rate": [1e-3, 1e-4], "minibatch": 128}
+        if not spec.actions(role).flags:
+            table["settings"]["entropy"] = 0.0
+        return table
+
+    def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:
+        """Self-play circles round an equilibrium. The magnet damps that, and the average cancels the rest.
+
+        A large game is far from one, and a strong magnet would slow the way there.
+        """
+        small = is_small(spec)
+        settings = dict(FOR_A_SMALL_EQUILIBRIUM if small else FOR_A_LARGE_EQUILIBRIUM)
+        settings |= {"average": True, "scale_returns": True, "gae_lambda": 0.9, "discount": 0.999}
+        settings |= {} if spec.most_flags else {"entropy": 0.0}
+        sizes = {}
+        if small:  # the magnet moves once an update, and a slow game can afford few
+            settings |= {"epochs": 1, "magnet_every": 20} if spec.is_slow else {"minibatch": 4096}
+            sizes = {"ticks": 16 if spec.is_slow else 4}
+        elif spec.is_slow:  # its own learning rate suits its small batches
+            settings["learning_rate"] = [self.slow_game_settings["learning_rate"][0], 0.0]
+        return {
+            "opponents": {"self": 1.0},
+            "settings": settings,
+            "run": sizes,
+            "rating": {"champion": "least_exploitable"},
+        }
+
+    def check(self, card: PolicyCard, settings: PPOSettings, critic: Critic) -> None:
+        if settings.spread is not None and not Actions(card.actions.build()).continuous:
+            raise InputError("settings.spread is for continuous actions, and these are discrete.")

@@ -1,0 +1,115 @@
+"""What a network asks of an encoder."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from arena.errors import InputError
+from arena.nn.keys import NetworkKeys
+from arena.nn.preprocessing import Preprocessor, TensorSpec
+from arena.sim.spaces import Leaf, Space
+from arena.sim.spec import GameSpec
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Task(NamedTuple):
+    """What a new network is for."""
+
+    spec: GameSpec
+    role: str
+    view: str
+    guides_a_search: bool
+
+    @property
+    def space(self) -> Space:
+        return self.spec.views(self.role)[self.view]
+
+
+class Encoder(nn.Module):
+    """Turns one grid of (rows, channels, height, width), of bytes or floats, into (rows, `features`).
+
+    A network makes one for each grid of its observation. The other parts go past it, as a vector.
+    """
+
+    features: int
+    own_keys: ClassVar[Sequence[str]] = ()
+    """The keys that only it reads. Giving one chooses it."""
+    has_weights: ClassVar[bool] = True
+    takes_pictures: ClassVar[bool] = False
+    """It is deep, so it is trained gently, and its steps are costly."""
+    needs_little_trunk: ClassVar[bool] = False
+    stored_as: ClassVar[str] = "eyes"
+    """What its tensors' names begin with in a file."""
+    in_numpy: ClassVar[Any] = None
+    """For `--python`: a static method of `(arrays, grid)` that repeats `forward` for one row, with only `np`."""
+
+    def __init__(self, leaf: Leaf, spec: TensorSpec, keys: NetworkKeys) -> None:
+        """The `leaf` is the grid as the game gives it, and the `spec` as `forward` gets it."""
+        super().__init__()
+
+    @classmethod
+    def preprocessor(cls, space: Space, keys: NetworkKeys) -> Preprocessor:
+        preprocessor = Preprocessor(space, keys, lambda leaf: cls.has_weights and leaf.plane() is not None)
+        if cls.has_weights and not preprocessor.grids:
+            raise InputError(
+                f'encoder = "{keys.encoder}" needs an observation with a grid or a picture, '
+                "of 3 by 3 or more."
+            )
+        return preprocessor
+
+    @classmethod
+    def build(cls, space: Space, preprocessor: Preprocessor, keys: NetworkKeys) -> "EachGrid | Encoder":
+        pairs = zip(preprocessor.grids, preprocessor.specs[1:], strict=True)
+        return EachGrid(cls(leaf, spec, keys) for leaf, spec in pairs)
+
+    @classmethod
+    def check(cls, keys: NetworkKeys) -> None:
+        """Raise a `ValueError` for keys that it cannot work with."""
+
+    @classmethod
+    def suits(cls, task: Task, keys: NetworkKeys) -> bool:
+        """Whether it should be the default."""
+        return False
+
+    @classmethod
+    def defaults(cls, task: Task, keys: NetworkKeys) -> dict[str, Any]:
+        """Keys of the network, once it is chosen. The league file wins."""
+        return {}
+
+    def initialise(self, generator: torch.Generator) -> None:
+        """Replace torch's own first weights, which are seeded too."""
+
+    def arrays(self) -> Arrays:
+        """What `in_numpy` gets: by default, its parameters and buffers."""
+        tensors = dict[str, Tensor](self.named_parameters()) | dict(self.named_buffers())
+        return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
+
+
+class EachGrid(nn.ModuleList):
+    __iter__: Callable[[], Iterator[Encoder]]
+
+    @property
+    def features(self) -> int:
+        return sum(encoder.features for encoder in self)
+
+    def initialise(self, generator: torch.Generator) -> None:
+        for encoder in self:
+            encoder.initialise(generator)
+
+    def forward(self, *grids: Tensor) -> Tensor:
+        features: list[Tensor] = [encoder(grid) for encoder, grid in zip(self, grids, strict=True)]
+        return torch.cat(features, 1) if len(features) > 1 else features[0]
+
+
+class Flat(Encoder):
+    """The whole observation is the vector."""
+
+    has_weights = False
+
+    @classmethod
+    def suits(cls, task: Task, keys: NetworkKeys) -> bool:
+        return True
