@@ -60,8 +60,7 @@ class _Comparison:
         self, spec: CompiledSpec, view: str, itself: Orders, orders: Orders, stack: ExitStack
     ) -> None:
         def simulator(matches: int) -> CompiledSimulator:
-            sim = stack.enter_context(closing(make_simulator(spec, matches, CPU)))
-            return sim
+            return stack.enter_context(closing(make_simulator(spec, matches, CPU)))
 
         self._view, self._itself, self._orders = view, itself, orders
         self._sim, self._image = simulator(MATCHES), simulator(MATCHES)

@@ -22,7 +22,7 @@ class Head(nn.Module):
     gives_chances = True
     """Its distribution is the way that it means to play, and does not only add noise to one best action."""
 
-    __call__: Callable[[Tensor], tuple[Tensor, Tensor]]
+    __call__: Callable[..., tuple[Tensor, Tensor]]
 
     def __init__(self, features: int, outputs: int) -> None:
         super().__init__()

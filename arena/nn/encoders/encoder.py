@@ -45,7 +45,7 @@ class Encoder(nn.Module):
     stored_as: ClassVar[str] = "eyes"
     """What its tensors' names begin with in a file."""
     in_numpy: ClassVar[Any] = None
-    """For `--python`: a static method of `(arrays, grid)` that repeats `forward` for one row, with only `np`."""
+    """For `--python`: a static method of `(arrays, grid)`. It repeats `forward` for one row, by `np`."""
 
     def __init__(self, leaf: Leaf, spec: TensorSpec, keys: NetworkKeys) -> None:
         """The `leaf` is the grid as the game gives it, and the `spec` as `forward` gets it."""
@@ -90,7 +90,7 @@ class Encoder(nn.Module):
 
 
 class EachGrid(nn.ModuleList):
-    __iter__: Callable[[], Iterator[Encoder]]
+    __iter__: Callable[..., Iterator[Encoder]]
 
     @property
     def features(self) -> int:
