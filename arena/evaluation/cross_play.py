@@ -41,13 +41,6 @@ def cross_play(entrants: Entrants, matches: int) -> list[Partnership]:
         results = entrants.play(*on_shared_seeds(seatings, matches * len(seatings), entrants.first_seed))
         returns = results.returns.mean(1)
         low, high = mean_interval(returns, results.seeds)
-        table.append(
-            Partnership(
-                (names[pair[0]], names[pair[1]]),
-                float(returns.mean()),
-                low,
-                high,
-                dict(zip(spec.metrics, results.metrics.mean((0, 1)).tolist(), strict=True)),
-            )
-        )
+        metrics = dict(zip(spec.metrics, results.metrics.mean((0, 1)).tolist(), strict=True))
+        table.append(Partnership((names[pair[0]], names[pair[1]]), float(returns.mean()), low, high, metrics))
     return table

@@ -46,25 +46,7 @@ class Forgetting:
 class RatedPlayer(Standing):
     nash_weight: float
     nash_average: float
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    payoff: str
-    head_to_head: list[Meeting]
-    forgetting: list[Forgetting]
-    """The worst first."""
-    seat_advantage: dict[str, float]
-    """In Elo, over the first seat. Empty where no seat is clearly better."""
-    nash: list[tuple[float, float]]
-    """In the ladder's order: each player's weight in the equilibrium, and its payoff against it."""
-    findings: list[str]
-
-    def with_nash(self, ladder: Ladder) -> list[RatedPlayer]:
-        return [
-            RatedPlayer(**vars(player), nash_weight=weight, nash_average=average)
-            for player, (weight, average) in zip(ladder.players, self.nash, strict=True)
-        ]
+    """Its weight in the equilibrium, and its payoff against that."""
 
 
 @dataclass(frozen=True)
@@ -74,25 +56,24 @@ class DiagnosedLadder(Ladder):
     payoff: str
     head_to_head: list[Meeting] = field(repr=False)
     forgetting: list[Forgetting]
+    """The worst first."""
     seat_advantage: dict[str, float]
+    """In Elo, over the first seat. Empty where no seat is clearly better."""
     findings: list[str]
     """In words."""
 
     @classmethod
     def of(cls, ledger: Ledger, **others: Any) -> Self:
-        ladder = ladder_of(ledger)
-        diagnosis = diagnose(ledger, ladder)
-        found: dict[str, Any] = vars(ladder) | vars(diagnosis) | {"players": diagnosis.with_nash(ladder)}
-        return cls(**{key: value for key, value in found.items() if key != "nash"}, **others)
+        return cls(**vars(diagnose(ledger, ladder_of(ledger))), **others)
 
 
-def diagnose(ledger: Ledger, ladder: Ladder) -> Diagnosis:
+def diagnose(ledger: Ledger, ladder: Ladder) -> DiagnosedLadder:
     payoff = "return" if ledger.facts.has_stakes else "score"
     if not ledger.members:
-        return Diagnosis(payoff, [], [], {}, [], [])
+        return DiagnosedLadder(ladder.steps, ladder.seconds, {}, [], [], payoff, [], [], {}, [])
     lapses, seats = _lapses(ledger), _seat_advantage(ledger)
     findings = [
-        *failures_to_learn(ledger),
+        *_failures_to_learn(ledger),
         *_group_findings(ledger),
         *_ring_findings(ladder),
         *_lapse_findings(lapses, payoff),
@@ -104,7 +85,15 @@ def diagnose(ledger: Ledger, ladder: Ladder) -> Diagnosis:
             f"The seat {best} is worth {round(seats[best] - seats[worst])} Elo more than {worst}. "
             "The ratings leave that out."
         )
-    return Diagnosis(payoff, list(_meetings(ledger)), lapses, seats, _nash_averaging(ledger), findings)
+    ranked: dict[str, Any] = vars(ladder) | {"players": _with_nash_averaging(ledger, ladder)}
+    return DiagnosedLadder(
+        **ranked,
+        payoff=payoff,
+        head_to_head=list(_meetings(ledger)),
+        forgetting=lapses,
+        seat_advantage=seats,
+        findings=findings,
+    )
 
 
 def _shown(ledger: Ledger, payoff: float) -> float:
@@ -117,15 +106,9 @@ def _meetings(ledger: Ledger) -> Iterator[Meeting]:
     low, high = table.interval()
     for one, other in order[np.argwhere(table.met[np.ix_(order, order)])].tolist():
         player, rival = ledger.members[one], ledger.members[other]
-        yield Meeting(
-            player.name,
-            player.role,
-            rival.name,
-            rival.role,
-            int(table.results[one, other]),
-            float(table.score[one, other]),
-            *(_shown(ledger, figure[one, other]) for figure in (table.payoff, low, high)),
-        )
+        results, score = int(table.results[one, other]), float(table.score[one, other])
+        payoffs = (_shown(ledger, figure[one, other]) for figure in (table.payoff, low, high))
+        yield Meeting(player.name, player.role, rival.name, rival.role, results, score, *payoffs)
 
 
 def _lapses(ledger: Ledger) -> list[Forgetting]:
@@ -153,14 +136,17 @@ def _seat_advantage(ledger: Ledger) -> dict[str, float]:
     }
 
 
-def _nash_averaging(ledger: Ledger) -> list[tuple[float, float]]:
+def _with_nash_averaging(ledger: Ledger, ladder: Ladder) -> list[RatedPlayer]:
     weights, averages = np.zeros((2, len(ledger.members)))
     for role in ledger.roles:
         rows = ledger.of_role(role)
         payoffs = ledger.payoffs[np.ix_(rows, ledger.rivals(role))]
         weights[rows], reply = equilibrium(payoffs)
         averages[rows] = payoffs @ reply
-    return [(float(weights[number]), _shown(ledger, averages[number])) for number in ledger.order]
+    return [
+        RatedPlayer(**vars(player), nash_weight=float(weights[n]), nash_average=_shown(ledger, averages[n]))
+        for n, player in zip(ledger.order, ladder.players, strict=True)
+    ]
 
 
 def _group_findings(ledger: Ledger) -> Iterator[str]:
@@ -197,12 +183,12 @@ def _leader_findings(ledger: Ledger) -> Iterator[str]:
             yield f"{members[leader].name} has the highest Elo, yet loses head to head to {names}."
 
 
-def failures_to_learn(ledger: Ledger) -> Iterator[str]:
+def _failures_to_learn(ledger: Ledger) -> Iterator[str]:
     """For each role whose trained snapshots are not clearly above their untrained self and `bot:random`."""
-    members, above = ledger.members, clearly_above(ledger.fit) if ledger.members else None
+    members, above = ledger.members, clearly_above(ledger.fit)
     for role in ledger.roles:
         trained = [number for number in ledger.snapshots(role) if members[number].steps]
-        if above is None or not trained:
+        if not trained:
             continue
         first = min(n for n in ledger.snapshots(role) if members[n].learner == members[trained[0]].learner)
         if _is_safer(ledger, trained, first):

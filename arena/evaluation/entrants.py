@@ -39,9 +39,8 @@ class Entrants:
         self.spec, self.opening, self._texts = spec, opening, names
         self.names = [parse_player(name).label for name in names]
         random = stream(seed, Purpose.EVALUATION)
-        self._play_options = PlayOptions(
-            torch.Generator().manual_seed(draw_seed(random)), greedy, move_seconds, code
-        )
+        generator = torch.Generator().manual_seed(draw_seed(random))
+        self._play_options = PlayOptions(generator, greedy, move_seconds, code)
         self.first_seed = draw_seed(random) // spec.rota * spec.rota
         """Of their matches. Neither training nor rating draws from its stream."""
         self._players: dict[tuple[int, str], Player] = {}
@@ -54,9 +53,8 @@ class Entrants:
 
     def player(self, entrant: int, role: str) -> Player:
         if (entrant, role) not in self._players:
-            self._players[entrant, role] = resolve_player(
-                self._texts[entrant], self.spec, role, self._play_options
-            )
+            text = self._texts[entrant]
+            self._players[entrant, role] = resolve_player(text, self.spec, role, self._play_options)
         return self._players[entrant, role]
 
     def seat(self, entrant: int, players: Mapping[str, Player]) -> None:
@@ -93,17 +91,9 @@ class Entrants:
         for number in np.unique(by_role).tolist():  # a bad name is refused before a folder is made
             roster(number)
         first_number = next_number(record) if record else 0
+        watched = range(len(seeds) if record else 0)
         played = play_series(
-            self.spec,
-            CPU,
-            roster,
-            by_role,
-            seeds,
-            range(len(seeds) if record else 0),
-            keep,
-            True,
-            self.opening,
-            observer=observer,
+            self.spec, CPU, roster, by_role, seeds, watched, keep, True, self.opening, observer=observer
         )
         self._ticks.append(played.ticks)
         return replace(played, seating=seating)

@@ -15,7 +15,7 @@ from arena.matches.seeds import Purpose, draw_seed, stream
 from arena.matches.series import play_series
 from arena.players.player import Player
 from arena.runs.folder import Run
-from arena.runs.ladder import zeros
+from arena.runs.ladder import ANCHOR, zeros
 from arena.sim.devices import CPU
 from arena.sim.spec import GameSpec
 
@@ -35,26 +35,18 @@ def film_generations(run: Run, spec: GameSpec, seed: int, code: Sequence[str], f
     leader = members[champions[0] or 0]
     line = [number for number, member in enumerate(members) if member.learner == leader.learner]
     chosen = [line[place] for place in np.unique(np.linspace(0, len(line) - 1, MOST).round().astype(int))]
-    bots = [
-        number
-        for number in ledger.order
-        if members[number].kind == "bot" and members[number].name != "bot:random"
-    ]
+    bots = [n for n in ledger.order if members[n].kind == "bot" and members[n].name != ANCHOR]
 
     def holder(seat: int, generation: int) -> int:
         role, at_home = spec.seats[seat].role, spec.teams[seat] == spec.teams[0]
+        if at_home and role == leader.role:
+            return generation
         rivals = [] if at_home else [number for number in bots if members[number].role == role]
-        return (
-            generation
-            if at_home and role == leader.role
-            else next(iter(rivals), champions[spec.role_numbers[seat]] or 0)
-        )
+        return rivals[0] if rivals else champions[spec.role_numbers[seat]] or 0
 
     random = stream(seed, Purpose.EVALUATION)
-    play_options, players = (
-        PlayOptions(torch.Generator().manual_seed(draw_seed(random)), code=code),
-        dict[int, Player](),
-    )
+    play_options = PlayOptions(torch.Generator().manual_seed(draw_seed(random)), code=code)
+    players: dict[int, Player] = {}
     seating = np.array([[holder(seat, member) for seat in range(len(spec.seats))] for member in chosen])
     for number in np.unique(seating).tolist():
         member = members[number]

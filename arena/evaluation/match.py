@@ -1,6 +1,5 @@
 """A scored series between named players: the work of `arena match`."""
 
-from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
@@ -60,17 +59,13 @@ def contest(
     """Play with seats rotated. In a game with one side, every player plays each match's seed."""
     spec = entrants.spec
     turns = rotations(spec, len(entrants.names))
-    seating, seeds = on_shared_seeds(
-        turns, matches * (len(turns) if spec.cooperative else 1), entrants.first_seed
-    )
+    count = matches * len(turns) if spec.cooperative else matches
+    seating, seeds = on_shared_seeds(turns, count, entrants.first_seed)
     results = entrants.play(seating, seeds, record, observer)
     repetitive = is_repetitive(spec, results, len(turns))
     duels = _against_substitutes(entrants, results, turns) if spec.general_sum else results.duels(spec.teams)
     evidence = np.zeros_like(seeds) if repetitive else seeds
-    tallies = [
-        _tally(spec, results, duels, evidence, entrant, name, entrants.forfeits(entrant))
-        for entrant, name in enumerate(entrants.names)
-    ]
+    tallies = [_tally(entrants, entrant, results, duels, evidence) for entrant in range(len(entrants.names))]
     return Contest(tallies, by_seat(spec, results, evidence), results, repetitive)
 
 
@@ -81,21 +76,12 @@ def write_seats(path: Path, entrants: Entrants, results: Results) -> None:
     points, rivals = (np.bincount(places, each, results.seating.size) for each in (duels.score, None))
     scores = np.where(rivals, points / np.maximum(rivals, 1), None).reshape(results.seating.shape)  # type: ignore[call-overload]
     outcomes = np.where(results.outcomes > LAST_PLACE / 2, results.outcomes.astype(object), "forfeit")
-    columns = results.seating, scores, outcomes, results.returns, results.metrics
+    names = np.array(entrants.names, object)[results.seating]
+    columns = names, scores, outcomes, results.returns, results.metrics
     rows = (
-        [
-            match + 1,
-            results.seeds[match],
-            results.ticks[match],
-            seat.name,
-            seat.role,
-            team,
-            entrants.names[entrant],
-            *figures,
-            *metrics,
-        ]
-        for match in range(len(results.seeds))
-        for seat, team, entrant, *figures, metrics in zip(
+        [match + 1, seed, ticks, seat.name, seat.role, team, *figures, *metrics]
+        for match, (seed, ticks) in enumerate(zip(results.seeds, results.ticks, strict=True))
+        for seat, team, *figures, metrics in zip(
             spec.seats, spec.teams, *(column[match].tolist() for column in columns), strict=True
         )
     )
@@ -105,16 +91,11 @@ def write_seats(path: Path, entrants: Entrants, results: Results) -> None:
 def _against_substitutes(entrants: Entrants, results: Results, turns: np.ndarray) -> Duels:
     """Each player's results against what the others get in its place, with the same seed and company."""
     spec, played = entrants.spec, len(results.seeds)
-    others = [
-        substituted
-        for substituted in substitutions(spec, turns, len(entrants.names))
-        if entrants.can_sit(substituted)
-    ]
+    others = list(filter(entrants.can_sit, substitutions(spec, turns, len(entrants.names))))
     if others:
         count = len(np.unique(results.seeds)) * len(others)
-        results = Results.joined(
-            [results, entrants.play(*on_shared_seeds(others, count, entrants.first_seed))]
-        )
+        substituted = entrants.play(*on_shared_seeds(others, count, entrants.first_seed))
+        results = Results.joined([results, substituted])
     duels = results.duels(*spec.scoring)
     return Duels._make(column[duels.match < played] for column in duels)
 
@@ -130,16 +111,9 @@ def is_repetitive(spec: GameSpec, results: Results, turns: int) -> bool:
         return all(bool((seen == seen[0]).all()) for seen in starts)
 
 
-def _tally(
-    spec: GameSpec,
-    results: Results,
-    duels: Duels,
-    evidence: np.ndarray,
-    entrant: int,
-    name: str,
-    forfeits: Counter[str],
-) -> Tally:
+def _tally(entrants: Entrants, entrant: int, results: Results, duels: Duels, evidence: np.ndarray) -> Tally:
     """An entrant wins a match by placing above every rival, and draws by sharing the top place with one."""
+    spec = entrants.spec
     held, its_duels = results.seating == entrant, duels.player == entrant
     scores, contested = duels.score[its_duels], np.unique(duels.match[its_duels])
     if not spec.head_to_head:
@@ -147,14 +121,13 @@ def _tally(
         np.minimum.at(worst, duels.match[its_duels], scores)
         lead = worst[contested] - 0.5
     else:
-        best, best_rival = (
-            np.where(side, results.outcomes, -np.inf).max(1)[contested] for side in (held, ~held)
-        )
+        best = np.where(held, results.outcomes, -np.inf).max(1)[contested]
+        best_rival = np.where(held, -np.inf, results.outcomes).max(1)[contested]
         lead = best - best_rival
     low, high = score_interval(scores, evidence[duels.match[its_duels]]) if its_duels.any() else (None, None)
     return_low, return_high = mean_interval(results.returns[held], evidence[held.nonzero()[0]])
     return Tally(
-        name=name,
+        name=entrants.names[entrant],
         wins=int((lead > 0).sum()),
         draws=int((lead == 0).sum()),
         losses=int((lead < 0).sum()),
@@ -165,5 +138,5 @@ def _tally(
         return_low=return_low,
         return_high=return_high,
         metrics=dict(zip(spec.metrics, results.metrics[held].mean(0).tolist(), strict=True)),
-        forfeits=dict(forfeits),
+        forfeits=dict(entrants.forfeits(entrant)),
     )

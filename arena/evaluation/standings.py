@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import combinations_with_replacement
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from arena.evaluation.tables import write_rows
 from arena.terminal import say, table
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from arena.evaluation.cross_play import Partnership
     from arena.evaluation.diagnosis import DiagnosedLadder
-    from arena.runs.ladder import Ladder
+    from arena.runs.ladder import Ladder, Standing
 
 MOST_COMPARED = 10
 
@@ -65,49 +65,35 @@ def ladder_table(ladder: Ladder, role: str, most_snapshots: int | None) -> Table
 
     players = [player for player in ladder.players if player.role == role]
     left_out = [player for player in players if player.kind == "snapshot"][most_snapshots or len(players) :]
-    nash: dict[object, tuple[float, float]] = {
-        each: (each.nash_weight, each.nash_average) for each in players if isinstance(each, RatedPlayer)
-    }
-    trained = any(player.steps is not None for player in players)
+    nash = any(isinstance(player, RatedPlayer) for player in players)
     judged = any(player.exploitability is not None for player in players)
-    rows = [
-        (
-            str(place),
-            player.name,
-            str(round(player.elo)) if player.matches else "",
-            f"{round(player.low)} to {round(player.high)}" if player.matches else "not rated yet",
-            player.clearly_above or "",
-            *(
-                [f"{nash[player][0]:.0%}" if nash[player][0] else "", _number(nash[player][1])]
-                if nash
-                else []
-            ),
-            *["" if player.exploitability is None else f"{player.exploitability:.4f}"] * judged,
-            f"{player.matches:,}",
-            *["" if player.steps is None else f"{player.steps:,}"] * trained,
-            "champion" if ladder.champions.get(role) == player.name else "",
-        )
-        for place, player in enumerate(players, start=1)
-        if player not in left_out or ladder.champions.get(role) == player.name
-    ]
-    headings = ["#", role, "Elo", "95% interval", "clear of", *["Nash", "v Nash"] * bool(nash)]
-    headings += [*["exploitability"] * judged, "matches"]
-    return table([*headings, *["steps"] * trained, ""], rows, left=(1, 4))
+    trained = any(player.steps is not None for player in players)
+    rows = []
+    for place, player in enumerate(players, start=1):
+        is_champion = ladder.champions.get(role) == player.name
+        if player in left_out and not is_champion:
+            continue
+        elo = str(round(player.elo)) if player.matches else ""
+        interval = f"{round(player.low)} to {round(player.high)}" if player.matches else "not rated yet"
+        row = [str(place), player.name, elo, interval, player.clearly_above or ""]
+        if isinstance(player, RatedPlayer):
+            row += [f"{player.nash_weight:.0%}" if player.nash_weight else "", _number(player.nash_average)]
+        row += ["" if player.exploitability is None else f"{player.exploitability:.4f}"] * judged
+        row += [f"{player.matches:,}", *["" if player.steps is None else f"{player.steps:,}"] * trained]
+        rows.append([*row, "champion" if is_champion else ""])
+    headings = ["#", role, "Elo", "95% interval", "clear of", *["Nash", "v Nash"] * nash]
+    headings += [*["exploitability"] * judged, "matches", *["steps"] * trained, ""]
+    return table(headings, rows, left=(1, 4))
 
 
 def write_csv(path: Path, ladder: DiagnosedLadder) -> None:
     """A row a player, with a column for its payoff against each."""
     from arena.runs.ladder import labels
 
-    players, payoffs = ladder.rows(), _payoffs(ladder)
-    rivals = [f"v {label}" for label in labels(ladder.players)]
-    rows: list[list[Any]] = [[*(players[0] if players else ()), *rivals]]
-    for player, fields in zip(ladder.players, players, strict=True):
-        against = (
-            payoffs.get((player.name, player.role, rival.name, rival.role)) for rival in ladder.players
-        )
-        rows.append([*fields.values(), *against])
-    write_rows(path, rows)
+    players, payoffs = ladder.rows(), payoff_table(ladder, ladder.players)
+    headings = [*(players[0] if players else ()), *(f"v {label}" for label in labels(ladder.players))]
+    rows = ([*fields.values(), *against] for fields, against in zip(players, payoffs, strict=True))
+    write_rows(path, [headings, *rows])
 
 
 def _print_head_to_head(out: Console, ladder: DiagnosedLadder) -> None:
@@ -116,25 +102,20 @@ def _print_head_to_head(out: Console, ladder: DiagnosedLadder) -> None:
     roles = dict.fromkeys(player.role for player in ladder.players)
     by_role = ([player for player in ladder.players if player.role == role] for role in roles)
     shown = [player for in_role in by_role for player in in_role[: max(MOST_COMPARED // len(roles), 2)]]
-    payoffs, numbers = _payoffs(ladder), [str(number) for number in range(1, len(shown) + 1)]
+    numbers = [str(number) for number in range(1, len(shown) + 1)]
     rows = [
-        (
-            number,
-            label,
-            *(_number(payoffs.get((player.name, player.role, rival.name, rival.role))) for rival in shown),
-        )
-        for number, label, player in zip(numbers, labels(shown), shown, strict=True)
+        (number, label, *map(_number, payoffs))
+        for number, label, payoffs in zip(numbers, labels(shown), payoff_table(ladder, shown), strict=True)
     ]
     rest = " These are the leaders: --csv has everyone." * (len(shown) < len(ladder.players))
     say(out, f"\nHead to head: each row's {ladder.payoff} against each column.{rest}\n")
     out.print(table(["", "", *numbers], rows, left=(1,)))
 
 
-def _payoffs(ladder: DiagnosedLadder) -> dict[tuple[str, str, str, str], float]:
-    return {
-        (meeting.player, meeting.role, meeting.rival, meeting.rival_role): meeting.payoff
-        for meeting in ladder.head_to_head
-    }
+def payoff_table(ladder: DiagnosedLadder, players: Sequence[Standing]) -> list[list[float | None]]:
+    """Each player's payoff against each, or None where they have not met."""
+    met = {(each.player, each.role, each.rival, each.rival_role): each.payoff for each in ladder.head_to_head}
+    return [[met.get((one.name, one.role, other.name, other.role)) for other in players] for one in players]
 
 
 def _number(value: float | None) -> str:
@@ -143,9 +124,8 @@ def _number(value: float | None) -> str:
 
 def print_cross_play(out: Console, names: Sequence[str], partnerships: Sequence[Partnership]) -> None:
     cells = [[""] * len(names) for _ in names]
-    for (one, other), partnership in zip(
-        combinations_with_replacement(range(len(names)), 2), partnerships, strict=True
-    ):
+    pairs = combinations_with_replacement(range(len(names)), 2)
+    for (one, other), partnership in zip(pairs, partnerships, strict=True):
         margin = "" if partnership.high is None else f" ± {partnership.high - partnership.mean_return:.3f}"
         cells[one][other] = cells[other][one] = f"{partnership.mean_return:.3f}{margin}"
     numbers = [str(number) for number in range(1, len(names) + 1)]

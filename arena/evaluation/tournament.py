@@ -38,9 +38,8 @@ def round_robin(entrants: Entrants, matches: int, record: Path | None = None) ->
         numbers[entrant, spec.roles.index(role)] = number
 
     tables = _tables(entrants)
-    for entrant in set(range(len(names))) - {
-        entrant for table in tables for seating in table for entrant in seating
-    }:
+    seated = {entrant for table in tables for seating in table for entrant in seating}
+    for entrant in set(range(len(names))) - seated:
         raise InputError(f"{names[entrant]} has no match: add a player for the roles that it does not play.")
     series, repetitive, first_seed = [], 0, entrants.first_seed
     for table in tables:

@@ -79,9 +79,8 @@ class _Model:
         self.points = np.zeros((players, players))
         np.add.at(self.points, self._pairs, self._won)
         np.add.at(self.points, self._pairs[::-1], self._played - self._won)
-        self.groups = scipy.sparse.csgraph.connected_components(
-            scipy.sparse.csr_array(self.points), directed=False
-        )[1].astype(np.int64)
+        graph = scipy.sparse.csr_array(self.points)
+        self.groups = scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
         # Results fix only the gaps within a group. This prior holds its mean, and bends no gap.
         group_means = np.equal.outer(self.groups, self.groups) / np.bincount(self.groups)[self.groups]
         self._prior = UNKNOWN_PRECISION * scipy.linalg.block_diag(group_means, np.eye(seats))

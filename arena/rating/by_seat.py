@@ -32,15 +32,11 @@ def seat_duels(spec: GameSpec, results: Results) -> Duels:
 def by_seat(spec: GameSpec, results: Results, clusters: NDArray[np.int64]) -> list[SeatFigures]:
     """Matches in one of the `clusters`, such as those on one seed, count as one piece of evidence."""
     duels, figures = seat_duels(spec, results), []
-    for number, seat in enumerate(spec.seats):
+    for number, (seat, team) in enumerate(zip(spec.seats, spec.teams, strict=True)):
         scores, matches = (column[duels.player == number] for column in (duels.score, duels.match))
         low, high = score_interval(scores, clusters[matches]) if len(scores) else (None, None)
-        score, mean_return = (
-            float(scores.mean()) if len(scores) else None,
-            float(results.returns[:, number].mean()),
-        )
+        score = float(scores.mean()) if len(scores) else None
+        mean_return = float(results.returns[:, number].mean())
         metrics = dict(zip(spec.metrics, results.metrics[:, number].mean(0).tolist(), strict=True))
-        figures.append(
-            SeatFigures(seat.name, seat.role, spec.teams[number], score, low, high, mean_return, metrics)
-        )
+        figures.append(SeatFigures(seat.name, seat.role, team, score, low, high, mean_return, metrics))
     return figures

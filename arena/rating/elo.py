@@ -51,9 +51,8 @@ def separate_groups(names: Sequence[object], groups: Sequence[int]) -> str | Non
 
 
 def _some(words: Sequence[str]) -> str:
-    return ", ".join(words[:MOST_NAMED]) + f" and {len(words) - MOST_NAMED:,} more" * (
-        len(words) > MOST_NAMED
-    )
+    more = f" and {len(words) - MOST_NAMED:,} more" if len(words) > MOST_NAMED else ""
+    return ", ".join(words[:MOST_NAMED]) + more
 
 
 def rate(results: Iterable[Sequence[Any]], anchor: Hashable | None = None) -> dict[Any, Rating]:

@@ -43,10 +43,8 @@ class HeadToHead:
     """Each table is (players, players), for the row's player against the column's, and 0 where none met."""
 
     def __init__(self, evidence: Evidence, players: int) -> None:
-        swap = evidence.first > evidence.second
-        pair = np.minimum(evidence.first, evidence.second) * players + np.maximum(
-            evidence.first, evidence.second
-        )
+        first, second = evidence.first, evidence.second
+        pair = np.minimum(first, second) * players + np.maximum(first, second)
         clusters = int(evidence.cluster.max(initial=0)) + 1
         keys, group = np.unique(pair * clusters + evidence.cluster, return_inverse=True)
 
@@ -55,7 +53,7 @@ class HeadToHead:
             upper = np.bincount(keys // clusters, values, players**2).reshape(players, players)
             return np.asarray(upper + sign * upper.T, np.float64)
 
-        sizes, sides = np.bincount(group), np.where(swap, -1, 1)
+        sizes, sides = np.bincount(group), np.where(first > second, -1, 1)
         payoffs = np.bincount(group, sides * evidence.payoffs()) / sizes
         self.results, self._clusters = table(sizes, 1), table(None, 1)
         self._sum, self._squares = table(payoffs, -1), table(payoffs**2, 1)

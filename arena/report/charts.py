@@ -4,7 +4,7 @@ import io
 import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import wraps
-from itertools import cycle, product
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -14,10 +14,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
-from arena.evaluation.diagnosis import Diagnosis
+from arena.evaluation.diagnosis import DiagnosedLadder
+from arena.evaluation.standings import payoff_table
 from arena.game import SEAT_COLOURS
 from arena.report.curves import Curve
-from arena.runs.ladder import Standing
+from arena.runs.ladder import Standing, labels
 
 INK, DIM, GRID = "#e8edf5", "#8b98ad", "#24314a"
 STYLE: Any = {
@@ -31,6 +32,7 @@ STYLE: Any = {
     **dict.fromkeys(["axes.edgecolor", "grid.color"], GRID),
     **dict.fromkeys(["axes.spines.top", "axes.spines.right", "legend.frameon"], False),
 }
+NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 MOST_COMPARED = 20
 LEAST_SHOWN = 1e-5  # on a logarithmic axis
 
@@ -41,9 +43,7 @@ def chart(draw: Callable[..., Figure]) -> Callable[..., Markup]:
         text = io.StringIO()
         with mpl.rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")  # the browser sets the words, with its own fonts
-            draw(*arguments).savefig(
-                text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-            )
+            draw(*arguments).savefig(text, format="svg", metadata=NO_METADATA)
         return Markup(text.getvalue()[text.getvalue().index("<svg") :])
 
     return as_svg
@@ -51,11 +51,8 @@ def chart(draw: Callable[..., Figure]) -> Callable[..., Markup]:
 
 def looks(learners: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Each learner's line: the same in every chart."""
-    lines = cycle(product(("-", "--", ":"), SEAT_COLOURS))
-    return {
-        name: {"linestyle": dashes, "color": colour}
-        for name, (dashes, colour) in zip(learners, lines, strict=False)
-    }
+    lines = ({"linestyle": dashes, "color": colour} for dashes in ("-", "--", ":") for colour in SEAT_COLOURS)
+    return dict(zip(learners, cycle(lines)))
 
 
 @chart
@@ -64,28 +61,16 @@ def elo_over_time(
 ) -> Figure:
     figure = Figure((10, 4.6), layout="constrained")
     axes, drawn = figure.subplots(), {}
+    by_steps = sorted(players, key=lambda player: player.steps or 0)
     for learner, look in lines.items():
-        snapshots = sorted(
-            (player for player in players if player.learner == learner), key=lambda player: player.steps or 0
-        )
-        if snapshots:
-            steps = [player.steps or 0 for player in snapshots]
-            (drawn[learner],) = axes.plot(
-                steps, [player.elo for player in snapshots], marker="o", markersize=3.5, **look
-            )
-            axes.fill_between(
-                steps,
-                [player.low for player in snapshots],
-                [player.high for player in snapshots],
-                color=look["color"],
-                alpha=0.2,
-                linewidth=0,
-            )
-    for player in players:
-        if player.name == champion:
-            drawn[f"champion: {champion}"] = axes.plot(
-                player.steps or 0, player.elo, "*", markersize=14, color=INK
-            )[0]
+        snapshots = (player for player in by_steps if player.learner == learner)
+        if curve := [(each.steps or 0, each.elo, each.low, each.high) for each in snapshots]:
+            steps, elo, low, high = zip(*curve, strict=True)
+            (drawn[learner],) = axes.plot(steps, elo, marker="o", markersize=3.5, **look)
+            axes.fill_between(steps, low, high, color=look["color"], alpha=0.2, linewidth=0)
+    for player in (player for player in players if player.name == champion):
+        name = f"champion: {champion}"
+        (drawn[name],) = axes.plot(player.steps or 0, player.elo, "*", markersize=14, color=INK)
     _reference_lines(axes, [player for player in players if player.learner is None])
     _count_steps(axes)
     axes.set_ylabel("Elo")
@@ -126,38 +111,24 @@ def _reference_lines(axes: Axes, fixed: Sequence[Standing]) -> None:
 
 
 @chart
-def heat_map(players: Sequence[Standing], diagnosis: Diagnosis, labels: Sequence[str]) -> Figure:
-    places = {(player.name, player.role): place for place, player in enumerate(players)}
-    payoffs = np.full((len(players), len(players)), np.nan)
-    for meeting in diagnosis.head_to_head:
-        if (meeting.player, meeting.role) in places and (meeting.rival, meeting.rival_role) in places:
-            payoffs[places[meeting.player, meeting.role], places[meeting.rival, meeting.rival_role]] = (
-                meeting.payoff
-            )
-    even, reach = (0.5, 0.5) if diagnosis.payoff == "score" else (0, np.nanmax(abs(payoffs), initial=1e-9))
+def heat_map(ladder: DiagnosedLadder, players: Sequence[Standing]) -> Figure:
+    payoffs = np.array(payoff_table(ladder, players), float)  # NaN where they have not met
+    even, reach = (0.5, 0.5) if ladder.payoff == "score" else (0, np.nanmax(abs(payoffs), initial=1e-9))
     figure = Figure((10, 2 + 0.36 * len(players)), layout="constrained")
     axes = figure.subplots()
     cells = axes.pcolormesh(
         payoffs, cmap="RdBu", vmin=even - reach, vmax=even + reach, edgecolors="#090d15", linewidth=1
     )
     for row, column in np.argwhere(~np.isnan(payoffs)).tolist():
-        strong = abs(payoffs[row, column] - even) > 0.55 * reach
-        axes.text(
-            column + 0.5,
-            row + 0.5,
-            f"{payoffs[row, column]:.2f}",
-            ha="center",
-            va="center",
-            size=8,
-            color="white" if strong else "black",
-        )
-    axes.set_xticks(
-        np.arange(len(players)) + 0.5, labels, rotation=40, ha="left", rotation_mode="anchor", color=INK
-    )
-    axes.set_yticks(np.arange(len(players)) + 0.5, labels, color=INK)
+        payoff = payoffs[row, column]
+        ink = "white" if abs(payoff - even) > 0.55 * reach else "black"
+        axes.text(column + 0.5, row + 0.5, f"{payoff:.2f}", ha="center", va="center", size=8, color=ink)
+    middles, names = np.arange(len(players)) + 0.5, labels(players)
+    axes.set_xticks(middles, names, rotation=40, ha="left", rotation_mode="anchor", color=INK)
+    axes.set_yticks(middles, names, color=INK)
     axes.xaxis.tick_top()
     axes.invert_yaxis()
-    figure.colorbar(cells, label=f"the row's {diagnosis.payoff}", shrink=0.8)
+    figure.colorbar(cells, label=f"the row's {ladder.payoff}", shrink=0.8)
     return figure
 
 
@@ -168,9 +139,8 @@ def panels(curves: Mapping[str, Mapping[str, Curve]], lines: Mapping[str, dict[s
     for number, (statistic, learners) in enumerate(curves.items(), start=1):
         axes = figure.add_subplot(rows, 3, number)
         for learner, curve in learners.items():
-            (drawn[learner],) = axes.plot(
-                *curve, linewidth=1.3, marker="o" * (len(curve.steps) == 1), **lines[learner]
-            )
+            marker = "o" if len(curve.steps) == 1 else ""
+            (drawn[learner],) = axes.plot(*curve, linewidth=1.3, marker=marker, **lines[learner])
         axes.set_title(statistic, loc="left")
         _count_steps(axes)
     figure.legend(drawn.values(), drawn, loc="outside lower center", ncols=min(len(drawn), 5))

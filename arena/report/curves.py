@@ -24,7 +24,6 @@ def read_curves(run: Run, learners: list[str]) -> dict[str, dict[str, Curve]]:
         learner, _, statistic = tag.rpartition("/")
         if learner in learners:
             points = logs.Scalars(tag)
-            curves.setdefault(statistic, {})[learner] = Curve(
-                [point.step for point in points], [point.value for point in points]
-            )
+            curve = Curve([point.step for point in points], [point.value for point in points])
+            curves.setdefault(statistic, {})[learner] = curve
     return curves

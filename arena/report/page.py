@@ -6,13 +6,13 @@ from jinja2 import Environment, StrictUndefined
 
 from arena.config.load import read_toml
 from arena.config.schema import LeagueConfig
-from arena.evaluation.diagnosis import diagnose
+from arena.evaluation.diagnosis import DiagnosedLadder
 from arena.evaluation.standings import search_notes
 from arena.report import charts
 from arena.report.clips import notable_clips
 from arena.report.curves import read_curves
 from arena.runs.folder import Run
-from arena.runs.ladder import Ladder, Standing, labels, ladder_of
+from arena.runs.ladder import Ladder, Standing
 
 LONGEST_LINE = 400  # of the settings: a scenario file's are thousands of numbers
 
@@ -20,8 +20,7 @@ LONGEST_LINE = 400  # of the settings: a scenario file's are thousands of number
 def report(run: Run) -> str:
     config = LeagueConfig.parse(read_toml(run.league_file), str(run.league_file))
     ledger = run.database.ledger()
-    ladder = ladder_of(ledger)
-    diagnosis, lines = diagnose(ledger, ladder), charts.looks(list(config.learners))
+    ladder, lines = DiagnosedLadder.of(ledger), charts.looks(list(config.learners))
     by_role = {role: [player for player in ladder.players if player.role == role] for role in ledger.roles}
     curves, compared = read_curves(run, list(config.learners)), _compared(ladder)
     metrics = {name: curves.pop(name) for name in run.database.metric_names() if name in curves}
@@ -29,41 +28,29 @@ def report(run: Run) -> str:
     judged = [player for player in ladder.players if player.exploitability is not None]
     settings = run.league_file.read_text(encoding="utf-8-sig").splitlines()
 
+    elo = {role: charts.elo_over_time(by_role[role], ladder.champions.get(role), lines) for role in by_role}
+    champions = ladder.champions.values()
     template = files("arena.report").joinpath("page.html").read_text(encoding="utf-8")
-    return (
-        Environment(autoescape=True, undefined=StrictUndefined)
-        .from_string(template)
-        .render(
-            name=run.path.resolve().name.encode(errors="replace").decode(),
-            game=config.game.id,
-            ladder=ladder,
-            diagnosis=diagnosis,
-            search_notes=search_notes(ladder),
-            by_role=by_role,
-            nash=dict(zip(ladder.players, diagnosis.nash, strict=True)),
-            elo={
-                role: charts.elo_over_time(players, ladder.champions.get(role), lines)
-                for role, players in by_role.items()
-            },
-            exploitability=charts.exploitability_over_time(judged, ladder.champions.values(), lines)
-            if judged
-            else None,
-            heat_map=charts.heat_map(compared, diagnosis, labels(compared))
-            if diagnosis.head_to_head
-            else None,
-            compared=len(compared),
-            learning=charts.panels(learning, lines) if learning else None,
-            metrics=charts.panels(metrics, lines) if metrics else None,
-            clips=notable_clips(run, ladder.champions.values()),
-            settings="\n".join(line[:LONGEST_LINE] + " …" * (len(line) > LONGEST_LINE) for line in settings),
-        )
+    page = Environment(autoescape=True, undefined=StrictUndefined).from_string(template)
+    return page.render(
+        name=run.path.resolve().name.encode(errors="replace").decode(),
+        game=config.game.id,
+        ladder=ladder,
+        search_notes=search_notes(ladder),
+        by_role=by_role,
+        elo=elo,
+        exploitability=charts.exploitability_over_time(judged, champions, lines) if judged else None,
+        heat_map=charts.heat_map(ladder, compared) if ladder.head_to_head else None,
+        compared=len(compared),
+        learning=charts.panels(learning, lines) if learning else None,
+        metrics=charts.panels(metrics, lines) if metrics else None,
+        clips=notable_clips(run, champions),
+        settings="\n".join(line[:LONGEST_LINE] + " …" * (len(line) > LONGEST_LINE) for line in settings),
     )
 
 
 def _compared(ladder: Ladder) -> list[Standing]:
     """The champions and the bots, and then the best of the rest, in the ladder's order."""
-    first = sorted(
-        ladder.players,
-        key=lambda player: player.kind == "snapshot" and player.name not in ladder.champions.values(),
-    )
+    champions = ladder.champions.values()
+    first = sorted(ladder.players, key=lambda each: each.kind == "snapshot" and each.name not in champions)
     return [player for player in ladder.players if player in first[: charts.MOST_COMPARED]]

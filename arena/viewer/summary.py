@@ -51,9 +51,12 @@ def read_summary(path: Path) -> ReplaySummary:
         read_header(path)  # it names the cause
         raise InputError(f"{path} is damaged: its header.json is not plain JSON.") from None
     distinct = {(seat["name"], seat["team"], seat["outcome"], seat["elo"]) for seat in skimmed.players}
-    return ReplaySummary(
-        skimmed.game, skimmed.recorded, skimmed.ticks, frozenset(map(Finisher._make, distinct))
-    )
+    players = frozenset(map(Finisher._make, distinct))
+    return ReplaySummary(skimmed.game, skimmed.recorded, skimmed.ticks, players)
+
+
+def caption(header: Header) -> str:
+    return f"{sides(header)}: {verdict(header)}"
 
 
 def sides(header: Header) -> str:
