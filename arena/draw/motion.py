@@ -24,10 +24,8 @@ class Motion:
         earlier, later = _by_looks(before, first), _by_looks(after, first)
         self._origins: dict[int, list[float]] = {}
         for looks, places in later.items():
-            olds, news = (
-                [_place(before[candidate]) for candidate in earlier.get(looks, ())],
-                [_place(after[place]) for place in places],
-            )
+            olds = [_place(before[candidate]) for candidate in earlier.get(looks, ())]
+            news = [_place(after[place]) for place in places]
             if olds != news and max(len(olds), len(news)) <= MOST_ALIKE:
                 for number, origin in _origins(olds, news, after[places[0]], max(canvas)):
                     self._origins[places[number]] = origin
@@ -46,9 +44,7 @@ class Motion:
 def _by_looks(shapes: list[Shown], first: int) -> dict[tuple[Any, ...], list[int]]:
     groups: dict[tuple[Any, ...], list[int]] = defaultdict(list)
     for place, shape in enumerate(shapes[first:], first):
-        if isinstance(shape, Line):
-            groups[Line, *shape[4:]].append(place)
-        elif isinstance(shape, Circle | Rect):
+        if isinstance(shape, Line | Circle | Rect):
             groups[type(shape), *(shape[2:] if isinstance(shape, Circle) else shape[4:])].append(place)
     return groups
 

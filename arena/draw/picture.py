@@ -70,9 +70,8 @@ class Painter:
                 rows[row] = min(left, box.left), max(right, box.right)
         for row, (left, right) in rows.items():
             first, last = left // side, (right - 1) // side
-            yield pygame.Rect(first * TILE, row * TILE, (last - first + 1) * TILE, TILE).clip(
-                (0, 0), self.size
-            )
+            run = pygame.Rect(first * TILE, row * TILE, (last - first + 1) * TILE, TILE)
+            yield run.clip((0, 0), self.size)
 
     def _at(self, units: float) -> int:
         return round(max(-self._reach, min(units * self._scale, self._reach)))
@@ -122,18 +121,14 @@ def pixels(surface: pygame.Surface) -> NDArray[np.uint8]:
 
 def _print(surface: pygame.Surface, lines: list[str]) -> None:
     """A letter to a cell, as on a terminal: pygame brings no font of fixed width."""
-    columns = max(map(len, lines), default=0)
-    height = min(
-        surface.get_height() / max(len(lines) + 1, 8), surface.get_width() / (columns + 2) / CELL_SHAPE
-    )
-    left = (surface.get_width() - (columns - 1) * height * CELL_SHAPE) / 2
-    top = (surface.get_height() - (len(lines) - 1) * height) / 2
+    (wide, tall), columns = surface.get_size(), max(map(len, lines), default=0)
+    height = min(tall / max(len(lines) + 1, 8), wide / (columns + 2) / CELL_SHAPE)
+    left, top = (wide - (columns - 1) * height * CELL_SHAPE) / 2, (tall - (len(lines) - 1) * height) / 2
     for row, line in enumerate(lines):
         for column, letter in enumerate(line):
             glyph = lettering(letter, round(height), INK)
-            surface.blit(
-                glyph, glyph.get_rect(center=(left + column * height * CELL_SHAPE, top + row * height))
-            )
+            centre = left + column * height * CELL_SHAPE, top + row * height
+            surface.blit(glyph, glyph.get_rect(center=centre))
 
 
 def _stroke(

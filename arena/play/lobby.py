@@ -19,15 +19,15 @@ from arena.viewer.style import ACCENT, BRIGHT, DIM, FAULT, PAD, PANEL, RAISED, w
 TOP, ROW_HEIGHT, WIDTH = 110, 40, 620
 STRENGTHS_HEIGHT = 52
 AS_IT_IS = "its own"
+CURSOR_STEPS = {pygame.K_UP: -1, pygame.K_DOWN: 1, pygame.K_PAGEUP: -10, pygame.K_PAGEDOWN: 10}
 
 
 def ladder_choices(run: Run) -> tuple[dict[str, list[Choice]], dict[str, Choice]]:
     """By role: everyone, best first; and the champion."""
     ladder, everyone, champions = read_ladder(run.database), dict[str, list[Choice]](), {}
     for each in ladder.players:
-        if each.kind == "guest" and not (
-            each.name.startswith("policy:") and run.policy_file(each.name).exists()
-        ):
+        is_stored = each.name.startswith("policy:") and run.policy_file(each.name).exists()
+        if each.kind == "guest" and not is_stored:
             continue  # only a league file says how to play it
         is_champion = ladder.champions.get(each.role) == each.name
         player = each.name if each.kind == "bot" else str(run.policy_file(each.name))
@@ -44,10 +44,8 @@ def ladder_choices(run: Run) -> tuple[dict[str, list[Choice]], dict[str, Choice]
 
 def game_choices(spec: GameSpec, role: str) -> list[Choice]:
     """With no run: the game's pretrained policy if it fits these options, and its bots, the last first."""
-    choices, pretrained = (
-        [Choice(f"bot:{bot}", f"bot:{bot}") for bot in reversed(spec.bots)],
-        PRETRAINED + split_id(spec.id)[0],
-    )
+    choices = [Choice(f"bot:{bot}", f"bot:{bot}") for bot in reversed(spec.bots)]
+    pretrained = PRETRAINED + split_id(spec.id)[0]
     with suppress(InputError):
         find_policy(pretrained).card().require_fit(spec, role, pretrained)
         choices.insert(0, Choice(pretrained, pretrained))
@@ -69,26 +67,18 @@ class Lobby:
         self._rows: dict[int, pygame.Rect] = {}
 
     def handle(self, event: pygame.Event) -> Choice | None:
-        if event.type == pygame.KEYDOWN and event.key in (pygame.K_RETURN, pygame.K_SPACE):
+        key = event.key if event.type == pygame.KEYDOWN else 0
+        if key in (pygame.K_RETURN, pygame.K_SPACE):
             return self._chosen()
-        if event.type == pygame.KEYDOWN and event.key in (pygame.K_LEFT, pygame.K_RIGHT):
-            self._strength = (self._strength + (1 if event.key == pygame.K_RIGHT else -1)) % len(
-                self._strengths
-            )
+        if key in (pygame.K_LEFT, pygame.K_RIGHT):
+            self._strength = (self._strength + (1 if key == pygame.K_RIGHT else -1)) % len(self._strengths)
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             for place in (place for place, row in self._rows.items() if row.collidepoint(event.pos)):
                 self._cursor = place
                 return self._chosen()
             for place, button in enumerate(self._strength_buttons):
                 self._strength = place if button.collidepoint(event.pos) else self._strength
-        steps = {pygame.K_UP: -1, pygame.K_DOWN: 1, pygame.K_PAGEUP: -10, pygame.K_PAGEDOWN: 10}
-        step = (
-            steps.get(event.key, 0)
-            if event.type == pygame.KEYDOWN
-            else -event.y
-            if event.type == pygame.MOUSEWHEEL
-            else 0
-        )
+        step = -event.y if event.type == pygame.MOUSEWHEEL else CURSOR_STEPS.get(key, 0)
         self._cursor = max(0, min(self._cursor + step, len(self._choices) - 1))
         return None
 
@@ -102,9 +92,7 @@ class Lobby:
         for place, strength in enumerate(self._strengths):
             button = pygame.Rect(left + 116 + place * width, TOP, width - 6, 34)
             self._strength_buttons.append(button)
-            pygame.draw.rect(surface, RAISED if place == self._strength else PANEL, button, border_radius=8)
-            if place == self._strength:
-                pygame.draw.rect(surface, ACCENT, button, 2, border_radius=8)
+            _draw_button(surface, button, is_chosen=place == self._strength)
             write(surface, strength, 24, BRIGHT, width - 12, center=button.center)
 
     def draw(self, surface: pygame.Surface) -> None:
@@ -114,26 +102,27 @@ class Lobby:
         searches = len(self._strengths) > 1
         keys = f"Up and Down choose, {'Left and Right set its strength, ' * searches}Enter plays, Esc quits"
         write(surface, self.fault or keys, 22, FAULT if self.fault else DIM, width, center=(width // 2, 80))
+        left, top = (width - WIDTH) // 2, TOP + STRENGTHS_HEIGHT * searches
         if searches:
-            self._draw_strengths(surface, (width - WIDTH) // 2)
-        top = TOP + STRENGTHS_HEIGHT * searches
+            self._draw_strengths(surface, left)
         fitting = max((height - top - PAD) // ROW_HEIGHT, 1)
         first = max(0, min(self._cursor - fitting // 2, len(choices) - fitting))
         ratings, self._rows = [choice.elo for choice in choices if choice.elo is not None], {}
         for place, choice in enumerate(choices[first : first + fitting], first):
-            row = self._rows[place] = pygame.Rect(
-                (width - WIDTH) // 2, top + (place - first) * ROW_HEIGHT, WIDTH, ROW_HEIGHT - 4
-            )
-            pygame.draw.rect(surface, RAISED if place == self._cursor else PANEL, row, border_radius=8)
-            if place == self._cursor:
-                pygame.draw.rect(surface, ACCENT, row, 2, border_radius=8)
+            row = pygame.Rect(left, top + (place - first) * ROW_HEIGHT, WIDTH, ROW_HEIGHT - 4)
+            self._rows[place] = row
+            _draw_button(surface, row, is_chosen=place == self._cursor)
             name = write(surface, choice.name, 26, BRIGHT, 210, midleft=(row.left + PAD, row.centery))
             write(surface, choice.note, 20, ACCENT, 90, midleft=(name.right + 10, row.centery))
             if choice.elo is not None:
                 share = (choice.elo - min(ratings)) / (max(ratings) - min(ratings) or 1)
-                pygame.draw.rect(
-                    surface, ACCENT, (row.left + 330, row.centery - 4, 8 + 180 * share, 8), border_radius=4
-                )
-                write(
-                    surface, f"{round(choice.elo)} Elo", 22, DIM, 90, midright=(row.right - PAD, row.centery)
-                )
+                bar = row.left + 330, row.centery - 4, 8 + 180 * share, 8
+                pygame.draw.rect(surface, ACCENT, bar, border_radius=4)
+                elo = f"{round(choice.elo)} Elo"
+                write(surface, elo, 22, DIM, 90, midright=(row.right - PAD, row.centery))
+
+
+def _draw_button(surface: pygame.Surface, box: pygame.Rect, is_chosen: bool) -> None:
+    pygame.draw.rect(surface, RAISED if is_chosen else PANEL, box, border_radius=8)
+    if is_chosen:
+        pygame.draw.rect(surface, ACCENT, box, 2, border_radius=8)

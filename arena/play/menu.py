@@ -46,11 +46,8 @@ class Menu:
         self, surface: pygame.Surface, box: pygame.Rect, names: Sequence[str], cursor: int, colour: str
     ) -> None:
         """The page that holds the cursor."""
-        rows, fitting, room = (
-            in_rows(names, box.width),
-            max(box.height // (HEIGHT + GAP), 1),
-            _room(box.width),
-        )
+        rows, room = in_rows(names, box.width), _room(box.width)
+        fitting = max(box.height // (HEIGHT + GAP), 1)
         pages = [rows[first : first + fitting] for first in range(0, len(rows), fitting)]
         page = max((number for number, its in enumerate(pages) if its[0][0] <= cursor), default=0)
         self.buttons, self.arrows, self._centres = [], [], []
@@ -74,9 +71,8 @@ class Menu:
             self.arrows.append((pages[(page + step) % len(pages)][0][0], arrow))
             pygame.draw.rect(surface, RAISED, arrow, 2, border_radius=8)
             x, y = arrow.center
-            pygame.draw.polygon(
-                surface, BRIGHT, [(x + 6 * step, y), (x - 5 * step, y - 8), (x - 5 * step, y + 8)]
-            )
+            triangle = [(x + 6 * step, y), (x - 5 * step, y - 8), (x - 5 * step, y + 8)]
+            pygame.draw.polygon(surface, BRIGHT, triangle)
             if step == 1:
                 write(surface, f"{page + 1}/{len(pages)}", 17, DIM, 44, midbottom=(x, arrow.top - 2))
 

@@ -63,9 +63,8 @@ class Party:
         taken = [names.index(name) for name in dict.fromkeys([*seats, *names])][: max(people, len(seats))]
         if len(taken) < people or len(taken) > 2:
             raise InputError(f"the keyboard takes two people, and this game's seats are {', '.join(names)}.")
-        pads = (
-            [(ALONE, ARROWS | LETTERS)] if len(taken) == 1 else [(ON_LETTERS, LETTERS), (ON_ARROWS, ARROWS)]
-        )
+        shared = [(ON_LETTERS, LETTERS), (ON_ARROWS, ARROWS)]
+        pads = [(ALONE, ARROWS | LETTERS)] if len(taken) == 1 else shared
         self.spec, self.pads = spec, dict(zip(taken, pads, strict=True))
         self._stand_ins, self._play_options, self._record = stand_ins, play_options, record
         self._seed, self._speed, self._face_up = seed, speed, face_up

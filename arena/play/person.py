@@ -77,14 +77,13 @@ class Steerer(Person):
 
     def _decide(self, sim: Simulator) -> list[float] | None:
         answer = self._press(sim.record(0), self.seat, self.pad.key())
-        numbers = None if answer is None else self._actions.encode(answer)
-        if answer is not None and numbers is None:
+        if answer is None:
+            return None
+        numbers = self._actions.encode(answer)
+        if numbers is None:
             raise InputError(
                 f"{self._spec.id}'s controls gave {answer!r:.60}, not an action in {self._actions.space}."
             )
-        # A slip of the finger should not forfeit the match.
-        if numbers is None or not (
-            self._spec.plays_illegal_actions or self._actions.allows(self._legal(sim), numbers)
-        ):
-            return None
+        if not (self._spec.plays_illegal_actions or self._actions.allows(self._legal(sim), numbers)):
+            return None  # a slip of the finger should not forfeit the match
         return [float(number) for number in numbers]

@@ -59,12 +59,10 @@ class Picker(Person):
     def height(self, width: int) -> int:
         """Enough for all its moves, up to a few rows. It is the same throughout a match."""
         flags = range(min(self._actions.flags, NAMES_MEASURED))
-        groups = (
-            self._move.parts.values()
-            if self._move
-            else [[self._spec.action_name(self.seat, n) for n in flags]]
-        )
-        rows = max(len(menu.in_rows(names, width)) for names in groups)
+        if self._move:
+            rows = max(len(menu.in_rows(names, width)) for names in self._move.parts.values())
+        else:
+            rows = len(menu.in_rows([self._spec.action_name(self.seat, flag) for flag in flags], width))
         rows = 1 if self._spec.action_area else min(rows + self._spec.names_moves, menu.MOST_ROWS)
         return PROMPT_HEIGHT + rows * (menu.HEIGHT + menu.GAP)
 
@@ -119,6 +117,7 @@ class Picker(Person):
 
     def _handle_key(self, event: pygame.Event) -> bool:
         letter, typed = event.unicode.casefold(), self._typed
+        is_visible = letter.isprintable() and letter.strip()
         if event.key == pygame.K_BACKSPACE and typed:
             self._type(typed[:-1])
         elif event.key == pygame.K_BACKSPACE and self._picked:
@@ -129,11 +128,7 @@ class Picker(Person):
             # It plays only a whole name that no other goes on from.
             self._confirmed = [self._spelling(place) for place in self._matching()] == [_squeezed(typed)]
             self._type(typed + " " * (not typed.endswith(" ") and not self._confirmed))
-        elif (
-            letter.isprintable()
-            and letter.strip()
-            and (typed or not self.pad.uses(event) or self._matching(letter))
-        ):
+        elif is_visible and (typed or not self.pad.uses(event) or self._matching(letter)):
             self._type((typed + letter)[:LONGEST_TYPED])  # a key that steers does so, unless it begins a name
         else:
             return False
@@ -184,10 +179,8 @@ class Picker(Person):
         flags = (span.start + np.flatnonzero(self._legal(sim)[span])).tolist()
         if self._move:
             left = np.array(self._picked[-1].flags if part else flags)
-            choices, names = (
-                np.unravel_index(left, self._move.counts)[part],
-                list(self._move.parts.values())[part],
-            )
+            choices = np.unravel_index(left, self._move.counts)[part]
+            names = list(self._move.parts.values())[part]
             self.offered = [
                 Offer(names[choice] or BLANK, choice, left[choices == choice].tolist())
                 for choice in np.unique(choices).tolist()

@@ -97,11 +97,8 @@ class InWords(SeatView):
         seen = seen[:MOST_OBSERVED_LINES] + ["…"] * (len(seen) > MOST_OBSERVED_LINES)
         played = ["…"] * (len(moves) > MOST_MOVES) + [*moves[-MOST_MOVES:]]
         lines = [*seen, "", "Moves so far", *(f"  {move}" for move in played or ["none"])]
-        return [
-            Printout(
-                "\n".join(line.ljust(COLUMNS + 2) for line in lines + [""] * (FEWEST_LINES - len(lines)))
-            )
-        ]
+        lines += [""] * (FEWEST_LINES - len(lines))
+        return [Printout("\n".join(line.ljust(COLUMNS + 2) for line in lines))]
 
 
 def _is_private(spec: GameSpec) -> bool:
@@ -117,9 +114,8 @@ def _in_lines(numbers: NDArray[Any]) -> list[str]:
         f"[{','.join(map(str, place))}]={numbers[*place]:.3g}" if place else f"{numbers:.3g}"
         for place in np.argwhere(numbers)[: COLUMNS * MOST_OBSERVED_LINES].tolist()
     ]
-    return textwrap.wrap(
-        " ".join(listed) or "all zeros", COLUMNS, initial_indent="  ", subsequent_indent="  "
-    )
+    text = " ".join(listed) or "all zeros"
+    return textwrap.wrap(text, COLUMNS, initial_indent="  ", subsequent_indent="  ")
 
 
 def seat_view(spec: GameSpec, face_up: bool) -> SeatView:

@@ -152,9 +152,8 @@ class Table:
         actions = self.sim.spec.actions(self.sim.spec.seats[seat].role)
         flags = [span.start + int(number) for span, number in zip(actions.spans, numbers, strict=False)]
         words = [names.get(flag, "a forfeit") for flag in flags] or [str(actions.decode(numbers.numpy()))]
-        return ", ".join(words), bool(self._public[flags].all()) and (
-            self._all_public or not actions.continuous
-        )
+        is_public = bool(self._public[flags].all()) and (self._all_public or not actions.continuous)
+        return ", ".join(words), is_public
 
     def close(self) -> None:
         self._runner.close()

@@ -156,11 +156,8 @@ class PlayWindow:
         if self._paused:
             return "Press a key to go on" if table.sim.ticks[0] else "Press a key to start"
         if table.awaited:
-            return (
-                "Your move"
-                if len(table.people) == 1
-                else f"{self._party.pads[table.awaited[0].seat][0]} to move"
-            )
+            name, _ = self._party.pads[table.awaited[0].seat]
+            return "Your move" if len(table.people) == 1 else f"{name} to move"
         return "Playing"
 
     def _mark_people(self, surface: pygame.Surface, table: Table, board: pygame.Rect) -> None:

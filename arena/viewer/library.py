@@ -68,21 +68,17 @@ class Library:
         """Those that pass the filters, in order. Any that are damaged come last."""
         summaries = {entry: entry.summary for entry in self.everything if entry.summary}
         names = {player.name for summary in summaries.values() for player in summary.players}
-        wanted = {self.player} & names or {
-            name for name in names if self.player.casefold() in name.casefold()
-        }
-        games = {
-            game for game in self.games() if self.game in ("", game, split_id(game)[0], short_name(game))
-        }
+        partly_named = {name for name in names if self.player.casefold() in name.casefold()}
+        wanted = {self.player} & names or partly_named
+        games = {id_ for id_ in self.games() if self.game in ("", id_, split_id(id_)[0], short_name(id_))}
         ranks = {
             entry: (rank is not None, rank or 0, summary.recorded, entry.path.name)
             for entry, summary in summaries.items()
             if summary.game in games and any(player.name in wanted for player in summary.players)
             for rank in [ORDERS[self.order](summary)]
         }
-        damaged = (
-            [] if self.game or self.player else [entry for entry in self.everything if entry.summary is None]
-        )
+        is_filtered = self.game or self.player
+        damaged = [] if is_filtered else [entry for entry in self.everything if entry.summary is None]
         return [*sorted(ranks, key=ranks.__getitem__, reverse=True), *damaged]
 
     def catch_up(self, paths: Iterable[Path]) -> list[Entry]:

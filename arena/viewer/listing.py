@@ -9,7 +9,7 @@ from arena.errors import InputError
 from arena.matches.replay import read_cover
 from arena.sim.catalogue import short_name
 from arena.viewer.library import ORDERS, Entry
-from arena.viewer.playback import Playback
+from arena.viewer.playback import Playback, one_after
 from arena.viewer.style import ACCENT, BRIGHT, DIM, FAULT, PAD, PANEL, RAISED, write
 from arena.viewer.summary import sides, upset, verdict
 
@@ -37,10 +37,7 @@ class Listing:
             self.typing = True
             return
         choices = ["", *self._library.games()] if chip == "game" else list(ORDERS)
-        now = getattr(self._library, chip)
-        setattr(
-            self._library, chip, choices[(choices.index(now) + 1) % len(choices) if now in choices else 0]
-        )
+        setattr(self._library, chip, one_after(getattr(self._library, chip), choices))
         self._playback.relist()
 
     def type(self, event: pygame.Event) -> None:
@@ -75,14 +72,8 @@ class Listing:
 
         surface.fill(PANEL, (0, 0, WIDTH, surface.get_height()))
         write(surface, title, 28, BRIGHT, 230, topleft=(PAD, PAD))
-        write(
-            surface,
-            f"{min(selected + 1, len(entries)):,} of {len(entries):,}",
-            20,
-            DIM,
-            110,
-            topright=(WIDTH - PAD, PAD + 4),
-        )
+        count = f"{min(selected + 1, len(entries)):,} of {len(entries):,}"
+        write(surface, count, 20, DIM, 110, topright=(WIDTH - PAD, PAD + 4))
         texts = {
             "game": short_name(library.game) or "All games",
             "player": f"{library.player}|" if self.typing else library.player or "All players",
@@ -103,15 +94,8 @@ class Listing:
                 self._make_thumbnail(entry)
             if thumbnail := self._thumbnails.get(entry):
                 surface.blit(thumbnail, thumbnail.get_rect(center=(PAD + THUMBNAIL[0] // 2, box.centery)))
-            left, lines = PAD + THUMBNAIL[0] + 10, _lines(entry)
-            write(
-                surface,
-                lines[0],
-                23,
-                FAULT if entry.fault else BRIGHT,
-                WIDTH - left - PAD,
-                topleft=(left, box.top + 10),
-            )
+            left, lines, ink = PAD + THUMBNAIL[0] + 10, _lines(entry), FAULT if entry.fault else BRIGHT
+            write(surface, lines[0], 23, ink, WIDTH - left - PAD, topleft=(left, box.top + 10))
             for number, line in enumerate(lines[1:]):
                 write(surface, line, 19, DIM, WIDTH - left - PAD, topleft=(left, box.top + 32 + 17 * number))
 
@@ -121,11 +105,8 @@ class Listing:
         self._thumbnails[entry] = None
         if entry.header and entry.header.canvas:
             try:
-                picture = paint(
-                    read_cover(entry.path),
-                    entry.header.canvas,
-                    (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]),
-                )
+                doubled = 2 * THUMBNAIL[0], 2 * THUMBNAIL[1]
+                picture = paint(read_cover(entry.path), entry.header.canvas, doubled)
                 self._thumbnails[entry] = pygame.transform.smoothscale_by(picture, 0.5)
             except InputError as error:
                 entry.fault = str(error)

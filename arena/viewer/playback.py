@@ -1,25 +1,26 @@
 """Which replays are showing, and where in them."""
 
 import time
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from arena.errors import InputError
 from arena.matches.replay import SUFFIX
 from arena.runs.folder import Run
-from arena.viewer.library import Entry, Library
+from arena.viewer.library import Library
 from arena.viewer.stage import MOST_ON_A_WALL, Stage
 
 SLOWEST, FASTEST = 1 / 8, 32
 SECONDS_AT_END = 2.5  # before the next match begins
-
-
-def stage_of(entries: list[Entry], viewer: str | None = None) -> tuple[Stage | None, list[Entry]]:
-    """With the entries that opened."""
-    replays = {entry: replay for entry in entries if (replay := entry.load())}
-    return Stage(list(replays.values()), viewer) if replays else None, list(replays)
-
-
 SECONDS_A_LOOK = 1.0
+
+T = TypeVar("T")
+
+
+def one_after(now: T, choices: Sequence[T]) -> T:
+    """The next choice, going round. The first, if `now` is not among them."""
+    return choices[(choices.index(now) + 1) % len(choices) if now in choices else 0]
 
 
 class Playback:
@@ -44,7 +45,10 @@ class Playback:
     def select(self, index: int) -> None:
         self.selected = index % max(len(self.entries), 1)
         first = self.selected - self.selected % self._at_once()
-        self.stage, self.staged = stage_of(self.entries[first : first + self._at_once()], self.viewer)
+        page = self.entries[first : first + self._at_once()]
+        replays = {entry: replay for entry in page if (replay := entry.load())}
+        self.staged = list(replays)
+        self.stage = Stage(list(replays.values()), self.viewer) if replays else None
         self.seek(0)
 
     def move(self, steps: int) -> None:
@@ -66,10 +70,8 @@ class Playback:
 
     def next_viewer(self) -> None:
         """Each seat in turn, and then all."""
-        viewers, position = [None, *(self.stage.viewers if self.stage else ())], self.position
-        self.viewer = viewers[
-            (viewers.index(self.viewer) + 1) % len(viewers) if self.viewer in viewers else 0
-        ]
+        position = self.position
+        self.viewer = one_after(self.viewer, [None, *(self.stage.viewers if self.stage else ())])
         self.select(self.selected)
         self.seek(position)
 

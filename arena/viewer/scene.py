@@ -44,17 +44,14 @@ class Scene:
         self.board.center = width // 2, height - CAPTION_HEIGHT - (room[1] + 1) // 2
         self._furniture = blank(size)
         if not self._painter:
-            write(
-                self._furniture, f"{header.game} has no drawing.", 26, DIM, room[0], center=self.board.center
-            )
+            text = f"{header.game} has no drawing."
+            write(self._furniture, text, 26, DIM, room[0], center=self.board.center)
 
         # An outside env has colours of its own, so ours cannot tell who is who.
         named = _named(header)
         name_seats = len(named) > 1 and any(isinstance(shape, Frame | Printout) for shape in first_frame)
-        span, top = (
-            max(self.board.width, min(room[0], SMALL)),
-            self.board.top - _furniture_height(header) + CAPTION_HEIGHT,
-        )
+        span = max(self.board.width, min(room[0], SMALL))
+        top = self.board.top - _furniture_height(header) + CAPTION_HEIGHT
         for place, (seat, player) in enumerate(named):
             tag = self._name_tag(player, seat, span // min(len(named), 2) - 6, name_seats)
             left = (width - span) // 2 if place % 2 == 0 else (width + span) // 2 - tag.get_width()

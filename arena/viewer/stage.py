@@ -22,15 +22,13 @@ class Stage:
         self._showings = [Showing(replay) for replay in replays]
         self.ticks = max(replay.header.ticks for replay in replays)
         self.ticks_per_second = replays[0].header.ticks_per_second
-        self._thoughts = (
-            thoughts.Thoughts(replays[0]) if len(replays) == 1 and replays[0].footage.opinions else None
-        )
+        has_thoughts = len(replays) == 1 and replays[0].footage.opinions
+        self._thoughts = thoughts.Thoughts(replays[0]) if has_thoughts else None
+        self._header = replays[0].header
 
     def natural_size(self, with_thoughts: bool) -> Size:
         count = len(self._showings)
-        width, height = natural_size(
-            self._showings[0].replay.header, BOARD_PIXELS if count == 1 else TILE_PIXELS
-        )
+        width, height = natural_size(self._header, BOARD_PIXELS if count == 1 else TILE_PIXELS)
         columns = math.ceil(math.sqrt(count))
         if with_thoughts and self._thoughts:
             return width + thoughts.WIDTH, max(height, self._thoughts.natural_height())
@@ -47,7 +45,7 @@ class Stage:
 
     def tiles(self, size: Size) -> list[pygame.Rect]:
         """In as many columns as make the boards largest."""
-        count, (wide, tall) = len(self._showings), natural_size(self._showings[0].replay.header, TILE_PIXELS)
+        count, (wide, tall) = len(self._showings), natural_size(self._header, TILE_PIXELS)
         columns = max(
             range(1, count + 1),
             key=lambda columns: min(size[0] / columns / wide, size[1] / math.ceil(count / columns) / tall),

@@ -19,15 +19,10 @@ SHORTEST_BAR = 22
 
 class Thoughts:
     def __init__(self, replay: Replay) -> None:
-        self._replay, self._opinions = (
-            replay,
-            sorted(replay.footage.opinions, key=lambda opinion: opinion[:2]),
-        )
-        players = replay.header.players
+        self._header, players = replay.header, replay.header.players
+        self._opinions = sorted(replay.footage.opinions, key=lambda opinion: opinion[:2])
         self._thinkers = len({seat for _, seat, _ in self._opinions})
-        first_seats = {
-            (player.name, player.team): seat for seat, player in reversed(list(enumerate(players)))
-        }
+        first_seats = {(each.name, each.team): seat for seat, each in reversed(list(enumerate(players)))}
         # A curve for each player on each team: the mean over its seats that decided on that tick.
         self._curves: dict[int, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
         for tick, seat, opinion in self._opinions:
@@ -60,7 +55,7 @@ class Thoughts:
         if self._curves:
             self._chart = self._chart or self._draw_chart()
             box = surface.blit(self._chart, (0, top))
-            x = PAD + (WIDTH - 2 * PAD) * tick / max(self._replay.header.ticks, 1)
+            x = PAD + (WIDTH - 2 * PAD) * tick / max(self._header.ticks, 1)
             pygame.draw.line(surface, BRIGHT, (x, box.top + 24), (x, box.top + CHART_HEIGHT - 8))
             top += CHART_HEIGHT
         for decided, seat, opinion in self.latest(tick):
@@ -71,10 +66,8 @@ class Thoughts:
         return surface
 
     def _draw_chart(self) -> pygame.Surface:
-        chart, box = (
-            blank((WIDTH, CHART_HEIGHT), PANEL),
-            pygame.Rect(PAD, 24, WIDTH - 2 * PAD, CHART_HEIGHT - 32),
-        )
+        chart = blank((WIDTH, CHART_HEIGHT), PANEL)
+        box = pygame.Rect(PAD, 24, WIDTH - 2 * PAD, CHART_HEIGHT - 32)
         curves = {
             seat: {tick: fmean(value) for tick, value in ticks.items()}
             for seat, ticks in self._curves.items()
@@ -84,32 +77,29 @@ class Thoughts:
 
         def at(tick: int, value: float) -> tuple[float, float]:
             share = (value / 2 - low / 2) / (high / 2 - low / 2 or 1)
-            return box.left + box.width * tick / self._replay.header.ticks, box.bottom - 4 - (
-                box.height - 8
-            ) * share
+            x = box.left + box.width * tick / self._header.ticks
+            return x, box.bottom - 4 - (box.height - 8) * share
 
         write(chart, "Value", 22, BRIGHT, 130, topleft=(PAD, 0))
         write(chart, f"{low:.3g} to {high:.3g}", 18, DIM, 100, topright=(WIDTH - PAD, 3))
         pygame.draw.rect(chart, RAISED, box, 1)
-        pygame.draw.line(chart, RAISED, at(0, 0), at(self._replay.header.ticks, 0))
+        pygame.draw.line(chart, RAISED, at(0, 0), at(self._header.ticks, 0))
         for seat, curve in list(curves.items())[:MOST_CURVES]:
             points = [at(*point) for point in curve.items()]
             for offset in (0, 0.7):
-                pygame.draw.aalines(
-                    chart, seat_colour(seat), False, [(x, y + offset) for x, y in [points[0], *points]]
-                )
+                shifted = [(x, y + offset) for x, y in [points[0], *points]]
+                pygame.draw.aalines(chart, seat_colour(seat), False, shifted)
         return chart
 
     def _draw_opinion(
         self, surface: pygame.Surface, top: int, tick: int, seat: int, opinion: Opinion, is_now: bool
     ) -> None:
-        players, colour = self._replay.header.players, seat_colour(seat)
+        players, colour = self._header.players, seat_colour(seat)
         player = players[seat]
         shares_a_name = sum(each.name == player.name for each in players) > 1
         write(surface, player.seat if shares_a_name else player.name, 22, colour, 110, topleft=(PAD, top))
-        notes = [f"tick {tick}"] * (not is_now) + (
-            [] if opinion.value is None else [f"value {opinion.value:.2f}"]
-        )
+        notes = [] if is_now else [f"tick {tick}"]
+        notes += [] if opinion.value is None else [f"value {opinion.value:.2f}"]
         write(surface, ", ".join(notes), 18, DIM, 125, topright=(WIDTH - PAD, top + 2))
         if opinion.search:
             _draw_search(surface, top + 24, colour, opinion.chances, opinion.search)
@@ -118,12 +108,9 @@ class Thoughts:
         for row, (name, number) in enumerate([*opinion.chances, *opinion.means]):
             is_chance = row < len(opinion.chances)
             bar = _named_bar(surface, name, names, top + 24 + row * BAR_HEIGHT, right=PAD + 180)
-            surface.fill(RAISED, bar)
             share = max(-1, min(number, 1))
             start, end = (0, max(share, 0)) if is_chance else sorted((0.5, (1 + share) / 2))
-            surface.fill(
-                colour, (bar.left + start * bar.width, bar.top, (end - start) * bar.width, bar.height)
-            )
+            _fill_bar(surface, bar, colour, start, end)
             text = f"{number:.0%}" if is_chance else f"{number:+.2f}"
             write(surface, text, 18, DIM, 42, midright=(WIDTH - PAD, bar.centery))
 
@@ -142,32 +129,28 @@ def _named_bar(surface: pygame.Surface, name: str, names: list[str], top: int, r
     return bar
 
 
+def _fill_bar(surface: pygame.Surface, bar: pygame.Rect, colour: str, start: float, end: float) -> None:
+    """Colour it between two shares of its width."""
+    surface.fill(RAISED, bar)
+    surface.fill(colour, (bar.left + start * bar.width, bar.top, (end - start) * bar.width, bar.height))
+
+
 def _draw_search(
     surface: pygame.Surface, top: int, colour: str, shares: list[tuple[str, float]], search: SearchOpinion
 ) -> None:
     """A row for each action, with its visits and its value, and then the line in its movers' colours."""
-    heading = (
-        f"{search.simulations:,} simulation{'s' * (search.simulations != 1)}{', proven' * search.proven}"
-    )
-    write(surface, heading, 18, DIM, 170, topleft=(PAD, top))
+    heading = f"{search.simulations:,} simulation{'s' * (search.simulations != 1)}"
+    write(surface, heading + ", proven" * search.proven, 18, DIM, 170, topleft=(PAD, top))
     write(surface, "value", 18, DIM, 42, topright=(WIDTH - PAD, top))
     for (name, share), visits, value in zip(shares, search.visits, search.values, strict=False):
         top += BAR_HEIGHT
         bar = _named_bar(surface, name, [name for name, _ in shares], top, right=PAD + 146)
-        surface.fill(RAISED, bar)
-        surface.fill(colour, (*bar.topleft, max(0, min(share, 1)) * bar.width, bar.height))
+        _fill_bar(surface, bar, colour, 0, max(0, min(share, 1)))
         write(surface, f"{visits:,}", 18, DIM, 38, midright=(bar.right + 38, bar.centery))
-        write(
-            surface,
-            "" if value is None else f"{value:+.2f}",
-            18,
-            BRIGHT,
-            42,
-            midright=(WIDTH - PAD, bar.centery),
-        )
-    words = [("line", DIM)] * bool(search.line) + [
-        (name, seat_colour(seat)) for moves in search.line for seat, name in moves
-    ]
+        text = "" if value is None else f"{value:+.2f}"
+        write(surface, text, 18, BRIGHT, 42, midright=(WIDTH - PAD, bar.centery))
+    words = [("line", DIM)] if search.line else []
+    words += [(name, seat_colour(seat)) for moves in search.line for seat, name in moves]
     left, row = PAD, 1
     for word, its_colour in words:
         letters = label(word, 19, its_colour, 150)

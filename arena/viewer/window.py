@@ -37,12 +37,8 @@ class Window:
         pygame.key.set_repeat(300, 40)
         self.playback = playback
         self.listing, self._live = listing.Listing(playback), live
-        self.open, self.shows_help, self.shows_thoughts, self.shows_list = (
-            True,
-            False,
-            True,
-            not playback.wall,
-        )
+        self.open = True
+        self.shows_help, self.shows_thoughts, self.shows_list = False, True, not playback.wall
         self._dragging = False
         self._held: int | None = None
         self._keys: dict[int, Callable[[], object]] = {
@@ -163,10 +159,9 @@ class Window:
             return playback.stage.picture(playback.position, size, self.shows_thoughts)
         if playback.entries:
             return notice(size, playback.entries[playback.selected].fault, FAULT)
-        empty = not playback.library.everything
-        return notice(
-            size, "Waiting for the run's first match." if empty else "No match passes these filters.", DIM
-        )
+        if playback.library.everything:
+            return notice(size, "No match passes these filters.", DIM)
+        return notice(size, "Waiting for the run's first match.", DIM)
 
     def _draw_controls(self, surface: pygame.Surface) -> None:
         bar, playback = self.timeline(), self.playback
