@@ -83,17 +83,14 @@ def match(
         raise InputError("a view is for a data set. Each player has its own.")
     if csv is not None:
         require_replaceable(Path(csv).expanduser(), SEATS_CSV)
-    with ExitStack() as stack:
-        entrants = stack.enter_context(
-            _entrants(game, players, seed, options, greedy, move_time, opening, code)
-        )
+    seated = _entrants(game, players, seed, options, greedy, move_time, opening, code)
+    with seated as entrants, ExitStack() as stack:
         spec, writers = entrants.spec, None
         if cross_play:
             partners.require_partners(spec)
         if dataset is not None:
-            writers = stack.enter_context(
-                closing(DatasetWriters(Path(dataset).expanduser(), spec, view, entrants.names))
-            )
+            writers = DatasetWriters(Path(dataset).expanduser(), spec, view, entrants.names)
+            stack.callback(writers.close)
         played = contest(entrants, matches, _folder(record), writers)
         if csv is not None:
             write_seats(Path(csv).expanduser(), entrants, played.results)
@@ -105,24 +102,15 @@ def match(
     for tally in played.tallies:
         for reason, count in tally.forfeits.items():
             _warn(f"{tally.name} forfeited {count} of {matches} matches: it {reason}.")
-    lines = [
-        *spec.describe(),
-        f"{matches:,} match{'es' * (matches > 1)} of {spec.with_options()}, "
-        f"{_manner(seed, greedy, opening)}\n",
-    ]
+    terms = f"{spec.with_options()}, {_manner(seed, greedy, opening)}"
+    lines = [*spec.describe(), f"{matches:,} match{'es' * (matches > 1)} of {terms}\n"]
     if spec.general_sum:
         lines.append(
             "Each side plays for its own return: a win is to earn more than the other would in that seat.\n"
         )
+    clips = list(map(Clip, entrants.replays))
     return MatchResult(
-        matches,
-        spec.options,
-        played.tallies,
-        played.seats,
-        partnerships,
-        datasets,
-        [*map(Clip, entrants.replays)],
-        lines,
+        matches, spec.options, played.tallies, played.seats, partnerships, datasets, clips, lines
     )
 
 
@@ -153,16 +141,14 @@ def tournament(
     for number, name in enumerate(entrants.names):
         for reason, count in entrants.forfeits(number).items():
             _warn(f"{name} forfeited {count} matches: it {reason}.")
-    terms = (
-        f"{spec.with_options()}, {matches:,} matches for each two, {_manner(seed, greedy, entrants.opening)}"
-    )
+    terms = f"{matches:,} matches for each two, {_manner(seed, greedy, entrants.opening)}"
     return TournamentResult.of(
         ledger,
         options=spec.options,
         opening=entrants.opening,
         cross_play=partnerships,
         replays=[*map(Clip, entrants.replays)],
-        description=[*spec.describe(), terms],
+        description=[*spec.describe(), f"{spec.with_options()}, {terms}"],
     )
 
 
@@ -185,18 +171,11 @@ def _entrants(
         if not [require_named("player", name) for name in names]:
             raise InputError("name at least one player.")
         with closing(open_named_game(require_named("game", game), plain(options or {}), names)) as spec:
-            entrants = Entrants(
-                spec,
-                names,
-                seed,
-                greedy,
-                move_time,
-                code,
-                usual_opening(spec) if opening is None else opening,
-            )
+            opening = usual_opening(spec) if opening is None else opening
+            entrants = Entrants(spec, names, seed, greedy, move_time, code, opening)
             yield entrants
     if endless := entrants.endless_matches():
-        warn(endless, ResultWarning, stacklevel=5)
+        warn(endless, ResultWarning, stacklevel=4)  # past contextlib and the public function
 
 
 def _folder(path: PathText | None) -> Path | None:

@@ -165,3 +165,11 @@ def test_a_key_is_compared_without_a_file_for_each_value(cli):
     assert (still["name"], learning["name"]) == ("learning_rate=0", "learning_rate=[0.01, 0.001]")
     assert learning["cross_play"]["mean"] > 0.7
     assert "two values or more" in cli("compare", "nim.toml", "--vary", "run.ticks=8", "--steps", 1).stderr
+
+
+@pytest.mark.parametrize("play", ["match", "tournament"])
+def test_the_warning_about_endless_matches_points_at_the_caller(play, monkeypatch):
+    monkeypatch.setattr("arena.evaluation.entrants.Entrants.endless_matches", lambda _: "Some timed out.")
+    with pytest.warns(UserWarning, match="timed out") as caught:
+        getattr(arena, play)("tron", ["bot:random", "bot:hugger"], matches=2)
+    assert [each.filename for each in caught if "timed out" in str(each.message)] == [__file__]
