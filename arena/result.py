@@ -23,9 +23,8 @@ class Result(ABC):
         """As its command prints it with `--json`."""
         record: Any = self
         left_out = {field.name: None for field in fields(record) if field.metadata == NOT_IN_JSON}
-        return {
-            key: value for key, value in asdict(replace(record, **left_out)).items() if key not in left_out
-        }
+        values = asdict(replace(record, **left_out))
+        return {key: value for key, value in values.items() if key not in left_out}
 
     def to_frame(self) -> Any:
         """A pandas DataFrame. A row's own tables, such as its metrics, become columns like `metrics.NAME`."""

@@ -32,9 +32,8 @@ class Agent:
         with references(player, self._code) as (text, named):
             self._name, self._source = parse_player(require_named("player", text)).label, read_player(text)
             if isinstance(self._source, StoredSource) and len(self._source.policies) == 1:
-                self._observing = ObservingPolicy(
-                    Policy.assemble(self._source.policies[0][0], named), self._generator
-                )
+                policy = Policy.assemble(self._source.policies[0][0], named)
+                self._observing = ObservingPolicy(policy, self._generator)
 
     @property
     def view(self) -> str | None:

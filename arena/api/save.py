@@ -46,11 +46,8 @@ def save(
         if (role := role or spec.roles[0]) not in spec.roles:
             raise unknown("role", role, spec.roles)
         view = spec.view(role, view)
-        if (
-            code is None
-            and type(network) is nn.Sequential
-            and not as_perceptron(network, spec.views(role)[view])
-        ):
+        has_no_code = code is None and type(network) is nn.Sequential
+        if has_no_code and not as_perceptron(network, spec.views(role)[view]):
             raise InputError(
                 "this Sequential is more than linear layers with ReLU or Tanh. "
                 "Pass the function that makes it, as code=."

@@ -53,20 +53,15 @@ def train(
     """
     callbacks = [require_callback(callback, "each of the callbacks") for callback in callbacks]
     budget: dict[str, Any] = {"time": time, "steps": steps, "seed": seed, "device": device}
-    with ExitStack() as stack:
-        named, game, changes, code = stack.enter_context(
-            references(league, game, overrides or {}, listed(code))
-        )
+    with references(league, game, overrides or {}, listed(code)) as (named, game, changes, code):
         if result := follow_if_launched():
             return result
-        launch = Launch.of(named, game, out, resume, options or {}, changes, code, **budget)
-        stack.callback(launch.close)
-        shown = stack.enter_context(
-            displayed(progress, [launch.describe(), *launch.plan.remarks], not launch.plan.spec.head_to_head)
-        )
-        for fault in launch.prepare():
-            warn(fault, stacklevel=2)
-        result = launch.train([*shown, *callbacks])
+        with closing(Launch.of(named, game, out, resume, options or {}, changes, code, **budget)) as launch:
+            lines = [launch.describe(), *launch.plan.remarks]
+            with displayed(progress, lines, not launch.plan.spec.head_to_head) as shown:
+                for fault in launch.prepare():
+                    warn(fault, stacklevel=2)
+                result = launch.train([*shown, *callbacks])
     for finding in (line for line in result.findings if line.startswith(NO_PROGRESS)):
         warn(finding, stacklevel=2)
     return result
@@ -101,12 +96,8 @@ def exploit(
             with closing(open_named_game(game, plain(options or {}), [text])) as spec:
                 return exploitability(spec, text, greedy, code)
     matches = None if matches is None else whole_number("matches", matches, 1, 10_000_000)
-    run_keys = {
-        "time": time or (None if steps else EXPLOIT_TIME),
-        "steps": steps,
-        "seed": seed,
-        "device": device,
-    }
+    time = time or (None if steps else EXPLOIT_TIME)
+    run_keys = {"time": time, "steps": steps, "seed": seed, "device": device}
     with ExitStack() as stack:
         game, text, keys, code = stack.enter_context(references(game, player, overrides or {}, listed(code)))
         if follow_if_launched():
@@ -124,10 +115,8 @@ def exploit(
         attack = stack.enter_context(closing(Exploit(file, spec, text, greedy, code, keys)))
         folder = Run.numbered(RUNS_FOLDER, "exploit") if out is None else Run(Path(out).expanduser())
         task = f"Training a best response to {parse_player(text).label}, in {spec.with_options()}."
-        shown = stack.enter_context(
-            displayed(progress, [attack.launch.describe(), *spec.describe(), task], True)
-        )
-        found = attack.run(folder, matches, shown)
+        with displayed(progress, [attack.launch.describe(), *spec.describe(), task], True) as shown:
+            found = attack.run(folder, matches, shown)
     if found.failed:
         warn(found.failure(), ResultWarning, stacklevel=2)
     return found

@@ -28,12 +28,11 @@ class Clip:
     def _repr_html_(self) -> str:
         from arena.viewer.export import as_gif
         from arena.viewer.stage import Stage
-        from arena.viewer.summary import sides, verdict
+        from arena.viewer.summary import caption
 
         stage = Stage([replay := Replay.load(self.path)])
         gif = base64.b64encode(as_gif(stage, stage.natural_size(self.thoughts), self.thoughts)).decode()
-        caption = escape(f"{sides(replay.header)}: {verdict(replay.header)}")
-        return f'<img src="data:image/gif;base64,{gif}" alt="{caption}">'
+        return f'<img src="data:image/gif;base64,{gif}" alt="{escape(caption(replay.header))}">'
 
 
 def watch(path: str | os.PathLike[str], *, thoughts: bool = False) -> Clip:

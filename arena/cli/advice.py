@@ -32,23 +32,17 @@ def next_steps(launch: Launch, ladder: TrainingResult) -> list[list[object]]:
     config, spec, run = launch.plan.config, launch.plan.spec, launch.folder()
     game = split_id(spec.id)[0] if config.game.id in installed_games() else config.game.id
     rival = next((player.name for player in ladder.players if player.kind == "bot"), "bot:random")
-    longer = (
-        ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", f"{round(2 * ladder.seconds)}s"]
-    )
+    twice_the_time = f"{round(2 * ladder.seconds)}s"
+    longer = ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", twice_the_time]
     playable = spec.controls is not None or not spec.actions(spec.roles[0]).continuous
-    play: list[object] = [
-        "arena",
-        "play",
-        run.path,
-        *["--game", game] * names_code(game),
-        *_code(launch.plan.code),
-    ]
+    code = _code(launch.plan.code)
+    play: list[object] = ["arena", "play", run.path, *["--game", game] * names_code(game), *code]
     return [
         ["arena", "watch", _copy_highlights(run)],
         *([play] if playable else []),
         ["arena", "report", run.path],
         ["arena", "ladder", run.path],
-        ["arena", "match", game, run.path, rival, *_code(launch.plan.code)],
+        ["arena", "match", game, run.path, rival, *code],
         [*resumption(launch), *["--set", "run.stop_at={}"] * bool(ladder.reached), *longer],
         ["tensorboard", "--logdir", run.tensorboard],
     ]

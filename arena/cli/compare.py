@@ -41,7 +41,9 @@ def compare(
     """Train leagues on one budget, and judge them by cross-play and by best response."""
     if steps is None and time is None:
         raise InputError("give the budget that each run gets, such as --steps 10M or --time 2m.")
-    keys = flags.assignments("--set", overrides) | flags.run_keys(time=time, steps=steps, device=device)
+    run_keys = {"run.time": time, "run.steps": steps, "run.device": device}
+    keys = flags.assignments("--set", overrides)
+    keys |= {key: value for key, value in run_keys.items() if value is not None}
     keys |= {f"game.options.{key}": value for key, value in flags.assignments("--option", options).items()}
     varied = dict(map(_alternatives, vary or ()))
     from arena.league.compare import Compare
@@ -81,19 +83,14 @@ def _alternatives(text: str) -> tuple[str, list[Any]]:
     key, _, listed = text.partition("=")
     values = flags.assignments("--vary", [f"values=[{listed}]"])["values"]
     if isinstance(values, str):  # some are words
-        values = [
-            flags.assignments("--vary", [f"value={each}"])["value"]
-            for each in listed.split(",")
-            if each.strip()
-        ]
+        words = filter(str.strip, listed.split(","))
+        values = [flags.assignments("--vary", [f"value={word}"])["value"] for word in words]
     if len(values) < 2 or not key.strip():
         raise InputError(f"--vary takes a key and two values or more, as in run.ticks=8,16, not '{text}'.")
     return key.strip(), values
 
 
 def _cell(figure: Spread | None) -> str:
-    return (
-        ""
-        if figure is None
-        else f"{figure.mean:.3f}" + ("" if figure.spread is None else f" ± {figure.spread:.3f}")
-    )
+    if figure is None:
+        return ""
+    return f"{figure.mean:.3f}" + ("" if figure.spread is None else f" ± {figure.spread:.3f}")

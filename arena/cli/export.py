@@ -54,11 +54,10 @@ def export(
         if policy.card.simulations:
             complain("The file holds the network alone. Without its search it plays less well.")
         if python:
-            written = {"python": str(python), "view": _python(policy, player, python, agent, game, options)}
-            uses = "act(observation)" + ", and move(position, seat) on a new_position()" * bool(
-                written["view"]
-            )
-            say(out, f"Wrote {python}, with {uses}.")
+            view = _python(policy, player, python, agent, game, options)
+            written = {"python": str(python), "view": view}
+            also = ", and move(position, seat) on a new_position()" if view else ""
+            say(out, f"Wrote {python}, with act(observation){also}.")
         if onnx:
             inputs, results = write_onnx(policy, onnx, agent)
             written |= {"onnx": str(onnx), "inputs": inputs, "outputs": results}
@@ -76,7 +75,7 @@ def export(
 def _python(
     policy: "Policy", player: str, path: Path, agent: str | None, game: str | None, options: list[str] | None
 ) -> str | None:
-    """The view that it carries, if any."""
+    """Write the module, and return the name of the view that it carries, if any."""
     from arena.config.load import open_named_game
     from arena.export.python_file import write_python
     from arena.sim.catalogue import installed_games
@@ -88,9 +87,8 @@ def _python(
         if ":" not in card.game and "/" not in card.game:
             complain(f"To carry the view too, name the rules of {card.game}: --game FILE.py:NAME")
         return None
-    with closing(
-        open_named_game(game or card.game, flags.assignments("--option", options), [player])
-    ) as spec:
+    spec = open_named_game(game or card.game, flags.assignments("--option", options), [player])
+    with closing(spec):
         card.require_fit(spec, card.role, player)
         rules = spec if isinstance(spec, CompiledSpec) else None
         obstacle = write_python(policy, path, rules, agent)

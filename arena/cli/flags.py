@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Option
 
 from arena.errors import InputError, ResultWarning
 from arena.files import TOO_MUCH
@@ -19,44 +19,33 @@ PLAYER_HELP = (
     "bot:NAME, RUN, RUN:NAME, a policy or ONNX file, pretrained:GAME, search:BUDGET:PLAYER, "
     "FILE.py:FUNCTION, FILE.py:CLASS or cmd:COMMAND."
 )
+MOVE_TIME_HELP = "The limit for a move. [default: 1 for a program, 10 for a function]"
 
-Seed = Annotated[
-    int, typer.Option(metavar="N", min=0, max=2**63 - 1, help="Fixes the starts and the sampling.")
-]
-Greedy = Annotated[bool, typer.Option("--greedy", help="Policies play their likeliest action.")]
-MoveTime = Annotated[
-    float | None,
-    typer.Option(
-        metavar="SECONDS",
-        min=0.001,
-        max=3600,
-        help="The limit for a move. [default: 1 for a program, 10 for a function]",
-    ),
-]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**63 - 1, help="Fixes the starts and the sampling.")]
+Greedy = Annotated[bool, Option("--greedy", help="Policies play their likeliest action.")]
+MoveTime = Annotated[float | None, Option(metavar="SECONDS", min=0.001, max=3600, help=MOVE_TIME_HELP)]
 Opening = Annotated[
-    int | None, typer.Option(metavar="TICKS", min=0, max=10_000, help="Begin each match with random moves.")
+    int | None, Option(metavar="TICKS", min=0, max=10_000, help="Begin each match with random moves.")
 ]
-Record = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep every match's replay here.")]
-Device = Annotated[str | None, typer.Option(metavar="auto|cpu|cuda|mps", help="[default: auto]")]
+Record = Annotated[Path | None, Option(metavar="DIR", help="Keep every match's replay here.")]
+Device = Annotated[str | None, Option(metavar="auto|cpu|cuda|mps", help="[default: auto]")]
 Overrides = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="DOTTED.KEY=VALUE", help="A league-file key. May be repeated."),
+    Option("--set", metavar="DOTTED.KEY=VALUE", help="A league-file key. May be repeated."),
 ]
 AsCsv = Annotated[
     Path | None,
-    typer.Option("--csv", metavar="FILE", help="Also write the ratings and the head-to-head table here."),
+    Option("--csv", metavar="FILE", help="Also write the ratings and the head-to-head table here."),
 ]
 Code = Annotated[
     list[str] | None,
-    typer.Option(
-        "--code", metavar="FILE.py:CLASS", help="Code of your own that a stored run or policy needs."
-    ),
+    Option("--code", metavar="FILE.py:CLASS", help="Code of your own that a stored run or policy needs."),
 ]
 AsJson = Annotated[
-    bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")
+    bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")
 ]
 GameOptions = Annotated[
-    list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="A game option. May be repeated.")
+    list[str] | None, Option("--option", metavar="KEY=VALUE", help="A game option. May be repeated.")
 ]
 
 
@@ -78,10 +67,6 @@ def assignments(flag: str, texts: list[str] | None) -> dict[str, Any]:
         except (ValueError, RecursionError):
             raise InputError(f"{flag} {key}: {TOO_MUCH}") from None
     return values
-
-
-def run_keys(**flags: Any) -> dict[str, Any]:
-    return {f"run.{key}": value for key, value in flags.items() if value is not None}
 
 
 @contextmanager

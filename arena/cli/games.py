@@ -24,15 +24,10 @@ def games(as_json: AsJson = False) -> None:
     out = console()
     for game in described:
         say(out, f"{game['name']} ({game['id']}): {game['summary']}\n")
-        rows = [
-            (
-                key,
-                "none" if option["default"] is None else str(option["default"]),
-                option["limits"],
-                option["description"],
-            )
-            for key, option in game["options"].items()
-        ]
+        rows = []
+        for key, option in game["options"].items():
+            default = "none" if option["default"] is None else str(option["default"])
+            rows.append((key, default, option["limits"], option["description"]))
         if rows:
             out.print(table(["option", "default", "limits", "meaning"], rows, left=range(4)))
         say(out, f"\nviews: {', '.join(game['views'])}\nbots:  {', '.join(game['bots'])}\n")
@@ -47,12 +42,8 @@ def _describe(game_id: str) -> dict[str, Any]:
     with closing(open_game(game_id)) as spec:
         game = spec.game if isinstance(spec, CompiledSpec) else None
     options = {
-        key: {
-            "default": spec.options.get(key),
-            "limits": limits(field),
-            "description": field.description or "",
-        }
-        for key, field in (game.options.model_fields.items() if game else ())
+        key: {"default": spec.options.get(key), "limits": limits(each), "description": each.description or ""}
+        for key, each in (game.options.model_fields.items() if game else ())
     }
     return {
         "name": split_id(spec.id)[0],

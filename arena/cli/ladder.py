@@ -33,7 +33,4 @@ def ladder(
         say(out, f"{ratings.steps:,} steps in {clock(ratings.seconds)}")
         print_standings(out, ratings)
         if is_unfinished(Run(run.expanduser())):
-            say(
-                out,
-                f"\nIt has held no final, so the player {run} is its last checkpoint, which is unrated.",
-            )
+            say(out, f"\nIt has held no final, so the player {run} is its last checkpoint, which is unrated.")

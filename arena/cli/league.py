@@ -8,8 +8,7 @@ from contextlib import closing, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-from typer import Option
+from typer import Argument, Option
 
 from arena.cli.advice import next_steps, resumption
 from arena.cli.flags import AsJson, Code, Device, GameOptions, Overrides, assignments
@@ -27,8 +26,7 @@ SNAPSHOTS_AT_THE_END = 10
 
 def league(
     league: Annotated[
-        str | None,
-        typer.Argument(metavar="LEAGUE", help="A ready league's name, or a TOML file."),
+        str | None, Argument(metavar="LEAGUE", help="A ready league's name, or a TOML file.")
     ] = None,
     game: Annotated[str | None, Option("--game", metavar="GAME", help="Train on this game.")] = None,
     out: Annotated[
@@ -93,10 +91,8 @@ def _train(out: Console, launch: Launch) -> TrainingResult:
         say(out, f"{reached.player} met the target after {clock(reached.seconds)}: {reached.marks}.")
     elif not display.saw_training:
         say(out, "That budget was already spent. A larger one extends the run.")
-    say(
-        out,
-        f"\n{result.steps:,} steps in {clock(result.seconds)}, with {clock(result.rating_seconds)} of rating",
-    )
+    rating = clock(result.rating_seconds)
+    say(out, f"\n{result.steps:,} steps in {clock(result.seconds)}, with {rating} of rating")
     if display.saw_training:
         say(out, profile(result.phases))
     print_standings(out, result, SNAPSHOTS_AT_THE_END)

@@ -84,8 +84,8 @@ def match(
 
 
 def _figures(tally: Any) -> list[str]:
-    """Of a player or a seat."""
-    score = (
-        ["", ""] if tally.score is None else [f"{tally.score:.3f}", f"{tally.low:.3f} to {tally.high:.3f}"]
-    )
+    """The cells of a player's or a seat's row: its score, interval, return and metrics."""
+    score = ["", ""]
+    if tally.score is not None:
+        score = [f"{tally.score:.3f}", f"{tally.low:.3f} to {tally.high:.3f}"]
     return [*score, f"{tally.mean_return:.3f}", *(f"{value:.4g}" for value in tally.metrics.values())]

@@ -53,14 +53,8 @@ def play(
 
     torch.set_num_threads(1)  # one match needs no more
     seed, named = secrets.randbits(32) if seed is None else seed, list(players or ())
-    folder = next(
-        (
-            candidate
-            for candidate in (Path(where), Path(where.rpartition(":")[0] or where))
-            if Run(candidate).database.path.exists()
-        ),
-        None,
-    )
+    candidates = Path(where), Path(where.rpartition(":")[0] or where)  # as RUN, and as RUN:NAME
+    folder = next((path for path in candidates if Run(path).database.path.exists()), None)
     if folder:
         run = Run.open(folder)
         named = [where] * (folder != Path(where)) + named

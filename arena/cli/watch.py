@@ -56,8 +56,13 @@ def watch(
     with ExitStack() as stack, redirect_stdout(sys.stderr if as_json else sys.stdout):
         source = path
         if generations:
+            from arena.config.load import open_stored_game
+            from arena.evaluation.generations import film_generations
+
             source, wall = Path(stack.enter_context(TemporaryDirectory())), True
-            _film_generations(path, game, seed, code or [], source)
+            run = Run.open(path)
+            with closing(open_stored_game(run, game, {})) as spec:
+                film_generations(run, spec, seed, code or [], source)
         following = Live(Run.open(path)) if live else None
         library = Library([]) if live else find_replays(source, only_a_runs_own=bool(export))
         library.game, library.player, library.order = "" if generations else game or "", player, sort
@@ -73,12 +78,10 @@ def watch(
         if playback.stage is None and (export or len(playback.entries) == 1):
             raise InputError(playback.entries[0].fault)
         if seat is not None and playback.stage and seat not in playback.stage.viewers:
-            raise (
-                unknown("seat", seat, playback.stage.viewers)
-                if playback.stage.viewers
-                else InputError(
-                    "--seat needs a match whose game draws each seat's view, by shapes(match, seat)."
-                )
+            if playback.stage.viewers:
+                raise unknown("seat", seat, playback.stage.viewers)
+            raise InputError(
+                "--seat needs a match whose game draws each seat's view, by shapes(match, seat)."
             )
         if export is None:
             Window(playback, following).run()
@@ -89,13 +92,3 @@ def watch(
         say(console(), f"Wrote {export} from {path if wall else first}")
     if as_json:
         print_json({"replay": str(first), "export": str(export)})
-
-
-def _film_generations(path: Path, game: str | None, seed: int, code: list[str], folder: Path) -> None:
-    from arena.config.load import open_stored_game
-    from arena.evaluation.generations import film_generations
-    from arena.runs.folder import Run
-
-    run = Run.open(path)
-    with closing(open_stored_game(run, game, {})) as spec:
-        film_generations(run, spec, seed, code, folder)
