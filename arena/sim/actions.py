@@ -1,6 +1,8 @@
 """An action space as a row of numbers: an index from 0 for each choice, then the values of each Box."""
 
+from functools import reduce
 from itertools import accumulate, pairwise
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -37,9 +39,8 @@ class Actions:
 
         self.continuous = self.width - len(self.choices)
         """How many of the row's numbers are values."""
-        low, high = (
-            np.concatenate([[], *(leaf.bounds()[side].ravel() for leaf in boxes)]) for side in (0, 1)
-        )
+        low = np.concatenate([[], *(leaf.bounds()[0].ravel() for leaf in boxes)])
+        high = np.concatenate([[], *(leaf.bounds()[1].ravel() for leaf in boxes)])
         self.low, self.high = np.where(low > -NO_BOUND, low, -np.inf), np.where(high < NO_BOUND, high, np.inf)
         self._first = int(space.start) if isinstance(space, Discrete) else None
         self.mask_layout = [
@@ -59,18 +60,12 @@ class Actions:
             return int(numbers[0]) + self._first
         row = np.array(numbers[: self.width], np.float64)
         row[: len(self.choices)] += self.starts
-        values = [_value(leaf, row[None, place])[0] for leaf, place in self._in_order]
-        pairs = zip(self._in_order, values, strict=True)
-        return nested(
-            self.space,
-            [
-                int(value) if isinstance(leaf.space, Discrete) else np.asarray(value)
-                for (leaf, _), value in pairs
-            ],
-        )
+        values = [(leaf.space, _value(leaf, row[None, place])[0]) for leaf, place in self._in_order]
+        parts = [int(value) if isinstance(space, Discrete) else np.asarray(value) for space, value in values]
+        return nested(self.space, parts)
 
     def encode(self, action: Any) -> NDArray[Any] | None:
-        """The reverse, or None for what is no action. A Box's bounds are applied later."""
+        """An action as a row of numbers, or None for what is no action. A Box's bounds are applied later."""
         rows = self.encode_batch(action, 1)
         return None if rows is None else rows[0]
 
@@ -79,7 +74,7 @@ class Actions:
         rows, choices = np.zeros((count, self.width)), len(self.choices)
         for leaf, place in self.parts:
             try:
-                values = np.asarray(_at(actions, leaf.path))
+                values = np.asarray(reduce(getitem, leaf.path, actions))
             except (ValueError, LookupError, TypeError):
                 return None
             kinds = "biuf" if isinstance(leaf.space, Box) else "biu"
@@ -94,7 +89,7 @@ class Actions:
         return None if not fits else rows if self.continuous else rows.astype(np.int64)
 
     def decode_batch(self, rows: NDArray[Any]) -> Any:
-        """The reverse."""
+        """Rows of numbers as actions, with the rows along each leaf's first axis."""
         numbers = np.array(rows[:, : self.width], np.float64)
         numbers[:, : len(self.choices)] += self.starts
         return nested(self.space, [_value(leaf, numbers[:, place]) for leaf, place in self._in_order])
@@ -146,12 +141,6 @@ class Actions:
 
 def _spans(sizes: list[int]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-
-
-def _at(nested: Any, path: tuple[Any, ...]) -> Any:
-    for key in path:
-        nested = nested[key]
-    return nested
 
 
 def _value(leaf: Leaf, numbers: NDArray[np.float64]) -> Any:

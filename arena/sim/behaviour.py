@@ -49,10 +49,9 @@ def _random_play(spec: GameSpec, views: Collection[str]) -> Behaviour:
     matches, ticks = min(MATCHES, spec.most_matches), TICKS
     if spec.is_slow:
         matches = min(SLOW_MATCHES, spec.most_matches)
-        spaces = (
-            leaf for role in spec.roles for space in spec.views(role).values() for leaf in leaves(space)
-        )
-        decisions = min(SLOW_DECISIONS, MOST_NUMBERS // max(math.prod(leaf.shape) for leaf in spaces))
+        spaces = (space for role in spec.roles for space in spec.views(role).values())
+        largest = max(math.prod(leaf.shape) for space in spaces for leaf in leaves(space))
+        decisions = min(SLOW_DECISIONS, MOST_NUMBERS // largest)
         ticks = min(max(decisions // matches // len(spec.seats), 4), TICKS)
     found: Behaviour = {"the time limit": [spec.max_ticks or 0] * (not spec.is_slow)}
     with closing(make_simulator(spec, matches, CPU)) as sim:
@@ -62,12 +61,11 @@ def _random_play(spec: GameSpec, views: Collection[str]) -> Behaviour:
             yield "who moves", sim.acting
             yield "the legal actions", sim.legal(play.rows) & sim.acting.reshape(-1, 1)
             for role, view, _, parts in play.observations(views):
-                yield from (
-                    (f"what {role} sees in {view}" + f", part {n + 1}" * (len(parts) > 1), part)
-                    for n, part in enumerate(parts)
-                )
+                for number, part in enumerate(parts, 1):
+                    yield f"what {role} sees in {view}" + f", part {number}" * (len(parts) > 1), part
             play.step()
-            yield from {"the rewards": _own_rewards(sim), "the endings": sim.over}.items()
+            yield "the rewards", _own_rewards(sim)
+            yield "the endings", sim.over
             yield "the outcomes", sim.outcomes * sim.over[:, None]
 
         for _ in range(ticks):

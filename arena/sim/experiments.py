@@ -13,6 +13,7 @@ from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.hashing import Hashes, row_hashes
+from arena.sim.payoffs import Flags
 from arena.sim.random_play import RandomPlay
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
@@ -20,7 +21,6 @@ from arena.sim.spec import GameSpec
 MATCHES, SLOW_MATCHES = 512, 64
 TICKS, SLOW_TICKS = 48, 16
 
-Flags = NDArray[np.bool_]
 Sides = tuple[int, ...]
 """A number for each seat. Those with different numbers count as rivals."""
 
@@ -145,9 +145,8 @@ def share_of_clashes(spec: GameSpec) -> float:
                 for copy, seat in ((1, one[parting]), (2, rivals.argmax(1)[parting])):
                     draws[copy, parting, seat] = random.random((len(parting), draws.shape[3]))
                 wanted = sim.acting.flatten()
-                sim.submit(
-                    play.rows, wanted, sim.random_actions(play.rows, wanted, draws.reshape(len(wanted), -1))
-                )
+                chosen = sim.random_actions(play.rows, wanted, draws.reshape(len(wanted), -1))
+                sim.submit(play.rows, wanted, chosen)
                 sim.step()
                 usual, second, third = _numbers(play).reshape(3, count, -1)[:, parting]
                 goes_on = ~sim.done.numpy().reshape(3, count, seats)[:, parting].any((0, 2))
@@ -160,11 +159,10 @@ def _numbers(play: RandomPlay) -> NDArray[np.float64]:
     """(matches, numbers): the rewards, with the game's own fields or else with what seats observe."""
     sim = play.sim
     fields = sim.own_fields()
-    parts = (
-        [seen.numpy() for _, seen in play.evidence()]
-        if fields is None
-        else [sim.rewards.numpy(), *fields.values()]
-    )
+    if fields is None:
+        parts = [seen.numpy() for _, seen in play.evidence()]
+    else:
+        parts = [sim.rewards.numpy(), *fields.values()]
     return np.concatenate([part.reshape(sim.matches, -1) for part in parts], 1, dtype=np.float64)
 
 

@@ -14,12 +14,12 @@ def row_hashes(*arrays: NDArray[Any]) -> Hashes:
     for array in arrays if len(hashes) else ():
         as_bytes = np.ascontiguousarray(array).reshape(len(array), -1).view(np.uint8)
         words = np.pad(as_bytes, [(0, 0), (0, -as_bytes.shape[1] % 8)]).view(np.uint64)
-        words += _mixed(np.arange(1, words.shape[1] + 1, dtype=np.uint64))
-        hashes = _mixed(hashes) + _mixed(words).sum(1, dtype=np.uint64)
+        words += splitmix(np.arange(1, words.shape[1] + 1, dtype=np.uint64))
+        hashes = splitmix(hashes) + splitmix(words).sum(1, dtype=np.uint64)
     return hashes
 
 
-def _mixed(words: Hashes) -> Hashes:
+def splitmix(words: Hashes) -> Hashes:
     """SplitMix64's finaliser, in place."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         words ^= words >> np.uint64(shift)

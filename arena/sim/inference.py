@@ -39,16 +39,16 @@ def open_outside(source: Source, options: Mapping[str, Any], wanted: Arrangement
     spec = kind(source, options, wanted)
     try:
         spec.survey()
-        spec.arrange(_take_sample(spec, bool(spec.info_keys), spec.infers))
+        spec.arrange(_take_sample(spec))
     except BaseException:
         spec.close()
         raise
     return spec
 
 
-def _take_sample(spec: OutsideSpec, read_infos: bool, to_infer: bool) -> Sample:
+def _take_sample(spec: OutsideSpec) -> Sample:
     seats, view, random = len(spec.seats), spec.view(spec.roles[0]), np.random.default_rng(0)
-    pairs = 2 if to_infer and seats <= MOST_GROUPS else 1
+    pairs = 2 if spec.infers and seats <= MOST_GROUPS else 1
     payoffs, lengths, keys, seeds = Payoffs(seats), list[int](), set[str](), np.arange(pairs)
     ticks = decisions = match_ticks = 0
 
@@ -56,7 +56,7 @@ def _take_sample(spec: OutsideSpec, read_infos: bool, to_infer: bool) -> Sample:
         # It stops on no round number, so that a counter which reset forgets is not back at 0 by chance.
         if ticks < FEWEST_TICKS or max(decisions, ticks) < DECISIONS or math.gcd(ticks, 30) > 1:
             return True
-        if not to_infer or time.perf_counter() > began + PATIENCE:
+        if not spec.infers or time.perf_counter() > began + PATIENCE:
             return False
         plain = (abs(payoffs.agreement()) + np.eye(seats) > 0.999).all() and payoffs.ticks >= ENOUGH_GAPS
         two_in_turns = seats == 2 and decisions <= match_ticks  # they are presumed to be rivals
@@ -85,7 +85,7 @@ def _take_sample(spec: OutsideSpec, read_infos: bool, to_infer: bool) -> Sample:
             payoffs.add_returns(returns[:, over.all((0, 2))])
             payoffs.add_stakes(sim.rewards.numpy(), sim.over.numpy())
             lengths += sim.ticks[sim.over & running].tolist()
-            if read_infos:
+            if spec.info_keys:
                 last = rows.view_as(sim.acting)[sim.over & running].flatten()
                 keys.update(key for _, info in sim.as_the_env_shows(view, last) for key in info)
         pace = Pace(

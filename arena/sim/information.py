@@ -8,7 +8,8 @@ import numpy as np
 from arena.errors import RulesFailed
 from arena.sim import experiments
 from arena.sim.compiled.spec import CompiledSpec
-from arena.sim.experiments import Flags, Sides
+from arena.sim.experiments import Sides
+from arena.sim.payoffs import Flags
 from arena.sim.spec import GameSpec
 from arena.sim.tree_size import is_small
 
@@ -76,14 +77,12 @@ def _has_secrets(spec: GameSpec, sides: Sides) -> bool:
     if len(set(sides)) == 1 or spec.hides_information is False:
         return False
     if spec.hides_information:
-        return (
-            not isinstance(spec, CompiledSpec)
-            or _deals_secrets(spec, sides)
-            or _has_unseen_moves(spec, sides)
-        )
-    with suppress(RulesFailed):  # a view need not work for an idle seat
-        if experiments.has_unseen_draws(spec, sides) or experiments.has_unseen_deal(spec, sides):
+        if not isinstance(spec, CompiledSpec) or _deals_secrets(spec, sides):
             return True
+    else:
+        with suppress(RulesFailed):  # a view need not work for an idle seat
+            if experiments.has_unseen_draws(spec, sides) or experiments.has_unseen_deal(spec, sides):
+                return True
     return _has_unseen_moves(spec, sides)
 
 

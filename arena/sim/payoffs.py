@@ -32,10 +32,8 @@ class Payoffs:
 
     def add_ticks(self, rewards: Floats, playing: Flags) -> None:
         """Each is (2, ticks, seats). A seat is `playing` if it had not left before that tick."""
-        self.least, self.most = (
-            min(self.least, rewards.min(initial=0)),
-            max(self.most, rewards.max(initial=0)),
-        )
+        self.least = min(self.least, rewards.min(initial=0))
+        self.most = max(self.most, rewards.max(initial=0))
         for seat in np.flatnonzero(~(self.unequal | np.eye(len(self.unequal), dtype=np.bool_)).all(1)):
             differs = ~np.isclose(rewards, rewards[..., seat, None]) & playing & playing[..., seat, None]
             self.unequal[seat] |= differs.any((0, 1))
@@ -93,17 +91,9 @@ class Payoffs:
             for products in (self._by_tick, self._by_match * (self.matches >= FEWEST_RETURNS))
             for weights in (members, members / members.sum(1, keepdims=True))
         ]
-        return min(
-            (
-                float(covariance.sum() / covariance.trace())
-                for covariance in covariances
-                if covariance.trace()
-            ),
-            default=None,
-        )
+        return min((float(each.sum() / each.trace()) for each in covariances if each.trace()), default=None)
 
 
 def sides_of(teams: Sequence[object]) -> list[list[int]]:
-    return [
-        [seat for seat, seats_team in enumerate(teams) if seats_team == team] for team in dict.fromkeys(teams)
-    ]
+    """The seats' numbers, grouped by team, in the order in which the teams first appear."""
+    return [[seat for seat, own in enumerate(teams) if own == team] for team in dict.fromkeys(teams)]

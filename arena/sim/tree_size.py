@@ -38,11 +38,10 @@ def rough_tree_size(spec: GameSpec) -> float:
 
 
 def _starts(play: RandomPlay) -> float:
-    """As in the birthday problem, from how many of the matches begin alike."""
+    """The number of different starts, estimated from how many matches begin alike (the birthday problem)."""
     sim, fields = play.sim, play.sim.own_fields()
     seen = (seen.reshape(sim.matches, -1).numpy() for _, seen in play.evidence())
     parts = list(seen) if fields is None else [sim.acting.numpy().view(np.int8), *fields.values()]
     _, counts = np.unique(row_hashes(*parts), return_counts=True)
-    return (
-        sim.matches * (sim.matches - 1) / float((counts * (counts - 1)).sum() + 2) if sim.matches > 2 else 1
-    )
+    pairs_alike = float((counts * (counts - 1)).sum())
+    return sim.matches * (sim.matches - 1) / (pairs_alike + 2) if sim.matches > 2 else 1

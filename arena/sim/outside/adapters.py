@@ -111,9 +111,8 @@ class Parallel(Adapter):
         raise InputError(f"{self._playing[0]} is still playing, but no agent gets an observation any more")
 
     def _tick(self, observations: Any, rewards: Any, terminations: Any, truncations: Any, infos: Any) -> Tick:
-        if not all(
-            isinstance(values, Mapping) for values in (observations, rewards, terminations, truncations)
-        ):
+        by_agent = observations, rewards, terminations, truncations
+        if not all(isinstance(values, Mapping) for values in by_agent):
             raise InputError("observations, rewards, terminations and truncations must be dicts by agent")
         listed, infos = self._listed(observations), infos or {}
         movers, ended, cut_short, playing = {}, {}, {}, []

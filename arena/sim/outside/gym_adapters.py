@@ -9,15 +9,7 @@ from gymnasium.spaces import Dict, Tuple
 from arena.errors import InputError
 from arena.sim.actions import Actions
 from arena.sim.masks import MASK
-from arena.sim.outside.adapters import (
-    Adapter,
-    Parallel,
-    Spaces,
-    Tick,
-    attribute,
-    reset_values,
-    step_values,
-)
+from arena.sim.outside.adapters import Adapter, Parallel, Spaces, Tick, attribute, reset_values, step_values
 
 
 class OneSeat(Adapter):

@@ -39,11 +39,12 @@ class Host:
         except InputError as error:
             if self._pulse[SEED] < 0:
                 raise type(error)(f"{self._game}: {str(error).rstrip('.')}.") from None
-            raise self._failure(str(error).rstrip("."), "") from None
+            raise failure(self._game, self._pulse, str(error).rstrip("."), "") from None
         except Terminated:
             raise
         except (Exception, SystemExit) as error:
-            raise self._failure(f"the game raised {type(error).__name__}", users_traceback(error)) from None
+            what = f"the game raised {type(error).__name__}"
+            raise failure(self._game, self._pulse, what, users_traceback(error)) from None
 
     def survey(self) -> Layout:
         return survey(self._recipe)
@@ -124,9 +125,6 @@ class Host:
         pulse[BEATS] += 1
         pulse[SEED], pulse[TICK] = seed, tick
 
-    def _failure(self, what: str, detail: str) -> GameError:
-        return failure(self._game, self._pulse, what, detail)
-
 
 def _sendable(seen: Seen) -> Seen:
     """An info may hold a lock or a surface, which cannot leave its process. Those become None."""
@@ -139,8 +137,8 @@ def _sendable(seen: Seen) -> Seen:
 
 
 def failure(game: str, pulse: Any, what: str, detail: str) -> GameError:
+    """The error for `what` happened, placed at the seed and tick that the pulse last recorded."""
     if pulse[SEED] < 0:
-        return GameError(
-            f"{game}: {what} while it was being made or first reset, with seed 0.\n{detail}".rstrip()
-        )
+        message = f"{game}: {what} while it was being made or first reset, with seed 0.\n{detail}"
+        return GameError(message.rstrip())
     return GameError.at(game, what, pulse[TICK], pulse[SEED], detail)

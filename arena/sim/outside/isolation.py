@@ -30,8 +30,9 @@ def require_own_state(recipe: Recipe, layout: Layout) -> None:
                 np.random.seed(0)
                 for tick in islice(_ticks(env, layout, seed=0), TICKS):
                     trace.append(tick)
-                    with _global_chance_kept():
-                        next(beside) if disturbed else None
+                    if disturbed:
+                        with _global_chance_kept():
+                            next(beside)
         except GameError:
             raise
         except Exception as error:  # alone, it is met again in play, where its step and seed are known
@@ -52,15 +53,12 @@ def require_own_state(recipe: Recipe, layout: Layout) -> None:
             and name not in ("metadata", "possible_agents")
             if not name.startswith("__")
         ]
+        listed = f" ({', '.join(suspects)})" if suspects else ""
         raise GameError(
             "its instances have shared state: a match plays differently while another runs beside it. "
-            f"Look for a class attribute{_listed(suspects)}, a global or a "
+            f"Look for a class attribute{listed}, a global or a "
             "default argument that play changes, and create it in __init__ or reset instead"
         )
-
-
-def _listed(names: list[str]) -> str:
-    return f" ({', '.join(names)})" if names else ""
 
 
 def _ticks(adapter: Adapter, layout: Layout, seed: int) -> Iterator[bytes]:
@@ -74,9 +72,8 @@ def _ticks(adapter: Adapter, layout: Layout, seed: int) -> Iterator[bytes]:
             seat_actions = layout.actions[seat]
             mask = seat_actions.read_mask(seat_actions.find_mask(observation, info))
             seen += [leaf.read(without_mask(observation)) for leaf in leaves(layout.observations[seat])]
-            actions[agent] = seat_actions.decode(
-                seat_actions.at_random(mask[None], chance.random((1, seat_actions.width)))[0]
-            )
+            draws = chance.random((1, seat_actions.width))
+            actions[agent] = seat_actions.decode(seat_actions.at_random(mask[None], draws)[0])
         yield b"".join(part.tobytes() for part in seen)
         tick = adapter.step(actions) if actions else adapter.reset(int(chance.integers(2**31)))
 

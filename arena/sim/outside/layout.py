@@ -71,11 +71,10 @@ class Block:
 
         sizes = [int(np.prod(shape)) * np.dtype(dtype).itemsize for shape, dtype in shapes.values()]
         starts = np.cumsum([0, *(size + -size % 64 for size in sizes)]).tolist()
-        memory = (
-            np.zeros(starts[-1], np.uint8)
-            if file is None
-            else np.asarray(np.memmap(file, mode="r+" if file.exists() else "w+", shape=starts[-1]))
-        )
+        if file is None:
+            memory = np.zeros(starts[-1], np.uint8)
+        else:
+            memory = np.asarray(np.memmap(file, mode="r+" if file.exists() else "w+", shape=starts[-1]))
         self.arrays: dict[Any, NDArray[Any]] = {
             name: memory[start : start + size].view(dtype).reshape(shape)
             for (name, (shape, dtype)), start, size in zip(shapes.items(), starts, sizes, strict=False)

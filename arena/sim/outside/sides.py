@@ -29,6 +29,11 @@ def stem(seat: str) -> str:
     return re.sub(r"[_\- ]*\d+$", "", seat) or seat
 
 
+def _has_kinds(seats: Sequence[str]) -> bool:
+    """Whether some seats share a stem, but not all."""
+    return 1 < len(set(map(stem, seats))) < len(seats)
+
+
 def infer_teams(seats: Sequence[str], payoffs: Payoffs) -> Groups:
     """Seats that gain together are a team. So are namesakes among other kinds, unless they are opposed."""
     kinds, agreement = _kinds(seats), payoffs.agreement()
@@ -70,9 +75,7 @@ def doubt(seats: Sequence[str], payoffs: Payoffs, teams: Sequence[str], may_pres
                 return (
                     f"{seats[one]} and {seats[other]} gain at each other's cost, yet have an ally in common"
                 )
-    named_apart = 1 < len(set(map(stem, seats))) < len(seats) or all(
-        NAMES_A_SIDE.search(seat.lower()) for seat in seats
-    )
+    named_apart = _has_kinds(seats) or all(NAMES_A_SIDE.search(seat.lower()) for seat in seats)
     if len(seats) == 1 or payoffs.ticks or payoffs.matches or may_presume or named_apart:
         return None
     return "random play " + ("always paid the same" if payoffs.least or payoffs.most else "met no reward")
@@ -93,9 +96,8 @@ def contradictions(
     sides, agreement, shared = sides_of(teams), payoffs.agreement(), payoffs.shared()
     if "teams" in inferred:
         together = np.equal.outer(teams, teams)
-        for one, other in np.argwhere(
-            together & (agreement < np.where(were_unequal, CLEARLY_OPPOSED, OPPOSED / 2))
-        ):
+        opposed = agreement < np.where(were_unequal, CLEARLY_OPPOSED, OPPOSED / 2)
+        for one, other in np.argwhere(together & opposed):
             yield f"{seats[one]} and {seats[other]} were taken for a team, but one gains as the other loses"
         for side in (side for side in sides if len(side) > 1):
             imbalance = payoffs.imbalance([[seat] for seat in side])
@@ -111,9 +113,7 @@ def contradictions(
 
 def choices(seats: Sequence[str]) -> str:
     """The flags for each usual reading of a game."""
-    stems = list(map(stem, seats))
-    by_kind = 1 < len(set(stems)) < len(seats)
-    apart = _named(seats, stems if by_kind else seats, only="team")
+    apart = _named(seats, list(map(stem, seats)) if _has_kinds(seats) else seats, only="team")
     table = ", ".join(f"{json.dumps(name)} = {json.dumps(members)}" for name, members in apart.items())
     teams = f"--set {shlex.quote(f'game.teams={{{table}}}')}"
     return (
@@ -131,21 +131,13 @@ def _is_zero_sum(payoffs: Payoffs, teams: Sequence[object]) -> bool:
 
 def infer_roles(seats: Sequence[str], spaces: Sequence[int], teams: Sequence[str]) -> Groups:
     """Seats are alike if they have the same spaces, in teams of the same make-up."""
-    make_up = {
-        team: tuple(
-            sorted(kind for kind, seats_team in zip(spaces, teams, strict=True) if seats_team == team)
-        )
-        for team in teams
-    }
+    make_up = {teams[side[0]]: tuple(sorted(spaces[seat] for seat in side)) for side in sides_of(teams)}
     return _named(seats, [(kind, make_up[team]) for kind, team in zip(spaces, teams, strict=True)], "player")
 
 
 def _named(seats: Sequence[str], keys: Sequence[Hashable], only: str) -> Groups:
     """Groups of equal key, named by their stems or, where those clash, by their first seats."""
-    groups = [
-        [seat for seat, seats_key in zip(seats, keys, strict=True) if seats_key == key]
-        for key in dict.fromkeys(keys)
-    ]
+    groups = [[seats[seat] for seat in side] for side in sides_of(keys)]
     if len(groups) == 1:
         return {only: groups[0]}
     names = ["+".join(dict.fromkeys(map(stem, group))) for group in groups]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import ChainMap
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,6 +15,7 @@ from torch import Tensor
 from arena.draw.frames import Shown
 from arena.errors import InternalError
 from arena.sim.audit import audit
+from arena.sim.hashing import splitmix
 from arena.sim.outside.layout import Block
 from arena.sim.outside.spec import OutsideSpec
 from arena.sim.outside.team_watch import TeamWatch
@@ -36,22 +38,13 @@ class OutsideSimulator(Simulator):
             raise InternalError(f"{spec.id} was used after its workers had been closed.")
         file = self._workers.folder and self._workers.folder / f"{self._key}.block"
         self._block = block = Block(spec.layout, spec.terms, matches, file)
-        for name in (
-            "actions",
-            "resigned",
-            "acting",
-            "done",
-            "rewards",
-            "returns",
-            "outcomes",
-            "seeds",
-            "ticks",
-        ):
-            setattr(self, name, torch.from_numpy(block.arrays[name]))
-        self.over, self.timed_out = (torch.from_numpy(block.arrays[name]) for name in ("over", "timed_out"))
-        self.metrics = dict(
-            zip(spec.metrics, torch.from_numpy(block.arrays["metrics"]).unbind(2), strict=True)
-        )
+        shared = {key: torch.from_numpy(each) for key, each in block.arrays.items() if isinstance(key, str)}
+        self.actions, self.resigned = shared["actions"], shared["resigned"]
+        self.acting, self.done = shared["acting"], shared["done"]
+        self.rewards, self.returns, self.outcomes = shared["rewards"], shared["returns"], shared["outcomes"]
+        self.seeds, self.ticks = shared["seeds"], shared["ticks"]
+        self.over, self.timed_out = shared["over"], shared["timed_out"]
+        self.metrics = dict(zip(spec.metrics, shared["metrics"].unbind(2), strict=True))
         self.over.fill_(True)
         self._watch: TeamWatch | None = None
 
@@ -62,12 +55,8 @@ class OutsideSimulator(Simulator):
             for kind in spec.layout.kinds
         }
         self._shares = [range(first, matches, self._workers.count) for first in range(self._workers.count)]
-        self._workers.ask(
-            [
-                ("open", self._key, spec.layout, spec.terms, file or block, share, filmed)
-                for share in self._shares
-            ]
-        )
+        request = "open", self._key, spec.layout, spec.terms, file or block
+        self._workers.ask([(*request, share, filmed) for share in self._shares])
         with suppress(OSError):  # all have mapped it; Windows keeps it until they close
             if file:
                 file.unlink()
@@ -81,14 +70,13 @@ class OutsideSimulator(Simulator):
             self._ask_those_with(begins, "restart")
 
     def _step(self) -> None:
-        self._block.arrays["rewards"].fill(0)
         arrays = self._block.arrays
+        arrays["rewards"].fill(0)
         playing = ~arrays["done"]
         self._ask_those_with(~arrays["over"], "step")
         if self._watch:
-            self._watch.add_tick(
-                arrays["rewards"], playing, arrays["returns"][self.finished_naturally().numpy()]
-            )
+            returns = arrays["returns"][self.finished_naturally().numpy()]
+            self._watch.add_tick(arrays["rewards"], playing, returns)
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
         parts = [part[rows.numpy()] for part in self._parts[self.spec.view_kinds[view]]]
@@ -103,11 +91,7 @@ class OutsideSimulator(Simulator):
 
     def as_the_env_shows(self, view: str, rows: Tensor) -> list[tuple[Any, Any]]:
         seats = [divmod(row, len(self.spec.seats)) for row in rows.tolist()]
-        seen = {
-            seat: seen
-            for share in self._workers.ask_all("seen", self._key, seats)
-            for seat, seen in share.items()
-        }
+        seen = ChainMap(*self._workers.ask_all("seen", self._key, seats))
         return [seen[seat] for seat in seats]
 
     def legal(self, rows: Tensor) -> Tensor:
@@ -159,12 +143,9 @@ class OutsideSimulator(Simulator):
             self._workers.ask_all("release", self._key)
 
     def _ask_those_with(self, flags: np.ndarray, request: str) -> None:
-        self._workers.ask(
-            [
-                (request, self._key) if flags[share.start :: share.step].any() else None
-                for share in self._shares
-            ]
-        )
+        """Send the request to each worker that holds a flagged match, and check what they wrote."""
+        needed = [flags[share.start :: share.step].any() for share in self._shares]
+        self._workers.ask([(request, self._key) if is_needed else None for is_needed in needed])
         audit(self, itertools.chain(*self._parts.values()), self._masks)
 
 
@@ -172,8 +153,5 @@ def _hashed(keys: Sequence[np.ndarray], count: int) -> np.ndarray:
     """(rows, count) numbers in [0, 1) that only the row's keys fix, by SplitMix64's mixing function."""
     word = np.zeros((1, 1), np.uint64)
     for key in (*(column[:, None] for column in keys), np.arange(count)):
-        word = word + key.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        word = (word ^ (word >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-        word = (word ^ (word >> 27)) * np.uint64(0x94D049BB133111EB)
-        word ^= word >> 31
+        word = splitmix(word + key.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15))
     return np.asarray((word >> 11) / 2**53)

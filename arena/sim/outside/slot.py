@@ -114,18 +114,15 @@ class Slot:
         for agent, reward in tick.rewards.items():
             if reward:
                 seat = self._seat_of(agent)
-                arrays["rewards"][seat] = self._last_rewards[seat] = reward = (
-                    reward.item() if hasattr(reward, "item") else float(reward)
-                )
+                reward = reward.item() if hasattr(reward, "item") else float(reward)
+                arrays["rewards"][seat] = self._last_rewards[seat] = reward
                 arrays["returns"][seat] = self._returns[seat] = self._returns[seat] + reward
         for agent, info in tick.ended.items():
             seat = self._seat_of(agent)
             arrays["done"][seat], self.seen[seat], self._stayed[seat] = True, (None, info), self.tick
-        for agent, seen in cut_short.items():
+        for agent, seen in (*cut_short.items(), *movers.items()):
             self._stayed[self._show(agent, seen)] = self.tick + 1
-            self._cut_short = True
-        for agent, seen in movers.items():
-            self._stayed[self._show(agent, seen)] = self.tick + 1
+        self._cut_short |= bool(cut_short)
         if movers.keys() != self._movers.keys():
             arrays["acting"].fill(False)
             for seat in map(self._seat.__getitem__, movers):

@@ -63,12 +63,9 @@ class OutsideSpec(GameSpec):
         self.metrics = wanted.metrics or []
         self._wanted = wanted
         self._recipe = Recipe(source.factory, self.options, wanted.wrappers or [])
-        self.workers = Workers(
-            self.id,
-            self._recipe,
-            usual_count() if wanted.workers is None else wanted.workers,
-            wanted.step_timeout or USUAL_STEP_TIMEOUT,
-        )
+        self._step_timeout = wanted.step_timeout or USUAL_STEP_TIMEOUT
+        count = usual_count() if wanted.workers is None else wanted.workers
+        self.workers = Workers(self.id, self._recipe, count, self._step_timeout)
 
     @property
     def has_a_chosen_limit(self) -> bool:
@@ -88,9 +85,7 @@ class OutsideSpec(GameSpec):
     def under_hash_seed(self, seed: int) -> OutsideSpec:
         """The same game in a worker of its own, whose sets of text run in another order."""
         other = copy(self)
-        other.workers = Workers(
-            self.id, self._recipe, 1, self._wanted.step_timeout or USUAL_STEP_TIMEOUT, seed
-        )
+        other.workers = Workers(self.id, self._recipe, 1, self._step_timeout, seed)
         return other
 
     def views(self, role: str) -> Mapping[str, Space]:
@@ -141,9 +136,7 @@ class OutsideSpec(GameSpec):
             unfit = [key for key in ("roles", "teams") if not places_all(names, getattr(wanted, key))]
             self._wanted = wanted = wanted.model_copy(update=dict.fromkeys(unfit))
         self.canvas, self.state_space, self.mask_source = layout.canvas, layout.state, layout.mask_source
-        both = [
-            (seen, actions.space) for seen, actions in zip(layout.observations, layout.actions, strict=True)
-        ]
+        both = list(zip(layout.observations, (actions.space for actions in layout.actions), strict=True))
         self._space_numbers = [both.index(pair) for pair in both]
         outcome = wanted.outcome or "return"
         self.max_ticks = wanted.max_ticks
@@ -179,11 +172,8 @@ class OutsideSpec(GameSpec):
             "outcome": outcome,
             "max_ticks": self.terms.max_ticks,
         }
-        size = sum(
-            math.prod(leaf.shape) * leaf.dtype.itemsize
-            for seen in layout.observations
-            for leaf in leaves(seen)
-        )
+        parts = (leaf for seen in layout.observations for leaf in leaves(seen))
+        size = sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in parts)
         room = min(MOST_MATCHES, MOST_SEATS // len(names), MOST_BYTES // max(size, 1))
         self.most_matches = 2 ** int(math.log2(max(room, 2)))
 

@@ -47,11 +47,10 @@ def load(name: str, parameters: Mapping[str, Any]) -> Any:
 
 
 def play(state: Any, actions: Mapping[int, int]) -> None:
-    """`actions` are by seat."""
+    """Apply the movers' `actions`, which are keyed by seat."""
     if state.is_simultaneous_node():
-        state.apply_actions(
-            [actions.get(seat, pyspiel.INVALID_ACTION) for seat in range(state.num_players())]
-        )
+        seats = range(state.num_players())
+        state.apply_actions([actions.get(seat, pyspiel.INVALID_ACTION) for seat in seats])
     else:
         state.apply_action(actions[state.current_player()])
 
@@ -86,13 +85,11 @@ class SpielEnv(ParallelEnv):  # type: ignore[misc]
         self.game, self.render_mode = load(name, parameters), render_mode
         game, kind, self._name = self.game, self.game.get_type(), str(self.game)
         self.hides = kind.information == Kind.Information.IMPERFECT_INFORMATION
-        self._recalls = kind.provides_information_state_tensor and (
-            self.hides or not kind.provides_observation_tensor
-        )
+        needs_recall = self.hides or not kind.provides_observation_tensor
+        self._recalls = kind.provides_information_state_tensor and needs_recall
+        shape_of = game.information_state_tensor_shape if self._recalls else game.observation_tensor_shape
         try:
-            shape = (
-                game.information_state_tensor_shape() if self._recalls else game.observation_tensor_shape()
-            )
+            shape = shape_of()
         except pyspiel.SpielError:
             raise InputError("it declares a tensor, which a network needs, but has none.") from None
         self._shape, self._actions = tuple(shape), game.num_distinct_actions()
@@ -143,15 +140,13 @@ class SpielEnv(ParallelEnv):  # type: ignore[misc]
 
     def render_for(self, agent: str) -> str:
         """What that seat knows, in words."""
-        state: Any = self._state
         recalls = self.game.get_type().provides_information_state_string
-        describe = state.information_state_string if recalls else state.observation_string
+        describe = self._state.information_state_string if recalls else self._state.observation_string
         return _wrapped(describe(self._seats[agent]))
 
     def action_names(self, agent: str) -> dict[int, str]:
-        """Of its legal moves, as they read in this position."""
-        state: Any = self._state
-        seat = self._seats[agent]
+        """The names of the agent's legal moves, as they read in this position."""
+        state, seat = self._state, self._seats[agent]
         return {action: state.action_to_string(seat, action) for action in state.legal_actions(seat)}
 
     def tensor(self, state: Any, seat: int) -> NDArray[np.float32]:

@@ -50,7 +50,7 @@ def _teams(seats: list[str], kind: Any, returns: NDArray[np.float64]) -> dict[st
 
 
 def _random_returns(env: SpielEnv) -> NDArray[np.float64]:
-    """(matches, seats)"""
+    """The returns of random play, as (matches, seats)."""
     random, returns, moves = np.random.default_rng(0), list[list[float]](), 0
     while len(returns) < (MOST_PLAYOUTS if moves < MOVES_SAMPLED else FEWEST_PLAYOUTS):
         state = env.deal(random)
@@ -58,9 +58,8 @@ def _random_returns(env: SpielEnv) -> NDArray[np.float64]:
             if state.is_terminal():
                 break
             choices = {seat: state.legal_actions(seat) for seat in range(len(env.possible_agents))}
-            play(
-                state, {seat: legal[random.integers(len(legal))] for seat, legal in choices.items() if legal}
-            )
+            chosen = {seat: legal[random.integers(len(legal))] for seat, legal in choices.items() if legal}
+            play(state, chosen)
             pass_chance(state, random)
             moves += 1
         returns.append(state.returns())

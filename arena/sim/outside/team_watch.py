@@ -35,10 +35,8 @@ class TeamWatch:
         if payoffs.matches < MATCHES_A_VERDICT:
             return None
         names, inferred = [seat.name for seat in spec.seats], spec.arrangement["inferred"]
-        found = next(
-            contradictions(names, payoffs, spec.teams, spec.terms.outcome, inferred, spec.ever_unequal),
-            None,
-        )
+        faults = contradictions(names, payoffs, spec.teams, spec.terms.outcome, inferred, spec.ever_unequal)
+        found = next(faults, None)
         payoffs.forget_gaps()
         return found and (
             f"{spec.id}: training shows that {found}, so its ratings would mislead. "

@@ -58,18 +58,15 @@ class Workers:
         self.close = weakref.finalize(self, _stop, self._workers, self._local, self.folder)
         if self.folder:
             with replaced(os.environ, "PYTHONHASHSEED", str(hash_seed)):
-                self._workers += [
-                    _Worker(game, recipe, self.folder / f"{number}.log") for number in range(count)
-                ]
+                logs = [self.folder / f"{number}.log" for number in range(count)]
+                self._workers += [_Worker(game, recipe, log) for log in logs]
         atexit.register(self.close)  # ahead of multiprocessing's own hook, which would wait for them
 
     def ask(self, requests: Sequence[Request | None]) -> list[Any]:
         """One request, or none, for each worker. They all work at once."""
         if self._local:
             return [self._local.serve(*request) for request in requests if request]
-        asked = [
-            (worker, request) for worker, request in zip(self._workers, requests, strict=False) if request
-        ]
+        asked = [(self._workers[number], request) for number, request in enumerate(requests) if request]
         try:
             for worker, request in asked:
                 worker.send(request)
@@ -165,8 +162,7 @@ def _work(pipe: Any, game: str, recipe: bytes, pulse: Any, log: Path) -> None:
                 answer = error
             pipe.send(answer)
     host.close()
-    shutil.rmtree(log.parent, ignore_errors=True)
-    _vanish()
+    _vanish(log.parent)
 
 
 def _detach(log: Path) -> None:
@@ -186,13 +182,14 @@ def _detach(log: Path) -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
         parent.join()
-        shutil.rmtree(log.parent, ignore_errors=True)
-        _vanish()
+        _vanish(log.parent)
 
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _vanish() -> None:
+def _vanish(folder: Path) -> None:
+    """Remove the workers' folder, and end this process with all that it started."""
+    shutil.rmtree(folder, ignore_errors=True)
     if sys.platform != "win32":
         os.killpg(0, signal.SIGKILL)
     os._exit(0)
