@@ -1,6 +1,7 @@
 """The best response to a strategy, by dynamic programming over the responder's information sets."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -42,16 +43,15 @@ def best_responses(tree: GameTree, mixtures: Sequence[Mixture]) -> Responses:
 
 def _reach(tree: GameTree, seat: int, strategy: Strategy) -> Floats:
     """For each ending, the chance that the seat plays its own part of the way there."""
-    reach, endings = np.ones(len(tree.levels[0].parents)), []
-    for level, following in zip(tree.levels, [*tree.levels[1:], None], strict=True):
-        endings.append(reach[level.positions.over])
-        if following is None:
-            break
+    reach = np.ones(len(tree.levels[0].parents))
+    endings = [reach[tree.levels[0].positions.over]]
+    for level, following in pairwise(tree.levels):
         acting, reach = level.positions.acting[:, seat], reach[following.parents]
         if acting.any():
             chances, moved = strategy(level, np.flatnonzero(acting)), acting[following.parents]
             places = (acting.cumsum() - 1)[following.parents[moved]]
             reach[moved] *= chances[places, following.actions[moved, seat]]
+        endings.append(reach[following.positions.over])
     return np.concatenate(endings)
 
 
@@ -59,12 +59,12 @@ def _best_value(tree: GameTree, seat: int, gains: Floats) -> float:
     """`gains` has each ending's payoff, times the chance that the rival and luck allow it."""
     sets, width = tree.sets[seat], tree.sets[seat].legal.shape[1]
     before_any = len(sets.legal) * width  # the place of endings that follow no decision of its own
-    last, lasts = np.full(len(tree.levels[0].parents), before_any), []
-    for level, following in zip(tree.levels, [*tree.levels[1:], None], strict=True):
-        lasts.append(last[level.positions.over])
-        if following is not None:
-            now = level.sets[following.parents, seat]
-            last = np.where(now == NO_SET, last[following.parents], now * width + following.actions[:, seat])
+    last = np.full(len(tree.levels[0].parents), before_any)
+    lasts = [last[tree.levels[0].positions.over]]
+    for level, following in pairwise(tree.levels):
+        now = level.sets[following.parents, seat]
+        last = np.where(now == NO_SET, last[following.parents], now * width + following.actions[:, seat])
+        lasts.append(last[following.positions.over])
 
     values = np.bincount(np.concatenate(lasts), gains, before_any + 1)
     earlier = np.where(sets.earlier == NO_SET, before_any, sets.earlier * width + sets.earlier_actions)

@@ -55,9 +55,8 @@ class StoredSource(InAFile):
         policies = self._assembled(spec, role, options.code)
         for policy in policies:
             policy.run_on(options.backend)
-        return self._mixed(
-            [player_of(each, spec, role, options.generator, options.greedy) for each in policies]
-        )
+        players = [player_of(each, spec, role, options.generator, options.greedy) for each in policies]
+        return self._mixed(players)
 
     def searching(self, budget: Budget, spec: GameSpec, role: str, options: PlayOptions) -> Player:
         def guided_by(policy: Policy) -> Player:

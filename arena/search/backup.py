@@ -48,9 +48,8 @@ def set_values(tree: Tree, node: Node, slots: Any, values: Any) -> None:
             total, count = 0.0, 0
             for other in range(len(slots)):
                 if slots[other] >= 0:
-                    total += values[slots[other]] * (
-                        1 if tree.team[other] == tree.team[seat] else tree.rivalry
-                    )
+                    weight = 1 if tree.team[other] == tree.team[seat] else tree.rivalry
+                    total += values[slots[other]] * weight
                     count += 1
             node.value[seat] = total / max(count, 1)
         elif slots[seat] >= 0:
@@ -121,10 +120,8 @@ def carry_up(tree: Tree, nodes: Any, lookup: Any, number: int) -> None:
         for seat in range(len(node.value)):
             value = child.reward[seat] + (1 if child.state == CHANCE else tree.discount) * tree.carried[seat]
             tree.carried[seat] = value
-            tree.lowest[seat], tree.highest[seat] = (
-                min(tree.lowest[seat], value),
-                max(tree.highest[seat], value),
-            )
+            tree.lowest[seat] = min(tree.lowest[seat], value)
+            tree.highest[seat] = max(tree.highest[seat], value)
             if node.state != PROVEN:
                 node.value[seat] += (value - node.value[seat]) / node.visits
             if child.action[seat] != NOBODY:

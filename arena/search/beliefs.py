@@ -65,10 +65,8 @@ class Beliefs:
         shown = playouts.sights(particles.words, seats[particles.owners])
         particles = particles.take(np.flatnonzero(shown == playouts.sights(real, seats)[particles.owners]))
 
-        by_origin = np.bincount(
-            particles.owners * count + particles.origins, particles.weights, len(rows) * count
-        )
-        shares = by_origin.reshape(len(rows), count)
+        origins = particles.owners * count + particles.origins
+        shares = np.bincount(origins, particles.weights, len(rows) * count).reshape(len(rows), count)
         enough = shares.sum(1) ** 2 > FEWEST_ORIGINS * np.square(shares).sum(1)
         kept = particles.take(np.flatnonzero(enough[particles.owners])).thinned(count, random)
         afresh = self._dealt(real, seats, np.flatnonzero(~enough), random)
@@ -87,9 +85,8 @@ class Beliefs:
         self, words: Words, seats: Integers, owners: Integers, random: np.random.Generator
     ) -> Particles:
         owners = owners.repeat(self._count)
-        dealt = self._playouts.resampled(
-            words[owners], seats[owners], random.integers(2**62, size=len(owners))
-        )
+        seeds = random.integers(2**62, size=len(owners))
+        dealt = self._playouts.resampled(words[owners], seats[owners], seeds)
         return Particles(dealt, owners, np.arange(len(owners)) % self._count, np.ones(len(owners)))
 
     def _earlier(
@@ -98,9 +95,8 @@ class Beliefs:
         """Those of each seat's last turn or else of the start. Then which owners have had such a turn."""
         playouts, remembered = self._playouts, noted[:, 0, -1] > 0
         starts = playouts.starts(real)
-        may_deal = resamples_idle_seats(playouts.spec) | (
-            playouts.spec.records(starts)["acting"][np.arange(len(real)), seats] != 0
-        )
+        moves_first = playouts.spec.records(starts)["acting"][np.arange(len(real)), seats] != 0
+        may_deal = resamples_idle_seats(playouts.spec) | moves_first
         fresh = self._dealt(starts, seats, np.flatnonzero(~remembered & may_deal), random)
         old = noted[remembered].reshape(-1, noted.shape[2])
         known = old[:, :-1], np.flatnonzero(remembered).repeat(self._count), old[:, -1] - 1, np.ones(len(old))
@@ -138,18 +134,14 @@ class Beliefs:
     ) -> Particles:
         """A particle branches on every move of one seat whose move is unknown. Any others' are drawn."""
         playouts, copies = self._playouts, np.arange(len(particles.owners))
-        matches, seats, own_moves = (
-            playouts.spec.records(particles.words),
-            seats[particles.owners],
-            own_moves[particles.owners],
-        )
+        matches = playouts.spec.records(particles.words)
+        seats, own_moves = seats[particles.owners], own_moves[particles.owners]
         legal = (matches["legal"] != 0) & (matches["acting"] != 0)[..., None]
         uniform = legal / np.maximum(legal.sum(2, keepdims=True), 1)
         chances = (1 - SURPRISE) * playouts.opinions(particles.words)[0] + SURPRISE * uniform
         known = own_moves >= 0
-        chances[known, seats[known]] = legal[known, seats[known]] & (
-            np.arange(legal.shape[2]) == own_moves[known, None]
-        )
+        played = np.arange(legal.shape[2]) == own_moves[known, None]
+        chances[known, seats[known]] = legal[known, seats[known]] & played
         chances[..., 0] += matches["acting"] == 0
 
         branching = (chances > 0).sum(2).argmax(1)

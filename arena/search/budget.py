@@ -10,6 +10,7 @@ from arena.nn.policy import MOST_SIMULATIONS
 MOST_SECONDS = 60
 FASTEST = 2_000_000  # simulations a second, for sizing a tree
 SECONDS_IN = {"ms": 1e-3, "s": 1.0}
+SIMULATIONS_A_TICK, SECONDS_A_TICK = 200_000, 0.5  # over all of a player's matches, to keep deadlines
 
 
 class Budget(NamedTuple):
@@ -35,3 +36,9 @@ class Budget(NamedTuple):
     @property
     def is_timed(self) -> bool:
         return math.isfinite(self.seconds)
+
+    def moves_a_tick(self, cost: float = 1) -> int:
+        """How many searches fit in one tick, where a simulation costs `cost` times a small game's."""
+        if self.is_timed:
+            return int(SECONDS_A_TICK / self.seconds)
+        return int(SIMULATIONS_A_TICK / (self.simulations * cost))

@@ -77,9 +77,8 @@ def find_equilibrium(tree: Tree, nodes: Any) -> None:
                 now = (tree.worth[seat, action] - root.value[seat]) / value_unit(tree, seat)
                 predicted = 2 * now - tree.last_worth[seat, action] if step else now
                 tree.last_worth[seat, action] = now
-                anchor = (
-                    (emphasis - 1) * math.log(root.prior[seat, action]) if root.prior[seat, action] else 0
-                )
+                prior = root.prior[seat, action]
+                anchor = (emphasis - 1) * math.log(prior) if prior else 0
                 tree.logits[seat, action] += STEP * (predicted + (anchor - tree.logits[seat, action]) / sharp)
             set_policy(tree, root, seat)
 
@@ -141,7 +140,6 @@ def decide(index: int, arrays: Any) -> None:
         while number != NO_NODE and root.state != PROVEN:
             child = nodes[number]
             if child.visits:
-                tree.value[seat] += chance_of(tree, child, NOBODY) * (
-                    worth(tree, child, seat) - root.value[seat]
-                )
+                surprise = worth(tree, child, seat) - root.value[seat]
+                tree.value[seat] += chance_of(tree, child, NOBODY) * surprise
             number = child.sibling

@@ -135,10 +135,8 @@ def descend(spec: CompiledSpec) -> Body:
             for seat in range(len(match.acting)):
                 node.action[seat] = match.action[seat] if match.acting[seat] else NOBODY
                 tree.carried[seat] = 0
-            match.seed, match.draws = (
-                fresh_seed(tree, number, next_sample(node) if node.state == CHANCE else 0),
-                0,
-            )
+            match.seed = fresh_seed(tree, number, next_sample(node) if node.state == CHANCE else 0)
+            match.draws = 0
             for _ in range(MOST_TICKS):
                 step(leaf, game)
                 for seat in range(len(match.acting)):

@@ -49,26 +49,15 @@ class DeviceForest:
 
         all_nodes = backend.records(zeros(count * nodes, node.itemsize // 8, dtype=torch.int64), node)
         tree = backend.records(self._trees, blank.dtype), all_nodes.reshape(count, nodes)
-        tensors = (
-            self._roots,
-            leaves,
-            zeros(count, lookup_size(nodes)),
-            zeros(count),
-            self._slots,
-            self._asked,
-        )
-        roots, words, lookups, ends, slots, asked = map(backend.share, tensors)
-        matches, answers = (
-            backend.records(leaves, spec.dtype),
-            map(backend.share, (self._logits, self._values)),
-        )
-        self._descend = backend.launcher(
-            descend(spec), roots, sim.tables, *tree, lookups, matches, words, ends, slots, asked
-        )
-        self._observe = backend.launcher(
-            spec.observe[view], matches, sim.tables, slots, backend.share(self._seen)
-        )
-        self._back_up = backend.launcher(back_up, *tree, lookups, ends, slots, *answers, asked)
+        roots, words, seen = map(backend.share, (self._roots, leaves, self._seen))
+        lookups, ends = map(backend.share, (zeros(count, lookup_size(nodes)), zeros(count)))
+        slots, asked = map(backend.share, (self._slots, self._asked))
+        logits, values = map(backend.share, (self._logits, self._values))
+        matches = backend.records(leaves, spec.dtype)
+        played = matches, words, ends, slots, asked
+        self._descend = backend.launcher(descend(spec), roots, sim.tables, *tree, lookups, *played)
+        self._observe = backend.launcher(spec.observe[view], matches, sim.tables, slots, seen)
+        self._back_up = backend.launcher(back_up, *tree, lookups, ends, slots, logits, values, asked)
         self._decide = backend.launcher(decide, *tree)
 
     def search(self, rows: Tensor, wanted: Tensor, generator: torch.Generator) -> list[Tensor]:
@@ -96,9 +85,8 @@ class DeviceForest:
         self._observe()
         if network.tells_seats_apart:
             spare = torch.zeros(len(slots) + 1, dtype=torch.int64, device=slots.device)
-            state[SEAT] = spare.scatter_(0, torch.where(slots < 0, len(slots), slots.long()), self._places)[
-                :-1
-            ]
+            targets = torch.where(slots < 0, len(slots), slots.long())  # unasked seats go to the spare place
+            state[SEAT] = spare.scatter_(0, targets, self._places)[:-1]
         output = self._policy([self._seen], state)
         zero, unit = network.head.value_scale
         self._logits[:, : len(output.outputs)] = output.outputs.T / PRIOR_TEMPERATURE

@@ -78,11 +78,9 @@ class PolicyGuide:
         card, network, slots = self.policy.card, self.policy.network, leaves.slots
         space = spec.rules.views[card.view].space
         seen = np.zeros((slots.size, *space.shape), space.dtype)
-        observe = spec.backend("cpu").launcher(
-            spec.observe[card.view], leaves.matches, spec.tables, slots, seen
-        )
+        backend, head = spec.backend("cpu"), network.head
+        observe = backend.launcher(spec.observe[card.view], leaves.matches, spec.tables, slots, seen)
         places, forward = np.broadcast_to(spec.places, slots.shape), self.policy.executor.forward_function()
-        head = network.head
 
         def estimate(count: int, deadline: float) -> None:
             seen[:count] = 0
@@ -106,12 +104,11 @@ class RolloutGuide:
         self._bot = bot
 
     def settings(self, spec: CompiledSpec) -> dict[str, Any]:
+        one_side_for_outcome = spec.cooperative and spec.payoff == "outcome"
         return {
             "guided": True,
             "by_outcome": spec.has_winners,
-            "outcome_first": spec.cooperative
-            and spec.payoff == "outcome"
-            and mentions(spec.rules.step, "outcome"),
+            "outcome_first": one_side_for_outcome and mentions(spec.rules.step, "outcome"),
             "discount": ROLLOUT_DISCOUNT,
             "exploration": ROLLOUT_EXPLORATION,
         }

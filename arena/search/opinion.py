@@ -19,7 +19,7 @@ def opinion_of(spec: GameSpec, tree: Tree, nodes: NDArray[Any], seat: int) -> Op
     shown = sorted(sorted(legal, key=lambda action: (action != chosen, -tries[action]))[:MOST_ACTIONS])
     search = SearchOpinion(
         visits=tries[shown].tolist(),
-        values=[_rounded(root["q"][seat, action]) if tries[action] else None for action in shown],
+        values=[rounded(root["q"][seat, action]) if tries[action] else None for action in shown],
         line=_expected_line(spec, tree, nodes),
         simulations=int(tree["simulations"]),
         proven=bool(root["state"] == PROVEN),
@@ -28,7 +28,7 @@ def opinion_of(spec: GameSpec, tree: Tree, nodes: NDArray[Any], seat: int) -> Op
         (spec.action_name(seat, action), round(int(tries[action]) / max(int(tries.sum()), 1), 3))
         for action in shown
     ]
-    return Opinion(_rounded(tree["value"][seat]), shares, [], search)
+    return Opinion(rounded(tree["value"][seat]), shares, [], search)
 
 
 def _expected_line(spec: GameSpec, tree: Tree, nodes: NDArray[Any]) -> list[list[tuple[int, str]]]:
@@ -59,5 +59,5 @@ def _children(nodes: NDArray[Any], node: Any) -> NDArray[Any]:
     return nodes[numbers]
 
 
-def _rounded(value: float) -> float:
+def rounded(value: float) -> float:
     return float(f"{value:.3g}")

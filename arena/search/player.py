@@ -22,8 +22,6 @@ from arena.sim.devices import threads
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
-SIMULATIONS_A_TICK, SECONDS_A_TICK = 200_000, 0.5  # over all its matches, so that deadlines can be kept
-
 
 class Findings(NamedTuple):
     """For each row that was asked about."""
@@ -78,9 +76,8 @@ class Searcher:
     ) -> Iterator[tuple[int, Forest, NDArray[Any]]]:
         """As many trees at a time as there is room for, after the number of the first."""
         forest, generator = self._forest_for(sim, len(matches)), self._generator
-        seeds = (
-            torch.randint(2**62, matches.shape, generator=generator, device=generator.device).cpu().numpy()
-        )
+        draws = torch.randint(2**62, matches.shape, generator=generator, device=generator.device)
+        seeds = draws.cpu().numpy()
         for first in range(0, len(matches), forest.capacity):
             sim.keep_to_deadline()
             batch = slice(first, first + forest.capacity)
@@ -108,9 +105,7 @@ class SearchPlayer(Player):
         """The `bot` that guides it moves wherever there was no time to try each action once."""
         super().__init__()
         most_trees(spec := require_searchable(spec), budget)  # which refuses a tree that is too large
-        simulations = budget.simulations * simulation_cost(spec)
-        a_tick = SECONDS_A_TICK / budget.seconds if budget.is_timed else SIMULATIONS_A_TICK / simulations
-        self.most_matches = max(min(int(a_tick), Player.most_matches), 1)
+        self.most_matches = max(min(budget.moves_a_tick(simulation_cost(spec)), Player.most_matches), 1)
         self._searcher, self._bot = Searcher(guide, budget, generator), bot if budget.is_timed else None
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:

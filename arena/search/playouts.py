@@ -53,8 +53,7 @@ class Playouts:
 
     def step(self, words: Words, actions: Integers, seeds: Integers) -> None:
         """In place, with chance drawn from those seeds. The actions are (copies, seats)."""
-        matches = self.spec.records(words)
-        matches["seed"] = seeds
+        self.spec.records(words)["seed"] = seeds
         self.spec.run(self.spec.step_with_chosen, words, actions.astype(np.int32)[..., None])
 
     def resampled(self, words: Words, seats: Integers, seeds: Integers) -> Words:
@@ -69,15 +68,9 @@ class Playouts:
         return dealt
 
     def starts(self, words: Words) -> Words:
-        """Those matches, as they began."""
-        begun = np.zeros_like(words)
-        self.spec.run(
-            self.spec.restart,
-            begun,
-            begun,
-            np.ones(len(words), np.bool_),
-            self.spec.records(words)["seed"].copy(),
-        )
+        """Copies of those matches as they began, restarted from their seeds."""
+        begun, seeds = np.zeros_like(words), self.spec.records(words)["seed"].copy()
+        self.spec.run(self.spec.restart, begun, begun, np.ones(len(words), np.bool_), seeds)
         return begun
 
 

@@ -19,7 +19,7 @@ from arena.players.player import Player
 from arena.search.beliefs import SPARE, USUAL_BRANCHES, Beliefs
 from arena.search.budget import Budget
 from arena.search.guides import require_memoryless
-from arena.search.player import SECONDS_A_TICK, SIMULATIONS_A_TICK
+from arena.search.opinion import rounded
 from arena.search.playouts import Flags, Floats, Integers, Playouts, Words, drawn
 from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.compiled.spec import CompiledSpec
@@ -48,18 +48,13 @@ class PolicyStepPlayer(Player):
         for policy in policies.values():
             require_memoryless(policy.card)
         self._playouts, self._budget, self._generator = Playouts(spec, policies), budget, generator
-        self._a_round = (
-            SIMULATIONS_WHEN_TIMED if budget.is_timed else min(budget.simulations, SIMULATIONS_A_ROUND)
-        )
+        untimed_round = min(budget.simulations, SIMULATIONS_A_ROUND)
+        self._a_round = SIMULATIONS_WHEN_TIMED if budget.is_timed else untimed_round
         deals = min(max(self._a_round, FEWEST_DEALS), MOST_DEALS)
         self._beliefs, a_row = Beliefs(self._playouts, deals), deals * spec.dtype.itemsize
         self._rows_at_once = 1 if budget.is_timed else max(MOST_BYTES // (a_row * SPARE * USUAL_BRANCHES), 1)
-        a_tick = (
-            SECONDS_A_TICK / budget.seconds if budget.is_timed else SIMULATIONS_A_TICK / budget.simulations
-        )
-        self.most_matches = int(
-            max(min(a_tick, MOST_BYTES // (a_row * len(spec.seats)), Player.most_matches), 1)
-        )
+        room = MOST_BYTES // (a_row * len(spec.seats))
+        self.most_matches = max(min(budget.moves_a_tick(), room, Player.most_matches), 1)
 
     @torch.no_grad()
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
@@ -67,9 +62,8 @@ class PolicyStepPlayer(Player):
         generator = self._generator
         for asked in rows[wanted].split(self._rows_at_once) if wanted.any() else ():
             sim.keep_to_deadline()
-            random = np.random.default_rng(
-                int(torch.randint(2**62, (), generator=generator, device=generator.device))
-            )
+            seed = int(torch.randint(2**62, (), generator=generator, device=generator.device))
+            random = np.random.default_rng(seed)
             actions = drawn(self.chances(sim, asked.cpu().numpy(), random), random.random(len(asked)))
             sim.submit(asked, torch.ones_like(asked, dtype=torch.bool), torch.from_numpy(actions)[:, None])
 
@@ -77,9 +71,8 @@ class PolicyStepPlayer(Player):
         """(rows, actions): the policy's, after the step."""
         deadline, seats = time.perf_counter() + self._budget.seconds, rows % len(sim.spec.seats)
         deals = self._beliefs.deals(sim, rows, random)
-        priors = self._playouts.opinions(deals[:, 0].copy())[0][np.arange(len(rows)), seats].astype(
-            np.float64
-        )
+        by_seat, _ = self._playouts.opinions(deals[:, 0].copy())
+        priors = by_seat[np.arange(len(rows)), seats].astype(np.float64)
         ranks = (-priors).argsort(1, stable=True).argsort(1)
         tried = (priors >= LEAST_CHANCE * priors.max(1, keepdims=True)) & (ranks < max(self._a_round // 2, 2))
         each = np.maximum(self._a_round // tried.sum(1), 1)
@@ -106,9 +99,8 @@ class PolicyStepPlayer(Player):
         """(rows, actions): the sums of `each` playouts. A row's actions share their deals and their luck."""
         owners = np.arange(len(deals)).repeat(each)
         numbers = np.arange(len(owners)) - (each.cumsum() - each)[owners]
-        places = ((numbers + random.random(len(deals))[owners]) / each[owners] * deals.shape[1]).astype(
-            np.int64
-        )
+        fractions = (numbers + random.random(len(deals))[owners]) / each[owners]
+        places = (fractions * deals.shape[1]).astype(np.int64)
         samples, actions = tried[owners].nonzero()
         words, rows = deals[owners[samples], places[samples]], owners[samples]
         returns = self._returns(words, seats[rows], actions, samples, random)
@@ -149,7 +141,7 @@ class PolicyStepPlayer(Player):
 
 @lru_cache(16)
 def _spread_of_returns(spec: CompiledSpec) -> float:
-    """Under random play."""
+    """The standard deviation of a seat's return under random play, averaged over the seats."""
     with closing(make_simulator(spec, min(spec.most_matches, 256), CPU)) as sim:
         play = RandomPlay(sim)
         while not sim.over.all():
@@ -161,7 +153,7 @@ def _opinion(
     sim: Simulator, row: int, value: float, chances: Floats, values: Floats, playouts: Integers
 ) -> Opinion:
     shown = sorted(action for action in (-chances).argsort()[:MOST_ACTIONS].tolist() if chances[action])
-    estimates = [float(f"{values[action]:.3g}") if playouts[action] else None for action in shown]
+    estimates = [rounded(values[action]) if playouts[action] else None for action in shown]
     search = SearchOpinion(playouts[shown].tolist(), estimates, [], int(playouts.sum()), False)
     named = list(zip(sim.action_names(row, shown), chances[shown].round(3).tolist(), strict=True))
-    return Opinion(float(f"{value:.3g}"), named, [], search)
+    return Opinion(rounded(value), named, [], search)

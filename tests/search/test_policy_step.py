@@ -45,10 +45,9 @@ def test_deals_are_weighed_by_the_rivals_play_and_never_by_its_card():
     spec = open_game(GUESS)
     playouts = Playouts(spec, {"player": Policy.load(Path(teller()))})
     sim, rows = after_the_first_move(spec, 2), 2 * np.arange(12) + 1
-    deals = playouts.matches(
-        Beliefs(playouts, 300).deals(sim, rows, np.random.default_rng(0)).copy()
-    ).reshape(12, 300)
-    truth = playouts.matches(sim.words(np.arange(12)))["card"]
+    words = Beliefs(playouts, 300).deals(sim, rows, np.random.default_rng(0)).copy()
+    deals = spec.records(words).reshape(12, 300)
+    truth = spec.records(sim.words(np.arange(12)))["card"]
     assert len(set(truth[:, 0])) == 3
     assert ((deals["card"][..., 0] == 2).mean(1) > 0.9).all()
     assert (deals["card"][..., 1] == truth[:, 1:]).all()
