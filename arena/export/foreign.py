@@ -27,10 +27,8 @@ TICKS_COMPARED = 8
 
 
 def as_perceptron(network: nn.Module, space: Any) -> tuple[Architecture, list[nn.Linear]] | None:
-    """If it is a Sequential of linear layers, with one kind of activation between them."""
-    layers = [
-        each for each in _layers(network) if not isinstance(each, nn.Flatten | nn.Identity | nn.Dropout)
-    ]
+    """The shape and layers of a Sequential of linear layers with one kind of activation, or else None."""
+    layers = list(_layers(network))
     linear, kinds = layers[::2], {type(each) for each in layers[1::2]} or {nn.ReLU}
     usual = len(layers) % 2 and all(type(each) is nn.Linear for each in linear) and isinstance(space, Box)
     if not usual or len(kinds) > 1 or not kinds <= ACTIVATIONS.keys():
@@ -49,9 +47,8 @@ def policy_from(network: nn.Module, spec: GameSpec, role: str, view: str, encode
     seen = _sample(spec, role, view)
     try:
         given = network(nested(space, (part.float() for part in seen)))
-        expected = torch.cat(
-            [part.reshape(len(seen[0]), -1) for part in (given if isinstance(given, tuple) else [given])], 1
-        )
+        answers = given if isinstance(given, tuple) else [given]
+        expected = torch.cat([part.reshape(len(seen[0]), -1) for part in answers], 1)
     except Exception as error:
         shapes = ", ".join(str(("rows", *leaf.shape)).replace("'", "") for leaf in leaves(space))
         raise InputError(f"the network cannot take {view}, as floats of {shapes}: {summary(error)}") from None
@@ -89,7 +86,7 @@ def _layers(module: nn.Module) -> Iterator[Any]:
     if type(module) is nn.Sequential:
         for inner in module:
             yield from _layers(inner)
-    else:
+    elif not isinstance(module, nn.Flatten | nn.Identity | nn.Dropout):
         yield module
 
 

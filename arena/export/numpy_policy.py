@@ -49,9 +49,8 @@ class Policy:
             numbers.append(np.argmax(logits + noise) + arrays["starts"][len(numbers)])
         if len(means := outputs[len(legal) :]):
             means = means if greedy else self.random.normal(means, np.exp(arrays["log_spread"]))
-            numbers += list(
-                np.clip(arrays["centre"] + arrays["reach"] * means, arrays["low"], arrays["high"])
-            )
+            values = arrays["centre"] + arrays["reach"] * means
+            numbers += list(np.clip(values, arrays["low"], arrays["high"]))
         return self.structured(card["actions"], np.array(numbers))
 
     def probabilities(self, observation: Any, info: Any = None) -> Any:
@@ -92,9 +91,8 @@ class Policy:
         """The logits and means, the value, and the state for the next decision."""
         arrays, state, inputs = self.arrays, {}, self.preprocess(observation)
         for number, new in enumerate(inputs):
-            old = self.state.get(
-                f"frames_{number}", np.concatenate([0 * new] * self.card["network"]["frames"])
-            )
+            blank = np.concatenate([0 * new] * self.card["network"]["frames"])
+            old = self.state.get(f"frames_{number}", blank)
             inputs[number] = state[f"frames_{number}"] = np.concatenate([old[len(new) :], new])
         vector = (inputs[0] - arrays["normaliser.mean"]) / np.sqrt(arrays["normaliser.variance"] + 1e-8)
         seen = [

@@ -33,12 +33,7 @@ class Decision(nn.Module):
         self.network, self.distribution = policy.network, policy.distribution
         self._actions = actions = Actions(policy.card.actions.build())
         self._place = policy.card.place_of(agent)
-        self.examples = {
-            leaf.name: torch.from_numpy(
-                np.zeros((2, *leaf.shape), np.float32 if leaf.dtype.kind == "f" else leaf.dtype)
-            )
-            for leaf in self.network.preprocessor.leaves
-        }
+        self.examples = {leaf.name: _example(leaf) for leaf in self.network.preprocessor.leaves}
         if actions.flags:
             self.examples[MASK] = torch.ones(2, actions.flags, dtype=torch.bool)
         self.examples |= self.network.blank_state(2)
@@ -56,26 +51,27 @@ class Decision(nn.Module):
         legal = named.get(MASK, inputs[0])
         given = self.distribution.parameters_from(output.outputs, legal)
         row = self.distribution.for_the_game(self.distribution.choose(given, None))
-        likeliest = [
-            _in_box(row[:, place], leaf)
-            if isinstance(leaf.space, Box)
-            else row[:, place].long() + torch.from_numpy(actions.starts[place])
-            for leaf, place in actions.parts
-        ]
+        likeliest = [self._action_part(row, leaf, place) for leaf, place in actions.parts]
         chances = [given[span].softmax(0) for span in actions.spans]
         return [
-            *(
-                part.reshape(-1, *leaf.shape)
-                for part, (leaf, _) in zip(likeliest, actions.parts, strict=True)
-            ),
+            *likeliest,
             *([torch.cat(chances).T] if chances else []),
             *(output.state[name] for name in self.network.state_specs),
             *([self._estimates(output, legal)] if self._estimates else []),
         ]
 
+    def _action_part(self, rows: Tensor, leaf: Leaf, place: slice) -> Tensor:
+        """One leaf of the actions, with the shape and the values that the env takes."""
+        values = rows[:, place]
+        if not isinstance(leaf.space, Box):
+            values = values.long() + torch.from_numpy(self._actions.starts[place])
+        elif leaf.dtype.kind != "f":
+            values = values.round().to(torch_dtype(leaf.dtype))
+        return values.reshape(-1, *leaf.shape)
 
-def _in_box(values: Tensor, leaf: Leaf) -> Tensor:
-    return values if leaf.dtype.kind == "f" else values.round().to(torch_dtype(leaf.dtype))
+
+def _example(leaf: Leaf) -> Tensor:
+    return torch.from_numpy(np.zeros((2, *leaf.shape), np.float32 if leaf.dtype.kind == "f" else leaf.dtype))
 
 
 def write_onnx(policy: Policy, path: Path, agent: str | None = None) -> tuple[Ports, Ports]:
@@ -97,9 +93,8 @@ def write_onnx(policy: Policy, path: Path, agent: str | None = None) -> tuple[Po
                 verbose=False,
             )
         except torch.onnx.OnnxExporterError as error:
-            raise InputError(
-                f"torch cannot export this network: {str(error.__cause__ or error)[:500]}"
-            ) from None
+            reason = str(error.__cause__ or error)[:500]
+            raise InputError(f"torch cannot export this network: {reason}") from None
     assert program is not None
     model = program.model_proto
     for node in model.graph.node:

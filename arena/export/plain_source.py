@@ -53,9 +53,8 @@ class PlainSource:
 
     def _function(self, name: str, function: FunctionType) -> str:
         node = _Renamer(self, function).visit(_definition(function, name))
-        node.args.defaults = [
-            ast.parse(self._literal(each), mode="eval").body for each in function.__defaults__ or ()
-        ]
+        defaults = map(self._literal, function.__defaults__ or ())
+        node.args.defaults = [ast.parse(default, mode="eval").body for default in defaults]
         return ast.unparse(ast.fix_missing_locations(node))
 
     def _literal(self, value: Any) -> str:
@@ -85,10 +84,8 @@ class _Renamer(ast.NodeTransformer):
 
     def __init__(self, source: PlainSource, function: FunctionType) -> None:
         self._source, code = source, function.__code__
-        self._outside = {
-            name: function.__globals__[name]
-            for name in set(_globals_read(code)) & function.__globals__.keys()
-        }
+        read = set(_globals_read(code))
+        self._outside = {name: value for name, value in function.__globals__.items() if name in read}
         self._outside |= inspect.getclosurevars(function).nonlocals
         self._locals = {*code.co_varnames, *code.co_cellvars}
 
@@ -149,13 +146,10 @@ def _definition(function: FunctionType, name: str) -> ast.FunctionDef:
     except (OSError, SyntaxError):
         raise InputError(f"the source of {function.__name__} cannot be read") from None
     for node in nodes:
-        first_lines = [
-            each.lineno for each in (*getattr(node, "decorator_list", ()), node) if hasattr(each, "lineno")
-        ]
-        if (
-            isinstance(node, ast.FunctionDef | ast.Lambda)
-            and first_lines[0] == function.__code__.co_firstlineno
-        ):
+        if not isinstance(node, ast.FunctionDef | ast.Lambda):
+            continue
+        first = (getattr(node, "decorator_list", None) or [node])[0]
+        if first.lineno == function.__code__.co_firstlineno:
             node.args.defaults = []
             body: Any = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
             definition: Any = ast.parse(f"def {name}(): pass").body[0]

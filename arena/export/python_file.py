@@ -92,17 +92,8 @@ def observe(position, seat=0):
 def move(position, seat=0, greedy=None):
     return act(observe(position, seat), greedy=greedy)
 '''
-OWN_NAMES = {
-    *vars(masks),
-    *vars(numpy_policy),
-    "CARD",
-    "ARRAYS",
-    "FIELDS",
-    "TABLES",
-    "Player",
-    "player",
-    "types",
-}
+OWN_NAMES = {*vars(masks), *vars(numpy_policy)}
+OWN_NAMES |= {"CARD", "ARRAYS", "FIELDS", "TABLES", "Player", "player", "types"}
 OWN_NAMES |= {"act", "probabilities", "value", "reset", "new_position", "example_position", "observe", "move"}
 OWN_NAMES |= {"position", "seat", "seen"}
 
@@ -111,11 +102,9 @@ def write_python(
     policy: Policy, path: Path, spec: CompiledSpec | None, agent: str | None = None
 ) -> str | None:
     """With the game's `spec` it carries the view. If that cannot be done, it returns why."""
-    encoder = policy.card.network.encoder_class
-    if encoder.has_weights and encoder.in_numpy is None:
-        whose = (
-            "your own encoder" if policy.card.network.code else f"the encoder {policy.card.network.encoder}"
-        )
+    shape = policy.card.network
+    if shape.encoder_class.has_weights and shape.encoder_class.in_numpy is None:
+        whose = "your own encoder" if shape.code else f"the encoder {shape.encoder}"
         raise InputError(f"{whose} needs torch, so this policy can leave only as ONNX.")
     card, arrays = _card(policy, agent), dict(_arrays(policy))
     card["mixed"] = _is_mixed(policy.card, spec)
@@ -146,9 +135,8 @@ def _source(policy: Policy, card: dict[str, Any], arrays: Arrays, spec: Compiled
     packed = io.BytesIO()
     np.savez_compressed(packed, **arrays, **its_arrays)  # type: ignore[arg-type]
     sources = (inspect.getsource(module).splitlines(keepends=True)[1:] for module in (masks, numpy_policy))
-    runtime = "\n".join(
-        "".join(line for line in lines if not line.startswith("from arena")) for lines in sources
-    )
+    copies = ("".join(line for line in lines if not line.startswith("from arena")) for lines in sources)
+    runtime = "\n".join(copies)
     data = f'ARRAYS = unpack("{base64.b64encode(packed.getvalue()).decode()}")'
     parts = [
         INTRODUCTION.format(DRAWN if card["mixed"] else LIKELIEST, ABOUT_POSITIONS * bool(spec)) + runtime,
@@ -168,10 +156,8 @@ def _parts(policy: Policy) -> Iterator[str]:
     }
     for name, part in parts.items():
         if part.in_numpy:
-            method = textwrap.dedent(inspect.getsource(part.in_numpy)).replace(
-                "def in_numpy", f"def {name}", 1
-            )
-            yield "\n" + textwrap.indent(method, "    ")
+            method = textwrap.dedent(inspect.getsource(part.in_numpy))
+            yield "\n" + textwrap.indent(method.replace("def in_numpy", f"def {name}", 1), "    ")
 
 
 def _card(policy: Policy, agent: str | None) -> dict[str, Any]:
@@ -214,17 +200,14 @@ def _structure(space: Space, actions: Actions, path: tuple[Any, ...] = ()) -> An
 def _arrays(policy: Policy) -> Iterator[tuple[str, NDArray[Any]]]:
     network, preprocessor = policy.network, policy.network.preprocessor
     for module in (policy.distribution, network):
-        tensors = (*module.named_parameters(), *module.named_buffers())
-        yield from (
-            (name, each.numpy(force=True)) for name, each in tensors if not name.startswith("encoder.")
-        )
+        for name, tensor in (*module.named_parameters(), *module.named_buffers()):
+            if not name.startswith("encoder."):
+                yield name, tensor.numpy(force=True)
     yield "starts", Actions(policy.card.actions.build()).starts
     for number, (encoder, leaf) in enumerate(zip(network.encoder, preprocessor.grids, strict=True)):
         yield from ((f"encoder.{number}.{name}", array) for name, array in encoder.arrays().items())
-        before, after = (
-            tuple(leaf.shape[axis] for axis in leaf.plane() or ()),
-            preprocessor.specs[1 + number].shape[1:],
-        )
+        before = tuple(leaf.shape[axis] for axis in leaf.plane() or ())
+        after = preprocessor.specs[1 + number].shape[1:]
         for name, *sides in zip(("down", "across"), before, after, strict=True) if before != after else ():
             yield f"grid.{number}.{name}", overlaps(*sides)
 
@@ -233,29 +216,23 @@ def _view(spec: CompiledSpec, name: str, role: str) -> tuple[str, Arrays]:
     view, source = spec.rules.views[name], PlainSource(OWN_NAMES)
     function = source.name_for("fill_view", view.observe)
     takes_tables, flags = with_tables(view.observe) is view.observe, spec.actions(role).flags
-    fields = [
-        (name, widened_dtype(spec.dtype[name].base).name, spec.dtype[name].shape)
-        for name in spec.dtype.names or ()
-    ]
+    dtypes = {name: spec.dtype[name] for name in spec.dtype.names or ()}
+    fields = [(name, widened_dtype(dtype.base).name, dtype.shape) for name, dtype in dtypes.items()]
+    with_mask = f'{{"observation": seen, "action_mask": position.legal[seat, :{flags}]}}'
     positions = POSITIONS.format(
-        fields=f"[\n{textwrap.indent(chr(10).join(f'{field!r},' for field in fields), '    ')}\n]",
+        fields="[\n" + "".join(f"    {field!r},\n" for field in fields) + "]",
         shape=view.space.shape,
         dtype=view.space.dtype,
         view=function,
         tables=", TABLES" * takes_tables,
-        observation=f'{{"observation": seen, "action_mask": position.legal[seat, :{flags}]}}'
-        if flags
-        else "seen",
+        observation=with_mask if flags else "seen",
     )
     tables = {f"table.{name}": widened(table) for name, table in spec.rules.tables.items() if takes_tables}
     parts = ["\n".join(["import types", *source.constants]), *source.functions, positions.strip()]
-    return "\n\n\n".join(parts), source.arrays | tables | dict(_start(spec))
-
-
-def _start(spec: CompiledSpec) -> Iterator[tuple[str, NDArray[Any]]]:
     with closing(make_simulator(spec, 1, CPU)) as sim:
         record = RandomPlay(sim).sim.record(0)
-    return ((f"start.{name}", np.array(record[name])) for name in spec.dtype.names or ())
+    start = {f"start.{name}": np.array(record[name]) for name in dtypes}
+    return "\n\n\n".join(parts), source.arrays | tables | start
 
 
 def _require_same_view(source: str, spec: CompiledSpec, view: str, role: str) -> None:
@@ -264,9 +241,8 @@ def _require_same_view(source: str, spec: CompiledSpec, view: str, role: str) ->
         play, module = RandomPlay(sim), dict[str, Any]()
         for _ in range(TICKS_COMPARED):
             rows = (sim.acting & torch.from_numpy(spec.plays(role))).flatten().nonzero().flatten()[:4]
-            for row, expected in zip(
-                rows.tolist(), sim.observe(view, rows, rows >= 0)[0].numpy(), strict=True
-            ):
+            compiled = sim.observe(view, rows, rows >= 0)[0].numpy()
+            for row, expected in zip(rows.tolist(), compiled, strict=True):
                 record, seat = sim.record(row // len(spec.seats)), row % len(spec.seats)
                 try:
                     if not module:
@@ -277,9 +253,8 @@ def _require_same_view(source: str, spec: CompiledSpec, view: str, role: str) ->
                     seen = module["observe"](position, seat)
                 except Exception as error:  # the view is the user's code
                     raise InputError(f"in plain Python it raised {summary(error)}") from None
-                if not np.allclose(
-                    seen["observation"] if isinstance(seen, dict) else seen, expected, 1e-4, 1e-5
-                ):
+                numbers = seen["observation"] if isinstance(seen, dict) else seen
+                if not np.allclose(numbers, expected, 1e-4, 1e-5):
                     raise InputError("in plain Python it gives other numbers than when it is compiled")
             play.step()
             play.restart_finished()

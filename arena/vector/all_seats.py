@@ -33,15 +33,10 @@ class AllSeats:
             )
         role, self._spec = spec.roles[0], spec
         self._matches, self._actions = Matches(spec, num_envs, device), spec.actions(role)
-        self.num_envs, self.device, self.possible_agents = (
-            num_envs,
-            device,
-            [seat.name for seat in spec.seats],
-        )
-        self.single_observation_space, self.single_action_space = (
-            spec.views(role)[self._views[role]],
-            self._actions.space,
-        )
+        self.num_envs, self.device = num_envs, device
+        self.possible_agents = [seat.name for seat in spec.seats]
+        self.single_observation_space = spec.views(role)[self._views[role]]
+        self.single_action_space = self._actions.space
         self._shape = num_envs, len(spec.seats)
         self._in_role = {
             role: torch.from_numpy(spec.plays(role)).to(device).repeat(num_envs) for role in spec.roles
@@ -103,19 +98,10 @@ class AllSeats:
     def _observe(self, wanted: Tensor | None = None) -> Observations:
         sim, rows, parts = self._matches.sim, self._matches.rows, list[Tensor]()
         for role, view in self._views.items():
-            seen = sim.observe(
-                view, rows, self._in_role[role] if wanted is None else self._in_role[role] & wanted
-            )
-            parts = (
-                [whole + part for whole, part in zip(parts, seen, strict=True)]
-                if parts
-                else [part.clone() for part in seen]
-            )
-        acting, legal = (
-            sim.acting.clone(),
-            sim.legal(rows)[:, : self._actions.flags].unflatten(0, self._shape),
-        )
+            asked = self._in_role[role] if wanted is None else self._in_role[role] & wanted
+            own = sim.observe(view, rows, asked)  # zeros in the other roles' rows
+            parts = list(map(torch.add, parts, own) if parts else map(torch.clone, own))
+        acting = sim.acting.clone() if wanted is None else torch.zeros_like(sim.acting)
+        legal = sim.legal(rows)[:, : self._actions.flags].unflatten(0, self._shape)
         seen = nested(self.single_observation_space, (part.unflatten(0, self._shape) for part in parts))
-        if wanted is not None:
-            acting = torch.zeros_like(acting)
         return {"observation": seen, MASK: legal & acting[..., None], "acting": acting}

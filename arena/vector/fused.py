@@ -17,9 +17,8 @@ from arena.vector.all_seats import AllSeats, Observations
 
 def all_seats(spec: GameSpec, num_envs: int, device: torch.device, view: str | None) -> AllSeats:
     """Fused for compiled rules on the CPU, with one role and discrete actions."""
-    usual = (
-        isinstance(spec, CompiledSpec) and device.type == "cpu" and len(spec.roles) == 1 and spec.most_flags
-    )
+    on_cpu = isinstance(spec, CompiledSpec) and device.type == "cpu"
+    usual = on_cpu and len(spec.roles) == 1 and spec.most_flags
     return (FusedAllSeats if usual else AllSeats)(spec, num_envs, device, view)
 
 
@@ -81,15 +80,11 @@ class FusedAllSeats(AllSeats):
             self._kernel = backend.compiled(whole_step(sim.spec, view), arrays)
         self._kernel(arrays)
 
-        now, last = (
-            dict(zip(("observation", MASK, "acting"), map(torch.from_numpy, parts), strict=True))
-            for parts in ((seen, masks, acting), (last_seen, no_masks, nobody))
-        )
+        now, last = _observations(seen, masks, acting), _observations(last_seen, no_masks, nobody)
         rewards, outcomes, terminated, truncated, ended = map(torch.from_numpy, (*figures, *endings, over))
-        return (
-            now,
-            rewards,
-            terminated,
-            truncated,
-            {"final_obs": last, "_final_obs": ended, "outcome": outcomes},
-        )
+        infos = {"final_obs": last, "_final_obs": ended, "outcome": outcomes}
+        return now, rewards, terminated, truncated, infos
+
+
+def _observations(*parts: np.ndarray) -> Observations:
+    return dict(zip(("observation", MASK, "acting"), map(torch.from_numpy, parts), strict=True))

@@ -121,9 +121,8 @@ class OneSeat(VectorEnv[Any, Any, Any]):
 
     def _submit(self, actions: Any, wanted: Tensor) -> None:
         sim, rows = self._matches.sim, self._rows
-        numbers = self._actions.encode_batch(
-            actions.detach().cpu() if isinstance(actions, Tensor) else actions, self.num_envs
-        )
+        given = actions.detach().cpu() if isinstance(actions, Tensor) else actions
+        numbers = self._actions.encode_batch(given, self.num_envs)
         if numbers is None:
             raise InputError(
                 f"step takes {self.num_envs:,} actions in {self._actions.space}, not {actions!r:.60}."

@@ -4,7 +4,7 @@ The processor multiplies two pairs of them in the time of one pair of float32s. 
 in half along its depth: two numbers share a 32-bit word, and the product has half as many terms.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -37,9 +37,8 @@ def _rounded(builder: ir.IRBuilder, source: Matrix, row: ir.Value, column: ir.Va
     """Words whose upper halves are the nearest bfloat16s. Past the source's edges they are zeros."""
     height, width = source.shape
     left = builder.select(builder.icmp_signed("<", row, height), builder.sub(width, column), width.type(0))
-    inside = builder.icmp_signed(
-        "<", WORDS(list(range(LANES))), repeated(builder, builder.trunc(left, cgutils.int32_t))
-    )
+    lanes_left = repeated(builder, builder.trunc(left, cgutils.int32_t))
+    inside = builder.icmp_signed("<", WORDS(list(range(LANES))), lanes_left)
     arguments = source.at(builder, row, column, FLOATS), cgutils.int32_t(4), inside, ZEROS
     numbers = _call(builder, f"llvm.masked.load.v{LANES}f32.p0", FLOATS, arguments)
     return builder.add(builder.bitcast(numbers, WORDS), HALF_A_STEP)
@@ -50,12 +49,9 @@ def add_pairs(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.V
     words = [builder.bitcast(factor, WORDS) for factor in (left, right)]
     if "+avx512bf16" in FEATURES:
         return _by_register(builder, "llvm.x86.avx512bf16.dpbf16ps.512", [sums, *words])
-    halves: list[Callable[[ir.Value], ir.Value]] = [
-        lambda word: builder.and_(word, UPPER_HALF),
-        lambda word: builder.shl(word, HALF_A_WORD),
-    ]
-    for half in halves:
-        sums = builder.fadd(sums, builder.fmul(*(builder.bitcast(half(word), FLOATS) for word in words)))
+    for operation, operand in ((builder.and_, UPPER_HALF), (builder.shl, HALF_A_WORD)):
+        halves = [builder.bitcast(operation(word, operand), FLOATS) for word in words]
+        sums = builder.fadd(sums, builder.fmul(*halves))
     return sums
 
 

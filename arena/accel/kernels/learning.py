@@ -89,9 +89,8 @@ def ppo_gradient(
                 log_chance = outputs[action, column] + shift
                 push = pull + barrier + entropy_bonus * (log_chance + entropy)
                 push += magnet * (log_chance - earlier[column, action] - divergence)
-                outputs[action, column] = share * (
-                    odds[action] * push - lift * np.float32(legal[row, action])
-                )
+                slope = odds[action] * push - lift * np.float32(legal[row, action])
+                outputs[action, column] = share * slope
             outputs[chosen, column] -= share * pull
             outputs[-1, column] = share * value_weight * (miss + miss)
             losses[0] -= share * (ratio if unclipped else clamped) * advantage

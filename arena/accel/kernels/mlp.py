@@ -56,24 +56,17 @@ class KernelMLP:
 
         The coefficients are the clip, and the weights of the value, entropy, `magnet` and barrier.
         """
-        losses, decisions = np.zeros(learning.LOSSES, np.float32), tuple(each.numpy() for each in columns)
-        if len(indices):
-            actions = self._widths[-1] - 1
-            odds, earlier = np.empty(actions, np.float32), np.zeros((TILE, actions), np.float32)
-            self._sums[0].fill(0)
-            learning.ppo_gradient(
-                *(
-                    self._weights[0],
-                    self._widths,
-                    decisions,
-                    indices.numpy(),
-                    tuple(map(float, coefficients)),
-                ),
-                *(magnet._weights[0], gradient.numpy(), losses, (self._tile, self._room, odds, earlier)),
-                self._sums,
-            )
-        else:
+        if not len(indices):
             gradient.zero_()
+            return [0.0] * learning.LOSSES
+        actions, losses = self._widths[-1] - 1, np.zeros(learning.LOSSES, np.float32)
+        scratch = self._tile, self._room, np.empty(actions, np.float32), np.zeros((TILE, actions), np.float32)
+        batch = tuple(column.numpy() for column in columns), indices.numpy()
+        objective = tuple(map(float, coefficients)), magnet._weights[0]
+        self._sums[0].fill(0)
+        learning.ppo_gradient(
+            self._weights[0], self._widths, *batch, *objective, gradient.numpy(), losses, scratch, self._sums
+        )
         return list(losses.tolist())
 
     def adam_step(

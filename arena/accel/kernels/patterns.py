@@ -95,7 +95,6 @@ class PatternSum(torch.autograd.Function):
     def backward(context: Any, *errors: Tensor) -> tuple[Tensor | None, ...]:
         features, rows, vectors = context.saved_tensors
         width, gradient = vectors.shape[1], torch.zeros_like(vectors)
-        spread_errors(
-            (errors[0][:, :width] * (features[:, :width] > 0)).numpy(), rows.numpy(), gradient.numpy()
-        )
+        before_rectifier = errors[0][:, :width] * (features[:, :width] > 0)
+        spread_errors(before_rectifier.numpy(), rows.numpy(), gradient.numpy())
         return None, None, None, gradient

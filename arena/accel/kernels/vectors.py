@@ -26,9 +26,8 @@ class Matrix(NamedTuple):
 
     @classmethod
     def of(cls, builder: ir.IRBuilder, array: Any) -> "Matrix":
-        return cls(
-            array.data, *(cgutils.unpack_tuple(builder, part) for part in (array.shape, array.strides))
-        )
+        shape, strides = (cgutils.unpack_tuple(builder, part) for part in (array.shape, array.strides))
+        return cls(array.data, shape, strides)
 
     def transposed(self) -> "Matrix":
         return Matrix(self.data, self.shape[::-1], self.strides[::-1])
