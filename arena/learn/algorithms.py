@@ -35,14 +35,10 @@ def default_keys(
     table, fields = algorithm.setup.defaults(spec, role, encoder), algorithm.Settings.model_fields
     for key, value in (algorithm.setup.defaults_for_an_equilibrium(spec) if mixes else {}).items():
         table[key] = table.get(key, {}) | value
-    table["settings"] = table.get("settings", {}) | dict(
-        algorithm.setup.settings_after_imitation if taught else {}
-    )
+    settings = table.get("settings", {}) | dict(algorithm.setup.settings_after_imitation if taught else {})
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]
-    return table | {
-        "settings": {key: value for key, value in table["settings"].items() if key not in changed}
-    }
+    return table | {"settings": {key: value for key, value in settings.items() if key not in changed}}
 
 
 def _nearest_built_in(algorithm: type[Learner]) -> type[Learner]:

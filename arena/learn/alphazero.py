@@ -58,10 +58,8 @@ class AlphaZeroSetup(Setup):
         }
 
     def card_keys(self, spec: GameSpec, settings: Any) -> Keys:
-        searched = {
-            "values": "outcome" if spec.has_winners else "return",
-            "simulations": settings.rated_simulations,
-        }
+        values = "outcome" if spec.has_winners else "return"
+        searched = {"values": values, "simulations": settings.rated_simulations}
         return super().card_keys(spec, settings) | searched
 
     def check(self, card: PolicyCard, settings: Any, critic: Critic) -> None:

@@ -115,9 +115,8 @@ class DQN(GradientLearner):
             ahead = batch.next_inputs
             online = _q_values(self.policy.network, self.policy.executor.encode(ahead))
             target = _q_values(self._target, self._target.encode(ahead))
-            targets = double_q_targets(
-                batch.returns, batch.discounts, online, target, batch.next_action_mask.T
-            )
+            legal = batch.next_action_mask.T
+            targets = double_q_targets(batch.returns, batch.discounts, online, target, legal)
         values = self.evaluate(batch).values
         loss = q_loss(values, targets, batch.weights / batch.weights.mean())
         self.buffer.reprioritise(batch.indices, values.detach() - targets, self.settings.priority)
@@ -136,9 +135,8 @@ class DQN(GradientLearner):
         size = -(-settings.minibatch // len(self.new_decisions))
         indices, weights = buffer.draw(count * size, self.scheduled(settings.importance), self.generator)
         ahead = n_step_returns(buffer.earned, buffer.successors, indices, settings.n_step, settings.discount)
-        for tensors in zip(
-            *(column.tensor_split(count) for column in (indices, weights, *ahead)), strict=True
-        ):
+        columns = [column.tensor_split(count) for column in (indices, weights, *ahead)]
+        for tensors in zip(*columns, strict=True):
             yield self._batch_of(*tensors)
 
     def _batch_of(self, *tensors: Tensor) -> Transitions:

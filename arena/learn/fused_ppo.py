@@ -38,9 +38,8 @@ class FusedPPO(PPO):
         scheduled = self._entropy_bonus, self._magnet_weight, self._barrier_weight
         coefficients = settings.clip, settings.value_weight, *map(float, scheduled)
         magnet = _mlp(self._magnet) if self._magnet else network
-        losses = network.ppo_gradient(
-            self.rollout.columns(), batch.indices, coefficients, magnet, adam.gradient
-        )
+        columns = self.rollout.columns()
+        losses = network.ppo_gradient(columns, batch.indices, coefficients, magnet, adam.gradient)
         self.log(**dict(zip(Losses._fields, losses, strict=True)))
         self._context.communicator.average([adam.gradient])
         network.adam_step(adam.gradient, adam.moments, learning_rate, adam.constants)
@@ -71,11 +70,8 @@ def kernels_agree_with_torch(spec: GameSpec) -> bool:
 
 def _trial_update(algorithm: type[PPO], settings: PPOSettings, spec: GameSpec) -> dict[str, Tensor]:
     """The weights, Adam's state and the metrics, after learning from made-up experience."""
-    spaces: dict[str, Any] = {
-        "observation": store(Box(-1, 1, (INPUTS,))),
-        "actions": store(Discrete(ACTIONS)),
-    }
-    card = PolicyCard(game="", options={}, role="", view="", network=Architecture(hidden=[8, 8]), **spaces)
+    seen, actions, keys = store(Box(-1, 1, (INPUTS,))), store(Discrete(ACTIONS)), Architecture(hidden=[8, 8])
+    card = PolicyCard(game="", options={}, role="", view="", observation=seen, actions=actions, network=keys)
     policy, generator = Policy.untrained(card, 0), torch.Generator().manual_seed(0)
     if algorithm is FusedPPO:
         policy.executor = kernel_executor(policy.network)(policy.network)

@@ -4,12 +4,11 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from arena.accel.graphs import Graphed
 from arena.learn.experience.rollout import Batch
-from arena.learn.learner import Learner
+from arena.learn.learner import Learner, own_optimisers
 from arena.learn.optimiser import MOMENTUM, Adam
 from arena.nn.tensor_file import under, within
 
@@ -34,8 +33,7 @@ class GradientLearner(Learner):
         self._step_graph(None)
 
     def finish_building(self) -> None:
-        optimisers = (each for each in vars(self).values() if isinstance(each, torch.optim.Optimizer))
-        groups = (group for optimiser in optimisers for group in optimiser.param_groups)
+        groups = (group for optimiser in own_optimisers(self) for group in optimiser.param_groups)
         trained_apart = {parameter for group in groups for parameter in group["params"]}
         momentum = getattr(self.settings, "momentum", MOMENTUM)
         self._adam = Adam(self.parameters(), self.settings.max_gradient_norm, trained_apart, momentum)

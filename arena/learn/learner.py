@@ -121,6 +121,10 @@ class Learner(ABC):
         """If that is empty, it starts again."""
 
 
+def own_optimisers(learner: Learner) -> list[torch.optim.Optimizer]:
+    return [value for value in vars(learner).values() if isinstance(value, torch.optim.Optimizer)]
+
+
 def own_modules(learner: Learner) -> nn.ModuleList:
     """Checkpoints number them in this order."""
     modules = [value for value in vars(learner).values() if isinstance(value, nn.Module)]

@@ -25,10 +25,9 @@ class Adam:
         left_out: Set[Tensor] = frozenset(),
         momentum: float = MOMENTUM,
     ) -> None:
-        trained = (
-            pair for pair in enumerate(parameters) if pair[1].requires_grad and pair[1] not in left_out
-        )
-        self._trained, self.constants = dict(trained), (max_gradient_norm, (momentum, SQUARES_DECAY), EPSILON)
+        numbered = enumerate(parameters)
+        self._trained = {n: each for n, each in numbered if each.requires_grad and each not in left_out}
+        self.constants = max_gradient_norm, (momentum, SQUARES_DECAY), EPSILON
         for weight in self._trained.values():
             if torch.empty_like(weight).stride() != weight.stride():  # a slice, with gaps in its memory
                 weight.data = weight.data.contiguous()

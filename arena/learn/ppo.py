@@ -75,15 +75,8 @@ class PPO(GradientLearner):
 
     def loss(self, batch: Batch) -> Tensor:
         settings, output = self.settings, self.evaluate(batch)
-        losses = ppo_losses(
-            output.log_probs,
-            output.entropy,
-            output.values,
-            batch.log_probs,
-            batch.advantages,
-            batch.returns,
-            settings.clip,
-        )
+        stored = batch.log_probs, batch.advantages, batch.returns
+        losses = ppo_losses(output.log_probs, output.entropy, output.values, *stored, settings.clip)
         self.log(**losses._asdict())
         loss: Tensor = losses.policy_loss + settings.value_weight * losses.value_loss
         loss = loss - self._entropy_bonus * losses.entropy

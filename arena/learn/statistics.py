@@ -30,9 +30,7 @@ class RunningMeans:
         for name in (name for name in metrics if name not in tensors):
             self._numbers[name].append(float(metrics[name]))
         if tensors:
-            values = torch.stack(
-                [(value.float().mean() if value.dim() else value) for value in tensors.values()]
-            )
+            values = torch.stack([each.float().mean() if each.dim() else each for each in tensors.values()])
             if (names := tuple(tensors)) not in self._sums:
                 self._sums[names] = torch.zeros(len(names) + 1, device=values.device)
             self._sums[names][:-1] += values.detach()

@@ -13,7 +13,7 @@ from arena.distributed.communicator import ALONE, Communicator
 from arena.errors import GameError, InputError
 from arena.learn.actors.actor import Actor
 from arena.learn.context import LearnerContext
-from arena.learn.learner import Learner, own_modules
+from arena.learn.learner import Learner, own_modules, own_optimisers
 from arena.learn.optimiser import average_gradients, load_state_tensors, state_as_tensors
 from arena.learn.statistics import pool_statistics
 from arena.nn.policy import Policy
@@ -46,9 +46,7 @@ class Trainer:
             raise InputError(f"{algorithm.__name__}.__init__ must begin with super().__init__(context).")
         self._modules = own_modules(learner).to(device)
         self._first_modules, self._parameters = deepcopy(self._modules.state_dict()), learner.parameters()
-        self._optimisers = [
-            each for each in vars(learner).values() if isinstance(each, torch.optim.Optimizer)
-        ]
+        self._optimisers = own_optimisers(learner)
         for optimiser in self._optimisers:
             optimiser.register_step_pre_hook(partial(average_gradients, context.communicator))
         learner.finish_building()
@@ -141,9 +139,8 @@ def update_all(trainers: Sequence[Trainer], progress: Sequence[float], ranks: Co
     """Train each on its last rollout. The ranks first tell one another how much each has to learn from."""
     actors = [trainer.actor for trainer in trainers]
     decisions = torch.zeros(len(actors), ranks.size, dtype=torch.float64)
-    decisions[:, ranks.number] = (
-        decisions.new_tensor([each.count_decisions() for each in actors]) * ranks.size
-    )
+    counts = [actor.count_decisions() for actor in actors]
+    decisions[:, ranks.number] = decisions.new_tensor(counts) * ranks.size
     pool_statistics(ranks, [each for actor in actors for each in actor.normalisers], decisions.view(-1))
     for trainer, by_rank, along in zip(trainers, decisions.long().tolist(), progress, strict=True):
         trainer.learn(by_rank, along)

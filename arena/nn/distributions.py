@@ -68,9 +68,8 @@ class Categorical(Distribution):
     def __init__(self, actions: Actions) -> None:
         super().__init__()
         self.outputs, self._choices = actions.flags, actions.choices
-        self.register_buffer(
-            "starts", torch.from_numpy(np.cumsum([0, *self._choices[:-1]])), persistent=False
-        )
+        starts = torch.from_numpy(np.cumsum([0, *self._choices[:-1]]))
+        self.register_buffer("starts", starts, persistent=False)
         self.is_one_softmax = type(self) is Categorical and len(self._choices) == 1
 
     def parameters_from(self, outputs: Tensor, legal: Tensor) -> Tensor:
@@ -81,9 +80,7 @@ class Categorical(Distribution):
 
     def choose(self, given: Tensor, generator: torch.Generator | None) -> Tensor:
         choices = given.split(self._choices)
-        return torch.stack(
-            [sample(choice, generator) if generator else choice.argmax(0) for choice in choices], 1
-        )
+        return torch.stack([sample(each, generator) if generator else each.argmax(0) for each in choices], 1)
 
     def log_probability(self, given: Tensor, actions: Tensor) -> Tensor:
         return given.gather(0, (actions + self.starts).T).sum(0)
@@ -98,11 +95,8 @@ class Categorical(Distribution):
 
     def log_barrier(self, given: Tensor, legal: Tensor) -> Tensor:
         parts = zip(given.split(self._choices), legal.T[: self.outputs].split(self._choices), strict=True)
-        return (
-            -torch.stack([(part * mask).sum(0) / mask.sum(0).clamp(min=1) for part, mask in parts])
-            .sum(0)
-            .mean()
-        )
+        means = [(part * mask).sum(0) / mask.sum(0).clamp(min=1) for part, mask in parts]
+        return -torch.stack(means).sum(0).mean()
 
 
 class EpsilonGreedy(Categorical):
@@ -136,13 +130,8 @@ class Gaussian(Distribution):
         low, high = actions.low, actions.high
         bounded = np.isfinite(low) & np.isfinite(high)
         near, far = np.where(bounded, low, -1), np.where(bounded, high, 1)
-        limits = {
-            "centre": ((near + far) / 2).clip(low, high),
-            "reach": (far - near) / 2,
-            "low": low,
-            "high": high,
-        }
-        for name, values in limits.items():
+        centre, reach = ((near + far) / 2).clip(low, high), (far - near) / 2
+        for name, values in {"centre": centre, "reach": reach, "low": low, "high": high}.items():
             self.register_buffer(name, torch.from_numpy(values).float(), persistent=False)
 
     def first_outputs(self) -> Tensor:

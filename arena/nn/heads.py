@@ -107,14 +107,12 @@ class ActionValueHead(Head):
 
     def imitating(self, distribution: Distribution, outputs: Tensor, legal: Tensor) -> Tensor:
         """The teacher's action is to have the highest value."""
-        return (
-            (outputs / ACTION_VALUE_GAP).masked_fill(~legal.T[: len(outputs)], ILLEGAL_LOGIT).log_softmax(0)
-        )
+        logits = outputs / ACTION_VALUE_GAP
+        return logits.masked_fill(~legal.T[: len(outputs)], ILLEGAL_LOGIT).log_softmax(0)
 
     @staticmethod
     def in_numpy(arrays: Any, features: Any, legal: Any) -> tuple[Any, Any]:
         last = arrays["weight"] @ features + arrays["bias"]
         best = np.where(legal(), last[:-1], -np.inf).argmax()
-        return np.where(np.arange(len(last) - 1) == best, 0, -np.inf), last[-1] + last[best] - last[
-            :-1
-        ].mean()
+        logits = np.where(np.arange(len(last) - 1) == best, 0, -np.inf)
+        return logits, last[-1] + last[best] - last[:-1].mean()

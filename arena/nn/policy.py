@@ -113,13 +113,11 @@ class PolicyCard(Table):
             raise InputError(f"{name} plays {self.game}, not {spec.id}.")
         if self.role not in (role, spec.parent_role(role)):
             raise WrongRole(f"{name} plays the role '{self.role}', but its seat here is for '{role}'.")
-        seen, acted, space = self.observation.build(), self.actions.build(), spec.views(role).get(self.view)
-        if space is None or (outline(space), outline(spec.actions(role).space)) != (
-            outline(seen),
-            outline(acted),
-        ):
+        seen, acted = outline(self.observation.build()), outline(self.actions.build())
+        space = spec.views(role).get(self.view)
+        if space is None or outline(space) != seen or outline(spec.actions(role).space) != acted:
             raise InputError(
-                f"{name} needs the view {self.view} of {outline(seen)} and actions of {outline(acted)}, "
+                f"{name} needs the view {self.view} of {seen} and actions of {acted}, "
                 f"which these options do not give. It had {self.options}."
             )
 
@@ -149,10 +147,8 @@ class Policy:
 
     @classmethod
     def untrained(cls, card: PolicyCard, seed: int) -> Self:
-        distribution = card.distribution()
-        network = Network.untrained(
-            card.observation.build(), distribution.outputs, card.network, seed, card.head_class
-        )
+        space, distribution = card.observation.build(), card.distribution()
+        network = Network.untrained(space, distribution.outputs, card.network, seed, card.head_class)
         network.head.bias.data[:-1] = distribution.first_outputs()
         return cls(card, network, distribution)
 
@@ -194,9 +190,8 @@ class Policy:
 
     def pick(self, output: PolicyOutput, legal: Tensor, generator: torch.Generator | None) -> Tensor:
         """Actions as the game takes them. With no generator, the likeliest."""
-        return self.distribution.for_the_game(
-            self.executor.pick(self.distribution, output.outputs, legal, generator)
-        )
+        actions = self.executor.pick(self.distribution, output.outputs, legal, generator)
+        return self.distribution.for_the_game(actions)
 
     def estimates(self, output: PolicyOutput, legal: Tensor) -> Tensor:
         """(rows,): what the positions are worth, in the game's own units."""
@@ -231,11 +226,10 @@ class Policy:
 
 def outline(space: Space) -> str:
     """What must stay the same for a network to fit: a Box's bounds need not."""
-    words = [
+    return ", ".join(
         f"shape {leaf.shape}" if isinstance(leaf.space, Box) else repr(store(leaf.space).build())
         for leaf in leaves(space)
-    ]
-    return ", ".join(words)
+    )
 
 
 def resolve_trusted_code(stored: str, code: Sequence[str], where: object) -> str:

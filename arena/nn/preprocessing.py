@@ -84,9 +84,8 @@ class Preprocessor:
         if self._greys(leaf, grid.shape[1]):
             grid = sum((grid[:, colour::3] * weight for colour, weight in enumerate(LUMA)), torch.zeros(()))
         if grid.shape[2:] != shape[1:]:
-            down, across = (
-                _averaging(*pair, grid.device) for pair in zip(grid.shape[2:], shape[1:], strict=True)
-            )
+            down = _averaging(grid.shape[2], shape[1], grid.device)
+            across = _averaging(grid.shape[3], shape[2], grid.device)
             grid = down @ grid.float() @ across.T
         return (grid.round() if dtype == torch.uint8 and grid.is_floating_point() else grid).to(dtype)
 

@@ -25,9 +25,8 @@ class Stack(ABC):
         self.slots, self.width, self._like = slots, width, like
         self._state = RecurrentState(like.network)
         self._distribution = deepcopy(like.distribution).requires_grad_(False)
-        self._tensors = {
-            name: each.new_ones(slots, *each.shape) for name, each in self._stacked(like).items()
-        }
+        tensors = self._stacked(like)
+        self._tensors = {name: each.new_ones(slots, *each.shape) for name, each in tensors.items()}
 
     def load(self, policies: Sequence[Policy]) -> None:
         """Onto the first slots, in place."""
@@ -54,11 +53,7 @@ class Stack(ABC):
 
 
 def make_stack(like: Policy, slots: int, width: int) -> Stack:
-    return (
-        stack_perceptrons(like, slots, width)
-        if is_perceptron(like.network)
-        else SlottedNetworks(like, slots, width)
-    )
+    return (stack_perceptrons if is_perceptron(like.network) else SlottedNetworks)(like, slots, width)
 
 
 def stack_perceptrons(like: Policy, slots: int, width: int) -> "StackedMLP":
@@ -72,9 +67,8 @@ class StackedMLP(Stack):
         super().__init__(like, slots, width)
         self._normaliser = Normaliser(0)
         for name, buffer in like.network.normaliser.named_buffers():
-            setattr(
-                self._normaliser, name, self._tensors[f"normaliser.{name}"].view(slots, 1, buffer.numel())
-            )
+            stacked = self._tensors[f"normaliser.{name}"]
+            setattr(self._normaliser, name, stacked.view(slots, 1, buffer.numel()))
 
     def return_statistics(self, policies: Sequence[Policy]) -> None:
         """Give the policies what their slots have counted."""
@@ -111,13 +105,10 @@ class KernelStack(StackedMLP):
         from arena.accel.kernels.mlp import KernelMLP
 
         super().load(policies)
-        layers = [
-            each.flatten(1) for name, each in self._tensors.items() if name.startswith(("body.", "head."))
-        ]
-        network, statistics = self._like.network, (self._normaliser.mean, self._normaliser.variance)
-        self._mlp = KernelMLP(
-            torch.cat(layers, 1), network.widths, *statistics, self._like.executor.precision
-        )
+        layers = [each for name, each in self._tensors.items() if name.startswith(("body.", "head."))]
+        weights = torch.cat([layer.flatten(1) for layer in layers], 1)
+        statistics = self._normaliser.mean, self._normaliser.variance
+        self._mlp = KernelMLP(weights, self._like.network.widths, *statistics, self._like.executor.precision)
 
     def forward(
         self, sim: Simulator, rows: Tensor, wanted: Tensor, slots: Tensor, counting: Tensor | None = None
@@ -146,12 +137,10 @@ class SlottedNetworks(Stack):
     def forward(self, sim: Simulator, rows: Tensor, wanted: Tensor, slots: Tensor) -> PolicyOutput:
         inputs, state = self._inputs(sim, rows, wanted), self._state.read(sim, rows)
         places, sources, _ = queue_up(wanted, slots, self.slots, self.width)
-        by_slot = [
-            copy.executor.forward(
-                [part[picked] for part in inputs], {name: state[name][picked] for name in state}
-            )
-            for copy, picked in zip(self._copies, sources, strict=True)
-        ]
+        by_slot = []
+        for copy, picked in zip(self._copies, sources, strict=True):
+            its_state = {name: state[name][picked] for name in state}
+            by_slot.append(copy.executor.forward([part[picked] for part in inputs], its_state))
         outputs, values, states, seen = zip(*by_slot, strict=True)
         after = {name: torch.cat([each[name] for each in states])[places] for name in states[0]}
         self._state.write(sim, rows, wanted, after)

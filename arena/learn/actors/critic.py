@@ -65,13 +65,11 @@ class CriticInput:
         self._mates, self._role_numbers = self._mates.to(sim.device), self._role_numbers.to(sim.device)
         for role in dict.fromkeys(self._roles):
             playing = ~sim.done & (self._role_numbers == sim.spec.roles.index(role))
-            seen[role] = [
-                part.clone() for part in sim.observe(self._views[role], everyone, playing.flatten())
-            ]
+            observed = sim.observe(self._views[role], everyone, playing.flatten())
+            seen[role] = [part.clone() for part in observed]
         mates = (rows - seats)[:, None] + self._mates[seats].long()
-        return *parts, *(
-            part[mates[:, place]] for place, role in enumerate(self._roles) for part in seen[role]
-        )
+        parts += [part[mates[:, place]] for place, role in enumerate(self._roles) for part in seen[role]]
+        return tuple(parts)
 
 
 def _mates(spec: GameSpec, seat: int) -> list[int]:

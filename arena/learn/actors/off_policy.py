@@ -32,11 +32,8 @@ class BufferActor(Actor):
         self._postponed: list[tuple[Callable[..., None], tuple[Any, ...]]] = []
 
     def take_seats(self, spec: GameSpec, rows: int) -> None:
-        inputs, actions, settings = (
-            self.policy.network.preprocessor.specs,
-            self.exploring.outputs,
-            self.context.settings,
-        )
+        inputs, actions = self.policy.network.preprocessor.specs, self.exploring.outputs
+        settings = self.context.settings
         room = (settings.buffer_megabytes << 20) // bytes_a_decision(inputs, actions)
         if (capacity := max(min(settings.buffer, room), TICKS_HELD * rows, 1)) > self._capacity:
             self.experience, self._capacity = Buffer(capacity, inputs, actions, self.device), capacity

@@ -48,9 +48,8 @@ class LivePupil(Pupil):
         self._teacher.act(sim, rows, wanted)
         taught = sim.actions.flatten(0, 1)[rows, : self._actions.width]
         super().act(sim, rows, wanted)
-        self.experience.kept["actions"][1 + self._tick] = self.policy.distribution.from_the_game(
-            taught.float().to(self.device)  # Apple GPUs have no float64
-        )
+        on_device = taught.float().to(self.device)  # Apple GPUs have no float64
+        self.experience.kept["actions"][1 + self._tick] = self.policy.distribution.from_the_game(on_device)
         self.experience.acted[1 + self._tick] &= ~sim.resigned.take(rows).to(self.device)
         if self.progress < TEACHER_PLAYS:
             draws = torch.rand(len(rows), generator=self.generator, device=self.device).to(sim.device)
@@ -67,17 +66,13 @@ class LivePupil(Pupil):
 
     def _forward(self, sim: Simulator, rows: Tensor, wanted: Tensor, at: RolloutPlace) -> ActingOutput:
         distribution, outputs, values = super()._forward(sim, rows, wanted, at)
-        return (
-            distribution,
-            outputs,
-            self.policy.network.head.position_values(outputs, values, self.experience.kept["legal"][at]),
-        )
+        legal = self.experience.kept["legal"][at]
+        return distribution, outputs, self.policy.network.head.position_values(outputs, values, legal)
 
     def _final_values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
         outputs, values, *_ = self.traced.peek(sim, rows, wanted)
-        return self.return_scale.undo(
-            self.policy.network.head.position_values(outputs, values, sim.legal(rows).to(self.device))
-        )
+        legal = sim.legal(rows).to(self.device)
+        return self.return_scale.undo(self.policy.network.head.position_values(outputs, values, legal))
 
 
 class DatasetPupil(Pupil):
@@ -151,23 +146,19 @@ class DatasetPupil(Pupil):
         rollout.kept["actions"][1:] = by_tick(self.policy.distribution.from_the_game(actions).cpu().numpy())
 
         seen = [by_tick(rows[leaf.name].astype(leaf.dtype, copy=False)) for leaf in self._dataset.leaves]
-        seats = (
-            rows.get("seat", np.full(count, NO_SEAT)).astype(np.int64).clip(NO_SEAT, len(self._places) - 1)
-        )
-        places, state = by_tick(self._places[seats]), network.blank_state(self._lanes)
+        seats = rows.get("seat", np.full(count, NO_SEAT)).astype(np.int64)
+        places = by_tick(self._places[seats.clip(NO_SEAT, len(self._places) - 1)])
+        state = network.blank_state(self._lanes)
         places[:, HIDE_SEAT_EVERY - 1 :: HIDE_SEAT_EVERY] = NO_SEAT
         everyone = torch.ones(self._lanes, device=self.device)
         for tick in range(RUN_LENGTH):
             counted = everyone if self.rollouts == 0 or tick == self.rollouts % RUN_LENGTH else None
             parts, at = tuple(part[tick] for part in seen), (1 + tick, slice(None))
-            output = self.traced.trace(parts, state | {SEAT: places[tick]}, rollout, at, counted)
-            rollout.values[1 + tick] = self.policy.network.head.position_values(
-                output.outputs, output.values, rollout.kept["legal"][at]
-            )
-            goes_on = ~rollout.ended[1 + tick]
-            state = {
-                name: part * goes_on.view(-1, *[1] * (part.dim() - 1)) for name, part in output.state.items()
-            }
+            state[SEAT] = places[tick]
+            outputs, values, after, _ = self.traced.trace(parts, state, rollout, at, counted)
+            rollout.values[at] = network.head.position_values(outputs, values, rollout.kept["legal"][at])
+            goes_on = ~rollout.ended[at]
+            state = {name: part * goes_on.view(-1, *[1] * (part.dim() - 1)) for name, part in after.items()}
         # What follows a run that is cut short is unknown, and taken to be worth as much as its last position.
         cut_short = by_tick(ended & ~terminated).to(self.device)
         rollout.rewards[1:] += self.discount * self.return_scale.undo(rollout.values[1:]) * cut_short

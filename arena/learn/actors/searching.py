@@ -55,20 +55,15 @@ class SearchActor(Actor):
             actions, policies, values, simulations = self._forest.search(rows, kept, self.generator)
         else:
             at, rows, wanted, kept = (slot, kept.to(device)), rows[kept], wanted[kept], kept[kept]
-            actions, policies, values, simulations = map(
-                torch.from_numpy, self._searcher.search(sim, rows.numpy())[:4]
-            )
+            searched = self._searcher.search(sim, rows.numpy())
+            actions, policies, values, simulations = map(torch.from_numpy, searched[:4])
         sim.submit(rows, wanted & kept, actions[:, None])
         self.metrics.add({"simulations": (simulations * kept).sum() / kept.sum().clamp(min=1)})
         (seen,) = sim.observe(self.policy.card.view, rows, kept)
         flags, places = rollout.kept["legal"].shape[2], sim.places.take(rows)
-        found = {
-            "seen": seen,
-            SEAT: places,
-            "legal": sim.legal(rows)[:, :flags],
-            "policy": policies[:, :flags],
-        }
-        for name, tensor in (found | {"values": values}).items():
+        legal = sim.legal(rows)[:, :flags]
+        found = {"seen": seen, SEAT: places, "legal": legal, "policy": policies[:, :flags], "values": values}
+        for name, tensor in found.items():
             rollout.kept[name][at] = tensor.to(device)
         if (counted := self._counted(kept)) is not None:
             vector = self.policy.network.preprocess([seen], {SEAT: places})[0]

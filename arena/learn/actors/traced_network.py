@@ -20,7 +20,7 @@ def observer(view: str) -> Observer:
 
 
 class TracedNetwork:
-    """The policy is one, and so is a critic with a network of its own. `prefix` keeps their names apart."""
+    """Runs a policy's or a critic's network, and stores its inputs. `prefix` keeps their names apart."""
 
     def __init__(
         self, executor: Executor, observe: Observer, prefix: str = "", purpose: str = "policy"
@@ -47,9 +47,8 @@ class TracedNetwork:
         counted: Tensor | None,
     ) -> PolicyOutput:
         """Take part in a decision. The rows that are `counted` go into the observation statistics."""
-        output = self.trace(
-            self._observe(sim, rows, wanted), self._state.read(sim, rows), rollout, at, counted
-        )
+        parts = self._observe(sim, rows, wanted)
+        output = self.trace(parts, self._state.read(sim, rows), rollout, at, counted)
         self._state.write(sim, rows, wanted, output.state)
         return output
 

@@ -45,9 +45,8 @@ class ActorCritic(RolloutActor):
     def teams(self) -> Tensor:
         """(rows,): a number that the rows of one team in one match share."""
         rows, seats = self._rows.to(self.device), len(self._team_of_seat)
-        teams: Tensor = (rows - rows % seats + self._team_of_seat[rows % seats]).unique(return_inverse=True)[
-            1
-        ]
+        numbers = rows - rows % seats + self._team_of_seat[rows % seats]
+        teams: Tensor = numbers.unique(return_inverse=True)[1]
         return teams
 
     def before_rollout(self) -> None:

@@ -65,9 +65,8 @@ class Buffer(Experience):
         places = numbers % self.capacity
         self._added += len(rows)
         self._complete(rows, places)
-        for store, values in zip(
-            (*self.inputs, self.legal, self.actions), (*inputs, legal, actions), strict=True
-        ):
+        stores = *self.inputs, self.legal, self.actions
+        for store, values in zip(stores, (*inputs, legal, actions), strict=True):
             store[places] = values[rows]
         self.earned[places], self.successors[places], self._priorities[places] = 0, WAITING, 0
         self._latest[rows] = numbers

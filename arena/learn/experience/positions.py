@@ -60,12 +60,9 @@ class Positions:
     def draw(self, count: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """Places, and a symmetry for each. Early on the network changes fast, so only the newest count."""
         window = min(len(self), FIRST_WINDOW + self._added // 8)
-        ages, symmetries = (
-            torch.randint(
-                max(choices, 1), (count * bool(len(self)),), generator=generator, device=generator.device
-            )
-            for choices in (window, len(self.cell_orders))
-        )
+        size, device = (count if len(self) else 0,), generator.device
+        ages = torch.randint(max(window, 1), size, generator=generator, device=device)
+        symmetries = torch.randint(max(len(self.cell_orders), 1), size, generator=generator, device=device)
         return (self._added - 1 - ages) % self._capacity, symmetries
 
     def clear(self) -> None:

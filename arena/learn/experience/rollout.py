@@ -147,7 +147,5 @@ class Batch(Observed):
         return stored.flatten(0, 1).index_select(0, self.indices)
 
     def _stored_inputs(self) -> Inputs:
-        kept = self.source.kept
-        return [
-            self.gather(kept[name]) for name in kept if name == VECTOR_INPUT or name.startswith(GRID_INPUT)
-        ]
+        names = (name for name in self.source.kept if name == VECTOR_INPUT or name.startswith(GRID_INPUT))
+        return [self.gather(self.source.kept[name]) for name in names]

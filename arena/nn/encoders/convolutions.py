@@ -64,10 +64,8 @@ class Convolutions(Encoder):
     @classmethod
     def defaults(cls, task: Task, keys: NetworkKeys) -> dict[str, Any]:
         pictures = (leaf for leaf in leaves(task.space) if leaf.is_picture())
-        is_large = any(
-            leaf.shape[axis] > LARGEST_UNRESIZED for leaf in pictures for axis in leaf.plane() or ()
-        )
-        return {"resize": USUAL_PICTURE} if is_large else {}
+        sides = (leaf.shape[axis] for leaf in pictures for axis in leaf.plane() or ())
+        return {"resize": USUAL_PICTURE} if max(sides, default=0) > LARGEST_UNRESIZED else {}
 
     def initialise(self, generator: torch.Generator) -> None:
         for layer in self.layers:

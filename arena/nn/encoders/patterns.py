@@ -27,15 +27,11 @@ BLOCK = ((0, 0), (0, 1), (1, 0), (1, 1))
 
 def patterns(height: int, width: int, states: int) -> NDArray[np.int64]:
     """(patterns, length): the cells of each, numbered row by row. More states make them shorter."""
-    length = max(
-        size for size in range(1, min(LONGEST, max(height, width)) + 1) if states**size <= MOST_FILLINGS
-    )
+    longest = min(LONGEST, max(height, width))
+    length = max(size for size in range(1, longest + 1) if states**size <= MOST_FILLINGS)
     shapes = [[(step * down, step * across) for step in range(length)] for down, across in DIRECTIONS]
-    placed = (
-        np.array(shape) + corner
-        for shape in (*shapes, BLOCK[:length])
-        for corner in np.ndindex(height, width)
-    )
+    shapes.append(list(BLOCK[:length]))
+    placed = (np.array(shape) + corner for shape in shapes for corner in np.ndindex(height, width))
     inside = [cells @ (width, 1) for cells in placed if ((cells >= 0) & (cells < (height, width))).all()]
     return np.unique(inside, axis=0)
 
@@ -90,9 +86,8 @@ class Patterns(Encoder):
 
     @classmethod
     def defaults(cls, task: Task, keys: NetworkKeys) -> dict[str, Any]:
-        return {
-            "cell_states": keys.cell_states or cell_states(task.spec, task.role, task.view, MOST_CELL_STATES)
-        }
+        states = keys.cell_states or cell_states(task.spec, task.role, task.view, MOST_CELL_STATES)
+        return {"cell_states": states}
 
     @staticmethod
     def in_numpy(arrays: Any, grid: Any) -> Any:

@@ -27,9 +27,8 @@ def _ends_as_a_perceptron(network: Network) -> bool:
 
 
 def fits_kernels(network: Network) -> bool:
-    patterns_alone = list(map(type, network.encoder.children())) == [Patterns] and not len(
-        network.normaliser.mean
-    )
+    encoders = list(map(type, network.encoder.children()))
+    patterns_alone = encoders == [Patterns] and not len(network.normaliser.mean)
     usual = _ends_as_a_perceptron(network) and (patterns_alone or is_perceptron(network))
     return usual and network.trunk.activate is Tensor.relu_
 

@@ -72,9 +72,8 @@ class KernelExecutor(Executor):
         """On a few made-up rows. So an edit to a part's `forward` takes effect."""
         random, specs = torch.Generator().manual_seed(0), self.network.preprocessor.specs
         inputs = [(3 * torch.rand(3, *shape, generator=random)).to(dtype) for shape, dtype in specs]
-        found, expected = (
-            torch.vstack(pair) for pair in (self.forward_function()(inputs), self.network(inputs, {})[:2])
-        )
+        found = torch.vstack(self.forward_function()(inputs))
+        expected = torch.vstack(self.network(inputs, {})[:2])
         return bool((found - expected).norm() <= 1e-3 * expected.norm())
 
 
