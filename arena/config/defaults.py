@@ -22,7 +22,7 @@ from arena.nn.policy import PolicyCard, PolicyFile, resolve_trusted_code
 from arena.players.player import Player
 from arena.sim.catalogue import names_code
 from arena.sim.devices import may_simulate_on_a_gpu
-from arena.sim.spaces import leaves
+from arena.sim.spaces import Leaf, leaves
 from arena.sim.spec import GameSpec, Pace
 
 DECISIONS_AN_UPDATE = 2048
@@ -67,21 +67,19 @@ def with_defaults(
     for key, value in suggested.items():
         if look_up(file.values, key, missing) is missing and look_up(values, key, missing) is not missing:
             if key[-1] == "encoder" and names_code(value):  # it comes from a stored file, not from the user
-                value = resolve_trusted_code(
-                    value, code, origins[key[1]].path if key[1] in origins else "the run"
-                )
+                where = origins[key[1]].path if key[1] in origins else "the run"
+                value = resolve_trusted_code(value, code, where)
             put(values, key, value)
     return LeagueConfig.parse(values, "the settings given")
 
 
 def _suggestions(
-    config: LeagueConfig, spec: GameSpec, origins: dict[str, PolicyCard], algorithms: Algorithms
+    config: LeagueConfig, spec: GameSpec, cards: dict[str, PolicyCard], algorithms: Algorithms
 ) -> dict[Key, Any]:
-    """For a resolved league. `origins` has the policy that each learner starts from, if it has one."""
+    """For a resolved league. `cards` describes the policy that each learner starts from, if it has one."""
     found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
-    for_a_gpu = "matches" not in config.run.model_fields_set and may_simulate_on_a_gpu(
-        spec, config.run.device
-    )
+    given = "matches" in config.run.model_fields_set
+    for_a_gpu = not given and may_simulate_on_a_gpu(spec, config.run.device)
     seats_at_once = SEATS_ON_A_GPU * (launched_rank() or ALONE).size if for_a_gpu else 0
     larger = min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches
     found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
@@ -93,11 +91,9 @@ def _suggestions(
         if larger > 1 and ("run", "matches") not in sizes:
             usual = suggested.get(("settings", "minibatch"), learner.settings.minibatch)
             suggested["settings", "minibatch"] = larger * usual
-        if name in origins:
-            suggested |= {
-                ("network", key): value for key, value in origins[name].network.model_dump().items()
-            }
-            suggested[("view",)] = origins[name].view
+        if name in cards:
+            suggested |= {("network", key): value for key, value in cards[name].network.model_dump().items()}
+            suggested[("view",)] = cards[name].view
         found |= {("learners", name, *key): value for key, value in suggested.items()}
     return found
 
@@ -108,8 +104,7 @@ def _sizes_for_a_large_game(
     """Fewer matches at once, so that an update and a checkpoint take the usual time and memory."""
     if spec.is_slow or "matches" in config.run.model_fields_set:
         return {}
-    views = (spec.views(str(each.role))[str(each.view)] for each in config.learners.values())
-    observed = max(math.prod(leaf.shape) for view in views for leaf in leaves(view))
+    observed = max(math.prod(leaf.shape) for leaf in _observed_leaves(config, spec))
     by_seat = max(spec.most_flags / USUAL_ACTIONS, observed / USUAL_OBSERVED)
     times_usual = max(spec.bytes_a_match / USUAL_RECORD, by_seat * len(spec.seats) / 2)
     if (fewer := 2 ** math.ceil(math.log2(times_usual))) <= 1:
@@ -131,29 +126,29 @@ def _sizes_for_slow_players(
         shares[learner.imitate or ""] += 1
         for text, weight in learner.opponents.items():
             shares[Opponent.parse(text).name] += weight / sum(learner.opponents.values())  # type: ignore[assignment]
-    limits = {
-        text: max(
-            int(max(most, FEWEST_FOR_A_SLOW_PLAYER) * len(config.learners) / shares[text]), config.pairings()
-        )
-        for text, most in most_matches.items()
-        if most < Player.most_matches and shares[text]
-    }
+    limits = {}
+    for text, most in most_matches.items():
+        if most < Player.most_matches and shares[text]:
+            in_all = max(most, FEWEST_FOR_A_SLOW_PLAYER) * len(config.learners) / shares[text]
+            limits[text] = max(int(in_all), config.pairings())
     given = "matches" in config.run.model_fields_set
     matches = config.run.matches if given else suggested.get(("run", "matches"), config.run.matches)
     slowest = min(limits, key=limits.__getitem__, default=None)
-    if slowest is None or matches <= limits[slowest]:
+    if slowest is None or matches <= (limit := limits[slowest]):
         return {}
-    if (
-        given
-        and most_matches[slowest] == 1
-        and matches > MOST_COPIES * limits[slowest] // FEWEST_FOR_A_SLOW_PLAYER
-    ):
+    if not given:
+        return {("run", "matches"): limit, ("run", "ticks"): _ticks_an_update(limit)}
+    if most_matches[slowest] == 1 and matches > MOST_COPIES * limit // FEWEST_FOR_A_SLOW_PLAYER:
         raise InputError(
             f"run.matches: {parse_player(slowest).label} needs a process or a copy of itself for each of "
             f"its matches, and the limit is {MOST_COPIES}. Leave run.matches out, or lower it."
         )
-    ticks = _ticks_an_update(limits[slowest])
-    return {} if given else {("run", "matches"): limits[slowest], ("run", "ticks"): ticks}
+    return {}
+
+
+def _observed_leaves(config: LeagueConfig, spec: GameSpec) -> Iterator[Leaf]:
+    for learner in config.learners.values():
+        yield from leaves(spec.views(str(learner.role))[str(learner.view)])
 
 
 def _ticks_an_update(matches: int, movers_a_tick: float = 1, decisions: int = DECISIONS_AN_UPDATE) -> int:
@@ -161,8 +156,7 @@ def _ticks_an_update(matches: int, movers_a_tick: float = 1, decisions: int = DE
 
 
 def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[Key, Any]]:
-    views = (spec.views(str(each.role))[str(each.view)] for each in config.learners.values())
-    pictures = any(leaf.is_picture() for view in views for leaf in leaves(view))
+    pictures = any(leaf.is_picture() for leaf in _observed_leaves(config, spec))
     usual = min(spec.most_matches, MOST_MATCHES_WITH_PICTURES if pictures else MOST_TRAINING_MATCHES)
     matches = config.run.matches if "matches" in config.run.model_fields_set else usual
     yield ("run", "matches"), max(matches, config.pairings())

@@ -3,7 +3,7 @@
 from contextlib import nullcontext, suppress
 
 from arena.check.indices import checking_indices
-from arena.config.resolve import Algorithms, under_key
+from arena.config.resolve import Algorithms
 from arena.config.schema import LeagueConfig
 from arena.errors import GameError, InputError
 from arena.nn.architecture import HEADS
@@ -15,24 +15,21 @@ from arena.sim.spec import GameSpec
 def with_equilibrium_settled(
     config: LeagueConfig, spec: GameSpec, algorithms: Algorithms
 ) -> tuple[LeagueConfig, list[str]]:
-    """For a new league, with the lines that tell the user. One that names its opponents is left as it is."""
+    """A new league with `run.equilibrium` decided, unless it names its opponents, and lines that say why."""
     reason, learners = None, config.learners
     asks = config.run.equilibrium is None and any(each.plays_only_itself for each in learners.values())
     # Faulty rules are reported in full by the check that follows.
     with suppress(GameError), checking_indices(spec) if names_code(config.game.id) else nullcontext():
         reason = why_play_must_mix(spec) if asks else None
         searchers = [name for name, each in learners.items() if algorithms[each.algorithm].setup.searches]
-        refused = searchers if searchers and spec.can_resample and has_secrets(spec) else []
-        for name in refused:
-            with under_key(f"learners.{name}.algorithm"):
-                raise InputError(
-                    f"in {spec.id} rivals hide things from one another, and AlphaZero would learn to give "
-                    'its hand away. Use "ppo", and put search:BUDGET: before the result.'
-                )
+        if searchers and spec.can_resample and has_secrets(spec):
+            raise InputError(
+                f"learners.{searchers[0]}.algorithm: in {spec.id} rivals hide things from one another, and "
+                "AlphaZero would learn to give its hand away. "
+                'Use "ppo", and put search:BUDGET: before the result.'
+            )
     if asks:
-        config = config.model_copy(
-            update={"run": config.run.model_copy(update={"equilibrium": bool(reason)})}
-        )
+        config = config.with_run(equilibrium=bool(reason))
     if not reason:
         return config, []
     lines = [f"Good play must mix its moves here, because {reason}."]

@@ -1,7 +1,8 @@
-"""Reaching into nested tables."""
+"""Reaching into nested tables by their keys, and naming a key in an error."""
 
 import csv
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any
 
@@ -35,11 +36,21 @@ def look_up(values: Any, key: Sequence[str], otherwise: Any) -> Any:
     return values
 
 
+@contextmanager
+def under_key(key: str) -> Iterator[None]:
+    """Begin the message of any `InputError` with that key."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{key}: {error}") from None
+
+
 def flattened(values: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
-        yield from (
-            flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
-        )
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
 
 
 def texts_in(value: Any) -> Iterator[str]:

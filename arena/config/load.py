@@ -53,20 +53,15 @@ class LeagueFile:
                 ]
             _find_players_in(folder, from_file, values)
         if {"run.time", "run.steps"} & overrides.keys():  # the file's budget gives way whole
-            values["run"] = {
-                key: value for key, value in values.get("run", {}).items() if key not in ("time", "steps")
-            }
+            for key in ("time", "steps"):
+                values.setdefault("run", {}).pop(key, None)
         for key, value in overrides.items():
             assign(values, key, value, list(from_file.learners))
         given = LeagueConfig.parse(values, "the settings given")
         if given.learners:
             values["learners"] = expand_copies(values["learners"], given.learners)
-        options = given.game.options
-        return cls(
-            values,
-            folder,
-            [key for key, value in from_file.game.options.items() if options.get(key) == value],
-        )
+        unchanged = [key for key, was in from_file.game.options.items() if given.game.options.get(key) == was]
+        return cls(values, folder, unchanged)
 
     def config(self) -> LeagueConfig:
         return LeagueConfig.parse(self.values, "the settings given")
@@ -100,12 +95,10 @@ def _find_players_in(folder: Path, config: LeagueConfig, values: dict[str, Any])
         table |= {key: located(table[key]) for key in ("start_from", "imitate") if table.get(key)}
     if config.rating.bots:
         values["rating"]["bots"] = list(map(yardstick, config.rating.bots))
-    targets = [
-        values.get("run", {}).get("stop_at"),
-        *(each.get("until") for each in values.get("lessons", ())),
-    ]
-    for target in (target for target in targets if target and target.get("against")):
-        target["against"] = yardstick(str(target["against"]))
+    lessons = values.get("lessons", ())
+    for target in (values.get("run", {}).get("stop_at"), *(lesson.get("until") for lesson in lessons)):
+        if target and target.get("against"):
+            target["against"] = yardstick(str(target["against"]))
 
 
 def _in_folder(folder: Path, reference: str) -> str:
@@ -121,10 +114,8 @@ def ready_league(game: object) -> Path | None:
     ready, name = ready_leagues(), split_id(str(game or DEFAULT_LEAGUE).removeprefix("arena/"))[0]
     if any(split_id(installed)[0] == name for installed in installed_games()):
         return ready.get(name)
-    return next(
-        (ready[stem] for stem in sorted(ready) if split_id(read_toml(ready[stem])["game"]["id"])[0] == name),
-        None,
-    )
+    paths = (ready[stem] for stem in sorted(ready))
+    return next((path for path in paths if split_id(read_toml(path)["game"]["id"])[0] == name), None)
 
 
 def find_league(league: str | Mapping[str, Any]) -> League:
@@ -157,12 +148,10 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def expand_copies(written: dict[str, Any], learners: dict[str, LearnerConfig]) -> dict[str, Any]:
     """The `written` tables, with NAME as NAME_1, NAME_2 and so on. `learners` is the same tables, parsed."""
-    families = {
-        name: [f"{name}_{number}" for number in range(1, learner.copies + 1)]
-        if learner.copies > 1
-        else [name]
-        for name, learner in learners.items()
-    }
+    families = {}
+    for name, learner in learners.items():
+        numbered = [f"{name}_{number}" for number in range(1, learner.copies + 1)]
+        families[name] = numbered if learner.copies > 1 else [name]
     for name, count in Counter(copy for family in families.values() for copy in family).items():
         if count > 1:
             raise InputError(f"learners: {name} is also the name of another learner's copy. Rename it.")
@@ -189,7 +178,7 @@ def _spread(opponents: dict[str, float], families: dict[str, list[str]], copy_na
     return weights
 
 
-def require_named_again(run: Run, game: str) -> None:
+def refuse_stored_game_code(run: Run, game: str) -> None:
     if names_code(game):
         raise InputError(
             f"{run.path} was trained on code that is not an installed game, and opening a run runs no code. "
@@ -197,12 +186,17 @@ def require_named_again(run: Run, game: str) -> None:
         )
 
 
+def option_keys(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A game's options, as overrides of a league file."""
+    return {f"game.options.{key}": value for key, value in options.items()}
+
+
 def open_stored_game(run: Run, game: str | None, options: Mapping[str, Any]) -> GameSpec:
     """`game` is the user's own name for it, if they gave one."""
-    changes = {f"game.options.{key}": value for key, value in options.items()}
-    file = LeagueFile.read(run.league_file, changes | ({"game.id": game} if game else {}), as_written=True)
+    changes = option_keys(options) | ({"game.id": game} if game else {})
+    file = LeagueFile.read(run.league_file, changes, as_written=True)
     if game is None:
-        require_named_again(run, file.config().game.id)
+        refuse_stored_game_code(run, file.config().game.id)
     return file.open_game()
 
 
@@ -214,10 +208,8 @@ def is_a_league(game: str | Mapping[str, Any]) -> bool:
 def open_named_game(game: Any, options: Mapping[str, Any], players: Sequence[str] = ()) -> GameSpec:
     """Under the options, wrappers, roles and teams of its league file, or else of the first policy."""
     if is_a_league(game):
-        changes = {f"game.options.{key}": value for key, value in options.items()}
-        return LeagueFile.read(find_league(game), changes).open_game()
+        return LeagueFile.read(find_league(game), option_keys(options)).open_game()
     cards = cards_of(players)
-    inherited = Inherited.parse(
-        next((card.arrangement for card in cards if card.arrangement), {}), "a policy"
-    )
+    arrangement = next((card.arrangement for card in cards if card.arrangement), {})
+    inherited = Inherited.parse(arrangement, "a policy")
     return open_game(game, options, None, inherited, [(card.game, card.options) for card in cards])

@@ -1,5 +1,6 @@
 """The players that a league takes from outside, as guests or teachers, and the data that it learns from."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from arena.config.resolve import under_key
+from arena.config.keys import under_key
 from arena.config.schema import LeagueConfig
 from arena.datasets.header import SUFFIX as DATASET
 from arena.errors import InputError
@@ -29,27 +30,32 @@ def is_recorded_play(text: str) -> bool:
     return text.endswith((DATASET, REPLAY)) or (path.is_dir() and not Run(path).league_file.exists())
 
 
+def players_with_code(config: LeagueConfig) -> list[str]:
+    return [text for text in config.outside_players() if parse_player(text).runs_code]
+
+
+def trusted_players(
+    config: LeagueConfig, stored: LeagueConfig, named: Sequence[str], where: object
+) -> dict[str, str]:
+    """For each player that runs code and comes from the `stored` league, the user's own name for it."""
+    trusted = {text: text for text in players_with_code(config)}
+    for text in (text for text in stored.outside_players() if text in trusted):
+        of_its_kind = [each for each in named if each.startswith(PROGRAM) == text.startswith(PROGRAM)]
+        # One that fits another player exactly cannot stand for this one too.
+        unclaimed = [each for each in of_its_kind if each == text or each not in trusted]
+        trusted[text] = resolve_trusted_code(text, unclaimed, where)
+    for text, count in Counter(trusted.values()).items():
+        if count > 1:
+            raise InputError(f"{where} has several players that {text} could be. Name each of them again.")
+    return trusted
+
+
 @dataclass(frozen=True)
 class Outsiders:
     code: Sequence[str]
     """The encoders that the user has named."""
     trusted: Mapping[str, str]
     """For each player that runs code, by the league's text for it: the user's own."""
-
-    @classmethod
-    def trusted_players(
-        cls, config: LeagueConfig, stored: LeagueConfig | None, named: Sequence[str], where: object
-    ) -> dict[str, str]:
-        """What `trusted` is, where the user's `config` came from a `stored` one."""
-        trusted = {text: text for text in config.outside_players() if parse_player(text).runs_code}
-        for text in (text for text in stored.outside_players() if text in trusted) if stored else ():
-            of_its_kind = [each for each in named if each.startswith(PROGRAM) == text.startswith(PROGRAM)]
-            # One that fits another player exactly cannot stand for this one too.
-            unclaimed = [each for each in of_its_kind if each == text or each not in trusted]
-            trusted[text] = resolve_trusted_code(text, unclaimed, where)
-        for text in (text for text in trusted.values() if list(trusted.values()).count(text) > 1):
-            raise InputError(f"{where} has several players that {text} could be. Name each of them again.")
-        return trusted
 
     def find(self, text: str, spec: GameSpec, role: str) -> PlayerSource:
         return find_player(self.trusted[text] if parse_player(text).runs_code else text, spec, role)

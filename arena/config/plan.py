@@ -14,18 +14,10 @@ from arena.accel.backend import Backend
 from arena.accel.machine import has_bfloat16
 from arena.config.defaults import with_defaults
 from arena.config.equilibrium import with_equilibrium_settled
-from arena.config.keys import flattened, put, texts_in
-from arena.config.load import LeagueFile, find_league, read_toml, ready_league, require_named_again
-from arena.config.outsiders import Outsiders, is_recorded_play
-from arena.config.resolve import (
-    Algorithms,
-    algorithms_of,
-    card_of,
-    require_playable,
-    resolve,
-    settings_of,
-    under_key,
-)
+from arena.config.keys import flattened, put, texts_in, under_key
+from arena.config.load import LeagueFile, find_league, read_toml, ready_league, refuse_stored_game_code
+from arena.config.outsiders import Outsiders, is_recorded_play, players_with_code, trusted_players
+from arena.config.resolve import Algorithms, algorithms_of, card_of, require_playable, resolve, settings_of
 from arena.config.schema import LeagueConfig, LearnerConfig
 from arena.datasets.header import SUFFIX as DATASET
 from arena.datasets.reader import Dataset
@@ -50,11 +42,12 @@ FREE_ON_RESUME = (
     *("run.device", "run.processes", "run.backend", "run.precision"),
     *("game.workers", "game.step_timeout", "game.inferred"),
 )
-# Earlier formats did not store these.
-IMPLIED_WHERE_MISSING = (
-    *(("rating.opening", 0), ("game.outcome", "return")),
-    *(("run.equilibrium", False), ("run.equilibrium", True)),
-)
+# Earlier formats did not store these keys. A run without one resumes with any of its values here.
+IMPLIED_WHERE_MISSING: dict[str, list[object]] = {
+    "rating.opening": [0],
+    "game.outcome": ["return"],
+    "run.equilibrium": [False, True],
+}
 FEWEST_SEATS_FOR_BFLOAT16 = 1024  # at once. With fewer, converting costs what the products save
 
 
@@ -91,9 +84,8 @@ class Plan:
     def training_code(self) -> list[str]:
         """All of the user's code that resuming needs."""
         callbacks = [callback.name for callback in self.config.run.callbacks]
-        return list(
-            dict.fromkeys([*self.code, *self.config.code_keys().values(), *callbacks, *self.trusted.values()])
-        )
+        needed = [*self.code, *self.config.code_keys().values(), *callbacks, *self.trusted.values()]
+        return list(dict.fromkeys(needed))
 
     @property
     def outsiders(self) -> Outsiders:
@@ -112,12 +104,11 @@ class Plan:
 
     def learns_by_kernels(self, learner: str) -> bool:
         """Whether the CPU kernels could compute its updates."""
-        return can_be_fused(
-            self.algorithm(learner), self.policies[learner], self.config.learners[learner].critic
-        )
+        critic = self.config.learners[learner].critic
+        return can_be_fused(self.algorithm(learner), self.policies[learner], critic)
 
     def precision(self, learner: str, device: torch.device, backend: Backend = Backend.TORCH) -> torch.dtype:
-        """Of its hidden layers' products."""
+        """The type in which the learner's hidden layers multiply."""
         run, policy = self.config.run, self.policies[learner]
         pays = not self.spec.is_slow and run.matches * len(self.spec.seats) >= FEWEST_SEATS_FOR_BFLOAT16
         suits = pays and not policy.card.network.code and has_bfloat16(device)
@@ -128,17 +119,14 @@ class Plan:
         return torch.bfloat16 if lowered and tolerated else torch.float32
 
     def new_facts(self) -> Facts:
-        restarting = [
-            name for name, learner in self.config.learners.items() if learner.snapshot.then == "reset"
-        ]
+        config = self.config
+        cards = {name: policy.card for name, policy in self.policies.items()}
         return replace(
             Facts.of(self.spec),
-            restarting=restarting,
+            restarting=[name for name, each in config.learners.items() if each.snapshot.then == "reset"],
             id=uuid4().hex,
-            simulations={
-                name: each.card.simulations for name, each in self.policies.items() if each.card.simulations
-            },
-            behaviour=behaviour(self.spec, self.config.views_in_play(), self.config.rated_bots()),
+            simulations={name: card.simulations for name, card in cards.items() if card.simulations},
+            behaviour=behaviour(self.spec, config.views_in_play(), config.rated_bots()),
         )
 
     def spec_of(self, lesson: int) -> GameSpec:
@@ -162,9 +150,8 @@ def plan_league(
 ) -> Plan:
     """`overrides` are by dotted key. With no league, the game's ready one is taken, if it has one."""
     found = ready_league(overrides.get("game.id")) if league is None else find_league(league)
-    return _plan(
-        found.stem if isinstance(found, Path) else None, LeagueFile.read(found, overrides), None, code
-    )
+    name = found.stem if isinstance(found, Path) else None
+    return _plan(name, LeagueFile.read(found, overrides), None, code)
 
 
 def plan_resumption(
@@ -172,15 +159,15 @@ def plan_resumption(
 ) -> Plan:
     """The command that began a run may be repeated with it, but may change only its budget and device."""
     stored = LeagueConfig.parse(read_toml(run.league_file), str(run.league_file))
-    if "game.id" not in overrides and league is None:
-        require_named_again(run, stored.game.id)
-    file = LeagueFile.read(
-        find_league(league) if league is not None else run.league_file, overrides, as_written=league is None
-    )
-    named = [*code, *texts_in(overrides)]
     if league is None:
+        if "game.id" not in overrides:
+            refuse_stored_game_code(run, stored.game.id)
+        file = LeagueFile.read(run.league_file, overrides, as_written=True)
+        named = [*code, *texts_in(overrides)]
         _trust_only(file, stored, named, run)
-    trusted = Outsiders.trusted_players(file.config(), stored if league is None else None, named, run.path)
+        trusted = trusted_players(file.config(), stored, named, run.path)
+    else:
+        file, trusted = LeagueFile.read(find_league(league), overrides), None
     # What was inferred then holds now.
     file.values["game"] = stored.game.given() | file.values.get("game", {})
     file.values.setdefault("rating", {}).setdefault("opening", stored.rating.opening or 0)
@@ -211,10 +198,9 @@ def _trust_only(file: LeagueFile, stored: LeagueConfig, named: Sequence[str], ru
 
 
 def plan_alike(config: LeagueConfig, code: Sequence[str]) -> Plan:
-    """Another rank's, from the leader's resolved league. It reads no policy file."""
-    return _plan(
-        None, LeagueFile(config.model_dump(mode="json", exclude_none=True), Path(), []), config, code
-    )
+    """A follower's plan, from the leader's resolved league. It reads no policy file."""
+    file = LeagueFile(config.model_dump(mode="json", exclude_none=True), Path(), [])
+    return _plan(None, file, config, code)
 
 
 def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
@@ -225,12 +211,9 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
     after = dict(flattened(wanted.model_dump()))
     for key in before | after:
         old, new = before.get(key), after.get(key)
-        moved = (
-            key.endswith(("game.id", ".encoder", ".algorithm"))
-            and names_code(str(old))
-            and names_code(str(new))
-        )
-        implied = old is None and (key, new) in IMPLIED_WHERE_MISSING
+        may_be_code = key.endswith(("game.id", ".encoder", ".algorithm"))
+        moved = may_be_code and names_code(str(old)) and names_code(str(new))
+        implied = old is None and new in IMPLIED_WHERE_MISSING.get(key, [])
         free = key.startswith(FREE_ON_RESUME) or key.endswith(".start_from")
         moved |= key.endswith(".imitate") and None not in (old, new)
         if old != new and not (implied or moved or free):
@@ -258,11 +241,10 @@ def _plan(
         algorithms, spec = algorithms_of(config), file.open_game()
         on_failure.callback(spec.close)
         game = config.game.id
-        config = resolve(config, spec, game if names_code(game) else spec.id, algorithms)
+        config = resolve(config, spec, algorithms)
         origins = {} if resumed else _origins(config, spec)
-        outsiders = Outsiders(
-            _encoders(config, code), trusted or Outsiders.trusted_players(config, None, (), "")
-        )
+        trusted = trusted or {text: text for text in players_with_code(config)}
+        outsiders = Outsiders(_encoders(config, code), trusted)
         most_matches = {} if resumed else outsiders.most_matches(config, spec)
         config, remarks = (config, []) if resumed else with_equilibrium_settled(config, spec, algorithms)
         config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)
@@ -280,7 +262,7 @@ def _plan(
 
         policies = first_policies(config, spec, algorithms, origins)
         name = name or short_name(spec.id)
-        plan = Plan(name, config, spec, lessons, policies, algorithms, code, None, outsiders.trusted, remarks)
+        plan = Plan(name, config, spec, lessons, policies, algorithms, code, None, trusted, remarks)
         if not resumed:
             for lesson_spec in lessons:
                 outsiders.most_matches(config, lesson_spec)

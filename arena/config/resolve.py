@@ -1,13 +1,13 @@
 """Checking a league against its game, and writing out what depends on the game."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 import torch
 from gymnasium.spaces import Discrete
 
+from arena.config.keys import under_key
 from arena.config.schema import (
     FROM_THE_POOL,
     GUEST,
@@ -27,6 +27,7 @@ from arena.learn.learner import Learner
 from arena.nn.architecture import Architecture
 from arena.nn.network import Network
 from arena.nn.policy import PolicyCard, outline
+from arena.sim.catalogue import names_code
 from arena.sim.spec import GameSpec
 
 DEFAULT_SECONDS = 120.0
@@ -50,51 +51,37 @@ def settings_of(learner: LearnerConfig, algorithms: Algorithms) -> Any:
     return algorithms[learner.algorithm].Settings.parse(learner.settings.model_dump(), "settings")
 
 
-@contextmanager
-def under_key(key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{key}: {error}") from None
-
-
-def resolve(config: LeagueConfig, spec: GameSpec, game_id: str, algorithms: Algorithms) -> LeagueConfig:
+def resolve(config: LeagueConfig, spec: GameSpec, algorithms: Algorithms) -> LeagueConfig:
     spec.require_known_teams()
     usual = {
         role.replace(":", " ")[:40] if len(spec.roles) > 1 else "main": LearnerConfig() for role in spec.roles
     }
     role_named = dict(zip(usual, spec.roles, strict=False))
-    learners = config.learners
+    learners = dict(config.learners)
     if learners.keys() <= usual.keys():
-        learners = learners | {name: default for name, default in usual.items() if name not in learners}
+        learners |= {name: default for name, default in usual.items() if name not in learners}
     for name, learner in learners.items():
         with under_key(f"learners.{name}"):
             seated = _with_role_and_view(learner, role_named.get(name), spec, list(learners))
-            learners = learners | {
-                name: seated.model_copy(update={"settings": settings_of(learner, algorithms)})
-            }
+            learners[name] = seated.model_copy(update={"settings": settings_of(learner, algorithms)})
     for role in spec.roles:
         if all(learner.role != role for learner in learners.values()):
             raise InputError(f"no learner plays the role '{role}'. Add one with role = \"{role}\".")
 
-    bots = [
-        text.removeprefix(BOT) for text in (spec.bots if config.rating.bots is None else config.rating.bots)
-    ]
+    listed = spec.bots if config.rating.bots is None else config.rating.bots
+    bots = [text.removeprefix(BOT) for text in listed]
     with under_key("rating.bots"):
         for text in filter(is_a_bot, config.rating.bots or []):
             _check_bot(text, spec)
     for key, target in config.targets().items():
         with under_key(key):
             _check_target(target, spec, list(learners))
-    unbounded = config.run.time is None and config.run.steps is None
-    return config.model_copy(
-        update={
-            "game": GameConfig(id=game_id, options=spec.options, **spec.arrangement),
-            "run": config.run.model_copy(update={"time": DEFAULT_SECONDS} if unbounded else {}),
-            "rating": config.rating.model_copy(update={"bots": list(dict.fromkeys(["random", *bots]))}),
-            "learners": learners,
-        }
-    )
+    if config.run.time is None and config.run.steps is None:
+        config = config.with_run(time=DEFAULT_SECONDS)
+    game_id = config.game.id if names_code(config.game.id) else spec.id
+    game = GameConfig(id=game_id, options=spec.options, **spec.arrangement)
+    rating = config.rating.model_copy(update={"bots": list(dict.fromkeys(["random", *bots]))})
+    return config.model_copy(update={"game": game, "rating": rating, "learners": learners})
 
 
 def card_of(learner: LearnerConfig, spec: GameSpec, algorithms: Algorithms) -> PolicyCard:

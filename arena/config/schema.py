@@ -1,5 +1,6 @@
 """The league file's keys. docs/leagues.md describes each."""
 
+from collections import Counter
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
@@ -41,7 +42,7 @@ class Opponent(NamedTuple):
 
 
 def is_a_bot(text: str) -> bool:
-    """Of a rated player or a target's rival, where a bot's name alone will do."""
+    """Whether a rated player or a target's rival is a bot. For those, a bot's name alone will do."""
     return text.startswith(BOT) or is_a_word(text)
 
 
@@ -132,15 +133,13 @@ class LearnerConfig(Table):
     network: Architecture = Architecture()
     critic: Critic = "shared"
     settings: Any = Field(default_factory=dict, validate_default=True)
-    opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = Field(
-        default={"self": 0.75, "snapshots": 0.25}
-    )
+    opponents: dict[str, Annotated[float, Field(ge=0, le=1e9)]] = {"self": 0.75, "snapshots": 0.25}  # noqa: RUF012
     window: int = Field(default=8, ge=1, le=10_000)
     snapshot: SnapshotConfig = SnapshotConfig()
 
     @property
     def plays_only_itself(self) -> bool:
-        """As far as the user has said."""
+        """Whether the user has named no opponent for it but itself."""
         named = self.opponents if "opponents" in self.model_fields_set else {}
         return all(text == "self" or not weight for text, weight in named.items())
 
@@ -198,6 +197,10 @@ class LeagueConfig(Table):
             raise ValueError("learners: two names differ only in case, which some disks cannot tell apart.")
         return self
 
+    def with_run(self, **keys: Any) -> Self:
+        """A copy with those keys of `run` changed. They are not checked."""
+        return self.model_copy(update={"run": self.run.model_copy(update=keys)})
+
     def code_keys(self) -> dict[Key, str]:
         """Each of the learners' keys that names the user's own code, with what it names."""
         named: dict[Key, str] = {}
@@ -216,14 +219,12 @@ class LeagueConfig(Table):
         """Each opponent, rated player or rival that is no learner or bot, with its name in the pool."""
         texts = [*self._opponents(GUEST), *(text for text in self._yardsticks() if not is_a_bot(text))]
         sources = {text: parse_player(text) for text in texts}
-        labels = {text: source.short_label for text, source in sources.items()}
-        folded = [label.casefold() for label in labels.values()]
-        return {
-            text: f"{GUEST}:" * (sources[text].kind == "policy")
-            + label
-            + f"#{number}" * (folded.count(label.casefold()) > 1)
-            for number, (text, label) in enumerate(labels.items(), start=1)
-        }
+        labels = Counter(source.short_label.casefold() for source in sources.values())
+        names = {}
+        for number, (text, source) in enumerate(sources.items(), start=1):
+            name = f"{GUEST}:{source.short_label}" if source.kind == "policy" else source.short_label
+            names[text] = f"{name}#{number}" if labels[source.short_label.casefold()] > 1 else name
+        return names
 
     def outside_players(self) -> list[str]:
         """The guests and the teachers."""
@@ -250,10 +251,9 @@ class LeagueConfig(Table):
 
     def targets(self) -> dict[str, Target]:
         """By their keys in the file."""
-        targets = {
-            f"lessons.{number}.until": each.until for number, each in enumerate(self.lessons) if each.until
-        }
-        return targets | ({"run.stop_at": self.run.stop_at} if self.run.stop_at else {})
+        targets = {f"lessons.{number}.until": each.until for number, each in enumerate(self.lessons)}
+        targets["run.stop_at"] = self.run.stop_at
+        return {key: target for key, target in targets.items() if target}
 
     def bots_in_play(self) -> list[str]:
         guides = (parse_player(text).guide.bot for text in self.outside_players())
@@ -268,5 +268,5 @@ class LeagueConfig(Table):
         return any(learner.critic == "central" for learner in self.learners.values())
 
     def pairings(self) -> int:
-        """Of a learner with a kind of opponent. Each needs a match of its own."""
+        """How many pairs of a learner and an opponent there are. Each needs a match of its own."""
         return sum(weight > 0 for learner in self.learners.values() for weight in learner.opponents.values())

@@ -50,9 +50,8 @@ class Dataset:
         self.path, self._spec, self._role, self._view = path, spec, role, view
         self.leaves, self._actions = leaves(spec.views(role)[view]), spec.actions(role)
         self._shapes = {leaf.name: leaf.shape for leaf in self.leaves}
-        self._shapes |= {"action": (self._actions.width,), MASK: (self._actions.flags,)} | dict.fromkeys(
-            SCALARS, ()
-        )
+        self._shapes |= {"action": (self._actions.width,), MASK: (self._actions.flags,)}
+        self._shapes |= dict.fromkeys(SCALARS, ())
         if not path.is_file():
             raise InputError(f"there is no data set {path}.")
         with self._open() as (columns, header):
@@ -97,19 +96,16 @@ class Dataset:
 
     def _parts(self) -> Iterator[Rows]:
         with self._open() as (columns, _):
-            total = self._total
             a_row = sum(math.prod(column.shape[1:]) * column.dtype.itemsize for column in columns.values())
             step = max(BYTES_AT_ONCE // a_row, 1)
-            for first in range(0, total, step):
-                count = min(step, total - first)
+            for first in range(0, self._total, step):
+                count = min(step, self._total - first)
                 rows = {name: column.read(count) for name, column in columns.items()}
                 rows["action"] = rows["action"].reshape(count, -1)
                 self._require_values(rows, first)
                 kept = np.ones(count, np.bool_)
-                if "seat" in rows:
-                    kept &= np.isin(rows["seat"], np.flatnonzero(self._spec.plays(self._role))) | (
-                        len(self._spec.roles) == 1
-                    )
+                if "seat" in rows and len(self._spec.roles) > 1:
+                    kept &= np.isin(rows["seat"], np.flatnonzero(self._spec.plays(self._role)))
                 if self._player is not None:
                     kept &= rows["player"] == self._player
                 yield rows if kept.all() else {name: column[kept] for name, column in rows.items()}
@@ -155,10 +151,9 @@ class Dataset:
                 f"{path} holds the view {header.view}, and the learner has {self._view}. "
                 f"Give the learner that view, or record again with --view {self._view}."
             )
-        for name in (
-            name for name in (*(leaf.name for leaf in self.leaves), "action") if name not in columns
-        ):
-            raise InputError(f"{path} has no column named {name}.")
+        for name in (*(leaf.name for leaf in self.leaves), "action"):
+            if name not in columns:
+                raise InputError(f"{path} has no column named {name}.")
         for name, column in columns.items():
             total, wanted = columns["action"].shape[0], self._shapes[name]
             if column.shape[0] != total:
@@ -179,19 +174,14 @@ class Dataset:
         return names.index(player)
 
     def _require_values(self, rows: Rows, first: int) -> None:
-        choices = rows["action"][:, : len(self._actions.choices)]
-        faults = {
-            f"{name} is NaN or infinite": ~np.isfinite(column)
-            for name, column in rows.items()
-            if column.dtype.kind == "f"
-        }
-        out_of_range = (choices < 0) | (choices >= self._actions.choices) | (choices != np.round(choices))
-        faults[f"action is not one of {self._actions.space}, as an index from 0"] = out_of_range
+        actions = self._actions
+        choices, values = np.split(rows["action"], [len(actions.choices)], axis=1)
+        floats = {name: column for name, column in rows.items() if column.dtype.kind == "f"}
+        faults = {f"{name} is NaN or infinite": ~np.isfinite(column) for name, column in floats.items()}
+        out_of_range = (choices < 0) | (choices >= actions.choices) | (choices != np.round(choices))
+        faults[f"action is not one of {actions.space}, as an index from 0"] = out_of_range
         if self._is_foreign:  # Arena's own hold what was played, which the game then clipped to its bounds
-            values = rows["action"][:, len(self._actions.choices) :]
-            faults[f"action is outside {self._actions.space}"] = _outside(
-                values, self._actions.low, self._actions.high
-            )
+            faults[f"action is outside {actions.space}"] = _outside(values, actions.low, actions.high)
             for leaf in self.leaves:
                 stray = _outside(rows[leaf.name], *leaf.bounds())
                 # An env may overstep its own Box now and then, but not in most rows.
@@ -205,6 +195,5 @@ class Dataset:
 
 def _outside(values: NDArray[Any], low: Any, high: Any) -> NDArray[np.bool_]:
     low, high = np.asarray(low, np.float64), np.asarray(high, np.float64)
-    return np.asarray(
-        (values < low - ROUNDING * (1 + abs(low))) | (values > high + ROUNDING * (1 + abs(high)))
-    )
+    least, most = low - ROUNDING * (1 + abs(low)), high + ROUNDING * (1 + abs(high))
+    return np.asarray((values < least) | (values > most))

@@ -15,13 +15,9 @@ from arena.sim.spec import GameSpec
 
 def dataset_from_replays(source: Path, spec: GameSpec, role: str, view: str, out: Path) -> None:
     """A replay, or a folder's of this game and these options. If people play in any, only they count."""
-    found = {
-        path: read_header(path)
-        for path in (sorted(source.rglob(f"*{SUFFIX}")) if source.is_dir() else [source])
-    }
-    of_the_game = {
-        path: each for path, each in found.items() if split_id(each.game)[0] == split_id(spec.id)[0]
-    }
+    paths = sorted(source.rglob(f"*{SUFFIX}")) if source.is_dir() else [source]
+    found, game = {path: read_header(path) for path in paths}, split_id(spec.id)[0]
+    of_the_game = {path: each for path, each in found.items() if split_id(each.game)[0] == game}
     # An option that the game has gained since counts as recorded at its default.
     defaults = {key: value for key, value in spec.options.items() if key not in spec.changed_options}
     headers = {path: each for path, each in of_the_game.items() if defaults | each.options == spec.options}

@@ -34,18 +34,14 @@ class DatasetWriter:
         role, view = next(iter(views.items()))
         self._header = Header(game=spec.id, options=spec.options, view=view, players=list(players))
         self._leaves, self._actions = leaves(spec.views(role)[view]), spec.actions(role)
-        one_choice = self._actions.width == 1 and self._actions.flags
+        action_shape = () if self._actions.width == 1 and self._actions.flags else (self._actions.width,)
         self._dtype = np.dtype(
             [
                 ("match", np.int64),
                 *((name, np.int32) for name in ("seat", "tick", "player")),
                 *((leaf.name, leaf.dtype, leaf.shape) for leaf in self._leaves),
                 ("action_mask", np.bool_, (self._actions.flags,)),
-                (
-                    "action",
-                    np.float32 if self._actions.continuous else np.int64,
-                    () if one_choice else (self._actions.width,),
-                ),
+                ("action", np.float32 if self._actions.continuous else np.int64, action_shape),
                 ("reward", np.float32),
                 *((name, np.bool_) for name in ("terminated", "truncated")),
                 ("placing", np.float32),
@@ -66,11 +62,9 @@ class DatasetWriter:
         if sim is not self._sim:
             self._begin(sim)
         seats, decided = len(self._spec.seats), []
+        recorded = True if only is None else np.isin(np.arange(seats), list(only))
         for role, view in self._views.items():
-            in_role = self._spec.plays(role) & np.isin(
-                np.arange(seats), list(range(seats) if only is None else only)
-            )
-            rows = np.flatnonzero(sim.acting.numpy() & in_role)
+            rows = np.flatnonzero(sim.acting.numpy() & self._spec.plays(role) & recorded)
             found, asked = np.zeros(len(rows), self._dtype), torch.from_numpy(rows)
             for leaf, part in zip(self._leaves, sim.observe(view, asked, asked >= 0), strict=True):
                 found[leaf.name] = part.numpy()
@@ -101,12 +95,8 @@ class DatasetWriter:
             archive.comment = comment
             for name, column in self._columns.items():
                 kind = self._dtype[name]
+                layout = {"descr": kind.base.str, "fortran_order": False, "shape": (self.rows, *kind.shape)}
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    layout = {
-                        "descr": kind.base.str,
-                        "fortran_order": False,
-                        "shape": (self.rows, *kind.shape),
-                    }
                     np.lib.format.write_array_header_1_0(member, layout)
                     column.seek(0)
                     shutil.copyfileobj(column, member, 2**20)

@@ -35,10 +35,7 @@ class Launcher:
         self._pipes: list[Connection] = []
         self._followers: list[subprocess.Popen[bytes]] = []
         self._guards: list[OrphanGuard] = []
-        settings = {
-            "PYTHONPATH": os.pathsep.join(map(str, sys.path)),
-            "OMP_NUM_THREADS": str(threads),
-        }
+        settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": str(threads)}
         self._shared = _shared_file(processes)
         for number in range(1, 1 if launched_rank() else processes):
             ours, theirs = Pipe()

@@ -35,10 +35,8 @@ class Status:
 
     @property
     def learner_metrics(self) -> dict[str, float]:
-        by_learner = self.learners.items()
-        return {
-            f"{name}/{key}": float(value) for name, metrics in by_learner for key, value in metrics.items()
-        }
+        learners = self.learners
+        return {f"{name}/{key}": float(value) for name in learners for key, value in learners[name].items()}
 
     @property
     def ratings(self) -> dict[str, float]:

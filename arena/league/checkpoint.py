@@ -22,18 +22,17 @@ class Checkpoint:
     """What each saved. The first has the learners, and all have their own matches in progress."""
 
     def save(self, run: Run) -> None:
-        config = self.config.model_dump(mode="json")
-        header: dict[str, object] = {
-            "league": config,
+        header = {
+            "league": self.config.model_dump(mode="json"),
             "progress": asdict(self.progress),
             "records": self.records,
+            "ranks": len(self.ranks),
         }
-        header["ranks"], tensors = len(self.ranks), dict(self.ranks[0])
+        tensors = dict(self.ranks[0])
         for number, saved in enumerate(self.ranks[1:], start=1):
             tensors |= under(f"rank/{number}", saved)
-        write_tensors(
-            run.checkpoint, "checkpoint", CHECKPOINT_FORMAT, header, tensors, run.previous_checkpoint
-        )
+        previous = run.previous_checkpoint
+        write_tensors(run.checkpoint, "checkpoint", CHECKPOINT_FORMAT, header, tensors, keep=previous)
         run.database.set_progress(self.progress.steps, self.progress.seconds)
 
     @classmethod

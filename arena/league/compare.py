@@ -79,6 +79,10 @@ class Trial(NamedTuple):
     code: Sequence[str]
 
 
+TrialResult = tuple[float, float | None, bool]
+"""The run's seconds, the best response's payoff, and whether that failed."""
+
+
 class Compare:
     """Every league is checked before any is trained."""
 
@@ -119,14 +123,10 @@ class Compare:
     def run(self, out: Path, seeds: int, matches: int, jobs: int, tell: Callable[[str], None]) -> Comparison:
         """Runs that are already in `out` are resumed."""
         budget = {key: getattr(self._plans[0].config.run, key) for key in ("steps", "time")}
-        shorter = {
-            f"run.{key}": type(amount)(amount * RESPONSE_SHARE) or amount
-            for key, amount in budget.items()
-            if amount
-        }
-        shared = {
-            key: value for key, value in self._overrides.items() if key.startswith(("game.", "run.device"))
-        }
+        response_keys = {k: v for k, v in self._overrides.items() if k.startswith(("game.", "run.device"))}
+        for key, amount in budget.items():
+            if amount:
+                response_keys[f"run.{key}"] = type(amount)(amount * RESPONSE_SHARE) or amount
         if len(self.names) * seeds > MOST_PLAYERS:
             raise InputError(
                 f"that makes {len(self.names) * seeds:,} runs, "
@@ -138,7 +138,7 @@ class Compare:
                 folder := out / f"{_folder_name(name) if setting else name}-seed-{seed}",
                 f"{folder}:{NASH}" if plan.config.uses_psro() else str(folder),
                 self._overrides | setting | {"run.seed": seed},
-                shared | shorter | {"run.seed": seed},
+                response_keys | {"run.seed": seed},
                 self._leagues[0],
                 matches,
                 [*self._code, *plan.code],
@@ -146,7 +146,7 @@ class Compare:
             for (league, setting), name, plan in zip(self._variants, self.names, self._plans, strict=True)
             for seed in range(seeds)
         ]
-        done = _all(trials, jobs, tell)
+        done = _run_trials(trials, jobs, tell)
         tell("Playing every run against every other.")
         payoffs, stakes = self._cross_play(trials, seeds, matches), self._plans[0].spec.has_stakes
         recipes = []
@@ -160,10 +160,8 @@ class Compare:
         return Comparison("return" if stakes else "score", recipes, winner(recipes))
 
     def _cross_play(self, trials: list[Trial], seeds: int, matches: int) -> list[float]:
-        code, players = (
-            [reference for trial in trials for reference in trial.code],
-            [trial.player for trial in trials],
-        )
+        code = [reference for trial in trials for reference in trial.code]
+        players = [trial.player for trial in trials]
         with closing(LeagueFile.read(find_league(self._leagues[0]), self._overrides).open_game()) as spec:
             ledger, _ = round_robin(Entrants(spec, players, code=code, opening=usual_opening(spec)), matches)
         runs = np.array([players.index(member.name) for member in ledger.members])
@@ -185,9 +183,7 @@ def winner(recipes: Sequence[Recipe]) -> str | None:
     return first.name if all(spread is not None and lead > spread for spread in spreads) else None
 
 
-def _all(
-    trials: list[Trial], jobs: int, tell: Callable[[str], None]
-) -> list[tuple[float, float | None, bool]]:
+def _run_trials(trials: list[Trial], jobs: int, tell: Callable[[str], None]) -> list[TrialResult]:
     if jobs == 1:
         done = []
         for number, trial in enumerate(trials, start=1):
@@ -195,9 +191,8 @@ def _all(
             done.append(_train_and_exploit(trial))
         return done
     threads = max(torch.get_num_threads() // jobs, 1)
-    workers = ProcessPoolExecutor(
-        jobs, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,)
-    )
+    context = multiprocessing.get_context("spawn")
+    workers = ProcessPoolExecutor(jobs, context, torch.set_num_threads, (threads,))
     try:
         futures = {workers.submit(_train_and_exploit, trial): trial for trial in trials}
         for number, future in enumerate(as_completed(futures), start=1):
@@ -208,8 +203,7 @@ def _all(
         workers.shutdown(cancel_futures=True)
 
 
-def _train_and_exploit(trial: Trial) -> tuple[float, float | None, bool]:
-    """The run's seconds, the best response's payoff, and whether that failed."""
+def _train_and_exploit(trial: Trial) -> TrialResult:
     resume = trial.folder if Run(trial.folder).league_file.exists() else None
     with closing(Launch.of(trial.league, None, trial.folder, resume, {}, trial.keys, trial.code)) as launch:
         launch.prepare()

@@ -18,20 +18,16 @@ SNAPSHOTS_SHOWN = 5
 
 
 def profile(phases: Mapping[str, float]) -> str:
-    return "  ".join(
-        f"{phase} {seconds / (sum(phases.values()) or 1):.0%}" for phase, seconds in phases.items()
-    )
+    total = sum(phases.values()) or 1
+    return "  ".join(f"{phase} {seconds / total:.0%}" for phase, seconds in phases.items())
 
 
 class Display(Callback):
     def __init__(self, out: Console, shows_returns: bool) -> None:
         self._out, self._shows_returns = out, shows_returns
         self._returns: dict[str, float] = {}
-        self._live = (
-            Live(console=out, auto_refresh=False, transient=True)
-            if out.is_interactive and not out.is_jupyter
-            else None
-        )
+        on_a_terminal = out.is_interactive and not out.is_jupyter
+        self._live = Live(console=out, auto_refresh=False, transient=True) if on_a_terminal else None
         self._recent: deque[Status] = deque()
         self._shown_at, self._widest = 0.0, 1
 
@@ -44,9 +40,7 @@ class Display(Callback):
             say(self._out, line)
         recent = self._recent
         recent.append(status)
-        self._returns |= {
-            name: metrics["return"] for name, metrics in status.learners.items() if "return" in metrics
-        }
+        self._returns |= {name: its["return"] for name, its in status.learners.items() if "return" in its}
         while len(recent) > 2 and status.seconds - recent[1].seconds > SECONDS_AVERAGED:
             recent.popleft()
         elapsed = status.seconds - recent[0].seconds
@@ -65,10 +59,8 @@ class Display(Callback):
         if self._live:
             tables = [ladder_table(ladder, role, SNAPSHOTS_SHOWN) for role in ladder.champions if rated]
             self._live.start()
-            self._live.update(
-                Group(ProgressBar(1, done, width=60), Text(f"\n{line}"), Text(f"{phases}\n", "dim"), *tables),
-                refresh=True,
-            )
+            heading = ProgressBar(1, done, width=60), Text(f"\n{line}"), Text(f"{phases}\n", "dim")
+            self._live.update(Group(*heading, *tables), refresh=True)
             return
         leaders = [player for player in rated if player.name in ladder.champions.values()]
         line = "  ".join([line, *(f"{player.name} {round(player.elo)} Elo" for player in leaders)])

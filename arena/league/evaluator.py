@@ -3,8 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -39,10 +38,7 @@ class Evaluator:
         self._rated.begin(0, random, self._budget.seconds_for_the_opening())
         members = self._pool.members
         settled = [number for number, member in enumerate(members) if member.kind != "snapshot"]
-        pairs = [
-            *combinations(settled, 2),
-            *((snapshot, other) for snapshot in self._pool.snapshots() for other in settled),
-        ]
+        pairs = [*combinations(settled, 2), *product(self._pool.snapshots(), settled)]
         with suppress(OutOfTime):
             self._rated.play(self._pairings(pairs), self._config.matches)
 
@@ -51,9 +47,8 @@ class Evaluator:
         self._rated.begin(round_number, random, self._budget.seconds_until(A_ROUND))
         newcomers = self._unrated()
         learners = {self._pool.members[number].learner for number in newcomers}
-        can_wait = (
-            not self._spec.is_slow and not self._fills_table and len(newcomers) < MOST_WAITING * len(learners)
-        )
+        are_few = len(newcomers) < MOST_WAITING * len(learners)
+        can_wait = are_few and not self._spec.is_slow and not self._fills_table
         if self._budget.remains() or round_number == 1 or not can_wait:
             with suppress(OutOfTime):
                 self._place(newcomers, round_number, random)
@@ -69,36 +64,29 @@ class Evaluator:
                 self._rated.award_title(chosen)
 
     def _unrated(self) -> list[int]:
-        """Of the trained snapshots."""
+        """The trained snapshots that have played no rated match."""
         played = self._rated.ledger.played
         return [number for number in self._pool.snapshots() if number not in played and self._older(number)]
 
     def _place(self, newcomers: list[int], round_number: int, random: np.random.Generator) -> None:
         members, in_full = self._pool.members, self._budget.remains()
         champions = {role: self._champion(role, newcomers) for role in self._spec.roles}
-        pairs = [
-            pair for newcomer in newcomers for pair in self._placement(newcomer, champions, in_full, random)
-        ]
+        pairs = [pair for new in newcomers for pair in self._placement(new, champions, in_full, random)]
         usual = (len(self._bots()) + self._config.rivals) // (2 if self._spec.cooperative else 1)
         count = max(usual * len(newcomers) * in_full - len(pairs), len(newcomers))
         pairs += self._informative(pairs, count, range(len(members)) if in_full else newcomers)
         filmed = not self._spec.is_slow or round_number % ROUNDS_A_FILM == 0
-        newest = {
-            members[newcomer].learner: newcomer for newcomer in newcomers if filmed and self._config.rivals
-        }
+        newest = {members[new].learner: new for new in newcomers if filmed and self._config.rivals}
         shown = [(newcomer, champions[members[newcomer].role]) for newcomer in newest.values()]
         self._rated.play(self._pairings(pairs), self._config.matches, self._pairings(shown))
 
         for role, champion in champions.items() if self._config.champion == "tested" else ():
-            hopefuls = [
-                contender for contender in self._rated.ledger.contenders(role) if contender in newcomers
-            ]
-            if hopefuls and not self._challenge(hopefuls[0], champion, in_the_final=False):
-                ledger = self._rated.ledger  # with no time for tests, the title must not go stale
-                if champion in ledger.titles and is_clearly_behind(
-                    ledger.fit, ledger.table, champion, hopefuls[0]
-                ):
-                    self._rated.award_title(hopefuls[0])
+            hopefuls = [number for number in self._rated.ledger.contenders(role) if number in newcomers]
+            if not hopefuls or self._challenge(hopefuls[0], champion, in_the_final=False):
+                continue
+            # With no time for tests, the title must not go stale.
+            if champion in self._rated.ledger.titles and self._is_behind(champion, hopefuls[0]):
+                self._rated.award_title(hopefuls[0])
 
     def hold_final(self, round_number: int, random: np.random.Generator) -> None:
         """The leaders play on, and the best and the newest challenge for the title. Then the highlights."""
@@ -120,19 +108,16 @@ class Evaluator:
         champion, bots = tuple(map(self._champion, roles)), self._bots()
         others = (number for number in rated.ledger.contenders(roles[0]) if number not in champion)
         rivals = [*(bots[1:] or bots), *map(self._pool.line_up, [*others][:1])]
+        shown = [(champion, rival) for rival in (rivals[:1] if self._spec.cooperative else rivals)]
         with suppress(OutOfTime):
-            rated.play(
-                [], 0, [(champion, rival) for rival in rivals[: 1 if self._spec.cooperative else None]]
-            )
+            rated.play([], 0, shown)
 
     def _play_off(self, round_number: int, random: np.random.Generator) -> None:
         rated, config = self._rated, self._config
         if waiting := self._unrated():
             self._place(waiting, round_number, random)
         ranked = [rated.ledger.contenders(role) for role in self._spec.roles]
-        leaders = sorted(
-            {number for contenders in ranked for number in (*contenders[: config.finalists], max(contenders))}
-        )
+        leaders = sorted({number for best in ranked for number in (*best[: config.finalists], max(best))})
         pairs = [(contenders[0], bot[0]) for contenders in ranked for bot in self._bots()]
         guests = [number for number in self._pool.available() if self._pool.members[number].kind == "guest"]
         pairs += [(contenders[0], guest) for contenders in ranked for guest in guests]
@@ -142,13 +127,15 @@ class Evaluator:
 
     def _prefer_the_newest(self, role: str, tested: Collection[int]) -> None:
         """A run must not end on a champion whose faults were hidden by few matches or a weak rival."""
-        ledger, holder, members = self._rated.ledger, self._champion(role), self._pool.members
-        newest = self._pool.snapshots(learner=members[holder].learner)[-1]
-        is_behind = partial(is_clearly_behind, ledger.fit, ledger.table)
-        if newest != holder and (
-            is_behind(holder, newest) if newest in tested else not is_behind(newest, holder)
-        ):
+        holder = self._champion(role)
+        newest = self._pool.snapshots(learner=self._pool.members[holder].learner)[-1]
+        if newest == holder:
+            return
+        if self._is_behind(holder, newest) if newest in tested else not self._is_behind(newest, holder):
             self._rated.award_title(newest)
+
+    def _is_behind(self, one: int, other: int) -> bool:
+        return is_clearly_behind(self._rated.ledger.fit, self._rated.ledger.table, one, other)
 
     def _placement(
         self, newcomer: int, champions: dict[str, int], in_full: bool, random: np.random.Generator
@@ -177,16 +164,10 @@ class Evaluator:
         roles = [spec.roles.index(member.role) for member in pool.members]
         opposed = np.array([[spec.opposes(one, other) for other in spec.roles] for one in spec.roles])
         available = np.isin(np.arange(len(elo)), pool.available())
+        may_meet = opposed[np.ix_(roles, roles)] & np.outer(available, available)
+        in_focus, matches = np.isin(np.arange(len(elo)), focus), self._config.matches
         with self._budget.timing():
-            return most_informative(
-                elo,
-                ledger.fit.covariance,
-                opposed[np.ix_(roles, roles)] & np.outer(available, available),
-                np.isin(np.arange(len(elo)), focus),
-                planned,
-                count,
-                self._config.matches,
-            )
+            return most_informative(elo, ledger.fit.covariance, may_meet, in_focus, planned, count, matches)
 
     def _challenge(self, challenger: int, holder: int, in_the_final: bool) -> bool:
         """Whether the test concluded: one that is cut short changes nothing.
@@ -196,9 +177,7 @@ class Evaluator:
         config, role = self._config, self._pool.members[holder].role
         if config.champion != "tested" or challenger == holder:
             return False
-        holders = tuple(
-            holder if other_role == role else self._champion(other_role) for other_role in self._spec.roles
-        )
+        holders = tuple(holder if each == role else self._champion(each) for each in self._spec.roles)
         pairing = tuple(challenger if member == holder else member for member in holders), holders
         matches_a_seed = 1 if self._spec.cooperative else len(both_sides(self._spec, *pairing))
         series: list[Results] = []
@@ -223,20 +202,13 @@ class Evaluator:
 
     def _pairings(self, pairs: Sequence[Pair]) -> list[Pairing]:
         """Each two line-ups once. One meets itself only where its roles are rivals."""
-        pairings = {
-            frozenset(pairing): pairing
-            for pair in pairs
-            for pairing in [tuple(map(self._pool.line_up, pair))]
-        }
-        return [
-            (one, other) for one, other in pairings.values() if one != other or self._spec.roles_are_rivals
-        ]
+        line_ups = [(self._pool.line_up(one), self._pool.line_up(other)) for one, other in pairs]
+        distinct = {frozenset(pairing): pairing for pairing in line_ups}.values()
+        return [(one, other) for one, other in distinct if one != other or self._spec.roles_are_rivals]
 
     def _bots(self) -> list[LineUp]:
-        """The anchor first."""
-        names = dict.fromkeys(
-            [ANCHOR, *(member.name for member in self._pool.members if member.kind == "bot")]
-        )
+        """Each bot's line-up, with the anchor's first."""
+        names = dict.fromkeys([ANCHOR, *(each.name for each in self._pool.members if each.kind == "bot")])
         return [tuple(self._pool.number(name, role) for role in self._spec.roles) for name in names]
 
 

@@ -40,8 +40,6 @@ class ExactJudge:
         return None
 
     def exploitability(self, by_role: Sequence[Policy]) -> float:
-        tree = self._tree
-        seated = enumerate(tree.spec.role_numbers)
-        return best_responses(
-            tree, [[(of_policy(tree, seat, by_role[role]), 1)] for seat, role in seated]
-        ).exploitability
+        tree, roles = self._tree, self._tree.spec.role_numbers
+        strategies = [[(of_policy(tree, seat, by_role[role]), 1.0)] for seat, role in enumerate(roles)]
+        return best_responses(tree, strategies).exploitability

@@ -13,8 +13,9 @@ import tomli_w
 
 from arena.accel.backend import Backend, select_backend
 from arena.check.suite import quick_check
+from arena.config.keys import under_key
+from arena.config.load import option_keys
 from arena.config.plan import Plan, plan_league, plan_resumption
-from arena.config.resolve import under_key
 from arena.distributed.communicator import Communicator, RankLost
 from arena.distributed.launcher import Launcher, launched_rank
 from arena.distributed.signals import deferred_signals
@@ -46,11 +47,13 @@ class Launch:
 
     def __init__(self, plan: Plan, run: Run | None, resuming: bool = False) -> None:
         """With no `run`, it gets a numbered folder."""
-        self.plan, self.run, self._resuming, config = plan, run, resuming, plan.config
+        self.plan, self.run, self._resuming = plan, run, resuming
+        config = plan.config
         with ExitStack() as on_failure:
             on_failure.callback(plan.close)
             with under_key("run.callbacks"):
                 self._callbacks = list(map(load_callback, config.run.callbacks))
+            # A damaged checkpoint is refused now. The league reads it again once it holds the run's lock.
             saved = Checkpoint.load(self.folder()) if resuming else None
             devices = choose_devices(config.run.device, plan.spec, config.bots_in_play(), is_heavy(plan))
             self.devices = share_out(plan, devices, len(saved.ranks) if saved else None)
@@ -78,7 +81,7 @@ class Launch:
         options, overrides, run_keys = map(plain, (options, overrides, run_keys))
         named = {"game.id": game} | {f"run.{key}": value for key, value in run_keys.items()}
         changes = dict(overrides) | {key: value for key, value in named.items() if value is not None}
-        changes |= {f"game.options.{key}": value for key, value in options.items()}
+        changes |= option_keys(options)
         run = None if out is None else Run(Path(out).expanduser())
         if launched_rank() and resume is None:  # after a lost rank, torchrun repeats the command
             if out is None and int(os.environ.get("TORCHELASTIC_MAX_RESTARTS", 0)):
@@ -104,15 +107,12 @@ class Launch:
         """Check the game, and compile all of it before the run's clock starts. Returns warnings."""
         plan, config, warnings = self.plan, self.plan.config, []
         fill_cache(plan, self.backend)
+        bots, views = config.bots_in_play(), config.views_in_play()
         for spec in (plan.spec, *plan.lessons):
-            warnings += quick_check(
-                spec, names_code(config.game.id), config.bots_in_play(), config.views_in_play()
-            )
+            warnings += quick_check(spec, names_code(config.game.id), bots, views)
         warm_up(plan, self.devices, self.backend)
         if config.rating.opening is None:  # the one default that waits until all is compiled
-            rating = config.rating.model_copy(
-                update={"opening": usual_opening(plan.spec, config.views_in_play())}
-            )
+            rating = config.rating.model_copy(update={"opening": usual_opening(plan.spec, views)})
             self.plan = replace(plan, config=config.model_copy(update={"rating": rating}))
         self._facts = plan.new_facts()
         self._judge = ExactJudge.if_cheap(plan)
@@ -169,8 +169,9 @@ class Launch:
             write_whole(run.league_file, settings.encode())
         with closing(Rank(self.plan, self.devices, self.backend, communicator)) as rank:
             league = League(self.plan, run, rank, self._judge)
-            run.database.upgrade(self._facts)
-            write_whole(run.league_file, settings.encode())  # a new budget, now that the run is known to open
+            if self._resuming:  # only now that the run is known to open
+                run.database.upgrade(self._facts)
+                write_whole(run.league_file, settings.encode())  # it may have a new budget
             with closing(TensorBoardLogger(run, settings, league.progress)) as logger:
                 league.train([logger, *callbacks], interrupted)
         progress = league.progress

@@ -24,7 +24,7 @@ from arena.league.rank_group import RankGroup
 from arena.league.rated_matches import RatedMatches
 from arena.league.rating_budget import A_ROUND, RatingBudget
 from arena.league.snapshot_schedule import SnapshotSchedule
-from arena.league.targets import check_target
+from arena.league.targets import Examiner
 from arena.league.training_matches import TrainingMatches
 from arena.learn.trainer import Diverged
 from arena.matches.results import Numbers, Results
@@ -79,9 +79,8 @@ class League:
         """Until the budget is spent, the target is reached, a callback stops it, or it is `interrupted`."""
         self._callbacks, self._stopped = callbacks, False
         self._began = time.monotonic() - self.progress.seconds
-        self._schedule = SnapshotSchedule(
-            self._config, self._trainers, self._pool, self.progress, self._clock
-        )
+        config, progress = self._config, self.progress
+        self._schedule = SnapshotSchedule(config, self._trainers, self._pool, progress, self._clock)
         self._has_interim = False
         self._save()
         try:
@@ -147,18 +146,16 @@ class League:
 
     def _learn(self, results: Results) -> Statistics:
         self._ranks.each(Rank.learn, list(map(self._along_schedules, self._trainers)))
-        self._endless = (
-            self._endless or self._rated.endless or self._training.spec.endless_matches(results.ticks)
-        )
+        if not self._endless:
+            self._endless = self._rated.endless or self._training.spec.endless_matches(results.ticks)
         self._training.matchmaker.observe(results)  # while a GPU works through the update
         played = [self._match_statistics(results, number) for number in range(len(self._trainers))]
         try:
             ranks = self._ranks.each(Rank.take_metrics)
         except Diverged as error:
             name, cause = error.args
-            kept = (
-                f"{self._run.path} keeps its snapshots, and its checkpoint from {self._saved_steps:,} steps."
-            )
+            checkpoint = f"its checkpoint from {self._saved_steps:,} steps"
+            kept = f"{self._run.path} keeps its snapshots, and {checkpoint}."
             what = f"{name} diverged after {self.progress.steps:,} steps: {cause}"
             raise Diverged(self._with_advice(what, kept)) from None
         statistics = {}
@@ -191,9 +188,8 @@ class League:
 
     def _end_imitations(self) -> list[str]:
         if names := self._imitation.hand_over():
-            self._news += [
-                f"{name} has finished imitating, as {self.progress.taught[name]}." for name in names
-            ]
+            for name in names:
+                self._news.append(f"{name} has finished imitating, as {self.progress.taught[name]}.")
             self.progress.rollouts_before_lesson = self.progress.rollouts
             self._open_matches()
         return names
@@ -240,11 +236,10 @@ class League:
 
     def _take_snapshots(self, names: Sequence[str]) -> list[int]:
         numbers = list(map(self._snapshot, names))
-        if self._judge is None:
-            return numbers
-        for number in numbers:
-            policies = list(map(self._pool.policy, self._pool.line_up(number)))
-            self._run.database.add_exploitability(number, self._judge.exploitability(policies))
+        if self._judge:
+            for number in numbers:
+                policies = list(map(self._pool.policy, self._pool.line_up(number)))
+                self._run.database.add_exploitability(number, self._judge.exploitability(policies))
         return numbers
 
     def _snapshot(self, name: str) -> int:
@@ -289,15 +284,13 @@ class League:
 
     def _check_targets(self, newcomers: list[int], taken_at: float) -> None:
         progress, lessons = self.progress, self._config.lessons
-        random = self._random(Purpose.EXAMINATION)
         seconds_left = partial(self._budget.seconds_until, A_ROUND)
+        random = self._random(Purpose.EXAMINATION)
+        examiner = Examiner(self._plan, self._pool, self._ranks, random, seconds_left)
 
         def reached(target: Target, lesson: int) -> Reached | None:
-            spec = self._plan.spec_of(lesson)
             for number in newcomers:
-                if marks := check_target(
-                    target, number, self._pool, self._ranks, lesson, spec, random, seconds_left
-                ):
+                if marks := examiner.marks(target, number, lesson):
                     name = self._pool.members[number].name
                     return Reached(player=name, marks=marks, steps=progress.steps, seconds=taken_at)
             return None

@@ -146,10 +146,8 @@ class Matchmaker:
             its_duels = duels.player == learner
             rates.add(duels.score[its_duels], duels.stake[its_duels])
             for rival in np.unique(duels.rival[its_duels & (duels.rival >= self.first_member)]).tolist():
-                met, name = (
-                    its_duels & (duels.rival == rival),
-                    self._pool.members[rival - self.first_member].name,
-                )
+                met = its_duels & (duels.rival == rival)
+                name = self._pool.members[rival - self.first_member].name
                 rates.add(duels.score[met], duels.stake[met], name)
 
     def _live(self, learner: int, role: str) -> int:
@@ -170,7 +168,8 @@ class Matchmaker:
 
     def _draw(self, block: Block, role: str, matches: int, random: np.random.Generator) -> Integers:
         """A member of the pool for all the block's matches, or one for each."""
-        (kind, name), named, pool = block.opponent, self._named(block, role), self._pool
+        kind, name = block.opponent
+        named, pool = self._named(block, role), self._pool
         if kind == GUEST and (guest := pool.named_guest(name, role)) is not None:
             return np.array([guest])
         if kind in ("latest", GUEST):
@@ -184,16 +183,11 @@ class Matchmaker:
             places = self._mixtures(candidates).cumsum()[:-1].searchsorted(draws, side="right")
             return np.array(candidates)[places]
         if kind in ("prioritised", "matched"):
-            scores = np.array(
-                [
-                    self.win_rates[block.learner].score(pool.members[candidate].name)
-                    for candidate in candidates
-                ]
-            )
+            rates = self.win_rates[block.learner]
+            scores = np.array([rates.score(pool.members[number].name) for number in candidates])
             return random.choice(candidates, 1, p=(prioritised if kind == "prioritised" else matched)(scores))
-        return random.choice(
-            candidates[-self._learners[block.learner].window :] if kind == "window" else candidates, 1
-        )
+        window = self._learners[block.learner].window
+        return random.choice(candidates[-window:] if kind == "window" else candidates, 1)
 
 
 class FixedMatchmaker(Matchmaker):

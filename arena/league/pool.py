@@ -1,6 +1,7 @@
 """The rated members of a league: its bots, its guests, and its learners' frozen snapshots."""
 
 import itertools
+from pathlib import Path
 
 from arena.config.plan import Plan
 from arena.forms.bot import BotSource
@@ -25,10 +26,8 @@ class Pool:
         self.members = run.database.members()
 
     def add_bots(self, bots: list[str], round_number: int) -> None:
-        roles = self._spec.roles
-        self._add(
-            [Member(f"bot:{bot}", role, "bot", None, None, round_number) for bot in bots for role in roles]
-        )
+        seats = itertools.product(bots, self._spec.roles)
+        self._add([Member(f"bot:{bot}", role, "bot", None, None, round_number) for bot, role in seats])
 
     def add_guests(self, round_number: int) -> None:
         """Those that it lacks. A policy or an ONNX file is copied in, so that the run outlives it."""
@@ -44,12 +43,8 @@ class Pool:
 
     def available(self) -> list[int]:
         """All but the guests that the league no longer names. Those keep their results, and play no more."""
-        named = self._plan.config.guests()
-        return [
-            number
-            for number, member in enumerate(self.members)
-            if member.kind != "guest" or self._text_of(member) in named
-        ]
+        named, members = self._plan.config.guests(), enumerate(self.members)
+        return [number for number, each in members if each.kind != "guest" or self._text_of(each) in named]
 
     def _text_of(self, guest: Member) -> str | None:
         names = self._guests.items()
@@ -104,11 +99,8 @@ class Pool:
             name = member.name.removesuffix(f" ({member.role})")
             if member.kind == "guest" and (itself := self.guest(name, role)) is not None:
                 return itself
-            snapshots = self.snapshots(role)
-            return min(
-                snapshots,
-                key=lambda other: (abs(self.members[other].round - member.round), abs(other - number)),
-            )
+            ages = {other: abs(self.members[other].round - member.round) for other in self.snapshots(role)}
+            return min(ages, key=lambda other: (ages[other], abs(other - number)))
 
         return tuple(number if role == member.role else beside(role) for role in self._spec.roles)
 
@@ -125,8 +117,7 @@ class Pool:
         if member.kind == "snapshot":
             return member.role, StoredSource.of(member.name, PolicyFile.read(path))
         text = str(self._text_of(member))
-        copy = next((copy for copy in (path, path.with_suffix(ONNX)) if copy.exists()), None)
-        if copy:
+        if copy := next(filter(Path.exists, (path, path.with_suffix(ONNX))), None):
             return member.role, parse_player(text).from_copy(copy, parse_player).read()
         return member.role, self._plan.outsiders.find(text, self._spec, member.role)
 

@@ -148,9 +148,9 @@ class Rank:
         opening: int,
         seconds: float,
     ) -> Results | None:
-        """Its own seating and seeds, among the `shares`. The leader records those that it is to `watch`.
+        """Play this rank's own share of a series: a seating and its seeds. None if empty, or out of time.
 
-        None if it has no share, or ran out of time.
+        The leader records the matches that it is to `watch`.
         """
         (seating, seeds), spec = shares[self.communicator.number], self._plan.spec_of(lesson)
         self.recordings = {}
@@ -202,19 +202,16 @@ class Rank:
 
     def obstacles(self) -> list[str]:
         """Why any of its work cannot be replayed as a graph."""
-        graphs = [
-            self.runner.graph,
-            *(graph for each in self.trainers.values() for graph in each.learner.graphs),
-        ]
+        graphs = [self.runner.graph]
+        for trainer in self.trainers.values():
+            graphs += trainer.learner.graphs
         return [graph.obstacle for graph in graphs if graph.obstacle]
 
     def forfeits(self) -> list[tuple[int, str]]:
         """The members that have given up a match on this rank, each with its usual reason."""
         in_training = {number - self._first_member: player for number, player in self._seated.items()}
         players = [pair for pair in (*self._members.items(), *in_training.items()) if pair[0] >= 0]
-        return [
-            (number, player.forfeits.most_common(1)[0][0]) for number, player in players if player.forfeits
-        ]
+        return [(number, each.forfeits.most_common(1)[0][0]) for number, each in players if each.forfeits]
 
     def close(self) -> None:
         """End any programs that are still playing."""
@@ -237,38 +234,26 @@ class Rank:
         return agree
 
     def _context(self, name: str, settings: Any, critic: Critic) -> LearnerContext:
-        plan, run = self._plan, self._plan.config.run
+        plan, run, generator = self._plan, self._plan.config.run, self._generator
         policy, seed = plan.policies[name], run.seed + list(plan.policies).index(name)
         return LearnerContext(
-            policy,
-            settings,
-            plan.spec,
-            run.ticks,
-            self._generator,
-            critic,
-            seed,
-            self._backend,
-            self.communicator,
+            policy, settings, plan.spec, run.ticks, generator, critic, seed, self._backend, self.communicator
         )
 
     def _player(self, source: PlayerSource, role: str, generator: torch.Generator | None = None) -> Player:
-        plan = self._plan
-        options = PlayOptions(
-            generator or self._generator, False, plan.config.run.move_time, plan.code, self._backend
-        )
+        plan, generator = self._plan, generator or self._generator
+        options = PlayOptions(generator, False, plan.config.run.move_time, plan.code, self._backend)
         return source.player(plan.spec, role, options)
 
     def _member(self, number: int, generator: torch.Generator, greedy: bool) -> Player:
-        """On the generator's device."""
+        """The player of a member of the pool, on the generator's device."""
         role, source = self._sources[number]
-        player = (
-            self._members[number] if generator is self._generator else self._player(source, role, generator)
-        )
-        return (
-            PolicyPlayer(player.policy, generator, True)
-            if greedy and isinstance(player, PolicyPlayer)
-            else player
-        )
+        player = self._members[number]
+        if generator is not self._generator:
+            player = self._player(source, role, generator)
+        if greedy and isinstance(player, PolicyPlayer):
+            return PolicyPlayer(player.policy, generator, True)
+        return player
 
     def _fixed_opponent(self, seating: Integers) -> list[Player]:
         """Its player for each role. A role in which it never sits gets a bot, which is never asked."""

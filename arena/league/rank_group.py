@@ -82,9 +82,7 @@ class RankGroup:
         if any(len(share) and part is None for share, part in zip(dealt, parts, strict=True)):
             raise OutOfTime
         results = Results.joined([part for part in parts if part]).take(np.concatenate(dealt).argsort())
-        return results, {
-            int(dealt[0][index]): recording for index, recording in self.local.recordings.items()
-        }
+        return results, {int(dealt[0][place]): film for place, film in self.local.recordings.items()}
 
 
 def carry_out(local: Rank, order: Any) -> list[Any]:

@@ -9,7 +9,7 @@ from arena.league.rank_group import RankGroup
 from arena.league.rating_budget import RatingBudget
 from arena.matches.recording import Recording
 from arena.matches.results import Results
-from arena.matches.seating import both_sides, on_shared_seeds
+from arena.matches.seating import both_sides, on_shared_seeds, on_whole_seeds
 from arena.matches.seeds import draw_seed
 from arena.runs.folder import Run
 from arena.runs.ladder import zeros
@@ -52,19 +52,14 @@ class RatedMatches:
         if spec.cooperative and tables:  # all play the same seeds, so each match serves every comparison
             tables = [list(dict.fromkeys(seating for table in tables for seating in table))]
             matches *= len(tables[0])
-        rated = [
-            on_shared_seeds(table, matches + -matches % len(table), draw_seed(random)) for table in tables
-        ]
+        rated = [on_whole_seeds(table, matches, draw_seed(random)) for table in tables]
         films = [on_shared_seeds(both_sides(spec, *pairing), 1, draw_seed(random)) for pairing in shown or ()]
         seating, seeds = map(np.concatenate, zip(*rated, *films, strict=True))
         counted = len(seeds) - len(films)
         with self._budget.timing():
+            seconds = self._deadline - time.monotonic()
             results, recordings = self._ranks.play(
-                seating,
-                seeds,
-                range(counted, len(seeds)),
-                opening=self._opening,
-                seconds=self._deadline - time.monotonic(),
+                seating, seeds, range(counted, len(seeds)), opening=self._opening, seconds=seconds
             )
             self._run.database.add_results(self._round, results.take(slice(counted)), spec)
             self._budget.count(int(results.ticks.sum()))

@@ -33,9 +33,8 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     if launched:
         devices = replace(devices, processes=launched.size)
     elif devices.learning == CPU and _may_start_processes(plan):
-        worthwhile = (
-            config.run.matches * len(plan.spec.seats) // FEWEST_SEATS_A_PROCESS * (not plan.spec.is_slow)
-        )
+        seats = config.run.matches * len(plan.spec.seats)
+        worthwhile = 0 if plan.spec.is_slow else seats // FEWEST_SEATS_A_PROCESS
         usual = max(min(devices.threads, before or worthwhile, most), 1)
         while usual > 1 and bytes_needed(plan, replace(devices, processes=usual)) > free_bytes(CPU):
             usual -= 1
@@ -84,9 +83,9 @@ def bytes_needed(plan: Plan, devices: Devices) -> int:
 
 
 def _sharing(devices: Devices) -> int:
-    return (
-        1 if devices.learning.type == "cuda" else int(os.environ.get("LOCAL_WORLD_SIZE", devices.processes))
-    )
+    if devices.learning.type == "cuda":
+        return 1
+    return int(os.environ.get("LOCAL_WORLD_SIZE", devices.processes))
 
 
 def bytes_by_setting(plan: Plan, devices: Devices) -> Counter[str]:
@@ -106,9 +105,8 @@ def bytes_by_setting(plan: Plan, devices: Devices) -> Counter[str]:
         needs["run.matches"] += COPIES_OF_A_TICK * rows * bytes_of(inputs)
         weights = sum(tensor.nbytes for tensor in network.parameters())
         needs[f"learners.{name}.network.hidden"] = COPIES_OF_WEIGHTS * weights
-        for key, size in (
-            plan.algorithm(name).setup.bytes_needed(settings, inputs, rows, config.run.ticks).items()
-        ):
+        experience = plan.algorithm(name).setup.bytes_needed(settings, inputs, rows, config.run.ticks)
+        for key, size in experience.items():
             needs[key if key.startswith("run.") else f"learners.{name}.{key}"] += size
         batch = min(settings.minibatch // devices.processes, rows * config.run.ticks)
         numbers = sum(math.prod(part.shape) for part in inputs) + sum(learner.network.hidden)

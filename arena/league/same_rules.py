@@ -20,10 +20,7 @@ def require_same_rules(run: Run, spec: GameSpec, now: Behaviour) -> None:
     changed = difference(before, now)
     # A library's envs change only with their version, and may round differently on another machine.
     if not changed and (spec.follows_its_seed or (before and now and names_code(spec.id))):
-        newest = [path for _, paths in sorted(run.replays_by_round().items()) for path in paths][
-            -REPLAYS_TRIED:
-        ]
-        unlike = (path for path in newest if not _plays_alike(path, spec))
+        unlike = (path for path in run.own_replays()[-REPLAYS_TRIED:] if not _plays_alike(path, spec))
         changed = next((f"the match in {path}" for path in unlike), None)
     if changed:
         learner = next((member.learner for member in run.database.members() if member.learner), "NAME")

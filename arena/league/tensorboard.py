@@ -79,17 +79,9 @@ class TensorBoardLogger(Callback):
     def _write_clip(self, status: Status) -> None:
         """The champion's newest match."""
         champions = set(status.ladder.champions.values())
-        newest_first = (
-            path for _, paths in sorted(self._run.replays_by_round().items(), reverse=True) for path in paths
-        )
-        path = next(
-            (
-                replay_file
-                for replay_file in newest_first
-                if champions & {seat.name for seat in read_header(replay_file).players}
-            ),
-            None,
-        )
+        rounds = sorted(self._run.replays_by_round().items(), reverse=True)
+        newest_first = (path for _, paths in rounds for path in paths)
+        path = next((path for path in newest_first if champions & _players_in(path)), None)
         if path is None or path == self._clipped or (replay := Replay.load(path)).header.canvas is None:
             return
         painter, last = Painter(replay.header.canvas, (CLIP_PIXELS, CLIP_PIXELS)), replay.header.ticks
@@ -97,7 +89,10 @@ class TensorBoardLogger(Callback):
         clip = gif((painter.paint(replay.frame(tick)) for tick in ticks), [120] * (len(ticks) - 1) + [1500])
         # `add_video` would need moviepy to make this very GIF.
         image = Summary.Image(width=painter.size[0], height=painter.size[1], encoded_image_string=clip)
-        self._writer._get_file_writer().add_summary(
-            Summary(value=[Summary.Value(tag=CLIP_TAG, image=image)]), status.steps
-        )
+        summary = Summary(value=[Summary.Value(tag=CLIP_TAG, image=image)])
+        self._writer._get_file_writer().add_summary(summary, status.steps)
         self._clipped, self._clipped_at = path, status.seconds
+
+
+def _players_in(replay: Path) -> set[str]:
+    return {player.name for player in read_header(replay).players}

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from arena.config.plan import Plan
@@ -39,11 +38,8 @@ class TrainingMatches:
         same_matches = len(saved) == self._ranks.size
         if same_matches:
             self._upcoming = saved[0]["runner/upcoming"].numpy().copy()
-            self._provide(
-                torch.cat(
-                    [of_rank[f"runner/{name}"] for of_rank in saved for name in ("seating", "upcoming")]
-                ).numpy()
-            )
+            seatings = [rank[f"runner/{name}"].numpy() for rank in saved for name in ("seating", "upcoming")]
+            self._provide(np.concatenate(seatings))
         else:
             self._progress.rollouts_before_lesson = self._progress.rollouts
         self._ranks.each(Rank.restore, saved, same_matches)

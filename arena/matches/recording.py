@@ -25,12 +25,11 @@ class Recording:
         """One that is not `drawn` shows the picture before it."""
         sim, match = self._sim, self._match
         played = zip(sim.spec.seats, sim.actions[match].tolist(), self._acting, self._resigned(), strict=True)
-        self._actions.append(
-            [
-                plain(sim.spec.actions(seat.role).decode(numbers)) if acted and not resigned else None
-                for seat, numbers, acted, resigned in played
-            ]
-        )
+        actions = [
+            plain(sim.spec.actions(seat.role).decode(numbers)) if acted and not resigned else None
+            for seat, numbers, acted, resigned in played
+        ]
+        self._actions.append(actions)
         for seat in range(seats := len(sim.spec.seats)):
             if opinion := sim.opinions.pop(match * seats + seat, None):
                 self._opinions.append((len(self._rewards), seat, opinion))
@@ -93,13 +92,12 @@ class Recording:
         return self._sim.resigned[self._match].tolist()
 
     def _look(self, drawn: bool = True) -> None:
-        numbers, self.over = self._shape_numbers, bool(self._sim.over[self._match])
+        self.over = bool(self._sim.over[self._match])
+        numbers = self._shape_numbers
         for viewer, frames in self._frames.items():
             if drawn or self.over:
-                listed = (
-                    (type(shape).__name__.lower(), shape) for shape in self._sim.shapes(self._match, viewer)
-                )
-                frames.append([numbers.setdefault(shape, len(numbers)) for shape in listed])
+                keys = ((type(each).__name__.lower(), each) for each in self._sim.shapes(self._match, viewer))
+                frames.append([numbers.setdefault(key, len(numbers)) for key in keys])
             else:
                 frames.append(frames[-1])
         self._acting: list[bool] = self._sim.acting[self._match].tolist()

@@ -64,11 +64,9 @@ class Results:
         opposed = np.not_equal.outer(teams, teams)
         match, seat, other = np.nonzero(opposed & (self.seating[:, :, None] != self.seating[:, None, :]))
         score = (np.sign(self.outcomes[match, seat] - self.outcomes[match, other]) + 1) / 2
-        stake = (
-            abs(self.returns[match, seat] - self.returns[match, other]) / 2
-            if has_stakes
-            else np.ones_like(score)
-        )
+        stake = np.ones_like(score)
+        if has_stakes:
+            stake = abs(self.returns[match, seat] - self.returns[match, other]) / 2
         return Duels(match, self.seating[match, seat], self.seating[match, other], score, stake)
 
     def _duplicate_duels(self, teams: Integers) -> Duels:
@@ -88,10 +86,5 @@ class Results:
         first_seat = ~np.triu((self.seating[:, :, None] == self.seating[:, None, :]) & mates, 1).any(1)
         pair, seat = np.nonzero(first_seat[one] & differs)
         score = (np.where(by_outcome, by_outcome, by_return)[pair] + 1) / 2
-        return Duels(
-            one[pair],
-            self.seating[one[pair], seat],
-            self.seating[other[pair], seat],
-            score,
-            np.ones_like(score),
-        )
+        player, rival = self.seating[one[pair], seat], self.seating[other[pair], seat]
+        return Duels(one[pair], player, rival, score, np.ones_like(score))

@@ -67,11 +67,14 @@ def on_shared_seeds(
     return np.asarray(seatings, np.int64)[turn], first_seed + repeat
 
 
+def on_whole_seeds(
+    seatings: Sequence[Sequence[int]] | Integers, matches: int, first_seed: int
+) -> tuple[Integers, Integers]:
+    """As `on_shared_seeds`, with `matches` rounded up so that every seating plays the last seed too."""
+    return on_shared_seeds(seatings, matches + -matches % len(seatings), first_seed)
+
+
 def _make_ups(spec: GameSpec) -> list[list[str]]:
     """Each team's roles."""
-    return [
-        sorted(
-            seat.role for seat, seats_team in zip(spec.seats, spec.teams, strict=True) if seats_team == team
-        )
-        for team in range(max(spec.teams) + 1)
-    ]
+    seats = list(zip(spec.seats, spec.teams, strict=True))
+    return [sorted(seat.role for seat, its in seats if its == team) for team in range(max(spec.teams) + 1)]

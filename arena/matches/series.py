@@ -57,9 +57,8 @@ def play_series(
         filmed = {index: match for match, index in enumerate(batch.tolist()) if index in watch}
         sim = make_simulator(spec, len(batch), device, list(filmed.values()))
         sim.deadline = deadline
-        runner = Runner(
-            sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]), generator
-        )
+        its_seating, its_seeds = torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch])
+        runner = Runner(sim, roster, its_seating, its_seeds, generator)
         runner.gather_players()
         plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
         with closing(runner):
@@ -108,8 +107,6 @@ def _move_at_random(sim: Simulator) -> None:
 
 def _action_hash(sim: Simulator, moved: Tensor) -> Tensor:
     """(matches,): this tick's actions, each weighed by when and where it was played."""
-    places = torch.arange(sim.actions[0].numel(), dtype=torch.float64, device=sim.device).view_as(
-        sim.actions[0]
-    )
-    weights = (places * math.e + sim.ticks[:, None, None]).sin()
+    places = torch.arange(sim.actions[0].numel(), dtype=torch.float64, device=sim.device)
+    weights = (places.view_as(sim.actions[0]) * math.e + sim.ticks[:, None, None]).sin()
     return (weights * sim.actions * moved[..., None]).sum((1, 2))

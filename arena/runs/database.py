@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
+from itertools import repeat
 from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote_from_bytes
@@ -44,6 +45,7 @@ CREATE TABLE facts (json TEXT NOT NULL);
 PRAGMA user_version = {RUN_FORMAT};
 """
 
+_ADD_PLAYER = "INSERT INTO players SELECT count(*), ?, ?, ?, ?, ?, ? FROM players"
 _MATCHES = "SELECT seed, ticks FROM matches WHERE id > ? ORDER BY id"
 _SEATS = "SELECT player, outcome, total_reward FROM seats WHERE match > ? ORDER BY match, seat"
 
@@ -106,9 +108,8 @@ class Database:
         with self._open() as connection:
             members, facts = _members(connection), _facts(connection)
             titles = [player for (player,) in connection.execute("SELECT player FROM titles ORDER BY rowid")]
-            teams = [
-                team for (team,) in connection.execute("SELECT team FROM seats WHERE match = 1 ORDER BY seat")
-            ]
+            first_match = connection.execute("SELECT team FROM seats WHERE match = 1 ORDER BY seat")
+            teams = [team for (team,) in first_match]
             results = self._results(connection, len(teams))
             steps, seconds = connection.execute("SELECT steps, seconds FROM progress").fetchone()
             exact = dict(connection.execute("SELECT * FROM exploitability")) if _is_judged(connection) else {}
@@ -116,9 +117,8 @@ class Database:
         roles = [members[player].role for player in results.seating[0]] if head_to_head else []
         evidence = rivalries(results, teams, roles, facts.has_stakes) if roles else duplicates(results, teams)
         varied = bool((results.returns != results.returns[:1]).any())
-        return Ledger(
-            members, evidence, matches_played(results), titles, facts, roles, steps, seconds, varied, exact
-        )
+        played = matches_played(results)
+        return Ledger(members, evidence, played, titles, facts, roles, steps, seconds, varied, exact)
 
     def add_title(self, round_number: int, member: int) -> None:
         with self._open() as connection:
@@ -130,44 +130,32 @@ class Database:
 
     def add_members(self, members: Sequence[Member]) -> None:
         with self._open() as connection:
-            connection.executemany(
-                "INSERT INTO players SELECT count(*), ?, ?, ?, ?, ?, ? FROM players", members
-            )
+            connection.executemany(_ADD_PLAYER, members)
 
     def add_results(self, round_number: int, results: Results, spec: GameSpec) -> None:
+        columns = (results.seating, results.outcomes, results.returns, results.metrics)
         with self._open() as connection:
             (first,) = connection.execute("SELECT coalesce(max(id), 0) + 1 FROM matches").fetchone()
-            matches = enumerate(zip(results.seeds.tolist(), results.ticks.tolist(), strict=True), first)
-            connection.executemany(
-                "INSERT INTO matches VALUES (?, ?, ?, ?)",
-                ((match, round_number, seed, ticks) for match, (seed, ticks) in matches),
-            )
-            columns = (results.seating, results.outcomes, results.returns, results.metrics)
-            seats = (
-                (
-                    match,
-                    seat,
-                    spec.teams[seat],
-                    *figures,
-                    json.dumps(dict(zip(spec.metrics, metrics, strict=True))),
-                )
-                for match, row in enumerate(zip(*(column.tolist() for column in columns), strict=True), first)
-                for seat, (*figures, metrics) in enumerate(zip(*row, strict=True))
-            )
+            numbers = range(first, first + len(results.seeds))
+            matches = zip(numbers, repeat(round_number), results.seeds.tolist(), results.ticks.tolist())
+            connection.executemany("INSERT INTO matches VALUES (?, ?, ?, ?)", matches)
+            seats = []
+            for match, *by_seat in zip(numbers, *(column.tolist() for column in columns), strict=True):
+                for seat, (*figures, metrics) in enumerate(zip(*by_seat, strict=True)):
+                    named = json.dumps(dict(zip(spec.metrics, metrics, strict=True)))
+                    seats.append((match, seat, spec.teams[seat], *figures, named))
             connection.executemany("INSERT INTO seats VALUES (?, ?, ?, ?, ?, ?, ?)", seats)
 
     def keep_rounds(self, rounds: int) -> None:
         """Forget all but the first rounds."""
         self._known = None
         with self._open() as connection:
-            connection.execute(
-                "DELETE FROM seats WHERE match IN (SELECT id FROM matches WHERE round >= ?)", (rounds,)
-            )
-            connection.execute("DELETE FROM matches WHERE round >= ?", (rounds,))
-            connection.execute("DELETE FROM players WHERE round >= ?", (rounds,))
+            later_matches = "SELECT id FROM matches WHERE round >= ?"
+            connection.execute(f"DELETE FROM seats WHERE match IN ({later_matches})", (rounds,))
+            for table in ("matches", "players", "titles"):
+                connection.execute(f"DELETE FROM {table} WHERE round >= ?", (rounds,))
             if _is_judged(connection):
                 connection.execute("DELETE FROM exploitability WHERE player NOT IN (SELECT id FROM players)")
-            connection.execute("DELETE FROM titles WHERE round >= ?", (rounds,))
 
     def _results(self, connection: sqlite3.Connection, seats: int) -> Results:
         """Without their metrics. Matches are numbered from 1, with no gaps."""

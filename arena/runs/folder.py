@@ -56,24 +56,19 @@ class Run:
             raise InputError(
                 f"{self.path} already holds a run. Go on with it by --resume, or choose another --out."
             )
-        if self.path.exists() and (
-            self.path.is_file() or any(found.name != LOCK for found in self.path.iterdir())
-        ):
+        if self.path.is_file() or (self.path.exists() and any(p.name != LOCK for p in self.path.iterdir())):
             raise InputError(f"{self.path} is not an empty folder. Choose another --out.")
 
     @contextmanager
     def sole_writer(self) -> Iterator[None]:
         """The system holds the lock, so it ends with the process, however that ends."""
         self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / LOCK, timeout=0)
         try:
-            lock.acquire()
+            held = FileLock(self.path / LOCK, timeout=0).acquire()
         except Timeout:
             raise InputError(f"another process is training in {self.path}. Stop it first.") from None
-        try:
+        with held:
             yield
-        finally:
-            lock.release()
 
     def newest_checkpoint(self) -> Path | None:
         return next((path for path in (self.checkpoint, self.previous_checkpoint) if path.exists()), None)
@@ -99,12 +94,15 @@ class Run:
                 rounds.setdefault(int(path.name.partition("-")[0]), []).append(path)
         return rounds
 
+    def own_replays(self) -> list[Path]:
+        """Those that the run recorded itself, oldest first."""
+        return [path for _, paths in sorted(self.replays_by_round().items()) for path in paths]
+
     def trim_replays(self, megabytes: float) -> None:
         """Drop its oldest until the rest fit."""
         if sum(path.stat().st_size for path in self.replays.glob(f"*{SUFFIX}")) <= megabytes * 1e6:
             return
-        own_paths = (path for _, paths in sorted(self.replays_by_round().items()) for path in paths)
-        sizes = {path: path.stat().st_size for path in own_paths}
+        sizes = {path: path.stat().st_size for path in self.own_replays()}
         excess = sum(sizes.values()) - megabytes * 1e6
         for path in (path for path in sizes if excess > 0):
             with suppress(PermissionError):  # on Windows, a viewer has it open. The next round tries again

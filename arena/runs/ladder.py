@@ -12,6 +12,7 @@ from arena.runs.database import Database
 from arena.runs.ledger import Ledger
 
 ANCHOR = "bot:random"
+UNRATED = "not rated yet"
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,7 @@ def shown_rows(players: Sequence[Standing], champions: Mapping[str, str]) -> lis
         {
             "player": label,
             "Elo": round(player.elo) if player.matches else "",
-            "95% interval": f"{round(player.low)} to {round(player.high)}"
-            if player.matches
-            else "not rated yet",
+            "95% interval": f"{round(player.low)} to {round(player.high)}" if player.matches else UNRATED,
             "clear of": player.clearly_above,
             "exploitability": player.exploitability,
             "matches": player.matches,
@@ -94,9 +93,8 @@ def zeros(ledger: Ledger) -> dict[str, float]:
     """Where each role's scale starts: at the anchor or, with none, at the mean."""
     elo, several = ledger.fit.elo, len(ledger.roles) > 1
     means = {role: float(elo[ledger.of_role(role)].mean()) if several else 0.0 for role in ledger.roles}
-    return means | {
-        member.role: float(elo[n]) for n, member in enumerate(ledger.members) if member.name == ANCHOR
-    }
+    anchors = {each.role: float(elo[n]) for n, each in enumerate(ledger.members) if each.name == ANCHOR}
+    return means | anchors
 
 
 def _standings(ledger: Ledger) -> list[Standing]:
@@ -108,13 +106,7 @@ def _standings(ledger: Ledger) -> list[Standing]:
         name, role, kind, learner, steps, _ = members[number]
         rated, matches = rating(ledger.fit, number, zero[role]), ledger.played.get(number, 0)
         clear_of = members[order[beaten.argmax()]].name if beaten.any() else None
-        trained = (
-            learner,
-            steps,
-            ledger.facts.simulations.get(learner or ""),
-            ledger.exploitability.get(number),
-        )
-        standings.append(
-            Standing(name, role, kind, rated.elo, rated.low, rated.high, matches, clear_of, *trained)
-        )
+        simulations, exact = ledger.facts.simulations.get(learner or ""), ledger.exploitability.get(number)
+        strength = rated.elo, rated.low, rated.high, matches, clear_of
+        standings.append(Standing(name, role, kind, *strength, learner, steps, simulations, exact))
     return standings

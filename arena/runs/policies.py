@@ -70,36 +70,25 @@ def find_policies(
             raise NoSuchPolicy(f"there is no run or file {text}.")
     run = Run.open(path)
     ledger = run.database.ledger()
-    snapshots = [
-        ledger.members[number] for number in ledger.order if ledger.members[number].kind == "snapshot"
-    ]
+    ranked = [ledger.members[number] for number in ledger.order]
+    snapshots = [member for member in ranked if member.kind == "snapshot"]
 
     def as_of_now(member: Member) -> PolicyFile:
         """Until the final, a learner's latest weights have had no chance to show that they are its best."""
         if member.learner in ledger.facts.restarting or not is_unfinished(run):
             return PolicyFile.read(run.policy_file(member.name))
-        return newest_policy(
-            run, next(other for other in reversed(ledger.members) if other.learner == member.learner)
-        )
+        newest = next(other for other in reversed(ledger.members) if other.learner == member.learner)
+        return newest_policy(run, newest)
 
     if name is not None:
         if any(snapshot.name == name for snapshot in snapshots):
             return [(PolicyFile.read(run.policy_file(name)), 1)]
         if its_own := [snapshot for snapshot in snapshots if snapshot.learner == name]:
-            champions = [ledger.members[ledger.champion(its_own[0].role) or 0]]
-            return [
-                (
-                    as_of_now(
-                        next(snapshot for snapshot in (*champions, *its_own) if snapshot.learner == name)
-                    ),
-                    1,
-                )
-            ]
+            champion = ledger.members[ledger.champion(its_own[0].role) or 0]
+            return [(as_of_now(champion if champion.learner == name else its_own[0]), 1)]
         if name not in (NEWEST, NASH):
             learners = dict.fromkeys(str(snapshot.learner) for snapshot in snapshots)
-            raise unknown(
-                "player", name, [*learners, NEWEST, NASH, *(snapshot.name for snapshot in snapshots)]
-            )
+            raise unknown("player", name, [*learners, NEWEST, NASH, *(each.name for each in snapshots)])
 
     found = [snapshot for snapshot in snapshots if snapshot.role in roles or not roles]
     if not found:
@@ -113,10 +102,9 @@ def find_policies(
         chosen = max(ledger.contenders(role)) if name == NEWEST else ledger.champion(role) or 0
         return [(as_of_now(ledger.members[chosen]), 1)]
     numbers = sorted(ledger.snapshots(role))
-    mixture = zip(numbers, ledger.mixture(numbers).tolist(), strict=True)
-    return [
-        (PolicyFile.read(run.policy_file(ledger.members[n].name)), weight) for n, weight in mixture if weight
-    ]
+    paths = [run.policy_file(ledger.members[number].name) for number in numbers]
+    mixture = zip(paths, ledger.mixture(numbers).tolist(), strict=True)
+    return [(PolicyFile.read(path), weight) for path, weight in mixture if weight]
 
 
 def is_unfinished(run: Run) -> bool:
