@@ -95,7 +95,7 @@ def test_a_target_score_stops_the_run_until_it_is_lifted():
         ({"main__algorithm": "dqn", "main__settings__clip": 0.1}, "unknown key 'clip'"),
         ({"main__algorithm": "dqn", "main__network__memory": True}, "no memory"),
         ({"main__network__encoder": "conv"}, "needs an observation with a grid"),
-        ({"main__network": {"grey": True, "encoder": "flat"}}, "need encoder"),
+        ({"main__network": {"grey": True, "encoder": "flat"}}, "needs encoder"),
         ({"main__settings__spread": 0.5}, "continuous actions"),
         ({"main__start_from": "nowhere"}, "no run or file"),
         ({"game__workers": 2}, "is for outside envs"),

@@ -190,7 +190,7 @@ def pretend_gpu(recorder=Tape, simulates=True):
             patch("arena.sim.compiled.spec.Cuda", PretendRules),
             patch("arena.sim.devices.find_spec", lambda name: simulates or None),
             # As if every game had check_indices=False.
-            patch("arena.sim.devices._checks_indices", lambda spec: False),
+            patch("arena.sim.compiled.spec.CompiledSpec.why_not_on_a_gpu", lambda spec: ""),
             Tags(counts),
         ):
             stack.enter_context(replacement)
