@@ -12,38 +12,21 @@ from wrapt import register_post_import_hook
 from arena.errors import InputError
 
 if TYPE_CHECKING:
-    from arena.api.agent import load
-    from arena.api.contests import match, tournament
-    from arena.api.ladder import ladder
-    from arena.api.save import save
-    from arena.api.train import exploit, train
-    from arena.api.vector import make_vec
-    from arena.api.watch import watch
-    from arena.league.callbacks import Callback
-    from arena.learn.dqn import DQN
-    from arena.learn.learner import Learner
-    from arena.learn.ppo import PPO
-    from arena.rating.elo import rate
-    from arena.sim.envs import make
-
-__all__ = [
-    "DQN",
-    "PPO",
-    "Callback",
-    "InputError",
-    "Learner",
-    "exploit",
-    "ladder",
-    "load",
-    "make",
-    "make_vec",
-    "match",
-    "rate",
-    "save",
-    "tournament",
-    "train",
-    "watch",
-]
+    from arena.api.agent import load as load
+    from arena.api.contests import match as match
+    from arena.api.contests import tournament as tournament
+    from arena.api.ladder import ladder as ladder
+    from arena.api.save import save as save
+    from arena.api.train import exploit as exploit
+    from arena.api.train import train as train
+    from arena.api.vector import make_vec as make_vec
+    from arena.api.watch import watch as watch
+    from arena.league.callbacks import Callback as Callback
+    from arena.learn.dqn import DQN as DQN
+    from arena.learn.learner import Learner as Learner
+    from arena.learn.ppo import PPO as PPO
+    from arena.rating.elo import rate as rate
+    from arena.sim.envs import make as make
 
 _MODULES = {
     "Callback": "league.callbacks",
@@ -62,6 +45,7 @@ _MODULES = {
     "train": "api.train",
     "watch": "api.watch",
 }
+__all__ = ["InputError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

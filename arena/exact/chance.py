@@ -121,10 +121,8 @@ class Chance:
         for which in np.array_split(np.arange(count), -(-count * each // ROWS_AT_ONCE)):
             origins, draws = scripts.take(which.repeat(each))
             probes = 1 + np.arange(len(origins)) % each
-            whole, start = (
-                self._follow(run, records, Scripts(origins, part), probes)[2]
-                for part in (draws, draws[:, :length])
-            )
+            whole = self._follow(run, records, Scripts(origins, draws), probes)[2]
+            start = self._follow(run, records, Scripts(origins, draws[:, :length]), probes)[2]
             found.append((whole == start).reshape(-1, each).all(1))
         return np.concatenate(found)
 

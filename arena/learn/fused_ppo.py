@@ -34,20 +34,16 @@ class FusedPPO(PPO):
         return kernel_advantages(*self.rollout.history, self.settings.discount, gae_lambda)
 
     def minimise(self, batch: Batch, learning_rate: float) -> None:
-        settings, adam, network = self.settings, self._adam, _mlp(self.policy)
+        settings, adam = self.settings, self._adam
+        executors: Any = self.policy.executor, (self._magnet or self.policy).executor  # both are the kernels'
+        network, magnet = (executor.mlp() for executor in executors)
         scheduled = self._entropy_bonus, self._magnet_weight, self._barrier_weight
         coefficients = settings.clip, settings.value_weight, *map(float, scheduled)
-        magnet = _mlp(self._magnet) if self._magnet else network
         columns = self.rollout.columns()
         losses = network.ppo_gradient(columns, batch.indices, coefficients, magnet, adam.gradient)
         self.log(**dict(zip(Losses._fields, losses, strict=True)))
         self._context.communicator.average([adam.gradient])
         network.adam_step(adam.gradient, adam.moments, learning_rate, adam.constants)
-
-
-def _mlp(policy: Any) -> Any:
-    """Of a policy that runs on the kernels."""
-    return policy.executor.mlp()
 
 
 def can_be_fused(algorithm: type[Learner], policy: Policy, critic: Critic) -> bool:

@@ -11,10 +11,8 @@ class RecurrentState:
 
     def __init__(self, network: Network, purpose: str = "policy") -> None:
         self._network = network
-        self._keys = {
-            name: f"{purpose} {name} {list(spec.shape)} {spec.dtype}"
-            for name, spec in network.state_specs.items()
-        }
+        specs = network.state_specs.items()
+        self._keys = {name: f"{purpose} {name} {list(shape)} {dtype}" for name, (shape, dtype) in specs}
 
     def read(self, sim: Simulator, rows: Tensor) -> State:
         seats = {SEAT: sim.places.take(rows)} if self._network.tells_seats_apart else {}

@@ -53,11 +53,8 @@ class Stack(ABC):
 
 
 def make_stack(like: Policy, slots: int, width: int) -> Stack:
-    return (stack_perceptrons if is_perceptron(like.network) else SlottedNetworks)(like, slots, width)
-
-
-def stack_perceptrons(like: Policy, slots: int, width: int) -> "StackedMLP":
-    return (KernelStack if like.executor.on_kernels else StackedMLP)(like, slots, width)
+    of_perceptrons = KernelStack if like.executor.on_kernels else StackedMLP
+    return (of_perceptrons if is_perceptron(like.network) else SlottedNetworks)(like, slots, width)
 
 
 class StackedMLP(Stack):

@@ -51,10 +51,8 @@ class StackedPlayer(Player):
                 rivals = max(len(players), USUAL_RIVALS)
                 width, count = -(-numbers.shape[1] // rivals), 2 * rivals + 2
             else:
-                width, count = (
-                    int(min(sizes, key=lambda size: (-(-sizes // size)).sum() * (size + SLOT_COST))),
-                    0,
-                )
+                width = int(min(sizes, key=lambda size: (-(-sizes // size)).sum() * (size + SLOT_COST)))
+                count = 0
             stack = self._stack = make_stack(like, max(count, int((-(-sizes // width)).sum())), width)
             self.layout += 1
 

@@ -156,13 +156,9 @@ class Simulator(ABC):
         """From (rows, numbers) draws in [0, 1), on the CPU."""
         spec, masks, chosen = self.spec, self.legal(rows).numpy(), np.zeros_like(draws)
         for role in spec.roles:
-            actions, in_role = (
-                spec.actions(role),
-                spec.plays(role)[rows.numpy() % len(spec.seats)] & wanted.numpy(),
-            )
-            chosen[in_role, : actions.width] = actions.at_random(
-                masks[in_role], draws[in_role, : actions.width]
-            )
+            in_role = spec.plays(role)[rows.numpy() % len(spec.seats)] & wanted.numpy()
+            numbers = in_role, slice(spec.actions(role).width)
+            chosen[numbers] = spec.actions(role).at_random(masks[in_role], draws[numbers])
         return torch.from_numpy(chosen)
 
     @abstractmethod

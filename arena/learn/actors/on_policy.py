@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from arena.learn.actors.actor import Actor, endings
-from arena.learn.actors.traced_network import TracedNetwork, observer
+from arena.learn.actors.traced_network import TracedNetwork
 from arena.learn.context import LearnerContext
 from arena.learn.experience.rollout import Rollout, RolloutPlace
 from arena.nn.distributions import Distribution
@@ -23,7 +23,10 @@ class RolloutActor(Actor):
     def __init__(self, context: LearnerContext, purpose: str = "policy") -> None:
         """Its memory is kept apart from that of networks with another `purpose`."""
         super().__init__(context)
-        self.traced = TracedNetwork(self.policy.executor, observer(self.policy.card.view), purpose=purpose)
+        view = self.policy.card.view
+        self.traced = TracedNetwork(
+            self.policy.executor, lambda sim, *rows: sim.observe(view, *rows), "", purpose
+        )
         self.input_specs = dict(self.traced.specs)
         if purpose == "policy" and is_perceptron(self.policy.network):
             self.stack_key = self.policy.build, self.discount

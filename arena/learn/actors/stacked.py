@@ -10,7 +10,7 @@ from torch import Tensor
 from arena.learn.actors.actor import Actor
 from arena.learn.actors.on_policy import ActingOutput, RolloutActor
 from arena.learn.experience.rollout import VECTOR_INPUT, RolloutPlace
-from arena.nn.stacks import stack_perceptrons
+from arena.nn.stacks import make_stack
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
 
@@ -40,7 +40,7 @@ class StackedActors(RolloutActor):
         self._members, self._policies = members, [member.policy for member in members]
         self._holders = holders.to(self.device)
         self._columns = [(self._holders == number).nonzero().flatten() for number in range(len(members))]
-        self._stack = stack_perceptrons(self.policy, len(members), max(map(len, self._columns)))
+        self._stack: Any = make_stack(self.policy, len(members), max(map(len, self._columns)))
         self.take_seats(spec, len(holders))
 
     def before_rollout(self) -> None:
@@ -60,4 +60,5 @@ class StackedActors(RolloutActor):
         return self._stack.distribution(holders), output.outputs, output.values
 
     def _final_values(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
-        return self._stack.forward(sim, rows, wanted, self._holders).values
+        values: Tensor = self._stack.forward(sim, rows, wanted, self._holders).values
+        return values

@@ -15,10 +15,6 @@ Observer = Callable[[Simulator, Tensor, Tensor], Parts]
 """What the network sees of the wanted rows."""
 
 
-def observer(view: str) -> Observer:
-    return lambda sim, rows, wanted: sim.observe(view, rows, wanted)
-
-
 class TracedNetwork:
     """Runs a policy's or a critic's network, and stores its inputs. `prefix` keeps their names apart."""
 

@@ -1,7 +1,6 @@
 """The replay buffer: a ring of decisions, of bounded size, drawn from by priority."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -112,23 +111,12 @@ class Transitions(Observed):
         """`returns` is the reward over the next steps, and `discounts` weighs the value that follows them."""
         self.source, self._normaliser, self.tensors = source, normaliser, tensors
         self.indices, self.weights, self.returns, self.discounts, self._next_indices = tensors
-
-    @cached_property
-    def action_mask(self) -> Tensor:
-        return self.source.legal[self.indices]
-
-    @cached_property
-    def actions(self) -> Tensor:
-        """(rows, 1)"""
-        return self.source.actions[self.indices, None]
+        self.action_mask, self.actions = source.legal[self.indices], source.actions[self.indices, None]
+        self.next_action_mask = source.legal[self._next_indices]
 
     @property
     def next_inputs(self) -> Inputs:
         return self._inputs_at(self._next_indices)
-
-    @property
-    def next_action_mask(self) -> Tensor:
-        return self.source.legal[self._next_indices]
 
     def _stored_inputs(self) -> Inputs:
         return self._inputs_at(self.indices)

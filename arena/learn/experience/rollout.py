@@ -1,6 +1,6 @@
 """A learner's recent experience, allocated once, and the batches that are drawn from it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
 import torch
@@ -111,37 +111,24 @@ class Rollout(Experience):
         return self.kept | {"rewards": self.rewards, "acted": self.acted, "ended": self.ended}
 
 
+def _gathered(column: Callable[[Rollout], Tensor]) -> cached_property[Tensor]:
+    return cached_property(lambda batch: batch.gather(column(batch.source)))
+
+
 class Batch(Observed):
     """Some of a rollout's decisions. Each field has a row for each, and is gathered when it is first read."""
+
+    action_mask = _gathered(lambda rollout: rollout.kept["legal"])
+    actions = _gathered(lambda rollout: rollout.kept["actions"])
+    log_probs = _gathered(lambda rollout: rollout.log_probabilities)
+    advantages = _gathered(lambda rollout: rollout.advantages)
+    returns = _gathered(lambda rollout: rollout.returns)
 
     def __init__(self, source: Rollout, *tensors: Tensor) -> None:
         """The one tensor has indices into the flattened rollout or, if that is recurrent, whole rows."""
         self.source, self.tensors, (units,) = source, tensors, tensors
         self.rows = units if source.recurrent else None
         self.indices = source.indices_of(units)[source.complete[:, units]] if source.recurrent else units
-
-    @cached_property
-    def action_mask(self) -> Tensor:
-        return self.gather(self.source.kept["legal"])
-
-    @cached_property
-    def actions(self) -> Tensor:
-        """(rows, parts)"""
-        return self.gather(self.source.kept["actions"])
-
-    @cached_property
-    def log_probs(self) -> Tensor:
-        """Of those actions, when they were played."""
-        return self.gather(self.source.log_probabilities)
-
-    @cached_property
-    def advantages(self) -> Tensor:
-        return self.gather(self.source.advantages)
-
-    @cached_property
-    def returns(self) -> Tensor:
-        """What the values should have been."""
-        return self.gather(self.source.returns)
 
     def gather(self, stored: Tensor) -> Tensor:
         return stored.flatten(0, 1).index_select(0, self.indices)
