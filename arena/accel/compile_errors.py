@@ -1,51 +1,140 @@
-"""The cause and the place of a compiler's error, out of the scores of lines that Numba writes."""
+"""Why rules do not compile, in plain words and by line, out of the scores of lines that Numba writes.
 
+A helper's faults travel up to its kernel inside the text of its callers' errors.
+"""
+
+import json
 import linecache
 import re
 import traceback
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import CodeType
+from typing import Any, NamedTuple
 
 import numba
 
-LIBRARIES = (Path(numba.__file__).parent, Path(__file__).parents[1])
-
-PLAINER = {
-    "Only accept returning of array passed into the function as argument": (
-        "a function returns an array, where numbers are due. "
-        "In a game with a Move, a bot returns a tuple with a number for each part."
-    )
+OURS = (Path(numba.__file__).parent, Path(__file__).parents[1])
+PLAINLY = "Write it with simpler steps, such as a loop over numbers."
+ANNOTATE = "Say what it will hold where it is made, as in `seen: set[int] = set()` or `cells: list[tuple[int, int]] = []`."
+CAUSES = {
+    r"undefined": f"nothing shows what an empty list, set or dict holds. {ANNOTATE}",
+    r"NameError: name '(?P<name>\w+)'": "`{name}` is not defined.",
+    r"Untyped global name '(?P<name>\w+)'.*Unconvertible": "the items of `{name}` are not all of one kind. Make them all numbers, or all tuples or lists that are alike.",
+    r"Untyped global name '(?P<name>\w+)'": "`{name}` cannot be used in compiled rules. Work it out beforehand as a constant, or write it with a loop.",
+    r"unsupported NumPy function 'numpy.(?P<name>[\w.]+)'|Unknown attribute '(?P<other>\w+)' of type Module": "`{name}{other}` does not compile. "
+    + PLAINLY,
+    r"Cannot unify (?P<one>.+?) and (?P<two>.+?) for '\$": "this is {one} in one case and {two} in another. Make them one kind.",
+    r"Cannot unify (?P<one>.+?) and (?P<two>.+?) for '(?P<name>\w+)": "`{name}` is {one} in one place and {two} in another. Give each a name of its own.",
+    r"Can't unify return type from the following types: (?P<all>[^\n]+)": "this function returns {all}. Make every `return` give one kind.",
+    r"Unknown attribute '(?P<name>\w+)' of type (?P<one>[^\n]+)": "{one} has no `{name}` in compiled rules. "
+    + PLAINLY,
+    r"runaway recursion": "this recursion needs a `return` that does not call itself. Put the last case first.",
+    r"Invalid use of getiter with parameters \((?P<one>[^\n]+)\)": "a loop cannot go through {one}. Its items must be of one kind.",
+    r"failed to unpack (?P<one>[^\n]+)|wrong tuple length": "this does not unpack into that many names.",
+    r">>> (?:static_)?getitem\((?P<all>[^\n]+)\)": "this indexing does not compile, for {all}. Index with whole numbers, slices or an array, and a tuple of mixed kinds with a plain number.",
+    r">>> (?:static_)?setitem\((?P<all>[^\n]+)\)": "this assignment does not compile, for {all}. Check that the index and the value suit it.",
+    r"unexpected keyword argument '(?P<name>\w+)'": "this call cannot take `{name}=` in compiled rules. "
+    + PLAINLY,
+    r"missing a required argument|too many positional arguments": "this call has the wrong number of arguments.",
+    r">>> (?P<name>\w+)\((?P<all>[^\n]*)\)": "`{name}` does not compile for {all}. " + PLAINLY,
+    r"[Cc]annot (?:cast|convert) (?P<one>.+?) to (?P<two>[^\n:]+)|No conversion from (?P<three>.+?) to (?P<four>.+?) for": "{one}{three} is given where {two}{four} is due.",
+    r"Invalid use of .*?\.(?P<name>\w+) for .*? parameters \((?P<all>[^\n]*)\)": "`{name}` cannot take {all} here. A list or a set holds one kind of item.",
+}
+KINDS = {
+    r"Optional": "something that may be None",
+    r"(reflected )?list": "a list",
+    r"(reflected )?set": "a set",
+    r"Dict": "a dict",
+    r".*array\(\w+, (\d)d": r"an array of \1 axes",
+    r"(nested|unaligned )?array": "an array",
+    r"Record": "a record",
+    r"UniTuple\(.* x (\d+)\)$": r"a tuple of \1",
+    r"Tuple": "a tuple of mixed kinds",
+    r"(Literal\[)?bool": "True or False",
+    r"(Literal\[|Int)?u?int|IntEnum": "a whole number",
+    r"float": "a float",
+    r"unicode|Literal\[str": "a text",
+    r"none": "None",
+    r"slice": "a slice",
+    r"\w+\(.*": "a tuple",
 }
 
-CodeFinder = Callable[[str], CodeType | None]
-"""A function's code, by the digest in its name."""
+
+class Fault(NamedTuple):
+    file: str
+    line: int
+    cause: str
+
+    def __str__(self) -> str:
+        return f'{self.cause}\n  File "{self.file}", line {self.line}\n    {linecache.getline(self.file, self.line).strip()}'
+
+    @property
+    def is_the_games(self) -> bool:
+        return not any(map(Path(self.file).resolve().is_relative_to, OURS))
 
 
-def explain(error: Exception, code_of: CodeFinder, cause: str | None = None) -> str:
-    """With no `cause`, the error's own first words are given."""
-    lines = [line.strip(" >") for line in str(error).splitlines() if line.strip() and "Failed in" not in line]
-    cause = cause or " ".join(lines[: 2 if lines and lines[0].endswith(":") else 1])
-    cause = PLAINER.get(cause, cause)
-    if not (place := _failing_line(error, code_of)):
-        return cause
-    file, line = Path(place[0]).resolve(), place[1]
-    return f'{cause}\n  File "{file}", line {line}\n    {linecache.getline(str(file), line).strip()}'
+def packed(faults: Iterable[Fault]) -> str:
+    return "".join(f"<fault {json.dumps(fault).encode().hex()}>" for fault in faults)
 
 
-def _failing_line(error: Exception, code_of: CodeFinder) -> tuple[str, int] | None:
-    """The innermost that the game's author wrote or, if Numba names none, the first of that function."""
-    text = str(error)
+def unpacked(error: object) -> list[Fault]:
+    return [Fault(*json.loads(bytes.fromhex(text))) for text in re.findall(r"<fault (\w+)>", str(error))]
+
+
+def faults_of(errors: Iterable[Exception], function: Any) -> list[Fault]:
+    """A call fails if its callee does, and then only the callee's faults count."""
+    code, found = function.__code__, list[Fault]()
+    for error in errors:
+        line = next(_lines(error, code.co_filename), code.co_firstlineno)
+        own = Fault(code.co_filename, line, cause_of(error))
+        inner = unpacked(error) or [own]
+        # What fails inside one of Arena's own helpers is put down to the game's line that called it.
+        found += [
+            each if each.is_the_games else each._replace(file=own.file, line=own.line) for each in inner
+        ]
+    return list({(fault.file, fault.line): fault for fault in reversed(found)}.values())[::-1]
+
+
+def _lines(error: Exception, file: str) -> Iterator[int]:
     compilers = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
-    places = [
-        (loc.filename, loc.line)
-        for compiler in reversed(compilers)
-        if (loc := getattr(compiler, "loc", None)) and loc.line
-    ]
-    places += [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', text)]
-    for code in filter(None, map(code_of, re.findall(r"<function \w+_([0-9a-f]{24}) ", text))):
-        named = re.search(rf"{re.escape(Path(code.co_filename).name)}:(\d+)", text)
-        places.append((code.co_filename, int(named[1]) if named else code.co_firstlineno))
-    return next(
-        (place for place in places if not any(map(Path(place[0]).resolve().is_relative_to, LIBRARIES))), None
+    for place in (getattr(each, "loc", None) for each in (error, *reversed(compilers))):
+        if getattr(place, "filename", None) == file and place.line:  # type: ignore[union-attr]
+            yield place.line  # type: ignore[union-attr]
+    yield from map(int, re.findall(rf'{re.escape(Path(file).name)}(?:", line | \(|:)(\d+)', str(error)))
+
+
+def cause_of(error: Exception) -> str:
+    if isinstance(error, KeyError):  # how Numba reports a field that a record lacks
+        return f"there is no field or table `{error.args[0]}`. Declare it in `fields`, `tables` or the view's Dict."
+    text = re.sub(r"\x1b\[\d+m|__inner\w*", "", str(error))
+    for pattern, cause in CAUSES.items():
+        if found := re.search(pattern, text, re.DOTALL):
+            parts = {name: part or "" for name, part in found.groupdict().items()}
+            return cause.format(
+                **{
+                    name: part if name in ("name", "other") else _in_words(part)
+                    for name, part in parts.items()
+                }
+            )
+    return f"this does not compile. {PLAINLY}"
+
+
+def _in_words(kinds: str) -> str:
+    """Numba's types, with commas between them."""
+    depth, parts = 0, [""]
+    for letter in kinds:
+        depth += (letter in "([<") - (letter in ")]>")
+        parts += [""] if letter == "," and not depth else []
+        parts[-1] += "" if letter == "," and not depth else letter
+    return " and ".join(
+        _kind_in_words(part.strip().rpartition("=")[2] if re.match(r" ?\w+=", part) else part.strip())
+        for part in parts
+        if part
+    )
+
+
+def _kind_in_words(kind: str) -> str:
+    matches = ((re.match(pattern, kind), words) for pattern, words in KINDS.items())
+    return next((found.expand(words) for found, words in matches if found), "something else").replace(
+        "1 axes", "1 axis"
     )

@@ -4,11 +4,7 @@ from types import CodeType
 from typing import Any
 
 from numba.core import cgutils, ir, types
-from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
-from numba.core.typed_passes import NativeLowering
-
-from arena.accel.linking import LinkOnly
 
 GETS = ("getitem", "static_getitem")
 
@@ -30,9 +26,11 @@ def _offset_of(line: int, code: CodeType) -> int:
     return -max(earlier, default=(0, 0))[1]
 
 
-class _LocatingLower(Lower):  # type: ignore[misc]
+class LocatingLower(Lower):  # type: ignore[misc]
     def lower_inst(self, instruction: Any) -> None:
         function, convention = self.func_ir.func_id.func, type(self.context.call_conv)
+        if not self.flags.boundscheck:
+            return super().lower_inst(instruction)  # type: ignore[no-any-return]
         usual = convention.return_user_exc
 
         def raise_exception(own: Any, builder: Any, kind: Any, *arguments: Any, **named: Any) -> None:
@@ -43,41 +41,68 @@ class _LocatingLower(Lower):  # type: ignore[misc]
 
         convention.return_user_exc = raise_exception  # Numba compiles under a lock, so nobody else sees it
         try:
-            self._check_flat_index(instruction)
+            self._check_index(instruction)
             super().lower_inst(instruction)
         finally:
             convention.return_user_exc = usual
 
-    def _check_flat_index(self, instruction: Any) -> None:
-        """Numba's `boundscheck` leaves out `array.flat[index]`, where a negative index is a bad one too."""
+    def _check_index(self, instruction: Any) -> None:
+        """Numba's `boundscheck` leaves out `array.flat[index]`, arrays of indices, and masks."""
         if isinstance(instruction, ir.SetItem | ir.StaticSetItem):
             access, array = instruction, instruction.target
         elif isinstance(instruction, ir.Assign) and getattr(instruction.value, "op", None) in GETS:
             access, array = instruction.value, instruction.value.value
         else:
             return
-        if isinstance(kind := self.typeof(array.name), types.NumpyFlatType):
-            index = access.index if isinstance(access.index, ir.Var) else access.index_var
-            number = self.context.cast(
-                self.builder, self.loadvar(index.name), self.typeof(index.name), types.intp
+        index = access.index if isinstance(access.index, ir.Var) else access.index_var
+        kind, context, builder = self.typeof(array.name), self.context, self.builder
+        if index is None or not isinstance(kind, types.NumpyFlatType | types.Array):
+            return
+        index_kind, index_value = self.typeof(index.name), self.loadvar(index.name)
+        if isinstance(kind, types.NumpyFlatType):  # there a negative index is a bad one too
+            size = context.get_function(len, types.intp(kind))(builder, [self.loadvar(array.name)])
+            cgutils.do_boundscheck(
+                context, builder, context.cast(builder, index_value, index_kind, types.intp), size
             )
-            size = self.context.get_function(len, types.intp(kind))(self.builder, [self.loadvar(array.name)])
-            cgutils.do_boundscheck(self.context, self.builder, number, size)
+            return
+        parts = [(index_kind, index_value)]
+        if isinstance(index_kind, types.BaseTuple):
+            parts = list(zip(index_kind, cgutils.unpack_tuple(builder, index_value), strict=True))
+        if any(isinstance(part, types.Array) for part, _ in parts):
+            self._check_arrays(
+                parts,
+                cgutils.unpack_tuple(
+                    builder, context.make_array(kind)(context, builder, self.loadvar(array.name)).shape
+                ),
+            )
+
+    def _check_arrays(self, parts: list[tuple[Any, Any]], sides: list[Any]) -> None:
+        def axes(kind: Any) -> int:
+            is_a_mask = isinstance(kind, types.Array) and kind.dtype == types.boolean
+            return 0 if kind in (types.none, types.ellipsis) else kind.ndim if is_a_mask else 1
+
+        context, builder, axis = self.context, self.builder, 0
+        for kind, value in parts:
+            if isinstance(kind, types.Array):
+                shape_kind = types.UniTuple(types.intp, axes(kind))
+                shape = context.make_tuple(builder, shape_kind, sides[axis : axis + axes(kind)])
+                test = _mask_fits if kind.dtype == types.boolean else _indices_fit
+                fits = context.compile_internal(
+                    builder, test, types.boolean(kind, shape_kind), [value, shape]
+                )
+                with cgutils.if_unlikely(builder, builder.not_(fits)):
+                    context.call_conv.return_user_exc(builder, IndexError, ())
+            axis += (
+                len(sides) - sum(axes(each) for each, _ in parts) if kind == types.ellipsis else axes(kind)
+            )
 
 
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _LocatingLowering(NativeLowering):  # type: ignore[misc]
-    _name = "arena_locating_lowering"
-    lowering_class = _LocatingLower
+def _mask_fits(mask: Any, shape: tuple[int, ...]) -> Any:
+    return mask.shape == shape
 
 
-class LocatesBadIndices(LinkOnly):
-    """A pipeline, for helpers that are compiled with `boundscheck`."""
-
-    def define_pipelines(self) -> Any:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [
-            (_LocatingLowering if kind is NativeLowering else kind, purpose)
-            for kind, purpose in pipeline.passes
-        ]
-        return [pipeline]
+def _indices_fit(indices: Any, shape: tuple[int, ...]) -> bool:
+    fits = True
+    for index in indices.flat:
+        fits &= -shape[0] <= index < shape[0]
+    return fits

@@ -12,6 +12,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.errors import NumbaError
 
+from arena.accel.refcounts import inline_reference_counts
+
 
 class _WithoutEngine:
     """A code generator that is not asked for the addresses of code that it never made."""
@@ -27,6 +29,10 @@ class _WithoutEngine:
 
 
 class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        inline_reference_counts(module)
+        super().add_ir_module(module)
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
@@ -59,6 +65,8 @@ def share_signatures(helper: Any) -> Any:
     exactly = helper.get_call_template
 
     def template_for(arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        if helper.is_compiling:  # it calls itself, and the widened form may be the one in hand
+            return exactly(arguments, keywords)
         try:
             return exactly(
                 tuple(map(_widened, arguments)), {key: _widened(kind) for key, kind in keywords.items()}

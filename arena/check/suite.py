@@ -5,7 +5,6 @@ from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
-from arena.accel.compile_errors import explain
 from arena.check.indices import checking_indices
 from arena.check.interference import hash_order, require_harmless
 from arena.check.leaks import leaks
@@ -15,7 +14,6 @@ from arena.check.resampling import resample_fault
 from arena.check.symmetries import check_symmetries
 from arena.errors import InputError
 from arena.sim.compiled.backends import CudaWithoutGpu
-from arena.sim.compiled.binding import Binder
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU, trace
 from arena.sim.factory import make_simulator
@@ -102,5 +100,5 @@ def _cuda_faults(spec: CompiledSpec) -> list[str]:
         with spec.through(CudaWithoutGpu):
             trace(spec, CPU, list(spec.bots), matches=1, ticks=len(spec.bots))
     except Exception as error:  # the compiler and the linker each raise their own kinds
-        return [f"{spec.id} does not compile for CUDA: {explain(error, Binder.code_of)}"]
+        return [f"{spec.id} does not compile for CUDA: {error}"]
     return []

@@ -79,7 +79,7 @@ class Chance:
 
     @cached_property
     def _backend(self) -> Scripted:
-        return Scripted((self._dtype, self._spec.tables.dtype))
+        return Scripted((self._dtype, *self._spec.layout[1:]))
 
     def outcomes(self, run: Run, records: Words, most: int) -> Outcomes:
         """The distinct outcomes for each record. `TooLarge` if it takes over `most` scripts."""

@@ -40,6 +40,12 @@ def match_dtype(rules: Rules, most_actions: int, numbers: int | None) -> np.dtyp
     return _record(standard | dict(rules.fields))
 
 
+def flag_fields(rules: Rules) -> list[str]:
+    """Those of booleans, which the record holds as bytes."""
+    own = [name for name, kind in rules.fields.items() if np.dtype(kind).base == np.bool_]
+    return ["acting", "absent", "done", "resigned", "legal", *own]
+
+
 def pack_tables(rules: Rules) -> NDArray[Any]:
     """All the tables in one record, so that any number of them is one kernel argument."""
     layout = {name: (table.dtype, table.shape) for name, table in rules.tables.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import traceback
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
@@ -14,15 +14,18 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numba
 import numpy as np
 
-from arena.accel.compile_errors import explain
+from arena.accel.compile_errors import Fault, cause_of, unpacked
 from arena.accel.cuda_link import machine_code
-from arena.accel.index_checks import BadIndex, LocatesBadIndices
-from arena.accel.jit import cached_if_possible, machine_function
+from arena.accel.index_checks import BadIndex
+from arena.accel.jit import DIGEST, cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
 from arena.accel.prefetch import prefetch_record
-from arena.errors import GameError, RulesFailed, unknown
+from arena.accel.rules_compiler import RulesCompiler
+from arena.errors import GameError, RulesFailed
+from arena.sim.compiled import constants
 from arena.sim.compiled.binding import Binder, StandIns
 from arena.sim.compiled.driver import Body
+from arena.sim.compiled.rewriting import rewritten
 from arena.user_code.loading import users_traceback
 
 if TYPE_CHECKING:
@@ -30,13 +33,10 @@ if TYPE_CHECKING:
 
 # Threads of one warp take turns wherever their matches branch apart, so a small batch gets small blocks.
 FEWEST_BLOCKS, MOST_THREADS_A_BLOCK = 512, 64
-ALLOCATES = (
-    "they allocate memory: an array, a list, a dict, or arithmetic on a whole array. "
-    "Put scratch space in `fields`, and fill it in a loop."
-)
 
 UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-UNCHECKED = str(Path(__file__).parents[2] / "search")  # its indices are Arena's own
+ARENA = Path(__file__).parents[2]
+SEARCH = ARENA / "search"  # its indices are Arena's own, and it allocates nothing
 
 KernelCall = Callable[[], None]
 
@@ -58,6 +58,15 @@ def one_thread_a_match(arrays: Any) -> None:
         body(index, arrays)  # noqa: F821
 
 
+class DoesNotCompile(GameError):
+    def __init__(self, faults: Iterable[Fault]) -> None:
+        self.faults = sorted(set(faults))
+        super().__init__("the game's rules do not compile:\n" + "\n".join(map(str, self.faults)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.faults,)
+
+
 class RulesBackend(ABC):
     """Compiles for the records in `layout`, with a cache on disk."""
 
@@ -65,12 +74,16 @@ class RulesBackend(ABC):
     """Those that share it share their compiled code."""
     stand_ins: ClassVar[StandIns] = ()
 
-    def __init__(self, layout: object) -> None:
-        flags = (numba.config.BOUNDSCHECK, numba.config.OPT, np.__version__)
+    def __init__(self, layout: Any) -> None:
+        salt = repr(
+            (self.cache_name, DIGEST, numba.config.BOUNDSCHECK, numba.config.OPT, np.__version__, layout)
+        )
         self._binder = Binder(
             lambda function: share_signatures(self._helper(function)),
-            salt=repr((self.cache_name, flags, layout)),
-            stand_ins=self.stand_ins,
+            salt,
+            self.stand_ins,
+            self._prepare,
+            self._constant,
         )
         self._layout, self._kernels = layout, dict[Body, Any]()
 
@@ -81,6 +94,12 @@ class RulesBackend(ABC):
         if body not in self._kernels:
             self._kernels[body] = self._kernel(body)
         return self._kernels[body]
+
+    def _prepare(self, function: FunctionType) -> FunctionType:
+        return function
+
+    @abstractmethod
+    def _constant(self, value: Any) -> Any: ...
 
     @abstractmethod
     def _helper(self, function: FunctionType) -> Any: ...
@@ -104,19 +123,29 @@ class RulesBackend(ABC):
 class Cpu(RulesBackend):
     cache_name = "cpu"
     # Serial on purpose: prange swallows exceptions and resets torch's thread count.
-    # Without Numba's runtime there is no reference counting, and no allocation for CUDA to refuse later.
-    _options: ClassVar[dict[str, Any]] = {"_nrt": False, "error_model": "numpy"}
+    _options: ClassVar[dict[str, Any]] = {"error_model": "numpy"}
+    _checks_indices = False
+    _constant = staticmethod(constants.on_a_cpu)
     _loaded: ClassVar[dict[str, Any]] = {}
     """Kernels by digest, so that a game which is opened again is not read from the disk again."""
 
+    def _prepare(self, function: FunctionType) -> FunctionType:
+        record, _, flags = self._layout
+        is_ours = Path(function.__code__.co_filename).is_relative_to(ARENA)
+        return function if is_ours else rewritten(function, record, flags)
+
     def _helper(self, function: FunctionType) -> Any:
         # LLVM chooses what to inline: forcing it makes nested loops, as in a search, compile for ever.
-        return numba.njit(function, pipeline_class=LinkOnly, **UNWRAPPED, **self._options)
+        if Path(function.__code__.co_filename).is_relative_to(SEARCH):
+            return numba.njit(function, pipeline_class=LinkOnly, _nrt=False, **UNWRAPPED, **self._options)
+        options = {"pipeline_class": RulesCompiler, "boundscheck": self._checks_indices, "_nrt": True}
+        return numba.njit(function, **options, **UNWRAPPED, **self._options)
 
     def _kernel(self, body: Body) -> Any:
-        template = self._binder.copy(each_match, {"body": body})
+        template = self._binder.kernel(each_match, body=body)
         if template.digest not in self._loaded:
-            options = {"nogil": True, "no_cfunc_wrapper": True, **self._options}
+            # Without Numba's runtime its arrays have no reference counts, which helpers then skip.
+            options = {"nogil": True, "no_cfunc_wrapper": True, "_nrt": False, **self._options}
             self._loaded[template.digest] = cached_if_possible(numba.njit, template.value, **options)
         return self._loaded[template.digest]
 
@@ -134,14 +163,12 @@ class Cpu(RulesBackend):
         try:
             return machine_function(self.compilation(body, arrays))
         except numba.core.errors.NumbaError as error:
-            cause = ALLOCATES if AllocatingCpu(self._layout).compiles(body, arrays) else None
-            raise GameError(
-                f"the game's rules do not compile: {explain(error, Binder.code_of, cause)}"
-            ) from None
-        except KeyError as error:  # how Numba reports a field that a record lacks
-            raise unknown(
-                "field or table", error.args[0], arrays[0].dtype.names + arrays[1].dtype.names[1:]
-            ) from None
+            functions = map(self._binder.prepared, self._binder.reached_from(body))  # type: ignore[arg-type]
+            faults = [
+                *unpacked(error),
+                *(each for function in functions for each in getattr(function, "refusals", ())),
+            ]
+            raise DoesNotCompile(faults or [Fault("", 0, cause_of(error))]) from None
 
 
 _ARRAY_TYPES: dict[Hashable, Any] = {}
@@ -169,12 +196,7 @@ class CheckedCpu(Cpu):
     """A bad index raises `RulesFailed`, with its line."""
 
     cache_name = "bad indices located"
-
-    def _helper(self, function: FunctionType) -> Any:
-        if function.__code__.co_filename.startswith(UNCHECKED):
-            return super()._helper(function)
-        options = UNWRAPPED | {"pipeline_class": LocatesBadIndices, "boundscheck": True}
-        return numba.njit(function, **options, **self._options)
+    _checks_indices = True
 
     def compiled(self, body: Body, arrays: tuple[Any, ...]) -> Any:
         return partial(self._run, super().compiled(body, arrays))
@@ -191,22 +213,9 @@ class CheckedCpu(Cpu):
             raise RulesFailed(f"the game's rules raised {error!r}:\n{users_traceback(error)}") from error
 
 
-class AllocatingCpu(Cpu):
-    """Numba has no error of its own for code that needs its allocator, so failed rules are tried with one."""
-
-    cache_name = "allocating"
-    _options: ClassVar[dict[str, Any]] = Cpu._options | {"_nrt": True}
-
-    def compiles(self, body: Body, arrays: tuple[Any, ...]) -> bool:
-        try:
-            self.kernel(body).compile((numba.typeof(arrays),))
-        except (numba.core.errors.NumbaError, KeyError):
-            return False
-        return True
-
-
 class Cuda(RulesBackend):
     cache_name = "cuda"
+    _constant = staticmethod(constants.on_cuda)
 
     def __init__(self, layout: object) -> None:
         from numba import cuda
@@ -220,7 +229,7 @@ class Cuda(RulesBackend):
         return self._cuda.jit(function, device=True)
 
     def _kernel(self, body: Body) -> Any:
-        template = self._binder.copy(one_thread_a_match, {"body": body, "cuda": self._cuda})
+        template = self._binder.kernel(one_thread_a_match, body=body, cuda=self._cuda)
         return cached_if_possible(self._cuda.jit, template.value)
 
     def share(self, tensor: Tensor) -> Any:

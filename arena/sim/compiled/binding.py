@@ -5,22 +5,17 @@ constants it reads and the digests of its callees. A cache keyed on that name ca
 """
 
 import builtins
-import dis
 import hashlib
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
-from functools import lru_cache
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from arena.errors import InputError
 from arena.game import random_below
-
-# The compiler has its own versions of these packages' functions.
-_LIBRARIES = {"numpy", "numba", *sys.stdlib_module_names}
+from arena.sim.compiled.constants import describe, plain
+from arena.user_code.source import codes_in, dotted_reads, is_a_library, outside_values
 
 Decorator = Callable[[FunctionType], Any]
 StandIns = Sequence[tuple[Any, Any]]
@@ -32,137 +27,149 @@ class Bound(NamedTuple):
     digest: str
 
 
+class Attributes(dict[str, Any]):
+    """Those that a function reads of one of the game's own modules, classes or objects."""
+
+
 class Binder:
-    """Binds with one decorator. `salt` stands for all else that shapes the code, such as compiler flags."""
+    """Binds with one decorator. `salt` stands for all else that shapes the code, such as compiler flags.
+
+    Each function is first rewritten by `prepare`, and each constant is converted by `convert`.
+    """
 
     _decorated: ClassVar[dict[str, Any]] = {}
     """By digest. All binders share it, so other options recompile only the functions that they change."""
 
-    def __init__(self, decorate: Decorator, salt: str, stand_ins: StandIns = ()) -> None:
+    def __init__(
+        self,
+        decorate: Decorator,
+        salt: str,
+        stand_ins: StandIns = (),
+        prepare: Callable[[FunctionType], FunctionType] = lambda function: function,
+        convert: Callable[[Any], Any] = lambda value: value,
+    ) -> None:
+        self._decorate, self._salt, self._prepare, self._convert = decorate, salt, prepare, convert
         self._stand_ins = dict(stand_ins)
-        self._decorate = decorate
-        self._salt = salt
+        self._prepared: dict[FunctionType, tuple[FunctionType, Attributes]] = {}
+        self._digests: dict[FunctionType, str] = {}
         self.codes: dict[str, CodeType] = {}
-        """Of all that it has copied, by the copy's qualified name."""
+        """Of all that it has met, by the copy's qualified name."""
 
-    @classmethod
-    def code_of(cls, digest: str) -> CodeType | None:
-        return getattr(getattr(cls._decorated.get(digest), "py_func", None), "__code__", None)
-
-    def bind(self, function: FunctionType, callers: tuple[FunctionType, ...] = ()) -> Bound:
+    def bind(self, function: FunctionType) -> Bound:
         """The decorated copy. Equal functions share one, so a helper is compiled once."""
-        function = self._stand_ins.get(function, function)
-        if function in callers:
-            raise InputError(f"{function.__qualname__} calls itself. Compiled rules need a loop instead.")
-        copy = self.copy(function, {}, (*callers, function))
-        if copy.digest not in self._decorated:
-            self._decorated[copy.digest] = self._decorate(copy.value)
-        return Bound(self._decorated[copy.digest], copy.digest)
+        digest = self._digest(function)
+        if digest not in self._decorated:
+            copy, fill = self._blank_copy(function)
+            self._decorated[digest] = self._decorate(copy)
+            fill()  # only now, since it may call itself
+        return Bound(self._decorated[digest], digest)
 
-    def copy(
-        self, function: Any, extra_globals: dict[str, Any], callers: tuple[FunctionType, ...] = ()
-    ) -> Bound:
+    def kernel(self, template: Any, **its_globals: Any) -> Bound:
         """An undecorated copy whose callees are bound."""
-        code = function.__code__
-        paths = _dotted_reads(code)
-        scope = function.__globals__ | extra_globals
-        read = {
-            name: self._value(scope[name], _after(name, paths), callers)
-            for name in sorted({path[0] for path in paths} & scope.keys() - set(code.co_freevars))
-        }
-        cells = [
-            self._value(cell.cell_contents, _after(name, paths), callers)
-            for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True)
-        ]
-        ingredients = (
-            self._salt,
-            _describe(code),
-            _describe(function.__defaults__),
-            [(name, bound.digest) for name, bound in read.items()],
-            [bound.digest for bound in cells],
-        )
-        digest = hashlib.sha256(repr(ingredients).encode()).hexdigest()[:24]
-        copy = FunctionType(
-            code,
-            {"__name__": __name__, "__builtins__": builtins}
-            | {name: bound.value for name, bound in read.items()},
-            function.__name__,
-            function.__defaults__,
-            tuple(CellType(bound.value) for bound in cells),
-        )
-        copy.__qualname__ = f"{function.__name__}_{digest}"
-        self.codes[copy.__qualname__] = code
-        return Bound(copy, digest)
+        function = FunctionType(template.__code__, template.__globals__ | its_globals)
+        for callee in self.reached_from(function):
+            self.codes[f"{callee.__name__}_{self._digest(callee)}"] = self.prepared(callee).__code__
+        copy, fill = self._blank_copy(function)
+        fill()
+        return Bound(copy, self._digest(function))
 
-    def _value(self, value: Any, paths: list[list[str]], callers: tuple[FunctionType, ...]) -> Bound:
-        """A global or a closure constant, of which the function reads the attributes in `paths`."""
-        value = getattr(value, "py_func", value)  # a helper that its author decorated for one back end
-        if isinstance(value, FunctionType) and not _from_library(value.__module__):
-            return self.bind(value, callers)
-        if isinstance(value, ModuleType) and not _from_library(value.__name__):
-            used = {
-                name: self._value(getattr(value, name), _after(name, paths), callers)
-                for name in sorted({path[0] for path in paths if path})
+    def reached_from(self, function: FunctionType) -> list[FunctionType]:
+        """Itself, and every function that it may call."""
+        found = [function]
+        for each in found:
+            found += [
+                callee for callee in dict.fromkeys(_functions(self._read(each)[1])) if callee not in found
+            ]
+        return found
+
+    def prepared(self, function: FunctionType) -> FunctionType:
+        return self._read(function)[0]
+
+    def _read(self, function: FunctionType) -> tuple[FunctionType, Attributes]:
+        """Its prepared form, with what that reads from outside itself."""
+        if function not in self._prepared:
+            prepared = self._prepare(self._stand_ins.get(function, function))
+            paths = dotted_reads(prepared.__code__, "LOAD_GLOBAL", "LOAD_DEREF")
+            values = {
+                name: _read_of(value, _after(name, paths)) for name, value in outside_values(prepared).items()
             }
-            stand_in = ModuleType(value.__name__)
-            vars(stand_in).update({name: bound.value for name, bound in used.items()})
-            return Bound(stand_in, repr([(name, bound.digest) for name, bound in used.items()]))
-        return Bound(value, _describe(value))
+            self._prepared[function] = prepared, Attributes(values)
+        return self._prepared[function]
+
+    def _digest(self, function: FunctionType, callers: tuple[FunctionType, ...] = ()) -> str:
+        def described(value: Any) -> Any:
+            if isinstance(value, Attributes):
+                return [(name, described(each)) for name, each in value.items()]
+            return self._digest(value, (*callers, function)) if _is_the_games(value) else describe(value)
+
+        if function in callers:
+            return f"the caller {callers[::-1].index(function)} up"
+        if function in self._digests and not set(callers) & set(self.reached_from(function)):
+            return self._digests[function]
+        prepared, values = self._read(function)
+        own = self._salt, describe(prepared.__code__), describe(prepared.__defaults__), vars(prepared)
+        digest = hashlib.sha256(repr((own, described(values))).encode()).hexdigest()[:24]
+        if not callers or not set(callers) & set(self.reached_from(function)):
+            self._digests[function] = digest
+        return digest
+
+    def _blank_copy(self, function: FunctionType) -> tuple[FunctionType, Callable[[], None]]:
+        """With a call that fills in its globals and its closure."""
+        prepared, values = self._read(function)
+        code, scope = prepared.__code__, dict[str, Any](__name__=__name__, __builtins__=builtins)
+        cells = {name: CellType() for name in code.co_freevars}
+        copy = FunctionType(code, scope, prepared.__name__, prepared.__defaults__, tuple(cells.values()))
+        copy.__qualname__, copy.__kwdefaults__ = (
+            f"{function.__name__}_{self._digest(function)}",
+            prepared.__kwdefaults__,
+        )
+        vars(copy).update(vars(prepared))
+
+        def fill() -> None:
+            scope.update({name: self._bound(value) for name, value in values.items()})
+            for name, cell in cells.items():
+                cell.cell_contents = scope.pop(name)
+
+        return copy, fill
+
+    def _bound(self, value: Any) -> Any:
+        if isinstance(value, Attributes):
+            vars(stand_in := ModuleType("constants")).update(
+                {name: self._bound(each) for name, each in value.items()}
+            )
+            return stand_in
+        return self.bind(value).value if _is_the_games(value) else self._convert(value)
 
 
 def mentions(function: Any, field: str) -> bool:
     """Whether the function, or any that it reaches, names that field of the record. Draws do not count."""
-
-    def is_in(code: CodeType) -> bool:
-        inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-        return field in (*code.co_names, *code.co_consts) or any(map(is_in, inner))
-
     binder = Binder(lambda plain: plain, "uncompiled", [(random_below, lambda match, bound: 0)])
-    function = getattr(function, "py_func", function)
-    if is_in(function.__code__):
-        return True
-    binder.bind(function)
-    return any(map(is_in, binder.codes.values()))
+    functions = map(binder.prepared, binder.reached_from(getattr(function, "py_func", function)))
+    codes = (code for each in functions for code in codes_in(each.__code__))
+    return any(field in (*code.co_names, *code.co_consts) for code in codes)
 
 
-def _from_library(module: str) -> bool:
-    return module.partition(".")[0] in _LIBRARIES
+def _read_of(value: Any, paths: list[list[str]]) -> Any:
+    """A global or a closure's value, of which a function reads the attributes in `paths`."""
+    value = getattr(value, "py_func", value)  # a helper that its author decorated for one back end
+    kind = value if isinstance(value, type) else type(value)
+    home = value.__name__ if isinstance(value, ModuleType) else kind.__module__
+    compiles_whole = is_a_library(home) or issubclass(kind, Enum | tuple | np.ndarray)
+    if compiles_whole or not all(paths):
+        return plain(value)
+    names = sorted({path[0] for path in paths if hasattr(value, path[0])})
+    return Attributes({name: _read_of(getattr(value, name), _after(name, paths)) for name in names})
 
 
-@lru_cache(4096)
-def _dotted_reads(code: CodeType) -> list[list[str]]:
-    """Each `name.attribute.attribute` that the code reads from a global or a closure."""
-    paths: list[list[str]] = []
-    path: list[str] = []
-    for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-            path = [instruction.argval]
-            paths.append(path)
-        elif instruction.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            path.append(instruction.argval)
-        elif instruction.opname != "EXTENDED_ARG":
-            path = []
-    inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    return paths + [path for part in inner for path in _dotted_reads(part)]
+def _is_the_games(value: Any) -> bool:
+    """The compiler has its own versions of libraries' functions."""
+    return isinstance(value, FunctionType) and not is_a_library(value.__module__)
+
+
+def _functions(values: Attributes) -> Iterator[FunctionType]:
+    for value in values.values():
+        yield from _functions(value) if isinstance(value, Attributes) else [value] * _is_the_games(value)
 
 
 def _after(name: str, paths: list[list[str]]) -> list[list[str]]:
     return [path[1:] for path in paths if path[:1] == [name]]
-
-
-def _describe(value: Any) -> str:
-    """Text that differs whenever the value would compile differently."""
-    if isinstance(value, CodeType):
-        names = (value.co_names, value.co_varnames, value.co_freevars, value.co_argcount)
-        return repr((value.co_code, names, _describe(value.co_consts)))
-    if isinstance(value, np.ndarray):
-        return repr((value.dtype, value.shape, hashlib.sha256(value.tobytes()).hexdigest()))
-    if isinstance(value, tuple):
-        return repr((getattr(value, "_fields", ()), [_describe(item) for item in value]))
-    if isinstance(value, type) and issubclass(value, Enum):
-        return repr(list(value))
-    if isinstance(value, type) and issubclass(value, tuple):
-        return repr((getattr(value, "_fields", ()), getattr(value, "_field_defaults", {})))
-    if isinstance(value, ModuleType | FunctionType):
-        return value.__name__
-    return repr(value)

@@ -20,7 +20,7 @@ from arena.sim.compiled import driver
 from arena.sim.compiled.backends import CheckedCpu, Cpu, Cuda, RulesBackend
 from arena.sim.compiled.binding import mentions
 from arena.sim.compiled.move_parts import with_whole_moves
-from arena.sim.record import match_dtype, pack_tables
+from arena.sim.record import flag_fields, match_dtype, pack_tables
 from arena.sim.spaces import Space
 from arena.sim.spec import GameSpec
 
@@ -70,6 +70,8 @@ class CompiledSpec(GameSpec):
         self.bytes_a_match = self.dtype.itemsize
         self.most_matches = max(min(GameSpec.most_matches, MOST_BYTES // self.dtype.itemsize), 1)
         self.tables = pack_tables(rules)
+        self.layout = self.dtype, self.tables.dtype, flag_fields(rules)
+        """What a back end compiles for."""
         self.restart = driver.restart(rules, tuple(self.actions(seat.role).flags for seat in self.seats))
         self.paid_by_outcome = game.payoff == "outcome" and not mentions(rules.step, "reward")
         self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds, self.paid_by_outcome)
@@ -130,14 +132,14 @@ class CompiledSpec(GameSpec):
     def backend(self, kind: str) -> RulesBackend:
         if kind not in self._backends:
             backend = Cuda if kind == "cuda" else self.cpu_backend
-            self._backends[kind] = backend((self.dtype, self.tables.dtype))
+            self._backends[kind] = backend(self.layout)
         return self._backends[kind]
 
     @contextmanager
     def through(self, backend: Callable[[object], SomeBackend]) -> Iterator[SomeBackend]:
         """For a while, simulators on the CPU use another back end."""
         usual = self.backend("cpu")
-        self._backends["cpu"] = other = backend((self.dtype, self.tables.dtype))
+        self._backends["cpu"] = other = backend(self.layout)
         try:
             yield other
         finally:

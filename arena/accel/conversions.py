@@ -1,0 +1,63 @@
+"""What rewritten rules call to bring a value to the type that Python would give it."""
+
+from typing import Any
+
+from numba import extending, types
+
+
+def widened_type(kind: Any) -> Any:
+    """Numbers become 64 bits wide, in tuples too."""
+    kind = types.unliteral(kind)
+    if isinstance(kind, types.BaseTuple):
+        return types.BaseTuple.from_types(
+            list(map(widened_type, kind)), getattr(kind, "instance_class", None)
+        )
+    if isinstance(kind, types.Integer | types.IntEnumMember) and kind != types.uint64:
+        return types.int64
+    return types.float64 if isinstance(kind, types.Float) else kind
+
+
+@extending.intrinsic(prefer_literal=False)  # type: ignore[untyped-decorator]
+def widened(_: Any, value: Any) -> Any:
+    """For an item of a list, a set or a dict, whose type the first item would otherwise narrow."""
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = context.cast(builder, arguments[0], signature.args[0], signature.return_type)
+        context.nrt.incref(builder, signature.return_type, wide)
+        return wide
+
+    return widened_type(value)(value), write
+
+
+def _as_an_array(flags: bool) -> Any:
+    @extending.intrinsic(prefer_literal=False)  # type: ignore[untyped-decorator]
+    def convert(_: Any, value: Any) -> Any:
+        wanted = value
+        if isinstance(value, types.Array):
+            dtype = types.boolean if flags and value.dtype == types.int8 else value.dtype
+            wanted = types.Array(dtype, value.ndim, value.layout, readonly=not value.mutable)
+
+        def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            context.nrt.incref(builder, wanted, arguments[0])  # both are laid out alike
+            return arguments[0]
+
+        return wanted(value), write
+
+    return convert
+
+
+as_array = _as_an_array(flags=False)
+"""A record's array as an ordinary one, on the same memory. Anything else stays as it is."""
+as_flags = _as_an_array(flags=True)
+"""The same for a field of booleans, which a record holds as bytes."""
+
+
+@extending.overload_method(types.Array, "tolist")  # type: ignore[untyped-decorator]
+def tolist(array: Any) -> Any:
+    def of_numbers(array: Any) -> Any:
+        return [widened(number) for number in array]
+
+    def of_rows(array: Any) -> Any:
+        return [[widened(number) for number in row] for row in array]
+
+    return {1: of_numbers, 2: of_rows}.get(array.ndim)
