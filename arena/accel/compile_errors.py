@@ -7,49 +7,74 @@ import json
 import linecache
 import re
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from types import CodeType
 from typing import Any, NamedTuple
 
 import numba
 
 OURS = (Path(numba.__file__).parent, Path(__file__).parents[1])
 PLAINLY = "Write it with simpler steps, such as a loop over numbers."
-ANNOTATE = "Say what it will hold where it is made, as in `seen: set[int] = set()` or `cells: list[tuple[int, int]] = []`."
 CAUSES = {
-    r"undefined": f"nothing shows what an empty list, set or dict holds. {ANNOTATE}",
     r"NameError: name '(?P<name>\w+)'": "`{name}` is not defined.",
-    r"Untyped global name '(?P<name>\w+)'.*Unconvertible": "the items of `{name}` are not all of one kind. Make them all numbers, or all tuples or lists that are alike.",
-    r"Untyped global name '(?P<name>\w+)'": "`{name}` cannot be used in compiled rules. Work it out beforehand as a constant, or write it with a loop.",
-    r"unsupported NumPy function 'numpy.(?P<name>[\w.]+)'|Unknown attribute '(?P<other>\w+)' of type Module": "`{name}{other}` does not compile. "
-    + PLAINLY,
-    r"Cannot unify (?P<one>.+?) and (?P<two>.+?) for '\$": "this is {one} in one case and {two} in another. Make them one kind.",
-    r"Cannot unify (?P<one>.+?) and (?P<two>.+?) for '(?P<name>\w+)": "`{name}` is {one} in one place and {two} in another. Give each a name of its own.",
-    r"Can't unify return type from the following types: (?P<all>[^\n]+)": "this function returns {all}. Make every `return` give one kind.",
-    r"Unknown attribute '(?P<name>\w+)' of type (?P<one>[^\n]+)": "{one} has no `{name}` in compiled rules. "
-    + PLAINLY,
-    r"runaway recursion": "this recursion needs a `return` that does not call itself. Put the last case first.",
-    r"Invalid use of getiter with parameters \((?P<one>[^\n]+)\)": "a loop cannot go through {one}. Its items must be of one kind.",
-    r"failed to unpack (?P<one>[^\n]+)|wrong tuple length": "this does not unpack into that many names.",
-    r">>> (?:static_)?getitem\((?P<all>[^\n]+)\)": "this indexing does not compile, for {all}. Index with whole numbers, slices or an array, and a tuple of mixed kinds with a plain number.",
-    r">>> (?:static_)?setitem\((?P<all>[^\n]+)\)": "this assignment does not compile, for {all}. Check that the index and the value suit it.",
-    r"unexpected keyword argument '(?P<name>\w+)'": "this call cannot take `{name}=` in compiled rules. "
-    + PLAINLY,
-    r"missing a required argument|too many positional arguments": "this call has the wrong number of arguments.",
+    r"\(undefined|\[undefined": (
+        "nothing shows what an empty list, set or dict holds. Say so where it is made, "
+        "as in `seen: set[int] = set()` or `cells: list[tuple[int, int]] = []`."
+    ),
+    r"Untyped global name '(?P<name>\w+)'.*Unconvertible": (
+        "the items of `{name}` are not all of one kind. Make them all numbers, or all alike."
+    ),
+    r"Untyped global name '(?P<name>\w+)'": (
+        "`{name}` cannot be used in compiled rules. Work it out beforehand, or write it with a loop."
+    ),
+    r"unsupported NumPy function 'numpy.(?P<name>[\w.]+)'": "`np.{name}` does not compile. " + PLAINLY,
+    r"Unknown attribute '(?P<name>\w+)' of type Module": "`{name}` does not compile. " + PLAINLY,
+    r"Unknown attribute '(?P<name>\w+)' of type (?P<one>[^\n]+)": (
+        "{one} has no `{name}` in compiled rules. " + PLAINLY
+    ),
+    r"Cannot unify (?P<one>.+?) and (?P<two>.+?) for '(?P<name>[A-Za-z_]\w*)": (
+        "`{name}` is {one} in one place and {two} in another. Make them alike, or use two names."
+    ),
+    r"Cannot unify (?P<one>.+?) and (?P<two>.+?) for '": (
+        "this is {one} in one case and {two} in another. Make them one kind."
+    ),
+    r"Can't unify return type from the following types: (?P<all>[^\n]+)": (
+        "this function returns {all}. Make every `return` give one kind."
+    ),
+    r"runaway recursion": "this recursion needs a `return` that does not call itself.",
+    r"Invalid use of getiter with parameters \(Tuple": "a loop cannot go through a tuple of mixed kinds.",
+    r"Invalid use of getiter with parameters \((?P<one>[^\n]+)\)": (
+        "a loop cannot go through {one}. Loop over a range, a list or an array."
+    ),
+    r"failed to unpack|wrong tuple length": "this does not unpack into that many names.",
+    r">>> (?:static_)?getitem\((?P<all>[^\n]+)\)": (
+        "this indexing does not compile, for {all}. An index is a whole number (use `//`, not `/`), "
+        "a slice or an array, and there is at most one for each axis."
+    ),
+    r">>> (?:static_)?setitem\((?P<all>[^\n]+)\)": (
+        "this assignment does not compile, for {all}. Check that the index and the value suit it, "
+        "and that it is no constant, table or tuple."
+    ),
+    r"unexpected keyword argument '(?P<name>\w+)'": "this call cannot take `{name}=`. " + PLAINLY,
+    r"missing a required argument|too many positional": "this call has the wrong number of arguments.",
+    r"Invalid use of .*?\.(?P<name>\w+) for .*? parameters \((?P<all>[^\n]*)\)": (
+        "`{name}` cannot take {all} here. A list or a set holds one kind of item."
+    ),
     r">>> (?P<name>\w+)\((?P<all>[^\n]*)\)": "`{name}` does not compile for {all}. " + PLAINLY,
-    r"[Cc]annot (?:cast|convert) (?P<one>.+?) to (?P<two>[^\n:]+)|No conversion from (?P<three>.+?) to (?P<four>.+?) for": "{one}{three} is given where {two}{four} is due.",
-    r"Invalid use of .*?\.(?P<name>\w+) for .*? parameters \((?P<all>[^\n]*)\)": "`{name}` cannot take {all} here. A list or a set holds one kind of item.",
+    r"(?:[Cc]annot (?:cast|convert)|No conversion from) (?P<one>.+?) to (?P<two>[^\n:]+)": (
+        "{one} is given where {two} is due."
+    ),
 }
 KINDS = {
     r"Optional": "something that may be None",
     r"(reflected )?list": "a list",
     r"(reflected )?set": "a set",
     r"Dict": "a dict",
-    r".*array\(\w+, (\d)d": r"an array of \1 axes",
+    r"[a-z ]*array\(\w+, (\d)d": r"an array of \1 axes",
     r"(nested|unaligned )?array": "an array",
     r"Record": "a record",
     r"UniTuple\(.* x (\d+)\)$": r"a tuple of \1",
-    r"Tuple": "a tuple of mixed kinds",
     r"(Literal\[)?bool": "True or False",
     r"(Literal\[|Int)?u?int|IntEnum": "a whole number",
     r"float": "a float",
@@ -66,7 +91,10 @@ class Fault(NamedTuple):
     cause: str
 
     def __str__(self) -> str:
-        return f'{self.cause}\n  File "{self.file}", line {self.line}\n    {linecache.getline(self.file, self.line).strip()}'
+        text = linecache.getline(self.file, self.line).strip()
+        return (
+            f'{self.cause}\n  File "{self.file}", line {self.line}\n    {text}' if self.line else self.cause
+        )
 
     @property
     def is_the_games(self) -> bool:
@@ -95,6 +123,14 @@ def faults_of(errors: Iterable[Exception], function: Any) -> list[Fault]:
     return list({(fault.file, fault.line): fault for fault in reversed(found)}.values())[::-1]
 
 
+def place_of(error: Exception, codes: Mapping[str, CodeType]) -> tuple[str, int] | None:
+    """The innermost of the game's lines that CUDA's compiler names, or else a named function's first."""
+    places = [(file, int(line)) for file, line in re.findall(r'File "(.+?)", line (\d+)', str(error))]
+    for code in filter(None, map(codes.get, re.findall(r"<function (\w+) ", str(error)))):
+        places.append((code.co_filename, next(_lines(error, code.co_filename), code.co_firstlineno)))
+    return next((place for place in places if Fault(*place, "").is_the_games), None)
+
+
 def _lines(error: Exception, file: str) -> Iterator[int]:
     compilers = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
     for place in (getattr(each, "loc", None) for each in (error, *reversed(compilers))):
@@ -105,16 +141,13 @@ def _lines(error: Exception, file: str) -> Iterator[int]:
 
 def cause_of(error: Exception) -> str:
     if isinstance(error, KeyError):  # how Numba reports a field that a record lacks
-        return f"there is no field or table `{error.args[0]}`. Declare it in `fields`, `tables` or the view's Dict."
+        return f"there is no field or table `{error.args[0]}`. Declare it."
     text = re.sub(r"\x1b\[\d+m|__inner\w*", "", str(error))
     for pattern, cause in CAUSES.items():
         if found := re.search(pattern, text, re.DOTALL):
             parts = {name: part or "" for name, part in found.groupdict().items()}
             return cause.format(
-                **{
-                    name: part if name in ("name", "other") else _in_words(part)
-                    for name, part in parts.items()
-                }
+                **{name: part if name == "name" else _in_words(part) for name, part in parts.items()}
             )
     return f"this does not compile. {PLAINLY}"
 

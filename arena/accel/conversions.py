@@ -52,6 +52,19 @@ as_flags = _as_an_array(flags=True)
 """The same for a field of booleans, which a record holds as bytes."""
 
 
+@extending.intrinsic(prefer_literal=False)  # type: ignore[untyped-decorator]
+def if_numbers(_: Any, value: Any) -> Any:
+    """A number or a tuple of them, and otherwise None. Only those can travel in an exception."""
+    parts = (
+        value
+        if isinstance(value, types.BaseTuple) and not isinstance(value, types.BaseNamedTuple)
+        else [value]
+    )
+    if all(isinstance(part, types.Number | types.Boolean) for part in parts):
+        return value(value), lambda context, builder, signature, arguments: arguments[0]
+    return types.none(value), lambda context, *_: context.get_dummy_value()
+
+
 @extending.overload_method(types.Array, "tolist")  # type: ignore[untyped-decorator]
 def tolist(array: Any) -> Any:
     def of_numbers(array: Any) -> Any:

@@ -3,7 +3,8 @@
 from types import CodeType
 from typing import Any
 
-from numba.core import cgutils, ir, types
+from numba import types
+from numba.core import cgutils, ir
 from numba.core.lowering import Lower
 
 GETS = ("getitem", "static_getitem")

@@ -1,9 +1,13 @@
 """The pipeline that compiles a game's functions for the CPU. It leans on Numba's internals."""
 
+import builtins
+from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import ir as llvm
-from numba.core import cgutils, errors, ir, types
+from numba import types
+from numba.core import cgutils, errors, ir
 from numba.core.compiler_machinery import register_pass
 from numba.core.typed_passes import (
     NativeLowering,
@@ -20,6 +24,7 @@ from arena.accel.linking import LinkOnly
 from arena.patching import replaced
 
 MOST_STACK = 2**18  # bytes, for a recursion
+UNUSABLE = types.Opaque("an unusable name")
 CONTAINERS = types.List, types.Set, types.DictType
 VIEWS = {"len", "range", "enumerate", "zip", "convert", "widened"}  # calls that take arrays, and make none
 
@@ -30,6 +35,11 @@ class RulesLower(LocatingLower):
         if why := self._why_only_on_a_cpu(instruction):
             self.metadata.setdefault("cpu_only", {}).setdefault(instruction.loc.line, why)
         super().lower_inst(instruction)
+
+    def return_dynamic_exception(self, *arguments: Any, **named: Any) -> None:
+        """Helpers have no environment, which Numba would ask for. Numbers can be raised without one."""
+        with replaced(vars(self.context), "get_env_manager", lambda *_, **__: None):
+            super().return_dynamic_exception(*arguments, **named)
 
     def lower_getitem(self, kind: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
         if masks.is_a_whole_mask(*signature.args):
@@ -159,15 +169,35 @@ class _Inference(NopythonTypeInference):  # type: ignore[misc]
 
     def run_pass(self, state: Any) -> Any:
         """Numba stops at a function's first fault. A second try, which raises nothing, lists them all."""
+        faults = list(_replace_unusable_names(state))
         try:
-            return super().run_pass(state)
-        except errors.TypingError as first:
-            found = type_inference_stage(
-                state.typingctx, state.targetctx, state.func_ir, state.args, None, raise_errors=False
-            )
-            raise errors.TypingError(
-                packed(faults_of(found.typing_errors or [first], state.func_id.func))
-            ) from None
+            if not faults:
+                return super().run_pass(state)
+        except errors.TypingError as error:
+            faults = [error]
+        context = state.typingctx, state.targetctx, state.func_ir, state.args, None
+        found = type_inference_stage(*context, raise_errors=False).typing_errors or []
+        faults += [error for error in found if UNUSABLE.name not in str(error)]
+        raise errors.TypingError(packed(faults_of(faults, state.func_id.func)))
+
+
+def _replace_unusable_names(state: Any) -> Iterator[Exception]:
+    """Numba would give up at the first, before it had looked at any line."""
+    for block in state.func_ir.blocks.values():
+        for read in (each.value for each in block.find_insts(ir.Assign)):
+            try:
+                if isinstance(read, ir.Global | ir.FreeVar):
+                    state.typingctx.resolve_value_type(read.value)
+            except (ValueError, errors.NumbaError):
+                is_a_variable = isinstance(read, ir.FreeVar) or read.name in state.func_id.func.__globals__
+                known = is_a_variable or hasattr(builtins, read.name)
+                cause = (
+                    f"Untyped global name '{read.name}' {read.value!r}"
+                    if known
+                    else f"NameError: name '{read.name}'"
+                )
+                read.value = SimpleNamespace(_numba_type_=UNUSABLE)
+                yield errors.TypingError(cause, loc=read.loc)
 
 
 class RulesCompiler(LinkOnly):

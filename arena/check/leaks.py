@@ -15,6 +15,7 @@ from arena.sim.factory import make_simulator
 from arena.sim.hashing import row_hashes
 from arena.sim.information import resamples_idle_seats
 from arena.sim.random_play import RandomPlay
+from arena.sim.simulator import end_to_end
 
 MATCHES, TICKS, MOST_SEATS = 256, 24, 4
 MATCHES_DRAWN = 8
@@ -82,7 +83,7 @@ def _at_turns(ask: Callable[[CompiledSimulator, torch.Tensor, torch.Tensor], tor
 
 
 def _view(view: str) -> Probe:
-    return _at_turns(lambda sim, rows, wanted: sim.observe(view, rows, wanted)[0])
+    return _at_turns(lambda sim, rows, wanted: end_to_end(sim.observe(view, rows, wanted)))
 
 
 def _bot(bot: str) -> Probe:

@@ -18,6 +18,7 @@ from arena.sim.compiled.symmetries import permutations
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
+from arena.sim.simulator import end_to_end
 
 MATCHES, TICKS = 16, 64
 SEEDS, MOST_BYTES = 2048, 2**23  # in a trial, and of its records
@@ -147,7 +148,7 @@ class _Comparison:
         """(matches, numbers): all that the seats could notice, rearranged."""
         rows = torch.arange(sim.acting.numel())
         acting = sim.acting.take(rows)
-        seen = sim.observe(self._view, rows, acting)[0].reshape(len(rows), -1)[:, orders[0]]
+        seen = end_to_end(sim.observe(self._view, rows, acting))[:, orders[0]]
         masks = sim.legal(rows)[:, orders[1]] & acting[:, None]
         parts = seen, masks, acting, sim.rewards, sim.outcomes * sim.over[:, None]
         return torch.cat([part.reshape(sim.matches, -1).float().nan_to_num() for part in parts], 1)

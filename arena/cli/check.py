@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def check(
     game: Annotated[str, Argument(metavar="GAME", help=GAME_HELP)],
     options: GameOptions = None,
-    cuda: Annotated[bool, Option(help="Also compile and link compiled rules for CUDA.")] = True,
+    cuda: Annotated[bool, Option(help="Also say whether compiled rules could run on CUDA.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Look for a game's faults, and measure its speed and fairness. Faults exit 1."""
@@ -41,13 +41,15 @@ def check(
             report = Report([str(fault)])
         if report.figures:
             _show(out, report.figures)
-        for line in [*report.skipped, *(f"fault: {fault}" for fault in report.faults)]:
+        advice = report.cuda.in_words() if report.cuda else []
+        for line in [*advice, *report.skipped, *(f"fault: {fault}" for fault in report.faults)]:
             say(out, line)
         count = len(report.faults)
         say(out, f"{count} fault{'s' * (count > 1)}." if count else "No faults found.")
     if as_json:
         figures = asdict(report.figures) if report.figures else {}
-        print_json({"game": game, "faults": report.faults, "skipped": report.skipped} | figures)
+        found = {"game": game, "faults": report.faults, "skipped": report.skipped}
+        print_json(found | figures | {"cuda": report.cuda and report.cuda.as_json()})
     if report.faults:
         raise Exit(1)
 

@@ -30,7 +30,8 @@ def of_policy(tree: GameTree, seat: int, policy: Policy, greedy: bool = False) -
         for which in torch.from_numpy(np.flatnonzero(sets.depths == depth)).split(SETS_AT_ONCE):
             state = {name: kept[torch.from_numpy(sets.earlier)[which]] for name, kept in states.items()}
             state[SEAT] = torch.full_like(which, tree.spec.places[seat])
-            output = policy([torch.from_numpy(sets.seen[policy.card.view])[which]], state)
+            seen = tree.spec.parts(policy.card.view, sets.seen[policy.card.view][which.numpy()])
+            output = policy(list(map(torch.from_numpy, seen)), state)
             for name, kept in states.items():
                 kept[which] = output.state[name]
             legal = torch.from_numpy(sets.legal)[which].to(output.outputs.device)

@@ -1,21 +1,19 @@
 """A function of a game's rules, with all that it reaches, as the source of one flat module."""
 
 import ast
-import dis
-import inspect
 import itertools
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from enum import Enum
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arena.errors import InputError
-
-LIBRARIES = {"numpy", *sys.stdlib_module_names}
+from arena.sim.compiled.constants import fields_of, plain
+from arena.user_code.source import definition, is_a_library, outside_values
 
 
 class PlainSource:
@@ -42,17 +40,20 @@ class PlainSource:
 
     def _define(self, name: str, value: Any) -> None:
         home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
-        if isinstance(value, ModuleType) and _is_a_library(home):
+        if isinstance(value, ModuleType) and is_a_library(home):
             self.constants.append(f"import {home}" + f" as {name}" * (name != home))
-        elif isinstance(value, FunctionType) and not _is_a_library(home):
+        elif isinstance(value, FunctionType) and not is_a_library(home):
             self.functions.append(self._function(name, value))
-        elif isinstance(value, np.ufunc) or (callable(value) and _is_a_library(home)):
+        elif isinstance(value, np.ufunc) or (callable(value) and is_a_library(home)):
             self.constants.append(f"from {home or 'numpy'} import {value.__name__} as {name}")
         else:
             self.constants.append(f"{name} = {self._literal(value)}")
 
     def _function(self, name: str, function: FunctionType) -> str:
-        node = _Renamer(self, function).visit(_definition(function, name))
+        if (found := definition(function)) is None:
+            raise InputError(f"the source of {function.__name__} cannot be read")
+        found.name = name
+        node = _Renamer(self, function).visit(found)
         defaults = map(self._literal, function.__defaults__ or ())
         node.args.defaults = [ast.parse(default, mode="eval").body for default in defaults]
         return ast.unparse(ast.fix_missing_locations(node))
@@ -72,6 +73,14 @@ class PlainSource:
             if hasattr(value, "_fields"):
                 return f"{self.name_for(type(value).__name__, type(value))}({items})"
             return f"({items}{',' * (len(value) == 1)})"
+        if isinstance(value, dict):
+            return f"dict({self._literal(list(value.items()))})"
+        if isinstance(value, set | frozenset):
+            return f"set({self._literal(sorted(value))})"
+        if isinstance(value, list):
+            return f"[{', '.join(map(self._literal, value))}]"
+        if fields_of(value):
+            return self._literal(plain(value))
         if isinstance(value, float) and not np.isfinite(value):
             return f"float('{value}')"
         if isinstance(value, bool | int | float | str | range | None):
@@ -84,9 +93,7 @@ class _Renamer(ast.NodeTransformer):
 
     def __init__(self, source: PlainSource, function: FunctionType) -> None:
         self._source, code = source, function.__code__
-        read = set(_globals_read(code))
-        self._outside = {name: value for name, value in function.__globals__.items() if name in read}
-        self._outside |= inspect.getclosurevars(function).nonlocals
+        self._outside = outside_values(function)
         self._locals = {*code.co_varnames, *code.co_cellvars}
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
@@ -110,13 +117,15 @@ class _Renamer(ast.NodeTransformer):
         return found and ast.Name(self._source.name_for(*found, self._locals), ast.Load())
 
     def _resolve(self, node: ast.expr) -> tuple[str, Any] | None:
-        """What a name stands for, or an attribute of one of the game's own modules or enums."""
+        """What a name stands for, or an attribute of one of the game's own modules, classes or objects."""
         if isinstance(node, ast.Name) and node.id in self._outside and node.id not in self._locals:
             return node.id, self._outside[node.id]
         if isinstance(node, ast.Attribute) and (found := self._resolve(node.value)):
             name, owner = found
-            is_an_enum = isinstance(owner, type) and issubclass(owner, Enum)
-            if is_an_enum or (isinstance(owner, ModuleType) and not _is_a_library(owner.__name__)):
+            home = (
+                owner.__name__ if isinstance(owner, ModuleType) else getattr(owner, "__module__", "builtins")
+            )
+            if not (is_a_library(home) or isinstance(owner, tuple | Enum)):
                 return f"{name}_{node.attr}", getattr(owner, node.attr)
         return None
 
@@ -128,31 +137,3 @@ def widened(array: NDArray[Any]) -> NDArray[Any]:
 def widened_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Compiled code computes with 64-bit integers, where NumPy's small ones would overflow."""
     return np.dtype(np.int64) if dtype.kind in "iu" and dtype.itemsize < 8 else dtype
-
-
-def _is_a_library(module: str) -> bool:
-    return module.partition(".")[0] in LIBRARIES - {"__main__"}
-
-
-def _globals_read(code: CodeType) -> Iterator[str]:
-    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
-    for inner in (constant for constant in code.co_consts if isinstance(constant, CodeType)):
-        yield from _globals_read(inner)
-
-
-def _definition(function: FunctionType, name: str) -> ast.FunctionDef:
-    try:
-        nodes = ast.walk(ast.parse("".join(inspect.findsource(function)[0])))
-    except (OSError, SyntaxError):
-        raise InputError(f"the source of {function.__name__} cannot be read") from None
-    for node in nodes:
-        if not isinstance(node, ast.FunctionDef | ast.Lambda):
-            continue
-        first = (getattr(node, "decorator_list", None) or [node])[0]
-        if first.lineno == function.__code__.co_firstlineno:
-            node.args.defaults = []
-            body: Any = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
-            definition: Any = ast.parse(f"def {name}(): pass").body[0]
-            definition.args, definition.body = node.args, body
-            return definition  # type: ignore[no-any-return]
-    raise InputError(f"the source of {function.__name__} cannot be read")

@@ -29,7 +29,8 @@ from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.information import why_play_must_mix
 from arena.sim.random_play import RandomPlay
-from arena.sim.spaces import Space, counts_and_starts
+from arena.sim.simulator import end_to_end
+from arena.sim.spaces import Space, counts_and_starts, without_mask
 from arena.sim.spec import GameSpec
 
 Arrays = dict[str, NDArray[Any]]
@@ -65,6 +66,17 @@ FIELDS = {fields}
 TABLES = types.SimpleNamespace(**{{name[6:]: each for name, each in ARRAYS.items() if name[:6] == "table."}})
 
 
+class Parts(dict):
+    """A view's parts, by key or as attributes."""
+
+    __getattr__ = dict.__getitem__
+
+    def __setitem__(self, key, value):
+        self[key][...] = value
+
+    __setattr__ = __setitem__
+
+
 def new_position():
     """All zeros, but that every seat is acting and every action is legal."""
     position = np.zeros(1, FIELDS).view(np.recarray)[0]
@@ -83,7 +95,7 @@ def example_position():
 def observe(position, seat=0):
     """What that seat sees, as the game's env gives it."""
     position = np.array([position], FIELDS).view(np.recarray)[0]  # a view may keep notes in it for the tick
-    seen = np.zeros({shape}, "{dtype}")
+    seen = {blank}
     with np.errstate(all="ignore"):
         {view}(position, seat, seen{tables})
     return {observation}
@@ -95,7 +107,7 @@ def move(position, seat=0, greedy=None):
 OWN_NAMES = {*vars(masks), *vars(numpy_policy)}
 OWN_NAMES |= {"CARD", "ARRAYS", "FIELDS", "TABLES", "Player", "player", "types"}
 OWN_NAMES |= {"act", "probabilities", "value", "reset", "new_position", "example_position", "observe", "move"}
-OWN_NAMES |= {"position", "seat", "seen"}
+OWN_NAMES |= {"position", "seat", "seen", "Parts"}
 
 
 def write_python(
@@ -219,10 +231,11 @@ def _view(spec: CompiledSpec, name: str, role: str) -> tuple[str, Arrays]:
     dtypes = {name: spec.dtype[name] for name in spec.dtype.names or ()}
     fields = [(name, widened_dtype(dtype.base).name, dtype.shape) for name, dtype in dtypes.items()]
     with_mask = f'{{"observation": seen, "action_mask": position.legal[seat, :{flags}]}}'
+    zeros = {leaf.path: f'np.zeros({leaf.shape}, "{leaf.dtype}")' for leaf in spec.memory[name].leaves}
+    blank = zeros.get(()) or f"Parts({{{', '.join(f'{path[0]!r}: {code}' for path, code in zeros.items())}}})"
     positions = POSITIONS.format(
         fields="[\n" + "".join(f"    {field!r},\n" for field in fields) + "]",
-        shape=view.space.shape,
-        dtype=view.space.dtype,
+        blank=blank,
         view=function,
         tables=", TABLES" * takes_tables,
         observation=with_mask if flags else "seen",
@@ -241,7 +254,7 @@ def _require_same_view(source: str, spec: CompiledSpec, view: str, role: str) ->
         play, module = RandomPlay(sim), dict[str, Any]()
         for _ in range(TICKS_COMPARED):
             rows = (sim.acting & torch.from_numpy(spec.plays(role))).flatten().nonzero().flatten()[:4]
-            compiled = sim.observe(view, rows, rows >= 0)[0].numpy()
+            compiled: Any = end_to_end(sim.observe(view, rows, rows >= 0)).numpy() if len(rows) else []
             for row, expected in zip(rows.tolist(), compiled, strict=True):
                 record, seat = sim.record(row // len(spec.seats)), row % len(spec.seats)
                 try:
@@ -253,7 +266,8 @@ def _require_same_view(source: str, spec: CompiledSpec, view: str, role: str) ->
                     seen = module["observe"](position, seat)
                 except Exception as error:  # the view is the user's code
                     raise InputError(f"in plain Python it raised {summary(error)}") from None
-                numbers = seen["observation"] if isinstance(seen, dict) else seen
+                parts = (leaf.read(without_mask(seen)).ravel() for leaf in spec.memory[view].leaves)
+                numbers = np.concatenate(list(parts))
                 if not np.allclose(numbers, expected, 1e-4, 1e-5):
                     raise InputError("in plain Python it gives other numbers than when it is compiled")
             play.step()

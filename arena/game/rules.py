@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from gymnasium.spaces import Box, Discrete, Space
+from gymnasium.spaces import Box, Dict, Discrete, Space
 from numpy.typing import DTypeLike, NDArray
 
 from arena.errors import InputError
@@ -77,10 +77,11 @@ class Seat:
 class Symmetry:
     """A mirror image or a turn of the board, under which the game is the same.
 
-    `observation(seen)` rearranges a NumPy array into its image, and `actions[a]` is the image of action a.
+    `observation(seen)` rearranges a NumPy array, or a dict of them, into its image.
+    `actions[a]` is the image of action a.
     """
 
-    observation: Callable[[NDArray[Any]], NDArray[Any]]
+    observation: Callable[[Any], Any]
     actions: Sequence[int]
 
 
@@ -88,10 +89,10 @@ class Symmetry:
 class View:
     """A way to observe: `observe(match, seat, out)` fills `out`, which starts as zeros.
 
-    With a `role`, only that role's seats may use the view.
+    For a Dict of Boxes, `out` has a field for each. With a `role`, only that role's seats may use the view.
     """
 
-    space: Box
+    space: Box | Dict
     observe: Callable[..., None]
     _: KW_ONLY
     role: str | None = None
@@ -171,7 +172,7 @@ class Rules:
     plays_illegal_actions: bool = False
     """`step` copes with actions that the mask forbids. Otherwise such an action forfeits the match."""
     check_indices: bool = True
-    """A bad index stops the run, and names its line. Only rules that go without can be simulated on a GPU."""
+    """A bad index stops the run, and names its line. A GPU can simulate only rules that go without."""
     perfect_information: bool = False
     """Every seat may know the whole record, so a search may read it."""
     resample: Callable[..., None] | None = None

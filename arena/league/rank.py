@@ -48,6 +48,8 @@ class Rank:
         self._plan, self._device, self._backend = plan, devices.simulation, backend
         self.communicator, self._generator = communicator, torch.Generator(devices.learning)
         self._graphs_generator = backend.for_graphs(self._generator)
+        for spec in (plan.spec, *plan.lessons) if devices.learning != devices.simulation else ():
+            spec.threads = devices.threads
         self.trainers = {name: self._make_trainer(name) for name in plan.policies}
         self._members: dict[int, Player] = {}
         self._sources: dict[int, tuple[str, PlayerSource]] = {}

@@ -91,7 +91,7 @@ class AlphaZero(GradientLearner):
         super().__init__(context)
         network, view, self._steps_owed = self.policy.network, self._actor.view, 0.0
         network.head.set_value_scale(0, 1)
-        room = (self.settings.buffer_megabytes << 20) // bytes_a_position(view.space, network.head.outputs)
+        room = (self.settings.buffer_megabytes << 20) // bytes_a_position(view, network.head.outputs)
         capacity = -(-min(self.settings.buffer, room) // context.communicator.size)
         self._positions = Positions(capacity, view, network, self.device)
 

@@ -14,7 +14,7 @@ from arena.search.descent import descend
 from arena.search.forest import blank_tree, lookup_size, most_nodes
 from arena.search.guides import PRIOR_TEMPERATURE, PolicyGuide
 from arena.search.tree import node_dtype
-from arena.sim.compiled.simulator import DeviceSimulator, field_of
+from arena.sim.compiled.simulator import DeviceSimulator, field_of, parts_of
 from arena.sim.simulator import torch_dtype
 
 
@@ -24,7 +24,7 @@ class DeviceForest:
     def __init__(self, sim: DeviceSimulator, guide: PolicyGuide, budget: Budget) -> None:
         self.sim, self._policy, self._simulations = sim, guide.policy, budget.simulations
         spec, backend, view = sim.spec, sim.backend, guide.policy.card.view
-        seats, actions, space = len(spec.seats), spec.most_flags, spec.rules.views[view].space
+        seats, actions, memory = len(spec.seats), spec.most_flags, spec.memory[view]
         self._trees_a_match = seats if spec.rules.resample else 1
         count, nodes, node = sim.matches * self._trees_a_match, most_nodes(budget), node_dtype(seats, actions)
         if count * nodes * node.itemsize > free_bytes(sim.device):
@@ -42,7 +42,8 @@ class DeviceForest:
         self._roots, leaves = (zeros(count, sim.records.shape[1], dtype=torch.int64) for _ in range(2))
         self._slots, self._asked = zeros(count, seats), zeros(count)
         self._first_slots = torch.arange(count, device=sim.device) * seats
-        self._seen = zeros(count * seats, *space.shape, dtype=torch_dtype(space.dtype))
+        self._seen = zeros(count * seats, *memory.shape, dtype=torch_dtype(memory.dtype))
+        self._parts = parts_of(self._seen, memory)
         self._logits = zeros(count * seats, actions, dtype=torch.float32)
         self._values = zeros(count * seats, dtype=torch.float32)
         self._places = torch.tensor(spec.places, device=sim.device).repeat(count)
@@ -56,7 +57,9 @@ class DeviceForest:
         matches = backend.records(leaves, spec.dtype)
         played = matches, words, ends, slots, asked
         self._descend = backend.launcher(descend(spec), roots, sim.tables, *tree, lookups, *played)
-        self._observe = backend.launcher(spec.observe[view], matches, sim.tables, slots, seen)
+        self._observe = backend.launcher(
+            spec.observe[view], matches, sim.tables, slots, memory.for_a_kernel(seen)
+        )
         self._back_up = backend.launcher(back_up, *tree, lookups, ends, slots, logits, values, asked)
         self._decide = backend.launcher(decide, *tree)
 
@@ -87,7 +90,7 @@ class DeviceForest:
             spare = torch.zeros(len(slots) + 1, dtype=torch.int64, device=slots.device)
             targets = torch.where(slots < 0, len(slots), slots.long())  # unasked seats go to the spare place
             state[SEAT] = spare.scatter_(0, targets, self._places)[:-1]
-        output = self._policy([self._seen], state)
+        output = self._policy(self._parts, state)
         zero, unit = network.head.value_scale
         self._logits[:, : len(output.outputs)] = output.outputs.T / PRIOR_TEMPERATURE
         self._values.copy_(zero + unit * output.values)

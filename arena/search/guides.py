@@ -76,17 +76,20 @@ class PolicyGuide:
 
     def attach(self, spec: CompiledSpec, leaves: Leaves) -> Estimate:
         card, network, slots = self.policy.card, self.policy.network, leaves.slots
-        space = spec.rules.views[card.view].space
-        seen = np.zeros((slots.size, *space.shape), space.dtype)
+        memory = spec.memory[card.view]
+        seen = memory.zeros(slots.size)
+        parts, out = memory.parts(seen), memory.for_a_kernel(seen)
         backend, head = spec.backend("cpu"), network.head
-        observe = backend.launcher(spec.observe[card.view], leaves.matches, spec.tables, slots, seen)
+        observe = backend.launcher(spec.observe[card.view], leaves.matches, spec.tables, slots, out)
         places, forward = np.broadcast_to(spec.places, slots.shape), self.policy.executor.forward_function()
 
         def estimate(count: int, deadline: float) -> None:
             seen[:count] = 0
             observe()
             state = {SEAT: torch.from_numpy(places[slots >= 0])} if card.network.seats else {}
-            outputs, values = forward(network.preprocess([torch.from_numpy(seen[:count])], state))
+            outputs, values = forward(
+                network.preprocess([torch.from_numpy(part[:count]) for part in parts], state)
+            )
             if not head.gives_chances:  # only then does the value depend on the mask, which is slow to gather
                 legal = torch.from_numpy(leaves.matches["legal"][slots >= 0] != 0).to(outputs.device)
                 outputs, values = head.prior_logits(outputs), head.position_values(outputs, values, legal)

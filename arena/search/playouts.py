@@ -30,9 +30,9 @@ class Playouts:
         for role, policy in self.policies.items():
             if not (asked := (matches["acting"] != 0) & spec.plays(role)).any():
                 continue
-            seen = spec.observations(policy.card.view, words, asked)
+            seen = spec.parts(policy.card.view, spec.observations(policy.card.view, words, asked))
             state = {SEAT: torch.from_numpy(np.broadcast_to(spec.places, asked.shape)[asked])}
-            output = policy([torch.from_numpy(seen)], state)
+            output = policy(list(map(torch.from_numpy, seen)), state)
             legal = torch.from_numpy(matches["legal"][asked] != 0).to(output.outputs.device)
             given = policy.distribution.parameters_from(output.outputs, legal)
             chances[asked, : len(given)] = given.softmax(0).T.numpy(force=True)

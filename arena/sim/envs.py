@@ -16,7 +16,7 @@ from arena.game import Game
 from arena.sim.catalogue import absolute, find_game
 from arena.sim.compiled.single import SingleMatch
 from arena.sim.compiled.spec import CompiledSpec
-from arena.sim.spaces import with_mask
+from arena.sim.spaces import leaves, with_mask
 
 RENDER_MODES = ["human", "rgb_array"]
 RENDER_PIXELS = 480
@@ -74,10 +74,11 @@ class CompiledEnv:
             else box
             for name, box, count in zip(self.possible_agents, boxes, self._action_counts, strict=True)
         }
-        self.state_space = (spec.rules.state and spec.rules.state.space) or spaces.Box(
-            np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32),
-            np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32),
+        lows, highs = zip(*(leaf.bounds() for box in boxes for leaf in leaves(box)), strict=True)
+        low, high = (
+            np.concatenate(list(map(np.ravel, bounds)), dtype=np.float32) for bounds in (lows, highs)
         )
+        self.state_space = spec.state_space or spaces.Box(low, high)
         self._views = own_views
         self._match = SingleMatch(spec, own_views)
         self._fields = self._match.fields
@@ -132,11 +133,11 @@ class CompiledEnv:
         """The mask is all zeros for an agent that does not move on this tick."""
         seat = self._seat[agent]
         legal = self._fields["legal"][seat, : self._action_counts[seat]]
-        return with_mask(
-            self._match.observations[seat].copy(), np.minimum(legal, self._fields["acting"][seat])
-        )
+        seen = self._match.observations[seat]
+        copy = {key: part.copy() for key, part in seen.items()} if isinstance(seen, dict) else seen.copy()
+        return with_mask(copy, np.minimum(legal, self._fields["acting"][seat]))
 
-    def state(self) -> NDArray[Any]:
+    def state(self) -> Any:
         return self._match.state()
 
     def render(self) -> NDArray[np.uint8] | None:

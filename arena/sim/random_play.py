@@ -9,7 +9,7 @@ from itertools import chain
 import torch
 from torch import Tensor
 
-from arena.errors import GameError, RulesFailed
+from arena.errors import GameError
 from arena.sim.audit import blame
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
@@ -80,10 +80,10 @@ def first_difference(
 def returns_balance(spec: CompiledSpec) -> bool:
     """Whether the sides' returns add up to a fixed total, as far as random play shows.
 
-    If the rules fail here, they do so again where that is reported in full.
+    If the rules fail here, or do not compile, they do so again where that is reported in full.
     """
     payoffs, matches = Payoffs(len(spec.seats)), min(spec.most_matches, 256) // 2 * 2 or 2
-    with suppress(RulesFailed), closing(make_simulator(spec, matches, CPU)) as sim:
+    with suppress(GameError), closing(make_simulator(spec, matches, CPU)) as sim:
         play = RandomPlay(sim)
         while not sim.over.all():
             play.step()

@@ -37,7 +37,7 @@ def match_dtype(rules: Rules, most_actions: int, numbers: int | None) -> np.dtyp
     for name in rules.fields:
         if name in standard:
             raise InputError(f"every match already has a field named '{name}'. Rename the game's.")
-    return _record(standard | dict(rules.fields))
+    return record_dtype(standard | dict(rules.fields))
 
 
 def flag_fields(rules: Rules) -> list[str]:
@@ -49,16 +49,19 @@ def flag_fields(rules: Rules) -> list[str]:
 def pack_tables(rules: Rules) -> NDArray[Any]:
     """All the tables in one record, so that any number of them is one kernel argument."""
     layout = {name: (table.dtype, table.shape) for name, table in rules.tables.items()}
-    packed = np.zeros(1, _record({"_word": np.int64} | layout))
+    packed = np.zeros(1, record_dtype({"_word": np.int64} | layout))
     for name, table in rules.tables.items():
         packed[name][0] = table
     return packed
 
 
-def _record(fields: dict[str, Any]) -> np.dtype[Any]:
+def record_dtype(fields: dict[str, Any], in_words: bool = False) -> np.dtype[Any]:
     for name in fields:
         if hasattr(np.record, name):
-            raise InputError(f"a field or table cannot be named '{name}': NumPy's records use that name.")
+            raise InputError(
+                f"a field, a table or a view's part cannot be named '{name}': NumPy's records use that name."
+            )
+    fields = fields | ({"_word": np.int64} if in_words else {})  # which aligns its size to one
     return np.dtype([(name, _storable(np.dtype(kind))) for name, kind in fields.items()], align=True)
 
 

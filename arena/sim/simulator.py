@@ -28,6 +28,11 @@ def torch_dtype(dtype: Any) -> torch.dtype:
     return torch.from_numpy(np.empty(0, dtype)).dtype
 
 
+def end_to_end(parts: Parts) -> Tensor:
+    """(rows, numbers)"""
+    return torch.cat([part.reshape(len(part), -1) for part in parts], 1)
+
+
 class Simulator(ABC):
     """Many matches of one game, stepped together.
 

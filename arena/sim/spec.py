@@ -75,6 +75,8 @@ class GameSpec(ABC):
     plays_illegal_actions: bool
     most_matches = 1024
     """How many a series plays at once."""
+    threads = 1
+    """How many a simulator on the CPU may share its matches among."""
     bytes_a_match = 0
     """Of its state, where that is known."""
     rota = 1
@@ -115,6 +117,10 @@ class GameSpec(ABC):
     @abstractmethod
     def views(self, role: str) -> Mapping[str, Space]:
         """The views that a role may use, the default first."""
+
+    def parts(self, view: str, kept: NDArray[Any]) -> list[NDArray[Any]]:
+        """Of observations that are kept as one array."""
+        return [kept]
 
     def parent_role(self, role: str) -> str:
         """The game's own role that a league split this one from. Its policies can play here too."""

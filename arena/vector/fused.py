@@ -16,9 +16,9 @@ from arena.vector.all_seats import AllSeats, Observations
 
 
 def all_seats(spec: GameSpec, num_envs: int, device: torch.device, view: str | None) -> AllSeats:
-    """Fused for compiled rules on the CPU, with one role and discrete actions."""
-    on_cpu = isinstance(spec, CompiledSpec) and device.type == "cpu"
-    usual = on_cpu and len(spec.roles) == 1 and spec.most_flags
+    """Fused for compiled rules on the CPU, with one role, discrete actions and views of one part."""
+    fits = isinstance(spec, CompiledSpec) and all(memory.record is None for memory in spec.memory.values())
+    usual = fits and device.type == "cpu" and len(spec.roles) == 1 and spec.most_flags
     return (FusedAllSeats if usual else AllSeats)(spec, num_envs, device, view)
 
 
@@ -78,7 +78,7 @@ class FusedAllSeats(AllSeats):
             backend, (view,) = sim.spec.backend("cpu"), self._views.values()
             assert isinstance(backend, Cpu)
             self._kernel = backend.compiled(whole_step(sim.spec, view), arrays)
-        self._kernel(arrays)
+        self._kernel(arrays, 0, self.num_envs)
 
         now, last = _observations(seen, masks, acting), _observations(last_seen, no_masks, nobody)
         rewards, outcomes, terminated, truncated, ended = map(torch.from_numpy, (*figures, *endings, over))

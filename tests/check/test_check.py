@@ -102,8 +102,7 @@ def test_an_envs_fault_is_named(cli, fault, message):
         ("nan", ["second observes NaN at step 3"]),
         ("mask", ["second must act, but its action mask is empty at step 3"]),
         ("endless", ["never to end"]),
-        ("allocating", ["allocate memory", "in `fields`", "# the planted array"]),
-        ("whole_array", ["allocate memory", "# the planted sum"]),
+        ("unseeded", ["does not follow the match's seed", "# the planted draw", "1 fault."]),
         ("unpaid", ["no reward was ever seen", "1 fault."]),
         ("meddling_bot", ["bot:mine changes the match"]),
         ("masked_bot", ["for second at step 3, bot:mine plays 0, which is not legal there"]),
@@ -128,9 +127,20 @@ def test_an_env_that_never_pays_is_a_fault(cli):
 def test_code_that_cuda_refuses_is_named():
     command = [sys.executable, "-m", "arena", "check", f"{RULES}:cpu_only"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 1, done.stderr
-    assert "does not compile for CUDA" in done.stdout
-    assert "np.random.randint(1)" in done.stdout
+    assert done.returncode == 0, done.stderr
+    assert "CUDA's compiler refuses it: match.cells[0] = math.gcd(match.tick, 6)" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("game", "line"), [("allocating", "# the planted array"), ("whole_array", "# the planted sum")]
+)
+@pytest.mark.slow
+def test_rules_that_allocate_pass_and_are_told_which_lines_keep_them_off_a_gpu(cli, game, line):
+    done = cli("check", f"{RULES}:{game}", "--json")
+    advice, source = json.loads(done.stdout)["cuda"], RULES.read_text().splitlines()
+    assert (done.returncode, advice["can_run"]) == (0, False)
+    assert [source[each["line"] - 1].endswith(line) for each in advice["lines"]] == [True]
+    assert (advice["allocations_per_tick"], 0 < advice["share_allocating"] < 1) == (1, True)
 
 
 @pytest.mark.slow

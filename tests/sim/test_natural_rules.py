@@ -1,14 +1,22 @@
 """Rules in ordinary Python compile, and give what Python gives."""
 
+import json
+import re
+import runpy
 from types import SimpleNamespace
 
 import natural_rules
 import numpy as np
 import pytest
-from helpers import started
+import torch
+from helpers import SUPPORT, newest, started
 from numba.core.runtime import _nrt_python as runtime
 
+import arena
+from arena.errors import RulesFailed
+from arena.sim.compiled import sharing
 from arena.sim.compiled.spec import CompiledSpec
+from arena.sim.devices import CPU, trace
 
 QUICK = ("a_list", "generators")
 
@@ -54,3 +62,91 @@ def test_it_gives_what_python_gives_and_frees_all_that_it_allocates(construct):
     sim.restart(sim.over.clone(), sim.seeds + 64)
     sim.step()
     assert runtime.memsys_get_stats_alloc() - runtime.memsys_get_stats_free() == held
+
+
+@pytest.mark.parametrize("construct", ["past_a_list", "past_an_array_of_indices", "a_mask_of_another_shape"])
+@pytest.mark.slow
+def test_their_indices_are_checked(construct):
+    with pytest.raises(RulesFailed, match=f"(?s)in {construct}.*# a bad index"):
+        play(getattr(natural_rules, construct)).step()
+
+
+@pytest.mark.parametrize(
+    ("construct", "message"),
+    [
+        ("bottomless", "a recursion does not end"),
+        ("failing_message", "the corner holds 3, and 0.00 {of} …"),
+    ],
+)
+@pytest.mark.slow
+def test_what_they_raise_reaches_the_user(construct, message):
+    with pytest.raises(RulesFailed, match=re.escape(message)):
+        play(getattr(natural_rules, construct)).step()
+
+
+@pytest.mark.slow
+def test_one_check_names_every_line_that_does_not_compile_and_its_mend(cli):
+    source = SUPPORT / "mistaken_rules.py"
+    marked = {
+        number: line.rpartition("  # ")[2]
+        for number, line in enumerate(source.read_text().splitlines(), 1)
+        if "  # " in line
+    }
+    faults = json.loads(cli("check", f"{source}:game", "--json").stdout)["faults"]
+    causes = {int(re.search(r'", line (\d+)', fault)[1]): fault.partition("\n")[0] for fault in faults}
+    assert causes.keys() == marked.keys(), faults
+    assert {causes[line]: words for line, words in marked.items() if words not in causes[line]} == {}
+    assert not re.search("(?i)numba|nopython|int64|__inner", "".join(causes.values()))
+
+
+def test_threads_play_what_one_does(tron, monkeypatch):
+    def trace_with(threads):
+        monkeypatch.setattr(tron, "threads", threads)
+        return trace(
+            tron, CPU, ["random"], matches=7, ticks=12, views=[tron.view("player")], with_state=False
+        )
+
+    monkeypatch.setattr(sharing, "SECONDS_A_THREAD", 1e-12)
+    pool, ranges = sharing._threads(), []
+    monkeypatch.setattr(
+        pool, "submit", lambda *given, usual=pool.submit: ranges.append(given[1:]) or usual(*given)
+    )
+    torch.testing.assert_close(trace_with(3), trace_with(1), rtol=0, atol=0)
+    assert set(ranges) == {(2, 4), (4, 7)}
+
+
+IN_PARTS = f"{SUPPORT}/natural_rules.py:in_parts"
+
+
+@pytest.mark.slow
+def test_a_view_of_several_parts_is_checked_and_reaches_an_env(cli):
+    assert json.loads(cli("check", IN_PARTS, "--json", "--no-cuda").stdout)["faults"] == []
+    env = arena.make(IN_PARTS)
+    env.reset(seed=0)
+    seen = env.step({"first": 1, "second": 0})[0]["second"]
+    assert env.observation_space("second").contains(seen)
+    expected = {"board": [[0, 1], [0, 0]], "numbers": [1 / 16], "ends": 0, "marks": [False, True]}
+    for parts in (seen["observation"], env.state()):
+        assert {key: part.tolist() for key, part in parts.items()} == expected
+    batch, _ = arena.make_vec(IN_PARTS, num_envs=3).reset(seed=0)
+    assert batch["observation"]["board"].shape == (3, 2, 2, 2)
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
+@pytest.mark.slow
+def test_a_view_of_several_parts_trains_searches_and_exports(cli, algorithm):
+    keys = {
+        "learners.main.algorithm": algorithm,
+        "learners.main.settings.minibatch": 128,
+        "run.matches": 64,
+        "run.ticks": 8,
+    }
+    arena.train(game=IN_PARTS, out="run", steps=6000, device="cpu", overrides=keys)
+    assert arena.match(IN_PARTS, [f"search:8:{newest()}", "bot:random"], matches=100).players[0].score > 0.6
+    assert cli("export", newest(), "--python", "bot.py", "--game", IN_PARTS).stderr == ""
+    bot = runpy.run_path("bot.py")
+    assert bot["move"](bot["example_position"]()) in (0, 1)
+    if algorithm == "ppo":
+        assert (
+            json.loads(cli("exploit", IN_PARTS, newest(), "--exact", "--json").stdout)["exploitability"] < 0.3
+        )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 import toys
-from gymnasium.spaces import Box
+from gymnasium.spaces import Box, Discrete
 from helpers import bots_play, started, toy
 from hypothesis import given
 from hypothesis import strategies as st
@@ -158,14 +158,6 @@ def test_players_do_not_rotate_across_roles():
     assert rotations(open_game(toy("doors")), 2).tolist() == [[0, 1, 1]]
 
 
-def allocating(match):
-    match.reward[0] = np.zeros(3)[0]
-
-
-def recursive(match):
-    recursive(match)
-
-
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
@@ -174,9 +166,8 @@ def recursive(match):
         ({"seats": [Seat("a", Box(0, np.inf))]}, "actions must be Discrete"),
         ({"views": {"v": View(toys.floats(1), toys.doors_blank, role="other")}}, "no view"),
         ({"metrics": ["nothing"]}, "not one of the game's fields"),
-        ({"step": allocating}, "do not compile"),
-        ({"step": recursive}, "calls itself"),
-        ({"step": toys.nim_step}, "unknown field or table 'stones'"),
+        ({"views": {"v": View(Discrete(2), toys.doors_blank)}}, "a Box, or a Dict of Boxes"),
+        ({"step": toys.nim_step}, "has no field `stones`"),
     ],
 )
 def test_an_authors_mistakes_are_named(change, complaint):

@@ -39,7 +39,12 @@ def step_into_a_corner(match):
 
 def step_on_the_cpu_only(match):
     step(match)
-    match.cells[0] = np.random.randint(1)
+    match.cells[0] = math.gcd(match.tick, 6)
+
+
+def step_unseeded(match):
+    step(match)
+    match.cells[0] = np.random.randint(9)  # the planted draw
 
 
 def see_off_the_end(match, seat, out):
@@ -102,6 +107,7 @@ nan = faulty(see=see_nan)
 mask = faulty(step=step_into_a_corner)
 endless = faulty(step=step_for_ever)
 cpu_only = faulty(step=step_on_the_cpu_only)
+unseeded = faulty(step=step_unseeded)
 allocating = faulty(step=step_with_a_new_array)
 whole_array = faulty(step=step_with_a_whole_array)
 unpaid = faulty(step=step_for_nothing)

@@ -7,9 +7,9 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete
 
-from arena.game import Game, Rules, Seat, View, random_below
+from arena.game import Game, Rules, Seat, Symmetry, View, random_below
 
 SIDE = 4
 STEPS = [(0, 1), (1, 0), (0, -1), (-1, 0)]
@@ -277,3 +277,72 @@ def game_of(construct):
         views={"corner-v1": View(Box(0, 2), observe)},
     )
     return Game(name="natural", rules=lambda options: rules)
+
+
+def past_a_list(match):
+    return [1, 2][match.board[0, 0] + 2]  # a bad index
+
+
+def past_an_array_of_indices(match):
+    match.line[np.array([0, 16])] = 1  # a bad index
+    return 0
+
+
+def a_mask_of_another_shape(match):
+    return match.line[match.board[0] == 1].sum()  # a bad index
+
+
+def bottomless(match, depth=0):
+    return 0 if depth < 0 else bottomless(match, depth + 1) % 7
+
+
+def failing_message(match):
+    match.board[0] = 3
+    return a_message(match)
+
+
+def split_in_two(match, seat, out):
+    out.board[:] = match.board
+    out["numbers"][0] = match.tick / 16
+    out.ends = match.tick > 2
+    out.marks[:] = match.board[0] > 0
+
+
+def place(match):
+    seat, free = match.tick % 2, match.board.ravel() == 0
+    match.board.flat[match.action[seat]] = 1 + seat
+    free[match.action[seat]] = False
+    match.acting[seat], match.acting[1 - seat] = False, True
+    match.legal[1 - seat] = free
+    match.outcome[:] = [np.count_nonzero(match.board[0] == each) for each in (1, 2)]
+    match.over = match.tick == 3
+
+
+def open_first(match):
+    match.acting[1] = False
+
+
+def corners(options):
+    """Two moves each on a 2×2 board. The top row scores. Its view has several parts."""
+    parts = {
+        "board": Box(0, 2, (2, 2), np.int8),
+        "numbers": Box(0, 1, (1,)),
+        "ends": Box(0, 1, (), np.int32),
+        "marks": Box(0, 1, (2,), np.bool_),
+    }
+    mirror = Symmetry(
+        lambda seen: seen | {"board": seen["board"][:, ::-1], "marks": seen["marks"][::-1]}, [1, 0, 3, 2]
+    )
+    view = View(Dict(parts), split_in_two, symmetries=[mirror])
+    return Rules(
+        seats=[Seat("first", Discrete(4)), Seat("second", Discrete(4))],
+        fields={"board": (np.int8, (2, 2))},
+        start=open_first,
+        step=place,
+        views={"parts-v1": view},
+        state=view,
+        perfect_information=True,
+    )
+
+
+in_parts = Game(name="in_parts", rules=corners)

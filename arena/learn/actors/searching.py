@@ -14,7 +14,7 @@ from arena.search.device_forest import DeviceForest
 from arena.search.guides import PolicyGuide, require_searchable, values_are_tied
 from arena.search.player import Searcher
 from arena.sim.compiled.simulator import DeviceSimulator
-from arena.sim.simulator import Simulator
+from arena.sim.simulator import Simulator, end_to_end
 from arena.sim.spec import GameSpec
 
 
@@ -59,14 +59,20 @@ class SearchActor(Actor):
             actions, policies, values, simulations = map(torch.from_numpy, searched[:4])
         sim.submit(rows, wanted & kept, actions[:, None])
         self.metrics.add({"simulations": (simulations * kept).sum() / kept.sum().clamp(min=1)})
-        (seen,) = sim.observe(self.policy.card.view, rows, kept)
+        seen = sim.observe(self.policy.card.view, rows, kept)
         flags, places = rollout.kept["legal"].shape[2], sim.places.take(rows)
         legal = sim.legal(rows)[:, :flags]
-        found = {"seen": seen, SEAT: places, "legal": legal, "policy": policies[:, :flags], "values": values}
+        found = {
+            "seen": end_to_end(seen),
+            SEAT: places,
+            "legal": legal,
+            "policy": policies[:, :flags],
+            "values": values,
+        }
         for name, tensor in found.items():
             rollout.kept[name][at] = tensor.to(device)
         if (counted := self._counted(kept)) is not None:
-            vector = self.policy.network.preprocess([seen], {SEAT: places})[0]
+            vector = self.policy.network.preprocess(seen, {SEAT: places})[0]
             self.policy.network.normaliser.update(vector, counted)
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:

@@ -1,30 +1,32 @@
 """Search training's replay buffer: the latest positions, each with what the search found there."""
 
-import math
+from functools import reduce
 
-import numpy as np
 import torch
-from gymnasium.spaces import Box
 from torch import Tensor
 
 from arena.game import View
 from arena.learn.experience.experience import Observed
 from arena.learn.experience.rollout import Rollout
 from arena.nn.network import SEAT, Network
-from arena.nn.preprocessing import Inputs, TensorSpec
+from arena.nn.preprocessing import Inputs, TensorSpec, bytes_of
 from arena.sim.compiled.symmetries import permutations
+from arena.sim.compiled.views import ViewMemory
 from arena.sim.simulator import torch_dtype
 
 FIRST_WINDOW = 16_000
 
 
-def bytes_a_position(space: Box, actions: int) -> int:
-    return math.prod(space.shape) * np.dtype(space.dtype).itemsize + 5 * actions + 12
+def bytes_a_position(view: View, actions: int) -> int:
+    return bytes_of(position_specs(view, actions).values()) + 4
 
 
 def position_specs(view: View, actions: int) -> dict[str, TensorSpec]:
+    """A view's parts are kept end to end, in a type that holds them all."""
+    memory = ViewMemory(view.space)
+    dtype = reduce(torch.promote_types, (torch_dtype(leaf.dtype) for leaf in memory.leaves))
     return {
-        "seen": TensorSpec(view.space.shape, torch_dtype(view.space.dtype)),
+        "seen": TensorSpec((sum(memory.sizes),), dtype),
         SEAT: TensorSpec((), torch.int64),
         "legal": TensorSpec((actions,), torch.bool),
         "policy": TensorSpec((actions,), torch.float32),
@@ -41,6 +43,7 @@ class Positions:
             name: torch.empty(capacity, *shape, dtype=dtype, device=device)
             for name, (shape, dtype) in (specs | {"returns": TensorSpec((), torch.float32)}).items()
         }
+        self.memory = ViewMemory(view.space)
         self.network, self._capacity, self._added = network, capacity, 0
         self.cell_orders, self.action_orders = (
             torch.from_numpy(orders).to(device) for orders in permutations(view, actions)
@@ -82,11 +85,15 @@ class PositionBatch(Observed):
 
     def _stored_inputs(self) -> Inputs:
         network, seats = self.source.network, self.source.stored[SEAT][self.indices]
-        vector, *grids = network.preprocess([self._turned("seen", self.source.cell_orders)], {SEAT: seats})
+        memory, seen = self.source.memory, self._turned("seen", self.source.cell_orders)
+        parts = zip(seen.split(list(memory.sizes), 1), memory.leaves, strict=True)
+        vector, *grids = network.preprocess(
+            [part.reshape(-1, *leaf.shape) for part, leaf in parts], {SEAT: seats}
+        )
         return [network.normaliser(vector), *grids]
 
     def _turned(self, name: str, orders: Tensor) -> Tensor:
         rows = self.source.stored[name].index_select(0, self.indices)
         if len(orders) == 1:
             return rows
-        return rows.flatten(1).gather(1, orders.index_select(0, self._symmetries)).view_as(rows)
+        return rows.gather(1, orders.index_select(0, self._symmetries))

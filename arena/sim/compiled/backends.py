@@ -25,7 +25,8 @@ from arena.errors import GameError, RulesFailed
 from arena.sim.compiled import constants
 from arena.sim.compiled.binding import Binder, StandIns
 from arena.sim.compiled.driver import Body
-from arena.sim.compiled.rewriting import rewritten
+from arena.sim.compiled.rewrite.functions import rewritten
+from arena.sim.compiled.sharing import SharedCall
 from arena.user_code.loading import users_traceback
 
 if TYPE_CHECKING:
@@ -46,8 +47,8 @@ body: Body
 cuda: Any
 
 
-def each_match(arrays: Any) -> None:
-    for index in range(len(arrays[0])):
+def each_match(arrays: Any, first: int, last: int) -> None:
+    for index in range(first, last):
         prefetch_record(arrays[0], index + 2)  # the processor does not foresee a stride as long as a match
         body(index, arrays)  # noqa: F821
 
@@ -85,6 +86,7 @@ class RulesBackend(ABC):
             self._prepare,
             self._constant,
         )
+        self.codes = self._binder.codes
         self._layout, self._kernels = layout, dict[Body, Any]()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -130,9 +132,10 @@ class Cpu(RulesBackend):
     """Kernels by digest, so that a game which is opened again is not read from the disk again."""
 
     def _prepare(self, function: FunctionType) -> FunctionType:
+        if Path(function.__code__.co_filename).is_relative_to(ARENA):
+            return function
         record, _, flags = self._layout
-        is_ours = Path(function.__code__.co_filename).is_relative_to(ARENA)
-        return function if is_ours else rewritten(function, record, flags)
+        return rewritten(function, record, flags)
 
     def _helper(self, function: FunctionType) -> Any:
         # LLVM chooses what to inline: forcing it makes nested loops, as in a search, compile for ever.
@@ -153,22 +156,24 @@ class Cpu(RulesBackend):
         return tensor.numpy()
 
     def launcher(self, body: Body, *arrays: Any) -> KernelCall:
-        return partial(self.compiled(body, arrays), arrays)
+        return partial(self.compiled(body, arrays), arrays, 0, len(arrays[0]))
+
+    def shared_launcher(self, body: Body, arrays: tuple[Any, ...], threads: int) -> KernelCall:
+        """For a body that writes only to its own match's places."""
+        return SharedCall(partial(self.compiled(body, arrays), arrays), len(arrays[0]), threads)
 
     def compilation(self, body: Body, arrays: tuple[Any, ...]) -> RulesCompilation:
-        return RulesCompilation(self, body, (numba.types.Tuple([_type_of(array) for array in arrays]),))
+        return RulesCompilation(
+            self, body, (numba.types.Tuple(list(map(_type_of, arrays))), numba.intp, numba.intp)
+        )
 
     def compiled(self, body: Body, arrays: tuple[Any, ...]) -> Any:
-        """It takes any arrays of just those types and layouts, and does not check them."""
-        try:
-            return machine_function(self.compilation(body, arrays))
-        except numba.core.errors.NumbaError as error:
-            functions = map(self._binder.prepared, self._binder.reached_from(body))  # type: ignore[arg-type]
-            faults = [
-                *unpacked(error),
-                *(each for function in functions for each in getattr(function, "refusals", ())),
-            ]
-            raise DoesNotCompile(faults or [Fault("", 0, cause_of(error))]) from None
+        """It takes any arrays of just those types and layouts, unchecked, and a range of their matches."""
+        return self.compilation(body, arrays).machine_function()
+
+    def helpers(self, body: Body) -> list[Any]:
+        """The body, and all that it may call, as Numba's dispatchers."""
+        return [self._binder.bind(function).value for function in self._binder.reached_from(body)]  # type: ignore[arg-type]
 
 
 _ARRAY_TYPES: dict[Hashable, Any] = {}
@@ -191,6 +196,14 @@ class RulesCompilation(NamedTuple):
     def dispatcher(self) -> Any:
         return self.backend.kernel(self.body)
 
+    def machine_function(self) -> Any:
+        try:
+            return machine_function(self)
+        except numba.core.errors.NumbaError as error:
+            functions = (helper.py_func for helper in self.backend.helpers(self.body))
+            refused = [fault for function in functions for fault in getattr(function, "refusals", ())]
+            raise DoesNotCompile([*unpacked(error), *refused] or [Fault("", 0, cause_of(error))]) from None
+
 
 class CheckedCpu(Cpu):
     """A bad index raises `RulesFailed`, with its line."""
@@ -201,11 +214,11 @@ class CheckedCpu(Cpu):
     def compiled(self, body: Body, arrays: tuple[Any, ...]) -> Any:
         return partial(self._run, super().compiled(body, arrays))
 
-    def _run(self, kernel: Any, arrays: tuple[Any, ...]) -> None:
+    def _run(self, kernel: Any, *arguments: Any) -> None:
         try:
-            kernel(arrays)
+            kernel(*arguments)
         except BadIndex as error:
-            code = self._binder.codes[error.args[0]]
+            code = self.codes[error.args[0]]
             place = traceback.FrameSummary(code.co_filename, error.line_in(code), code.co_name)
             lines = "".join(traceback.format_list([place])).rstrip()
             raise RulesFailed(f"the game's rules used a bad index:\n{lines}") from error

@@ -60,7 +60,7 @@ class Unconvertible:
 
 
 def _is_ragged(value: tuple[Any, ...]) -> bool:
-    """Rows of one kind of item, and of different lengths. Only a list of them can be indexed by a variable."""
+    """Rows of one kind of item, and of different lengths. A variable can index only a list of them."""
     rows = all(type(row) is tuple for row in value) and len(set(map(len, value))) > 1
     return (
         rows

@@ -25,7 +25,7 @@ READY = b"\n"
 class Listing(Cpu):
     """Lists what a back end would compile, and runs nothing."""
 
-    def __init__(self, backend: type[Cpu], found: list[Compilation], layout: object) -> None:
+    def __init__(self, backend: type[Cpu], found: list[Any], layout: object) -> None:
         super().__init__(layout)
         self._backend, self._found = backend(layout), found
 
@@ -51,10 +51,9 @@ def precompile(compilations: Iterable[Compilation], cores: int) -> None:
     with ThreadPoolExecutor(count) as threads, ExitStack() as stack:
         workers = [stack.enter_context(_worker()) for _ in range(count)]
         feeding = [threads.submit(_feed, worker, queue) for worker in workers]
-        with suppress(Exception):  # the queue is empty, or the rules are at fault
-            while True:
+        while queue:
+            with suppress(Exception):  # the rules are at fault, or a worker has just taken the last
                 machine_function(queue.popleft()[0])
-        queue.clear()
         for thread in feeding:
             thread.exception()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arena.game import Match, Shape
-from arena.sim.compiled.backends import KernelCall, RulesBackend
+from arena.sim.compiled.backends import Cpu, KernelCall, RulesBackend
 from arena.sim.compiled.driver import Body
 from arena.sim.compiled.spec import CompiledSpec
+from arena.sim.compiled.views import ViewMemory
 from arena.sim.simulator import Parts, Simulator, torch_dtype
-from arena.sim.spaces import with_mask
+from arena.sim.spaces import nested, one_of, with_mask
 
 
 def field_of(words: Tensor, record: Any, name: str) -> Tensor:
@@ -24,6 +25,15 @@ def field_of(words: Tensor, record: Any, name: str) -> Tensor:
     dtype, offset = record.fields[name][:2]
     columns = words.view(torch.uint8)[:, offset : offset + dtype.itemsize]
     return columns.view(torch_dtype(dtype.base)).view(len(words), *dtype.shape)
+
+
+def parts_of(rows: Tensor, memory: ViewMemory) -> Parts:
+    """Windows onto rows of observations, one for each leaf."""
+    if memory.record is None:
+        return (rows,)
+    return tuple(
+        field_of(rows, memory.record, leaf.path[0]).view(torch_dtype(leaf.dtype)) for leaf in memory.leaves
+    )
 
 
 class CompiledSimulator(Simulator):
@@ -80,29 +90,39 @@ class CompiledSimulator(Simulator):
         self._advance()
 
     def observe(self, view: str, rows: Tensor, wanted: Tensor) -> Parts:
-        space = self.spec.rules.views[view].space
-        return (self._query(self.spec.observe[view], space.shape, space.dtype, rows, wanted),)
+        return self._observed(self.spec.observe[view], self.spec.memory[view], rows, wanted)
 
     def state(self) -> Parts:
-        view, rows = self.spec.rules.state, self._counting[:: self._seats].long()
-        assert view is not None
-        wanted = torch.ones_like(self.over)
-        return (self._query(self.spec.observe_state, view.space.shape, view.space.dtype, rows, wanted),)
+        rows = self._counting[:: self._seats].long()
+        return self._observed(
+            self.spec.observe_state, self.spec.state_memory, rows, torch.ones_like(self.over)
+        )
+
+    def _observed(self, body: Body, memory: ViewMemory, rows: Tensor, wanted: Tensor) -> Parts:
+        return parts_of(
+            self._query(body, memory.shape, memory.dtype, rows, wanted, memory.for_a_kernel), memory
+        )
 
     def as_the_env_shows(self, view: str, rows: Tensor) -> list[tuple[Any, Any]]:
-        (observations,) = self.observe(view, rows, torch.ones_like(rows, dtype=torch.bool))
-        seats = [self.spec.seats[row % self._seats] for row in rows.tolist()]
-        masks = self.legal(rows).to(torch.int8).cpu().numpy()
+        seen, masks = self._on_the_host(view, rows)
+        flags = (self.spec.actions(self.spec.seats[row % self._seats].role).flags for row in rows.tolist())
         return [
-            (with_mask(seen.copy(), mask[: self.spec.actions(seat.role).flags]), {})
-            for seen, mask, seat in zip(observations.cpu().numpy(), masks, seats, strict=True)
+            (with_mask(one_of(seen, place), masks[place, :count]), {}) for place, count in enumerate(flags)
         ]
 
     def batch_as_the_env_shows(self, view: str, rows: Tensor) -> Any:
-        (observations,) = self.observe(view, rows, torch.ones_like(rows, dtype=torch.bool))
-        flags = self.spec.actions(self.spec.seats[int(rows[0]) % self._seats].role).flags
-        masks = self.legal(rows)[:, :flags].cpu().numpy().astype(np.int8)
-        return with_mask(observations.to("cpu", copy=True).numpy(), masks)
+        seen, masks = self._on_the_host(view, rows)
+        return with_mask(
+            seen, masks[:, : self.spec.actions(self.spec.seats[int(rows[0]) % self._seats].role).flags]
+        )
+
+    def _on_the_host(self, view: str, rows: Tensor) -> tuple[Any, NDArray[np.int8]]:
+        """Copies of the observations, in their space's structure, and of the masks."""
+        parts = self.observe(view, rows, torch.ones_like(rows, dtype=torch.bool))
+        seen = nested(
+            self.spec.rules.views[view].space, (part.to("cpu", copy=True).numpy() for part in parts)
+        )
+        return seen, self.legal(rows).cpu().numpy().astype(np.int8)
 
     def legal(self, rows: Tensor) -> Tensor:
         return self._legal.flatten(0, 1).index_select(0, rows) != 0
@@ -162,11 +182,19 @@ class CompiledSimulator(Simulator):
     def _layout(self, dtype: np.dtype[Any]) -> str:
         return hashlib.sha256(repr((self.matches, dtype.descr)).encode()).hexdigest()[:16]
 
-    def _query(self, body: Body, shape: tuple[int, ...], dtype: Any, rows: Tensor, wanted: Tensor) -> Tensor:
+    def _query(
+        self,
+        body: Body,
+        shape: tuple[int, ...],
+        dtype: Any,
+        rows: Tensor,
+        wanted: Tensor,
+        as_out: Callable[[Any], Any] = lambda out: out,
+    ) -> Tensor:
         """Run a view or a bot for the wanted rows. Each compiles when it is first needed."""
         if body not in self._queries:
             out = self._zeros(self.matches * self._seats, *shape, dtype=torch_dtype(dtype))
-            self._queries[body] = self._launcher(body, self._slots, out), out
+            self._queries[body] = self._launcher(body, self._slots, as_out(self.backend.share(out))), out
         launch, out = self._queries[body]
         answers = self._deal_slots(rows, wanted, out)
         self._timed(launch)
@@ -177,8 +205,11 @@ class CompiledSimulator(Simulator):
         self._slots.fill_(-1).put_(rows, torch.where(wanted, self._counting[: len(rows)], -1))
         return out[: len(rows)].zero_()
 
-    def _launcher(self, body: Body, *tensors: Tensor) -> KernelCall:
-        return self.backend.launcher(body, *self._shared, *map(self.backend.share, tensors))
+    def _launcher(self, body: Body, *arrays: Any) -> KernelCall:
+        shared = (self.backend.share(each) if isinstance(each, Tensor) else each for each in arrays)
+        if self.spec.threads > 1 and isinstance(self.backend, Cpu):
+            return self.backend.shared_launcher(body, (*self._shared, *shared), self.spec.threads)
+        return self.backend.launcher(body, *self._shared, *shared)
 
     def _field(self, name: str) -> Tensor:
         return field_of(self._words, self.spec.dtype, name)

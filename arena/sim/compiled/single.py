@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from arena.sim.compiled import driver
 from arena.sim.compiled.spec import CompiledSpec
+from arena.sim.compiled.views import ViewMemory
+from arena.sim.spaces import nested
 
 
 class SingleMatch:
@@ -26,9 +27,13 @@ class SingleMatch:
         self._observers, outputs = [], {}
         for view in dict.fromkeys(views):
             slots = [seat if view_name == view else -1 for seat, view_name in enumerate(views)]
-            launch, outputs[view] = self._observer(spec.observe[view], spec.rules.views[view].space, slots)
+            launch, outputs[view] = self._observer(spec.observe[view], spec.memory[view], slots)
             self._observers.append((launch, outputs[view]))
-        self.observations = [outputs[view][seat] for seat, view in enumerate(views)]
+        self._parts = [
+            [part[seat, ...] for part in spec.parts(view, outputs[view])] for seat, view in enumerate(views)
+        ]
+        spaces = (spec.rules.views[view].space for view in views)
+        self.observations = list(map(nested, spaces, self._parts))
         """Each seat's, updated in place."""
         self._state: Any = None
         if position is not None and position.any():
@@ -44,16 +49,16 @@ class SingleMatch:
         self._step()
         self._observe()
 
-    def state(self) -> NDArray[Any]:
+    def state(self) -> Any:
         """The game's own, or else every seat's observation, end to end."""
         view = self.spec.rules.state
         if view is None:
-            return np.concatenate([seen.ravel() for seen in self.observations], dtype=np.float32)
-        self._state = self._state or self._observer(self.spec.observe_state, view.space, [0])
+            return np.concatenate([part.ravel() for parts in self._parts for part in parts], dtype=np.float32)
+        self._state = self._state or self._observer(self.spec.observe_state, self.spec.state_memory, [0])
         launch, out = self._state
         out.fill(0)
         launch()
-        return np.array(out[0])
+        return nested(view.space, [np.array(part[0]) for part in self.spec.state_memory.parts(out)])
 
     def record(self) -> Any:
         return self._records.view(np.recarray)[0]
@@ -63,9 +68,9 @@ class SingleMatch:
             out.fill(0)
             launch()
 
-    def _observer(self, body: driver.Body, space: Box, slots: list[int]) -> tuple[Any, NDArray[Any]]:
-        out = np.zeros((len(slots), *space.shape), space.dtype)
-        return self._launcher(body, np.array([slots], np.int32), out), out
+    def _observer(self, body: driver.Body, memory: ViewMemory, slots: list[int]) -> tuple[Any, NDArray[Any]]:
+        out = memory.zeros(len(slots))
+        return self._launcher(body, np.array([slots], np.int32), memory.for_a_kernel(out)), out
 
     def _launcher(self, body: driver.Body, *arrays: NDArray[Any]) -> Any:
         return self.spec.backend("cpu").launcher(body, self._records, self.spec.tables, *arrays)

@@ -20,6 +20,7 @@ from arena.sim.compiled import driver
 from arena.sim.compiled.backends import CheckedCpu, Cpu, Cuda, RulesBackend
 from arena.sim.compiled.binding import mentions
 from arena.sim.compiled.move_parts import with_whole_moves
+from arena.sim.compiled.views import ViewMemory
 from arena.sim.record import flag_fields, match_dtype, pack_tables
 from arena.sim.spaces import Space
 from arena.sim.spec import GameSpec
@@ -77,8 +78,9 @@ class CompiledSpec(GameSpec):
         self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds, self.paid_by_outcome)
         self.step_with_chosen = driver.step_with_chosen(self.step, continuous=bounds is not None)
         self.observe = {name: driver.observe(view) for name, view in rules.views.items()}
+        self.memory = {name: ViewMemory(view.space) for name, view in rules.views.items()}
         if rules.state:
-            self.observe_state = driver.observe(rules.state)
+            self.observe_state, self.state_memory = driver.observe(rules.state), ViewMemory(rules.state.space)
         self.resample = driver.resample(rules.resample) if rules.resample else None
         self.consult = driver.bots(rules, bounds)
         self.bots = list(self.consult)
@@ -93,9 +95,12 @@ class CompiledSpec(GameSpec):
             return self._roles_given
         return self._roles_given | {"outcome": OWN_RETURN if self.general_sum else "return"}
 
-    def views(self, role: str) -> Mapping[str, Box]:
+    def views(self, role: str) -> Mapping[str, Space]:
         suited = (None, self.parent_role(role))
         return {name: view.space for name, view in self.rules.views.items() if view.role in suited}
+
+    def parts(self, view: str, kept: NDArray[Any]) -> list[NDArray[Any]]:
+        return self.memory[view].parts(kept)
 
     @property
     def general_sum(self) -> bool:
@@ -118,11 +123,10 @@ class CompiledSpec(GameSpec):
         self.backend("cpu").launcher(body, self.records(words), self.tables, *arrays)()
 
     def observations(self, view: str, words: NDArray[np.int64], asked: NDArray[np.bool_]) -> NDArray[Any]:
-        """A row for each seat that is `asked`, of (matches, seats)."""
-        space, slots = self.rules.views[view].space, np.full(asked.shape, -1, np.int32)
-        seen = np.zeros((asked.sum(), *space.shape), space.dtype)
+        """A row for each seat that is `asked`, of (matches, seats). `memory[view]` gives its parts."""
+        seen, slots = self.memory[view].zeros(int(asked.sum())), np.full(asked.shape, -1, np.int32)
         slots[asked] = np.arange(len(seen))
-        self.run(self.observe[view], words, slots, seen)
+        self.run(self.observe[view], words, slots, self.memory[view].for_a_kernel(seen))
         return seen
 
     @property

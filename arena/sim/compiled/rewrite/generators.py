@@ -10,8 +10,8 @@ from copy import deepcopy
 from types import FunctionType
 from typing import Any
 
-from arena.sim.compiled.inner_functions import SCOPES, bound_in, make_names_unique, own_nodes
-from arena.sim.compiled.templates import Writer
+from arena.sim.compiled.rewrite.inner_functions import SCOPES, bound_in, make_names_unique, own_nodes
+from arena.sim.compiled.rewrite.templates import Writer
 from arena.user_code.source import outside_values
 
 # The body's `continue` ends the inner loop as usual, and its `break` skips the `else`.
@@ -64,7 +64,7 @@ def _reaches_itself(generator: FunctionType) -> bool:
         callees = list(filter(inspect.isgeneratorfunction, outside_values(each).values()))
         if generator in callees:
             return True
-        found += [callee for callee in callees if callee not in found]  # type: ignore[misc]
+        found += [callee for callee in callees if callee not in found]
     return False
 
 

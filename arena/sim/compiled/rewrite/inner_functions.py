@@ -7,7 +7,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from arena.sim.compiled.templates import Writer
+from arena.sim.compiled.rewrite.templates import Writer
 
 COMPREHENSIONS = ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 SCOPES = ast.FunctionDef, ast.Lambda, *COMPREHENSIONS
@@ -38,11 +38,12 @@ def make_names_unique(function: ast.FunctionDef, write: Writer) -> None:
     def rename(node: Any, names: dict[str, str]) -> None:
         if isinstance(node, ast.FunctionDef):
             node.name = names.get(node.name, node.name)
-        first = node.generators[0].iter if isinstance(node, COMPREHENSIONS) else None
+        loops = getattr(node, "generators", None) or []
+        first = loops[0].iter if loops else None
         if isinstance(node, SCOPES):
             if first:  # it belongs to the scope around
                 rename(first, names)
-                node.generators[0].iter = ast.Constant(None)
+                loops[0].iter = ast.Constant(None)
             names = names | {name: write.name(name).id for name in sorted(bound_in(node))}
             parameters[getattr(node, "name", "")] = names
         for field in ("id", "arg") if isinstance(node, ast.Name | ast.arg) else ():
@@ -53,7 +54,7 @@ def make_names_unique(function: ast.FunctionDef, write: Writer) -> None:
         for child in ast.iter_child_nodes(node):
             rename(child, names)
         if first:
-            node.generators[0].iter = first
+            loops[0].iter = first
 
     for statement in function.body:
         rename(statement, {})
@@ -67,7 +68,9 @@ def make_names_unique(function: ast.FunctionDef, write: Writer) -> None:
 def lift(function: ast.FunctionDef, more: list[ast.FunctionDef]) -> list[ast.FunctionDef]:
     """Takes the inner functions out, and returns them with the `more` that it calls. Names must be unique."""
     nodes = [node for root in (function, *more) for node in ast.walk(root)]
-    calls = [node for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)]
+    calls: list[Any] = [
+        node for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+    ]
     callees = {id(call.func) for call in calls}
     passed_on = {node.id for node in nodes if isinstance(node, ast.Name) and id(node) not in callees}
     variables = set().union(*(bound_in(node) for node in nodes if isinstance(node, SCOPES)))
@@ -102,5 +105,5 @@ def lift(function: ast.FunctionDef, more: list[ast.FunctionDef]) -> list[ast.Fun
     for call in calls:
         call.args[:0] = [
             ast.Name(variable, ast.Load()) for variable in sorted(captured.get(call.func.id, ()))
-        ]  # type: ignore[attr-defined]
+        ]
     return list(lifted.values())

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from arena.sim.compiled.inner_functions import bound_in
+from arena.sim.compiled.rewrite.inner_functions import bound_in
 from arena.user_code.source import value_of
 
 IN_FIELDS = "Keep what changes in the match's `fields`, so that seeds, replays and search hold."
@@ -77,7 +77,7 @@ def _changes_a_constant(node: ast.AST, outside: dict[str, Any]) -> str | None:
         is_a_method and not isinstance(value, list | set | dict | np.ndarray)
     ):
         return None
-    return f"`{ast.unparse(owner)}` is shared by all matches, so rules cannot change it. Change a copy. {IN_FIELDS}"
+    return f"`{ast.unparse(owner)}` is shared by all matches, so change only a copy. {IN_FIELDS}"
 
 
 def _of_a_call(name: str, callee: Any) -> str | None:
@@ -86,9 +86,7 @@ def _of_a_call(name: str, callee: Any) -> str | None:
     if isinstance(source, random.Random | np.random.RandomState | np.random.Generator) or home.startswith(
         ("numpy.random", "secrets")
     ):
-        return (
-            f"`{name}` does not follow the match's seed. Draw with `random_below(match, n)`, from arena.game."
-        )
+        return f"`{name}` does not follow the match's seed. Draw with `random_below(match, n)`."
     if callee in (Counter, defaultdict):
         return f"`{name}` does not compile. Use a plain dict, as in `counts[key] = counts.get(key, 0) + 1`."
     if callee is tuple:

@@ -5,14 +5,14 @@ import itertools
 from typing import Any
 
 from arena.accel import conversions
-from arena.sim.compiled import stand_ins
+from arena.sim.compiled.rewrite import stand_ins
 
 MARK = "__inner"
 """Follows a name that was made unique."""
 HELPERS = {
     f"{name}{MARK}": getattr(module, name)
     for module, names in (
-        (conversions, ("widened", "as_array", "as_flags")),
+        (conversions, ("widened", "as_array", "as_flags", "if_numbers")),
         (stand_ins, ("first_greatest", "first_least", "in_order", "Formatted")),
     )
     for name in names

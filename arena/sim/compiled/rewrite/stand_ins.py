@@ -44,4 +44,4 @@ class Formatted(Exception):
     """Raising it raises an error of that kind. Compiled code leaves the formatting to Python."""
 
     def __new__(cls, kind: type[Exception], template: str, *values: Any) -> Any:
-        return kind(template.format(*values))
+        return kind(template.format(*("…" if value is None else value for value in values)))
