@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from arena.learn.dqn import DQN
     from arena.learn.learner import Learner
     from arena.learn.ppo import PPO
+    from arena.players.follower import Follower
     from arena.rating.elo import rate
     from arena.sim.envs import make
 
@@ -30,6 +31,7 @@ __all__ = [
     "DQN",
     "PPO",
     "Callback",
+    "Follower",
     "InputError",
     "Learner",
     "exploit",
@@ -48,6 +50,7 @@ __all__ = [
 _MODULES = {
     "Callback": "league.callbacks",
     "DQN": "learn.dqn",
+    "Follower": "players.follower",
     "Learner": "learn.learner",
     "PPO": "learn.ppo",
     "exploit": "api.train",

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from arena.game import TextProtocol
 from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
@@ -64,7 +65,7 @@ def _probes(spec: CompiledSpec, seat: int, bots: Sequence[str]) -> Iterator[tupl
     if spec.draws_seats:
         idle_too = resamples_idle_seats(spec)
         yield "the drawing", (_in_python(lambda sim, match, seat: sim.shapes(match, seat), idle_too), either)
-    if protocol := spec.protocol:
+    if isinstance(protocol := spec.protocol, TextProtocol):
         prompt = _in_python(lambda sim, match, seat: protocol.prompt(sim.record(match), seat), False)
         yield "the protocol's prompt", (prompt, either)
 

@@ -12,6 +12,7 @@ import typer
 from arena.cli import (
     check,
     compare,
+    engine,
     exploit,
     export,
     games,
@@ -53,6 +54,7 @@ for command in (
     compare.compare,
     watch.watch,
     play.play,
+    engine.engine,
     report.report,
     export.export,
     games.games,

@@ -1,12 +1,17 @@
 """`FILE.py:NAME`, or what was passed in from Python: a function, a class or an object."""
 
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from arena.errors import InputError
 from arena.forms.source import InAFile, Parser, PlayOptions
-from arena.players.function import users_player
+from arena.players.follower import Follower
+from arena.players.following import FollowingPlayer
+from arena.players.function import USUAL_MOVE_SECONDS, BatchedPlayer, ClassPlayer, FunctionPlayer, setting
 from arena.players.player import Player
 from arena.sim.spec import GameSpec
+from arena.user_code.loading import import_copy, import_named
 from arena.user_code.references import FROM_PYTHON
 
 
@@ -18,7 +23,16 @@ class FunctionSource(InAFile):
         return cls(text) if text.startswith(FROM_PYTHON) or text.rpartition(":")[0].endswith(".py") else None
 
     def player(self, spec: GameSpec, role: str, options: PlayOptions) -> Player:
-        return users_player(spec, role, self.text, self.label, options.move_seconds)
+        found, name = import_named(self.text, own_state=True), self.label
+        seconds = options.move_seconds or USUAL_MOVE_SECONDS
+        _require_playable(found, name)
+        if setting(found, "batched"):
+            return BatchedPlayer(spec, role, name, found, seconds)
+        if not isinstance(found, type):
+            return FunctionPlayer(spec, role, name, found, seconds, partial(import_copy, self.text, found))
+        if issubclass(found, Follower):
+            return FollowingPlayer(spec, role, name, found, seconds, options.generator)
+        return ClassPlayer(spec, role, name, found, seconds)
 
     @property
     def label(self) -> str:
@@ -28,3 +42,17 @@ class FunctionSource(InAFile):
 
     def in_folder(self, folder: Path) -> str:
         return self.text if self.text.startswith(FROM_PYTHON) else super().in_folder(folder)
+
+
+def _require_playable(found: Any, name: str) -> None:
+    if not (callable(found) or callable(getattr(found, "act", None))):
+        raise InputError(
+            f"{name} is a {type(found).__name__}, not a function or something with an `act` method. "
+            "Wrap it: def act(observation): return ..."
+        )
+    if isinstance(found, type) and getattr(found, "act", Follower.act) is Follower.act:
+        raise InputError(f"the class {name} needs a method act(self, observation).")
+    if isinstance(found, Follower):
+        raise InputError(f"{name} is a Follower, and each match needs a new one. Name its class.")
+    if isinstance(found, type) and issubclass(found, Follower) and setting(found, "batched"):
+        raise InputError(f"{name} is a Follower, which plays one seat of one match, so it cannot be batched.")

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from arena.forms.source import Parser, PlayerSource, PlayOptions
+from arena.game import GTP
+from arena.players.gtp import GtpPlayer
 from arena.players.player import Player
 from arena.players.program import PROGRAM, Program, command_words
 from arena.sim.spec import GameSpec
@@ -19,7 +21,8 @@ class ProgramSource(PlayerSource):
         return cls(text) if text.startswith(PROGRAM) else None
 
     def player(self, spec: GameSpec, role: str, options: PlayOptions) -> Player:
-        return Program(spec, self.text.removeprefix(PROGRAM), options.move_seconds)
+        kind = GtpPlayer if isinstance(spec.protocol, GTP) else Program
+        return kind(spec, self.text.removeprefix(PROGRAM), options.move_seconds)
 
     def in_folder(self, folder: Path) -> str:
         """The program's own files start there too, if they exist."""

@@ -1,6 +1,7 @@
 """What a game's author imports. docs/games.md explains how the parts fit."""
 
 from arena.game.chance import random_below
+from arena.game.gtp import GTP
 from arena.game.rules import (
     Controls,
     Drawing,
@@ -18,6 +19,7 @@ from arena.game.shapes import SEAT_COLOURS, Circle, Line, Rect, Shape, Text
 from arena.schema import TextFile
 
 __all__ = [
+    "GTP",
     "SEAT_COLOURS",
     "Circle",
     "Controls",

@@ -9,6 +9,7 @@ from gymnasium.spaces import Box, Discrete, Space
 from numpy.typing import DTypeLike, NDArray
 
 from arena.errors import InputError
+from arena.game.gtp import GTP
 from arena.game.shapes import Shape
 from arena.schema import Table
 
@@ -180,7 +181,7 @@ class Rules:
     """The whole match at once, observed as seat 0."""
     drawing: Drawing | None = None
     controls: Controls | None = None
-    protocol: TextProtocol | None = None
+    protocol: TextProtocol | GTP | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -62,6 +62,10 @@ class Assignment:
             self.layout = layout
             self.parts = [(player, torch.from_numpy(rows).to(self._seating.device)) for player, rows in parts]
 
+    @property
+    def needs_history(self) -> bool:
+        return any(player.needs_history for player, _ in self.parts)
+
     @torch.no_grad()
     def play_tick(self, sim: Simulator, paused: Tensor | None = None) -> None:
         """Every player acts, the matches step, and every player sees what followed."""

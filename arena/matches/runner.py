@@ -55,6 +55,7 @@ class Runner:
     def gather_players(self, keep_layout: bool = False) -> None:
         """Call before the first tick."""
         self._assignment.gather(self.seated, keep_layout)
+        self.sim.keep_history(self._assignment.needs_history)
 
     def tick(self) -> None:
         self._assignment.play_tick(self.sim)

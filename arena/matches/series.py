@@ -4,7 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from typing import Protocol
 
@@ -51,40 +51,43 @@ def play_series(
     """
     batches = list(_batches(spec, roster, seating))
     parts, plays, deadline, drawing = [], [], time.monotonic() + seconds, 0.0
-    for batch in batches:
-        if time.monotonic() >= deadline:
-            raise OutOfTime
-        filmed = {index: match for match, index in enumerate(batch.tolist()) if index in watch}
-        sim = make_simulator(spec, len(batch), device, list(filmed.values()))
-        sim.deadline = deadline
-        runner = Runner(
-            sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]), generator
-        )
-        runner.gather_players()
-        plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
-        with closing(runner):
-            recordings = {index: Recording(sim, match) for index, match in filmed.items()}
-            for tick in itertools.count():
-                for index in [index for index, recording in recordings.items() if recording.over]:
-                    recorded(index, recordings.pop(index))
-                if sim.over.all():
-                    break
-                sim.keep_to_deadline()
-                moving = sim.acting.clone() if hash_actions else None
-                if tick < opening:
-                    _move_at_random(sim)
-                elif not (recordings or observer or hash_actions):
-                    runner.advance()
-                else:
-                    with observer.tick(sim, batch, seating[batch]) if observer else nullcontext():
-                        runner.tick()
-                if moving is not None:
-                    plays[-1] += _action_hash(sim, moving)
-                began = time.monotonic()
-                for recording in recordings.values():
-                    recording.add_tick(drawn=tick % 2 ** int(SHARES_OF_DRAWING * drawing / seconds) == 0)
-                drawing += time.monotonic() - began
-        parts.append(runner.results())
+    with ExitStack() as stack:
+        for number in np.unique(seating).tolist():
+            stack.enter_context(roster(number).kept_ready())
+        for batch in batches:
+            if time.monotonic() >= deadline:
+                raise OutOfTime
+            filmed = {index: match for match, index in enumerate(batch.tolist()) if index in watch}
+            sim = make_simulator(spec, len(batch), device, list(filmed.values()))
+            sim.deadline = deadline
+            runner = Runner(
+                sim, roster, torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch]), generator
+            )
+            runner.gather_players()
+            plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
+            with closing(runner):
+                recordings = {index: Recording(sim, match) for index, match in filmed.items()}
+                for tick in itertools.count():
+                    for index in [index for index, recording in recordings.items() if recording.over]:
+                        recorded(index, recordings.pop(index))
+                    if sim.over.all():
+                        break
+                    sim.keep_to_deadline()
+                    moving = sim.acting.clone() if hash_actions else None
+                    if tick < opening:
+                        _move_at_random(sim)
+                    elif not (recordings or observer or hash_actions):
+                        runner.advance()
+                    else:
+                        with observer.tick(sim, batch, seating[batch]) if observer else nullcontext():
+                            runner.tick()
+                    if moving is not None:
+                        plays[-1] += _action_hash(sim, moving)
+                    began = time.monotonic()
+                    for recording in recordings.values():
+                        recording.add_tick(drawn=tick % 2 ** int(SHARES_OF_DRAWING * drawing / seconds) == 0)
+                    drawing += time.monotonic() - began
+            parts.append(runner.results())
     results = replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy() if hash_actions else None)
     return results.take(np.concatenate(batches).argsort())
 

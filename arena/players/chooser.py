@@ -51,6 +51,7 @@ class Chooser:
         if (role, greedy) not in self._players:
             self._players[role, greedy] = self._player_for(spec, role, greedy)
         player = self._players[role, greedy]
+        sim.histories = [inner.history()] if player.needs_history else None
         player.forfeits.clear()
         player.act(sim, torch.tensor([seat]), torch.tensor([True]))
         for reason in player.forfeits:

@@ -3,7 +3,6 @@
 import inspect
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,33 +16,25 @@ from arena.players.player import Player
 from arena.players.purity import keeps_no_state
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
-from arena.user_code.loading import import_copy, import_named, users_frames
+from arena.user_code.loading import users_frames
 from arena.user_code.scope import scope_of
 from arena.user_code.time_limit import Overdue, call_within
 
 USUAL_MOVE_SECONDS = 10.0
 START_UP_SECONDS = 5.0  # on top of its first move's time, in which it may load or compile
+USUAL_MATCHES_AT_ONCE = 16  # for a class, each of whose instances may hold a process or a model
 
 
-def users_player(spec: GameSpec, role: str, reference: str, name: str, move_seconds: float | None) -> Player:
-    found, seconds = import_named(reference, own_state=True), move_seconds or USUAL_MOVE_SECONDS
-    if not (callable(found) or callable(getattr(found, "act", None))):
-        raise InputError(
-            f"{name} is a {type(found).__name__}, not a function or something with an `act` method. "
-            "Wrap it: def act(observation): return ..."
-        )
-    if isinstance(found, type) and not hasattr(found, "act"):
-        raise InputError(f"the class {name} needs a method act(self, observation).")
-    if _setting(found, "batched"):
-        return BatchedPlayer(spec, role, name, found, seconds)
-    if isinstance(found, type):
-        return ClassPlayer(spec, role, name, found, seconds)
-    return FunctionPlayer(spec, role, name, found, seconds, partial(import_copy, reference, found))
-
-
-def _setting(found: Any, name: str) -> Any:
+def setting(found: Any, name: str) -> Any:
     """An attribute of a player or, for a method, of its object."""
     return getattr(found, name, getattr(getattr(found, "__self__", None), name, None))
+
+
+def matches_at_once(found: type, name: str) -> int:
+    most = getattr(found, "matches_at_once", USUAL_MATCHES_AT_ONCE)
+    if not isinstance(most, int) or most < 1:
+        raise InputError(f"{name}.matches_at_once must be a whole number from 1, not {most!r:.40}.")
+    return min(most, Player.most_matches)
 
 
 def _place(error: BaseException) -> str:
@@ -55,9 +46,9 @@ def _place(error: BaseException) -> str:
 class UsersPlayer(Player):
     def __init__(self, spec: GameSpec, role: str, name: str, found: Any, seconds: float) -> None:
         super().__init__()
-        if (its_role := _setting(found, "role")) not in (None, role, spec.parent_role(role)):
+        if (its_role := setting(found, "role")) not in (None, role, spec.parent_role(role)):
             raise WrongRole(f"{name} plays the role '{its_role}', but its seat here is for '{role}'.")
-        view = _setting(found, "view")
+        view = setting(found, "view")
         self._view, self._actions = (
             spec.view(role, view if isinstance(view, str) else None),
             spec.actions(role),
@@ -159,6 +150,10 @@ class SeatBySeat(UsersPlayer):
 class ClassPlayer(SeatBySeat):
     """An instance for each seat of each match."""
 
+    def __init__(self, spec: GameSpec, role: str, name: str, found: type, seconds: float) -> None:
+        super().__init__(spec, role, name, found, seconds)
+        self.most_matches = matches_at_once(found, name)
+
     def _begin_match(self) -> Any:
         return self._call(self._found)
 
@@ -178,7 +173,7 @@ class FunctionPlayer(SeatBySeat):
             return self._found
         self._has_moved &= bool(self._idle)  # a new copy has its own start-up
         player = self._idle.pop() if self._idle else self._copy()
-        if reset := _setting(player, "reset"):
+        if reset := setting(player, "reset"):
             self._call(reset)
         return player
 

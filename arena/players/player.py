@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ class Player(ABC):
     """Its acting is known never to wait for the host, so a GPU may replay it as a graph."""
     stateless = False
     """It is known to keep nothing of a match, except in the simulator's notes."""
+    needs_history = False
+    """It reads the simulator's `history`."""
 
     def __init__(self) -> None:
         self.forfeits: Counter[str] = Counter()
@@ -66,6 +69,20 @@ class Player(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Let go of all that unfinished matches hold. The player may be seated again."""
+
+    def kept_ready(self) -> AbstractContextManager[None]:
+        """Inside this, `close` may keep what is slow to start, such as a process, for the next match."""
+        return nullcontext()
+
+    @staticmethod
+    def stand_in_without_history(sim: Simulator, rows: Tensor, wanted: Tensor) -> Tensor:
+        """Move at random where a match's earlier moves are not known. Returns the other wanted rows."""
+        seats = len(sim.spec.seats)
+        lost = torch.zeros_like(wanted)
+        lost[wanted] = wanted.new_tensor([sim.history(row // seats) is None for row in rows[wanted].tolist()])
+        if lost.any():
+            sim.submit(rows, lost, sim.bot_actions("random", rows, lost))
+        return wanted & ~lost
 
     def forfeit(self, sim: Simulator, row: int, reason: str) -> None:
         sim.resigned[divmod(row, len(sim.spec.seats))] = True

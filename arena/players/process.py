@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from threading import Thread
@@ -20,8 +21,9 @@ class NoAnswer(Exception):
 
 
 class Conversation:
-    def __init__(self, command: list[str]) -> None:
-        pipe = subprocess.PIPE
+    def __init__(self, command: list[str], is_answer: Callable[[bytes], bool]) -> None:
+        """Lines that are no answer are passed over."""
+        self._is_answer, pipe = is_answer, subprocess.PIPE
         # A session of its own, so that one signal reaches whatever it starts.
         self._process = subprocess.Popen(
             command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
@@ -64,7 +66,8 @@ class Conversation:
             while (prompt := self._prompts.get()) is not None:
                 stdin.write(prompt)
                 stdin.flush()
-                self._answers.put(stdout.readline(MAX_LINE))
+                lines = iter(lambda: stdout.readline(MAX_LINE), b"")
+                self._answers.put(next(filter(self._is_answer, lines), b""))
         self._answers.put(b"")
 
     def _drain_stderr(self) -> None:

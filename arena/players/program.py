@@ -3,10 +3,12 @@
 import os
 import shlex
 import shutil
+from collections.abc import Callable
 
 from torch import Tensor
 
 from arena.errors import InputError
+from arena.game import TextProtocol
 from arena.players.player import Player
 from arena.players.process import Conversation, NoAnswer
 from arena.sim.simulator import Simulator
@@ -31,10 +33,10 @@ class Program(Player):
 
     def __init__(self, spec: GameSpec, command: str, move_seconds: float | None) -> None:
         super().__init__()
-        if spec.protocol is None:
+        if not isinstance(spec.protocol, TextProtocol):
             raise InputError(f"{spec.id} has no text protocol, so programs cannot play it.")
         self._protocol, self._move_seconds = spec.protocol, move_seconds or USUAL_MOVE_SECONDS
-        self._command = _split(command)
+        self._command = runnable(command)
         self._running: dict[int, Conversation] = {}
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
@@ -42,7 +44,7 @@ class Program(Player):
             index, seat = divmod(row, len(sim.spec.seats))
             match, seconds = sim.record(index), self._move_seconds
             if row not in self._running:
-                self._running[row] = self._start()
+                self._running[row] = start(self._command)
                 seconds += START_UP_SECONDS
             try:
                 answer = self._running[row].ask(self._protocol.prompt(match, seat), seconds)
@@ -63,14 +65,16 @@ class Program(Player):
         while self._running:
             self._running.popitem()[1].end()
 
-    def _start(self) -> Conversation:
-        try:
-            return Conversation(self._command)
-        except OSError as error:
-            raise InputError(f"cannot start {self._command[0]}: {error.strerror}.") from None
+
+def start(command: list[str], is_answer: Callable[[bytes], bool] = bool) -> Conversation:
+    try:
+        return Conversation(command, is_answer)
+    except OSError as error:
+        raise InputError(f"cannot start {command[0]}: {error.strerror}.") from None
 
 
-def _split(command: str) -> list[str]:
+def runnable(command: str) -> list[str]:
+    """Its words, if there is such a program."""
     if shutil.which(command):  # a program's path alone, spaces and all
         return [command]
     words = command_words(command)

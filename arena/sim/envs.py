@@ -16,6 +16,7 @@ from arena.game import Game
 from arena.sim.catalogue import absolute, find_game
 from arena.sim.compiled.single import SingleMatch
 from arena.sim.compiled.spec import CompiledSpec
+from arena.sim.history import History, tick_of
 from arena.sim.spaces import with_mask
 
 RENDER_MODES = ["human", "rgb_array"]
@@ -83,6 +84,8 @@ class CompiledEnv:
         self._fields = self._match.fields
         self._chosen: dict[int, Any] = {}
         """By seat. They wait outside the record, so that nothing can read a rival's move on the same tick."""
+        self._moved, self._played = bytearray(), bytearray()
+        """Each tick's `acting` and `action`. Bytes are the cheapest to add to and to copy."""
         self._seeds = np.random.default_rng()
         self._turn = -1
         self._window: Any = None
@@ -121,6 +124,13 @@ class CompiledEnv:
     def position(self) -> tuple[CompiledSpec, NDArray[np.int64]]:
         """The game, and the match's record, for a player to choose in."""
         return self._spec, self._match.words
+
+    def history(self) -> History:
+        """The match's moves, for a player that follows it."""
+        acting, action = self._fields["acting"], self._fields["action"]
+        moved = np.frombuffer(bytes(self._moved), acting.dtype).reshape(-1, *acting.shape)
+        played = np.frombuffer(bytes(self._played), action.dtype).reshape(-1, *action.shape)
+        return list(map(tick_of, moved, played))
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -167,6 +177,7 @@ class CompiledEnv:
             seed = int(self._seeds.integers(2**62)) // rota * rota + self._turn % rota
         self._match.restart(int(seed) % 2**63)
         self.agents, self._chosen = [], {}
+        self._moved, self._played = bytearray(), bytearray()
         self._entered: set[str] = set()
         self._after_change()
 
@@ -199,7 +210,9 @@ class CompiledEnv:
             self._fields["action"][seat] = action
             if not self._spec.plays_illegal_actions:
                 self._fields["resigned"][seat] = not self._fields["legal"][seat, action]
+        self._moved += self._fields["acting"].tobytes()
         self._match.step()
+        self._played += self._fields["action"].tobytes()
         self._after_change()
         reward = self._fields["reward"].tolist()
         done = (self._fields["done"] | self._fields["resigned"]).tolist()

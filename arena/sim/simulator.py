@@ -14,6 +14,7 @@ from torch import Tensor
 from arena.draw.frames import Opinion, Shown
 from arena.errors import OutOfTime
 from arena.game import Match
+from arena.sim.history import History, tick_of
 from arena.sim.spaces import stacked
 from arena.sim.spec import GameSpec
 
@@ -70,6 +71,8 @@ class Simulator(ABC):
         """By row: what policies thought in the filmed matches, until a recording takes it."""
         self.notes: dict[str, Tensor] = {}
         """(rows, ...) each: what players remember. It belongs to the seat, and is wiped with its match."""
+        self.histories: list[History] | None = None
+        """By match, while some player needs them."""
         self.seconds = 0.0
         """Spent on rules, views and bots."""
         self.deadline = math.inf
@@ -82,6 +85,9 @@ class Simulator(ABC):
         """Begin a new match wherever `which` (matches,) is set, from its seed."""
         for note in self.notes.values():
             note.view(self.matches, -1).masked_fill_(which[:, None].to(note.device), 0)
+        if self.histories is not None:
+            for match in which.nonzero().flatten().tolist():
+                self.histories[match] = []
         self._timed(self._begin, which, seeds)
 
     def expect(self, seeds: Tensor) -> None:  # noqa: B027
@@ -89,13 +95,35 @@ class Simulator(ABC):
 
     def step(self, paused: Tensor | None = None) -> None:
         """Play one tick of every match that is not over, or `paused` (matches,)."""
+        step = self._step if self.histories is None else self._step_into_history
         if paused is None:
-            self._timed(self._step)
+            self._timed(step)
         else:
             paused = paused & ~self.over
             self.over |= paused
-            self._timed(self._step)
+            self._timed(step)
             self.over &= ~paused
+
+    def keep_history(self, wanted: bool) -> None:
+        """From now on. It costs time, and a GPU would wait on each tick."""
+        self.histories = (self.histories or [[] for _ in range(self.matches)]) if wanted else None
+
+    def history(self, match: int) -> History | None:
+        """None if the match began before histories were kept, or was restored from a checkpoint."""
+        if self.histories is None or len(self.histories[match]) != int(self.ticks[match]):
+            return None
+        return self.histories[match]
+
+    def _step_into_history(self) -> None:
+        assert self.histories is not None
+        playing, moved = ~self.over, self.acting.cpu().numpy().copy()
+        self._step()
+        teams, resigned = np.array(self.spec.teams), self.resigned.cpu().numpy()
+        actions = self.actions.cpu().numpy()
+        for match in playing.nonzero().flatten().tolist():
+            # A forfeit that ends the match does so before that tick's moves are played.
+            is_cut_short = resigned[match].any() and len(set(teams[~resigned[match]])) < 2
+            self.histories[match].append(() if is_cut_short else tick_of(moved[match], actions[match]))
 
     def keep_to_deadline(self) -> None:
         if time.monotonic() >= self.deadline:
@@ -141,7 +169,7 @@ class Simulator(ABC):
         return None
 
     def record(self, match: int) -> Match:
-        """One match's state on the host. Only a game with a text protocol or controls is asked."""
+        """One match's state on the host. Only a compiled game is asked."""
         raise NotImplementedError
 
     @abstractmethod

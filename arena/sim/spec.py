@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.errors import InputError, unknown
-from arena.game import Controls, Seat, TextProtocol
+from arena.game import GTP, Controls, Seat, TextProtocol
 from arena.game.rules import ActionArea
 from arena.schema import as_typed
 from arena.sim.actions import Actions
@@ -71,7 +71,7 @@ class GameSpec(ABC):
     ticks_per_second: float = 10
     controls: Controls | None = None
     action_area: ActionArea | None = None
-    protocol: TextProtocol | None
+    protocol: TextProtocol | GTP | None
     plays_illegal_actions: bool
     most_matches = 1024
     """How many a series plays at once."""

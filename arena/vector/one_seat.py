@@ -77,6 +77,7 @@ class OneSeat(VectorEnv[Any, Any, Any]):
         seating.view(-1)[self._rows] = 0
         self._players = Assignment(players.__getitem__, seating)  # type: ignore[arg-type]
         self._players.gather(np.stack([seating.cpu().numpy()] * 2), keep_layout=False)
+        self._matches.sim.keep_history(self._players.needs_history)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)

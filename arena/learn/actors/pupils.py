@@ -42,6 +42,7 @@ class LivePupil(Pupil):
     def __init__(self, context: LearnerContext, teacher: Player) -> None:
         super().__init__(context)
         self._teacher, self.most_matches = teacher, teacher.most_matches
+        self.needs_history = teacher.needs_history
         self._actions = context.spec.actions(self.policy.card.role)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:

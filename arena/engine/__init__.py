@@ -1,0 +1,1 @@
+"""Any player as an engine of the Go Text Protocol: the work of `arena engine`."""
