@@ -30,7 +30,7 @@ MoveTime = Annotated[
         metavar="SECONDS",
         min=0.001,
         max=3600,
-        help="The limit for a move. [default: 1 for a program, 10 for a function]",
+        help="The limit for a move. [default: 1 for a program, 10 for a GTP engine or a function]",
     ),
 ]
 Opening = Annotated[

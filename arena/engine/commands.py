@@ -17,6 +17,8 @@ from arena.players.gtp_words import COLOURS, PASS, RESIGN
 from arena.sim.spec import GameSpec
 from arena.terminal import complain
 
+LARGEST_SIZE = 52  # as in SGF
+
 
 class Failure(Exception):
     """The message is the error that the controller is sent."""
@@ -59,7 +61,7 @@ class Commands:
 
     def _boardsize(self, size: str, height: str | None = None) -> None:
         """Hex boards send both sides."""
-        if (side := _number(size)) != _number(height or size) or not side.is_integer():
+        if (side := _number(size)) != _number(height or size) or side not in range(1, LARGEST_SIZE + 1):
             raise Failure("unacceptable size")
         self._reopen("size", int(side), [])
         self._clear_board()
@@ -139,12 +141,11 @@ class Commands:
         self._board.tell_players()
 
     def _reopen(self, key: str, value: float, moves: list[Move]) -> None:
-        """With the option that gives the protocol that value, and with those moves played."""
+        """With those moves played, and with that value for an option that has the protocol's present one."""
         spec, protocol = self._board.spec, self._board.words.protocol
         if (wanted := replace(protocol, **{key: value})) == protocol:  # type: ignore[arg-type]
             return
-        numbers = [name for name, each in spec.options.items() if type(each) in (int, float)]
-        for name in sorted(numbers, key=lambda name: spec.options[name] != getattr(protocol, key)):
+        for name in (name for name, each in spec.options.items() if each == getattr(protocol, key)):
             changes = self._changes | {name: int(value) if value == int(value) else value}
             if (board := self._board_under(changes, wanted)) is None:
                 continue
@@ -158,7 +159,7 @@ class Commands:
 
     def _board_under(self, changes: Mapping[str, Any], wanted: GTP) -> Board | None:
         spec = None
-        with suppress(InputError):
+        with suppress(Exception):  # rules may fail in any way on a value that their options did not rule out
             spec = self._open_game(changes)
         try:
             return self._new_board(spec) if spec and spec.protocol == wanted else None

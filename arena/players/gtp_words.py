@@ -4,6 +4,7 @@ from gymnasium.spaces import Discrete
 
 from arena.errors import InputError
 from arena.game import GTP
+from arena.sim.information import has_secrets
 from arena.sim.spec import GameSpec
 
 COLOURS = ("black", "white")
@@ -19,7 +20,7 @@ class Words:
             raise InputError(f"{spec.id} does not speak GTP. Give its Rules protocol=GTP(size=...).")
         if len(spec.seats) != len(COLOURS):
             raise InputError(f"GTP is for two seats, and {spec.id} has {len(spec.seats)}.")
-        if spec.hides_information:
+        if spec.hides_information or has_secrets(spec):
             raise InputError(f"GTP tells an engine every move, and {spec.id} hides information.")
         self.protocol = spec.protocol
         self._names = [list(seat.action_names) for seat in spec.seats]
