@@ -48,12 +48,17 @@ def liberties(board: np.ndarray, point: Point) -> int:
     return len([near for near in region(board, point)[1] if board[near] == 0])
 
 
+def breathes(board: np.ndarray, point: Point) -> bool:
+    """Whether it has a liberty. Most stones have one beside them, which saves the flood fill."""
+    return any(board[near] == 0 for near in neighbours(board, point)) or liberties(board, point) > 0
+
+
 def placed(board: np.ndarray, point: Point, seat: int) -> np.ndarray:
     """The board after that stone and its captures."""
     after = board.copy()
     after[point] = seat + 1
     for near in neighbours(after, point):
-        if after[near] == 2 - seat and liberties(after, near) == 0:
+        if after[near] == 2 - seat and not breathes(after, near):
             for stone in region(after, near)[0]:
                 after[stone] = 0
     return after
@@ -74,7 +79,7 @@ def offer(match: Match, mover: int) -> None:
         if match.board[point] == 0:
             after = placed(match.board, point, mover)
             is_new = fingerprint(after) not in match.positions[: match.tick + 1]
-            match.legal[mover, action] = is_new and liberties(after, point) > 0
+            match.legal[mover, action] = is_new and breathes(after, point)
 
 
 def area(board: np.ndarray, seat: int) -> int:
@@ -114,7 +119,7 @@ def observe(match: Match, seat: int, out: np.ndarray) -> None:
         if board[point]:
             out[row, column, 2] = liberties(board, point) == 1
         elif match.acting[seat] and not match.legal[seat, action]:
-            out[row, column, 3] = liberties(placed(board, point, seat), point) > 0
+            out[row, column, 3] = breathes(placed(board, point, seat), point)
     out[:, :, 4] = seat == 0
     out[:, :, 5] = match.passes > 0 and match.acting[seat] != 0
 
