@@ -21,7 +21,7 @@ from arena.accel import masks
 from arena.accel.compile_errors import Fault, faults_of, packed
 from arena.accel.index_checks import LocatingLower
 from arena.accel.linking import LinkOnly
-from arena.patching import replaced
+from arena.patching import replaced_unlocked
 
 MOST_STACK = 2**18  # bytes, for a recursion
 UNUSABLE = types.Opaque("an unusable name")
@@ -38,7 +38,7 @@ class RulesLower(LocatingLower):
 
     def return_dynamic_exception(self, *arguments: Any, **named: Any) -> None:
         """Helpers have no environment, which Numba would ask for. Numbers can be raised without one."""
-        with replaced(vars(self.context), "get_env_manager", lambda *_, **__: None):
+        with replaced_unlocked(vars(self.context), "get_env_manager", lambda *_, **__: None):
             super().return_dynamic_exception(*arguments, **named)
 
     def lower_getitem(self, kind: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
@@ -216,7 +216,7 @@ class RulesCompiler(LinkOnly):
         if faults := getattr(function, "refusals", ()):
             raise errors.TypingError(packed(faults))
         try:
-            with replaced(vars(arraydecl), "get_array_index_type", masks.index_type):
+            with replaced_unlocked(vars(arraydecl), "get_array_index_type", masks.index_type):
                 return super().compile_extra(function)
         except errors.ForceLiteralArg:
             raise

@@ -19,7 +19,7 @@ PLAYER_HELP = (
     "bot:NAME, RUN, RUN:NAME, a policy or ONNX file, pretrained:GAME, search:BUDGET:PLAYER, "
     "FILE.py:FUNCTION, FILE.py:CLASS or cmd:COMMAND."
 )
-MOVE_TIME_HELP = "The limit for a move. [default: 1 for a program, 10 for a function]"
+MOVE_TIME_HELP = "The limit for a move. [default: 1 for a program, 10 for a GTP engine or a function]"
 
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**63 - 1, help="Fixes the starts and the sampling.")]
 Greedy = Annotated[bool, Option("--greedy", help="Policies play their likeliest action.")]
