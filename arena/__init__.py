@@ -25,12 +25,14 @@ if TYPE_CHECKING:
     from arena.learn.dqn import DQN as DQN
     from arena.learn.learner import Learner as Learner
     from arena.learn.ppo import PPO as PPO
+    from arena.players.follower import Follower as Follower
     from arena.rating.elo import rate as rate
     from arena.sim.envs import make as make
 
 _MODULES = {
     "Callback": "league.callbacks",
     "DQN": "learn.dqn",
+    "Follower": "players.follower",
     "Learner": "learn.learner",
     "PPO": "learn.ppo",
     "exploit": "api.train",

@@ -11,10 +11,16 @@ _lock = threading.RLock()  # otherwise one thread could put back what another ha
 @contextmanager
 def replaced(values: MutableMapping[str, Any], key: str, value: Any) -> Iterator[None]:
     """For a module's attribute, give `vars(module)`."""
-    with _lock:
-        before = {key: values[key]} if key in values else {}
-        values[key] = value
-        try:
-            yield
-        finally:
-            values.update(before) if before else values.pop(key)
+    with _lock, replaced_unlocked(values, key, value):
+        yield
+
+
+@contextmanager
+def replaced_unlocked(values: MutableMapping[str, Any], key: str, value: Any) -> Iterator[None]:
+    """For code that holds a lock of its own, as Numba's compiler does. Taking both could deadlock."""
+    before = {key: values[key]} if key in values else {}
+    values[key] = value
+    try:
+        yield
+    finally:
+        values.update(before) if before else values.pop(key)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from arena.game import TextProtocol
 from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
@@ -15,6 +16,7 @@ from arena.sim.factory import make_simulator
 from arena.sim.hashing import row_hashes
 from arena.sim.information import resamples_idle_seats
 from arena.sim.random_play import RandomPlay
+from arena.sim.simulator import end_to_end
 
 MATCHES, TICKS, MOST_SEATS = 256, 24, 4
 MATCHES_DRAWN = 8
@@ -64,7 +66,7 @@ def _probes(spec: CompiledSpec, seat: int, bots: Sequence[str]) -> Iterator[tupl
     if spec.draws_seats:
         idle_too = resamples_idle_seats(spec)
         yield "the drawing", (_in_python(lambda sim, match, seat: sim.shapes(match, seat), idle_too), either)
-    if protocol := spec.protocol:
+    if isinstance(protocol := spec.protocol, TextProtocol):
         prompt = _in_python(lambda sim, match, seat: protocol.prompt(sim.record(match), seat), False)
         yield "the protocol's prompt", (prompt, either)
 
@@ -82,7 +84,7 @@ def _at_turns(ask: Callable[[CompiledSimulator, torch.Tensor, torch.Tensor], tor
 
 
 def _view(view: str) -> Probe:
-    return _at_turns(lambda sim, rows, wanted: sim.observe(view, rows, wanted)[0])
+    return _at_turns(lambda sim, rows, wanted: end_to_end(sim.observe(view, rows, wanted)))
 
 
 def _bot(bot: str) -> Probe:

@@ -16,7 +16,8 @@ from arena.game import Game
 from arena.sim.catalogue import absolute, find_game
 from arena.sim.compiled.single import SingleMatch
 from arena.sim.compiled.spec import CompiledSpec
-from arena.sim.spaces import with_mask
+from arena.sim.history import History, tick_of
+from arena.sim.spaces import leaves, with_mask
 
 RENDER_MODES = ["human", "rgb_array"]
 RENDER_PIXELS = 480
@@ -74,15 +75,18 @@ class CompiledEnv:
             else box
             for name, box, count in zip(self.possible_agents, boxes, self._action_counts, strict=True)
         }
-        self.state_space = (spec.rules.state and spec.rules.state.space) or spaces.Box(
-            np.concatenate([box.low.ravel() for box in boxes], dtype=np.float32),
-            np.concatenate([box.high.ravel() for box in boxes], dtype=np.float32),
+        lows, highs = zip(*(leaf.bounds() for box in boxes for leaf in leaves(box)), strict=True)
+        low, high = (
+            np.concatenate(list(map(np.ravel, bounds)), dtype=np.float32) for bounds in (lows, highs)
         )
+        self.state_space = spec.state_space or spaces.Box(low, high)
         self._views = own_views
         self._match = SingleMatch(spec, own_views)
         self._fields = self._match.fields
         self._chosen: dict[int, Any] = {}
         """By seat. They wait outside the record, so that nothing can read a rival's move on the same tick."""
+        self._moved, self._played = bytearray(), bytearray()
+        """Each tick's `acting` and `action`. Bytes are the cheapest to add to and to copy."""
         self._seeds = np.random.default_rng()
         self._turn = -1
         self._window: Any = None
@@ -122,6 +126,13 @@ class CompiledEnv:
         """The game, and the match's record, for a player to choose in."""
         return self._spec, self._match.words
 
+    def history(self) -> History:
+        """The match's moves, for a player that follows it."""
+        acting, action = self._fields["acting"], self._fields["action"]
+        moved = np.frombuffer(bytes(self._moved), acting.dtype).reshape(-1, *acting.shape)
+        played = np.frombuffer(bytes(self._played), action.dtype).reshape(-1, *action.shape)
+        return list(map(tick_of, moved, played))
+
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
@@ -132,11 +143,11 @@ class CompiledEnv:
         """The mask is all zeros for an agent that does not move on this tick."""
         seat = self._seat[agent]
         legal = self._fields["legal"][seat, : self._action_counts[seat]]
-        return with_mask(
-            self._match.observations[seat].copy(), np.minimum(legal, self._fields["acting"][seat])
-        )
+        seen = self._match.observations[seat]
+        copy = {key: part.copy() for key, part in seen.items()} if isinstance(seen, dict) else seen.copy()
+        return with_mask(copy, np.minimum(legal, self._fields["acting"][seat]))
 
-    def state(self) -> NDArray[Any]:
+    def state(self) -> Any:
         return self._match.state()
 
     def render(self) -> NDArray[np.uint8] | None:
@@ -167,6 +178,7 @@ class CompiledEnv:
             seed = int(self._seeds.integers(2**62)) // rota * rota + self._turn % rota
         self._match.restart(int(seed) % 2**63)
         self.agents, self._chosen = [], {}
+        self._moved, self._played = bytearray(), bytearray()
         self._entered: set[str] = set()
         self._after_change()
 
@@ -199,7 +211,9 @@ class CompiledEnv:
             self._fields["action"][seat] = action
             if not self._spec.plays_illegal_actions:
                 self._fields["resigned"][seat] = not self._fields["legal"][seat, action]
+        self._moved += self._fields["acting"].tobytes()
         self._match.step()
+        self._played += self._fields["action"].tobytes()
         self._after_change()
         reward = self._fields["reward"].tolist()
         done = (self._fields["done"] | self._fields["resigned"]).tolist()
