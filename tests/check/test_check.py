@@ -41,7 +41,12 @@ def check_toy(cli, fault):
 
 
 @pytest.mark.parametrize(
-    "game", [*installed_games(), example("snake"), *map(example, ["connect_four", "liars_dice", "goofspiel"])]
+    "game",
+    [
+        *installed_games(),
+        *map(example, ["snake", "connect_four", "liars_dice", "goofspiel", "backgammon"]),
+        example("hex", "game"),
+    ],
 )
 @pytest.mark.slow
 def test_every_built_in_game_and_example_passes(cli, game):

@@ -20,6 +20,7 @@ from arena.sim.arrangement import Arrangement
 from arena.sim.catalogue import open_game
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
+from arena.sim.record import match_dtype
 
 SUPPORT, ROOT = Path(__file__).parent, Path(__file__).parents[2]
 DATA, EXAMPLES, TOYS = ROOT / "tests/data", ROOT / "examples", SUPPORT / "toys.py"
@@ -77,8 +78,8 @@ def league_file(game, **keys):
     return "game.toml"
 
 
-def example(name):
-    return f"{EXAMPLES / name}.py:{name}"
+def example(name, variable=None):
+    return f"{EXAMPLES / name}.py:{variable or name}"
 
 
 def train_toy(game, steps, out="run", options=None, callbacks=(), **overrides):
@@ -132,6 +133,49 @@ def started(spec, matches, first_seed=0):
     sim = make_simulator(spec, matches, CPU)
     sim.restart(sim.over, first_seed + torch.arange(matches))
     return sim, torch.arange(matches * len(spec.seats))
+
+
+class PlainMatch:
+    """A match of discrete actions, with its rules run by Python, so that nothing is compiled."""
+
+    def __init__(self, rules, seed=0):
+        dtype = match_dtype(rules, rules.seats[0].actions.n, None)
+        self.rules, self.record = rules, np.zeros(1, dtype).view(np.recarray)[0]
+        self.record.seed = seed
+        self.record.acting[:] = self.record.legal[:] = True
+        rules.start(self.record)
+
+    @property
+    def mover(self):
+        return int(self.record.acting.argmax())
+
+    def legal(self):
+        """The mover's actions, by name."""
+        names = self.rules.seats[self.mover].action_names
+        return {names[action]: int(action) for action in np.flatnonzero(self.record.legal[self.mover])}
+
+    def play(self, *names):
+        for name in names:
+            assert not self.record.over
+            self.record.action[self.mover] = self.legal()[name]
+            self.rules.step(self.record)
+            self.record.tick += 1
+
+    def observe(self, seat):
+        view = next(iter(self.rules.views.values()))
+        out = np.zeros(view.space.shape, view.space.dtype)
+        view.observe(self.record, seat, out)
+        return out
+
+    def clicked(self, x, y):
+        """The names of the legal actions whose areas hold that point of the drawing."""
+        area_of = self.rules.drawing.action_area
+        areas = {name: area_of(self.record, self.mover, action) for name, action in self.legal().items()}
+        return [
+            name
+            for name, (left, top, width, height) in areas.items()
+            if left <= x < left + width and top <= y < top + height
+        ]
 
 
 def bots_play(spec, bots, matches):
