@@ -181,7 +181,7 @@ def place(seat, point, depth):
 def spike(point):
     """A triangle, as a fan of strokes."""
     (x, base), tip = place(0, point, 0), place(0, point, LENGTH)
-    return [Line(x + across, base, *tip, 0.07, SPIKES[point % 2]) for across in np.linspace(-0.43, 0.43, 15)]
+    return [Line(x + across, base, *tip, 0.1, SPIKES[point % 2]) for across in np.linspace(-0.42, 0.42, 17)]
 
 
 def empty_board():

@@ -22,7 +22,8 @@ def joins_edges(board, stone, seat):
     size, group, frontier = len(board), {stone}, [stone]
     while frontier:
         row, column = frontier.pop()
-        for cell in [(row + down, column + across) for down, across in NEIGHBOURS]:
+        for down, across in NEIGHBOURS:
+            cell = row + down, column + across
             if min(cell) >= 0 and max(cell) < size and board[cell] == seat + 1 and cell not in group:
                 group.add(cell)
                 frontier.append(cell)
