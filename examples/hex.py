@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pydantic import Field
 
-from arena.game import Drawing, Game, Options, Rules, Seat, Symmetry, View
+from arena.game import GTP, Drawing, Game, Options, Rules, Seat, Symmetry, View
 from arena.game.shapes import SEAT_COLOURS, Circle, Line, Text
 
 NEIGHBOURS = [(0, 1), (1, 0), (1, -1), (0, -1), (-1, 0), (-1, 1)]  # clockwise from the right
@@ -63,6 +63,7 @@ def rules(options):
         perfect_information=True,
         views={"board-v1": View(Box(0, 1, (size, size, 3), np.int8), observe, symmetries=[half_turn])},
         drawing=drawing(size),
+        protocol=GTP(size=size),
     )
 
 

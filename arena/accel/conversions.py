@@ -29,6 +29,20 @@ def widened(_: Any, value: Any) -> Any:
     return widened_type(value)(value), write
 
 
+@extending.intrinsic(prefer_literal=False)  # type: ignore[untyped-decorator]
+def alike(typing: Any, items: Any) -> Any:
+    """A tuple whose numbers all have the type of the widest, as an array needs them."""
+    common = typing.unify_types(*map(widened_type, items)) if len(items) else None
+    wanted = types.UniTuple(common, len(items)) if isinstance(common, types.Number | types.Boolean) else items
+
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cast = context.cast(builder, arguments[0], signature.args[0], wanted)
+        context.nrt.incref(builder, wanted, cast)
+        return cast
+
+    return wanted(items), write
+
+
 def _as_an_array(flags: bool) -> Any:
     @extending.intrinsic(prefer_literal=False)  # type: ignore[untyped-decorator]
     def convert(_: Any, value: Any) -> Any:

@@ -38,7 +38,8 @@ class RulesLower(LocatingLower):
 
     def return_dynamic_exception(self, *arguments: Any, **named: Any) -> None:
         """Helpers have no environment, which Numba would ask for. Numbers can be raised without one."""
-        with replaced_unlocked(vars(self.context), "get_env_manager", lambda *_, **__: None):
+        context: Any = self.context
+        with replaced_unlocked(context.__dict__, "get_env_manager", lambda *_, **__: None):
             super().return_dynamic_exception(*arguments, **named)
 
     def lower_getitem(self, kind: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:

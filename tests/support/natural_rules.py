@@ -81,6 +81,7 @@ def rows_and_slices(match):
     match.spare[0] = match.board[1]
     match.spare[1:] = match.board[:-1]
     match.line[:] = match.board.ravel()
+    match.line[4:7] = match.board[0, 0] > 1, 2.5 * match.board[0, 1], match.board[0, 2]
     return match.spare[:, 1].max() + match.line[5] + (match.board == 1).sum() + match.board.T[1, 2]
 
 

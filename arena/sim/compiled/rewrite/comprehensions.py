@@ -7,6 +7,8 @@ from collections import deque
 from copy import deepcopy
 from typing import Any
 
+import numpy as np
+
 from arena.sim.compiled.rewrite.templates import Writer
 from arena.user_code.source import value_of
 
@@ -46,6 +48,8 @@ class Comprehensions(ast.NodeTransformer):
         if callee is None and isinstance(node.func, ast.Attribute):
             return self._method(node, node.func, named)
         is_lazy = bool(arguments) and isinstance(arguments[0], ast.GeneratorExp)
+        if callee in (np.array, np.asarray) and arguments and isinstance(arguments[0], ast.Tuple):
+            arguments[0] = self._write.expression("alike(ITEMS)", node, ITEMS=arguments[0])
         if callee in (list, deque) and not (arguments or named):
             return self._write.expression("[]", node)
         if callee in (list, deque, set, frozenset, dict, any, all) and len(arguments) == 1 and not named:

@@ -145,6 +145,8 @@ class Rewriter(Comprehensions):
             function.name, function.args = target.id, value.args
             return self.generic_visit(function)
         node.targets = list(map(self._in_place, node.targets))
+        if isinstance(value, ast.Tuple) and _is_a_slice(node.targets[0]):
+            node.value = self._write.expression("alike(ITEMS)", value, ITEMS=value)
         self.generic_visit(node)
         if isinstance(target, ast.Name) and ast.unparse(node.value) in ("{}", "dict()"):
             self._dicts.add(target.id)
@@ -222,6 +224,11 @@ class Rewriter(Comprehensions):
                 [call.func, ast.Constant(template), *values],
             )
         return self.generic_visit(node)
+
+
+def _is_a_slice(target: ast.expr) -> bool:
+    indices = getattr(target.slice, "elts", [target.slice]) if isinstance(target, ast.Subscript) else []
+    return any(isinstance(each, ast.Slice) for each in indices)
 
 
 def _sample(annotation: ast.expr) -> str | None:
