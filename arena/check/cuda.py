@@ -1,7 +1,7 @@
 """Advice on the fast way: whether a game could run on CUDA, which lines prevent it, and their cost."""
 
 import linecache
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from typing import Any
 
@@ -36,7 +36,8 @@ class CudaAdvice:
     not_tried: str = ""
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"lines": [line._asdict() for line in self.lines]}
+        costs = {"allocations_per_tick": self.allocations_per_tick, "share_allocating": self.share_allocating}
+        return {"can_run": self.can_run, "lines": [line._asdict() for line in self.lines]} | costs
 
     def in_words(self) -> list[str]:
         if self.can_run is None:
