@@ -173,7 +173,7 @@ def _learner_defaults(
     learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner], mixes: bool
 ) -> Iterator[tuple[Key, Any]]:
     role, network = str(learner.role), learner.network
-    task = Task(spec, role, str(learner.view), algorithm.setup.searches)
+    task = Task(spec, role, str(learner.view), algorithm.league_setup.searches)
     if "encoder" not in network.model_fields_set:
         name = next(name for name in reversed(ENCODERS) if ENCODERS[name].suits(task, network))
         network = network.model_copy(update={"encoder": name})

@@ -21,7 +21,9 @@ def with_equilibrium_settled(
     # Faulty rules are reported in full by the check that follows.
     with suppress(GameError), checking_indices(spec) if names_code(config.game.id) else nullcontext():
         reason = why_play_must_mix(spec) if asks else None
-        searchers = [name for name, each in learners.items() if algorithms[each.algorithm].setup.searches]
+        searchers = [
+            name for name, each in learners.items() if algorithms[each.algorithm].league_setup.searches
+        ]
         if searchers and spec.can_resample and has_secrets(spec):
             raise InputError(
                 f"learners.{searchers[0]}.algorithm: in {spec.id} rivals hide things from one another, and "
@@ -35,11 +37,11 @@ def with_equilibrium_settled(
     lines = [f"Good play must mix its moves here, because {reason}."]
     for name, learner in learners.items():
         algorithm = algorithms[learner.algorithm]
-        if learner.plays_only_itself and algorithm.setup.defaults_for_an_equilibrium(spec):
+        if learner.plays_only_itself and algorithm.league_setup.defaults_for_an_equilibrium(spec):
             lines.append(
                 f"So {name} aims at an equilibrium, by self-play with a magnet and averaged weights."
             )
-        elif not HEADS[algorithm.setup.outputs].gives_chances:
+        elif not HEADS[algorithm.league_setup.outputs].gives_chances:
             lines.append(
                 f'{name} learns one best move, so a rival can take advantage of it. "ppo" learns to mix.'
             )

@@ -115,7 +115,7 @@ class Plan:
         if backend is Backend.KERNELS and fits_kernels(policy.network):
             suits = suits and self.learns_by_kernels(learner)  # torch would learn from other numbers
         lowered = suits if run.precision == "auto" else run.precision == "bfloat16"
-        tolerated = self.algorithm(learner).setup.tolerates_bfloat16
+        tolerated = self.algorithm(learner).league_setup.tolerates_bfloat16
         return torch.bfloat16 if lowered and tolerated else torch.float32
 
     def new_facts(self) -> Facts:

@@ -85,7 +85,7 @@ def resolve(config: LeagueConfig, spec: GameSpec, algorithms: Algorithms) -> Lea
 
 
 def card_of(learner: LearnerConfig, spec: GameSpec, algorithms: Algorithms) -> PolicyCard:
-    learned = algorithms[learner.algorithm].setup.card_keys(spec, settings_of(learner, algorithms))
+    learned = algorithms[learner.algorithm].league_setup.card_keys(spec, settings_of(learner, algorithms))
     learned["algorithm"] = learner.algorithm.rpartition(":")[2]
     return PolicyCard.for_seat(spec, str(learner.role), str(learner.view), learner.network, **learned)
 
@@ -101,7 +101,9 @@ def require_playable(
     for name, learner in config.learners.items():
         with under_key(f"learners.{name}"):
             card = card_of(learner, spec, algorithms)
-            algorithms[learner.algorithm].setup.check(card, settings_of(learner, algorithms), learner.critic)
+            algorithms[learner.algorithm].league_setup.check(
+                card, settings_of(learner, algorithms), learner.critic
+            )
             _require_modest_size(card)
             needs = _spaces_needed(learner, spec, algorithms)
         for number, lesson in enumerate(lessons):

@@ -19,6 +19,7 @@ from arena.errors import InputError, summary
 from arena.export import numpy_policy
 from arena.export.plain_source import PlainSource, widened, widened_dtype
 from arena.files import write_whole
+from arena.nn.network import SEAT
 from arena.nn.policy import Policy, PolicyCard
 from arena.nn.preprocessing import overlaps
 from arena.sim import masks
@@ -121,6 +122,7 @@ def write_python(
     card, arrays = _card(policy, agent), dict(_arrays(policy))
     card["mixed"] = _is_mixed(policy.card, spec)
     source, obstacle = _source(policy, card, arrays), None
+    _require_same_network(source, policy, agent)
     if spec is not None:
         try:
             with_view = _source(policy, card, arrays, spec)
@@ -246,6 +248,24 @@ def _view(spec: CompiledSpec, name: str, role: str) -> tuple[str, Arrays]:
         record = RandomPlay(sim).sim.record(0)
     start = {f"start.{name}": np.array(record[name]) for name in dtypes}
     return "\n\n\n".join(parts), source.arrays | tables | start
+
+
+@torch.no_grad()
+def _require_same_network(source: str, policy: Policy, agent: str | None) -> None:
+    """Each part repeats its `forward` in NumPy, and an edit to one may have missed the other."""
+    network, space, module = policy.network, policy.card.observation.build(), dict[str, Any]()
+    space.seed(0)
+    seen, legal = space.sample(), torch.ones(1, Actions(policy.card.actions.build()).flags, dtype=torch.bool)
+    parts = [torch.tensor(leaf.read(seen))[None] for leaf in network.preprocessor.leaves]
+    output = policy(parts, network.blank_state(1) | {SEAT: torch.tensor([policy.card.place_of(agent)])})
+    exec(source, module)
+    player = module["player"]
+    player.mask = lambda *_: legal[0].numpy()
+    outputs, value, _ = player.forward(seen, None)
+    pairs = [(value, network.head.position_values(output.outputs, output.values, legal))]
+    pairs += [(outputs, output.outputs[:, 0])] * network.head.gives_chances
+    if not all(np.allclose(found, expected, 1e-2, 1e-2) for found, expected in pairs):
+        raise InputError("in NumPy this network gives other numbers than in torch. Export it as ONNX.")
 
 
 def _require_same_view(source: str, spec: CompiledSpec, view: str, role: str) -> None:

@@ -105,7 +105,7 @@ def bytes_by_setting(plan: Plan, devices: Devices) -> Counter[str]:
         needs["run.matches"] += COPIES_OF_A_TICK * rows * bytes_of(inputs)
         weights = sum(tensor.nbytes for tensor in network.parameters())
         needs[f"learners.{name}.network.hidden"] = COPIES_OF_WEIGHTS * weights
-        experience = plan.algorithm(name).setup.bytes_needed(settings, inputs, rows, config.run.ticks)
+        experience = plan.algorithm(name).league_setup.bytes_needed(settings, inputs, rows, config.run.ticks)
         for key, size in experience.items():
             needs[key if key.startswith("run.") else f"learners.{name}.{key}"] += size
         batch = min(settings.minibatch // devices.processes, rows * config.run.ticks)

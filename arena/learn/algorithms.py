@@ -32,10 +32,12 @@ def default_keys(
     algorithm: type[Learner], spec: GameSpec, role: str, encoder: type[Encoder], taught: bool, mixes: bool
 ) -> dict[str, Any]:
     """Its `defaults`, but for any setting to which a subclass has given a default of its own."""
-    table, fields = algorithm.setup.defaults(spec, role, encoder), algorithm.Settings.model_fields
-    for key, value in (algorithm.setup.defaults_for_an_equilibrium(spec) if mixes else {}).items():
+    table, fields = algorithm.league_setup.defaults(spec, role, encoder), algorithm.Settings.model_fields
+    for key, value in (algorithm.league_setup.defaults_for_an_equilibrium(spec) if mixes else {}).items():
         table[key] = table.get(key, {}) | value
-    settings = table.get("settings", {}) | dict(algorithm.setup.settings_after_imitation if taught else {})
+    settings = table.get("settings", {}) | dict(
+        algorithm.league_setup.settings_after_imitation if taught else {}
+    )
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]
     return table | {"settings": {key: value for key, value in settings.items() if key not in changed}}

@@ -83,7 +83,7 @@ class AlphaZero(GradientLearner):
     The buffer is not saved: after a resume it fills again.
     """
 
-    Settings, setup = AlphaZeroSettings, AlphaZeroSetup()
+    Settings, league_setup = AlphaZeroSettings, AlphaZeroSetup()
     settings: AlphaZeroSettings
     _actor: SearchActor
 
@@ -118,6 +118,6 @@ class AlphaZero(GradientLearner):
     def _batch_of(self, *tensors: Tensor) -> PositionBatch:
         return PositionBatch(self._positions, *tensors)
 
-    def take_checkpoint(self, saved: Mapping[str, Tensor]) -> None:
-        super().take_checkpoint(saved)
+    def take_extra_state(self, saved: Mapping[str, Tensor]) -> None:
+        super().take_extra_state(saved)
         self._positions.clear()

@@ -81,7 +81,7 @@ class QEvaluation(NamedTuple):
 class DQN(GradientLearner):
     """The buffer is not saved: after a resume it fills again, and training waits for `warm_up`."""
 
-    Settings, setup = DQNSettings, DQNSetup()
+    Settings, league_setup = DQNSettings, DQNSetup()
     settings: DQNSettings
     _actor: BufferActor
 
@@ -153,11 +153,11 @@ class DQN(GradientLearner):
         super().adopt_values(zero, unit)
         self._refresh_target()
 
-    def checkpoint(self) -> dict[str, Tensor]:
-        return super().checkpoint() | {"updates": torch.tensor(self._gradient_steps)}
+    def extra_state(self) -> dict[str, Tensor]:
+        return super().extra_state() | {"updates": torch.tensor(self._gradient_steps)}
 
-    def take_checkpoint(self, saved: Mapping[str, Tensor]) -> None:
-        super().take_checkpoint(saved)
+    def take_extra_state(self, saved: Mapping[str, Tensor]) -> None:
+        super().take_extra_state(saved)
         if saved:
             self._gradient_steps = int(saved["updates"])
         else:

@@ -46,10 +46,10 @@ class GradientLearner(Learner):
         self._step_graph = Graphed(self._adam.step, generator)
         self.graphs = self._backward_graph, self._step_graph
 
-    def checkpoint(self) -> dict[str, Tensor]:
+    def extra_state(self) -> dict[str, Tensor]:
         return under("optimiser", self._adam.state())
 
-    def take_checkpoint(self, saved: Mapping[str, Tensor]) -> None:
+    def take_extra_state(self, saved: Mapping[str, Tensor]) -> None:
         self._adam.take_state(within("optimiser", saved))
 
     def _backward(self, batch: Any) -> list[Tensor]:

@@ -37,7 +37,7 @@ class Learner(ABC):
     """
 
     Settings: ClassVar[type[LearnerSettings]] = LearnerSettings
-    setup: ClassVar[Setup] = Setup()
+    league_setup: ClassVar[Setup] = Setup()
     graphs: Sequence[Graphed] = ()
 
     def __init__(self, context: LearnerContext) -> None:
@@ -113,11 +113,11 @@ class Learner(ABC):
         """The policy comes from imitation, with values on that scale."""
         self.policy.network.head.give_plain_returns(zero, unit)
 
-    def checkpoint(self) -> dict[str, Tensor]:
+    def extra_state(self) -> dict[str, Tensor]:
         """What it has to save, beside its modules and torch optimisers."""
         return {}
 
-    def take_checkpoint(self, saved: Mapping[str, Tensor]) -> None:  # noqa: B027
+    def take_extra_state(self, saved: Mapping[str, Tensor]) -> None:  # noqa: B027
         """If that is empty, it starts again."""
 
 

@@ -28,7 +28,7 @@ RETURNS_INHERITED = 100_000  # how many an imitator's statistics count as
 
 
 class PPO(GradientLearner):
-    Settings, setup = PPOSettings, PPOSetup()
+    Settings, league_setup = PPOSettings, PPOSetup()
     settings: PPOSettings
     _actor: ActorCritic
 
@@ -125,7 +125,7 @@ class PPO(GradientLearner):
         moments = torch.tensor([1, zero, zero**2 + (unit or 1) ** 2], dtype=torch.float64)
         return self._return_scale.take_moments(RETURNS_INHERITED * moments)
 
-    def take_checkpoint(self, saved: Mapping[str, Tensor]) -> None:
-        super().take_checkpoint(saved)
+    def take_extra_state(self, saved: Mapping[str, Tensor]) -> None:
+        super().take_extra_state(saved)
         if not saved:
             self._schedule_spread(0)

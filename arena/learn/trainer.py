@@ -40,7 +40,7 @@ class Trainer:
         self.policy.modules().to(device)
         with torch.random.fork_rng([]):  # torch's global random state is the user's
             torch.default_generator.manual_seed(context.seed)
-            self.actor = (actor or algorithm.setup.actor)(context)
+            self.actor = (actor or algorithm.league_setup.actor)(context)
             self.learner = learner = algorithm(replace(context, actor=self.actor))
         if not hasattr(learner, "policy"):
             raise InputError(f"{algorithm.__name__}.__init__ must begin with super().__init__(context).")
@@ -93,7 +93,7 @@ class Trainer:
     def save(self) -> dict[str, Tensor]:
         """What is alike on all ranks."""
         learner = self.learner
-        saved = {"steps": torch.tensor(learner.steps)} | self.actor.state() | learner.checkpoint()
+        saved = {"steps": torch.tensor(learner.steps)} | self.actor.state() | learner.extra_state()
         for number, optimiser in enumerate(self._optimisers):
             saved |= under(f"optimisers/{number}", state_as_tensors(optimiser))
         if learner.published is not self.policy:
@@ -117,7 +117,7 @@ class Trainer:
     def _restore_optimisers(self, saved: Mapping[str, Tensor]) -> None:
         for number, optimiser in enumerate(self._optimisers):
             load_state_tensors(optimiser, within(f"optimisers/{number}", saved))
-        self.learner.take_checkpoint(saved)
+        self.learner.take_extra_state(saved)
 
     def _divergence(self) -> Diverged:
         inputs, rewards = self.actor.experience.inputs_and_rewards()

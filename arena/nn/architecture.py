@@ -15,8 +15,8 @@ from arena.nn.trunks import Perceptron, Recurrent
 
 ENCODERS: dict[str, type[Encoder]] = {"flat": Flat, "conv": Convolutions, "patterns": Patterns}
 """By `network.encoder`. The last that suits a view is its default."""
-TRUNKS: list[type[Perceptron]] = [Recurrent, Perceptron]
-"""The first that the keys ask for is taken."""
+TRUNKS: list[type[Perceptron]] = [Recurrent]
+"""The first that the keys ask for is taken, and otherwise a plain perceptron."""
 HEADS: dict[str, type[Head]] = {"policy": Head, "action_values": ActionValueHead}
 """By an algorithm's `outputs`."""
 
@@ -33,7 +33,7 @@ class Architecture(NetworkKeys):
 
     @property
     def trunk_class(self) -> type[Perceptron]:
-        return next(trunk for trunk in TRUNKS if trunk.is_asked_for(self))
+        return next((trunk for trunk in TRUNKS if trunk.is_asked_for(self)), Perceptron)
 
     @model_validator(mode="before")
     @classmethod

@@ -53,6 +53,7 @@ class Network(nn.Module):
             self.state_specs[MEMORY] = TensorSpec((self.features,), torch.float32)
         self._stored_names = {"encoder.": f"{keys.encoder_class.stored_as}.", "trunk.": ""}
         self._stored_names["head.value_scale"] = "value_scale"
+        self.eval()  # a row's output must not depend on the other rows, or on chance
 
     @classmethod
     def untrained(

@@ -167,10 +167,15 @@ class Policy:
             with torch.random.fork_rng([]), torch.device("meta"):  # nothing is allocated on the header's word
                 distribution = card.distribution()
                 network = Network(card.observation.build(), distribution.outputs, keys, card.head_class)
-            policy = cls(card, network, distribution)
             spread = {SPREAD: tensors.pop(SPREAD)} if SPREAD in tensors else {}
-            policy.network.load_state_dict(tensors, assign=True)
-            policy.distribution.load_state_dict(spread, assign=True)
+            network.load_state_dict(tensors, assign=True)
+            distribution.load_state_dict(spread, assign=True)
+            if any(buffer.is_meta for buffer in network.buffers()):  # the file has now borne its sizes out
+                network = Network.untrained(
+                    card.observation.build(), distribution.outputs, keys, 0, card.head_class
+                )
+                network.load_state_dict(tensors, assign=True)
+            policy = cls(card, network, distribution)
         except InputError:
             raise
         except (RuntimeError, ValueError, AssertionError, OverflowError):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from arena.accel.machine import on_host
 from arena.nn.distributions import Distribution, Gaussian
@@ -62,6 +62,9 @@ class StackedMLP(Stack):
 
     def __init__(self, like: Policy, slots: int, width: int) -> None:
         super().__init__(like, slots, width)
+        self._trunk, self._head = deepcopy(like.network.trunk), StackedLinear(self._tensors, "head")
+        for number in range(len(self._trunk.body)):  # the trunk's own code runs, on stacked layers
+            self._trunk.body[number] = StackedLinear(self._tensors, f"body.{number}")
         self._normaliser = Normaliser(0)
         for name, buffer in like.network.normaliser.named_buffers():
             stacked = self._tensors[f"normaliser.{name}"]
@@ -77,21 +80,28 @@ class StackedMLP(Stack):
         self, sim: Simulator, rows: Tensor, wanted: Tensor, slots: Tensor, counting: Tensor | None = None
     ) -> PolicyOutput:
         """Slots that are `counting` update their statistics."""
-        (features,), trunk = self._inputs(sim, rows, wanted), self._like.network.trunk
+        (features,) = self._inputs(sim, rows, wanted)
         places, sources, sizes = queue_up(wanted.to(features.device), slots, self.slots, self.width)
         features = features.index_select(0, sources.flatten()).view(*sources.shape, -1)
         if counting is not None:
             filled = torch.arange(sources.shape[1], device=places.device) < sizes[:, None]
             self._normaliser.update(features, (filled & counting[:, None])[:, None])
 
-        seen = features = self._normaliser(features).to(self._like.executor.precision)
-        for layer in range(len(trunk.body)):
-            features = trunk.activate(self._layer(f"body.{layer}", features))
-        last = self._layer("head", features.float()).flatten(0, 1).index_select(0, places).T.contiguous()
+        seen = self._normaliser(features).to(self._like.executor.precision)
+        features = self._trunk(seen)
+        last = self._head(features.float()).flatten(0, 1).index_select(0, places).T.contiguous()
         return PolicyOutput(last[:-1], last[-1], {}, seen.flatten(0, 1).index_select(0, places))
 
-    def _layer(self, name: str, features: Tensor) -> Tensor:
-        weight, bias = (self._tensors[f"{name}.{part}"].to(features.dtype) for part in ("weight", "bias"))
+
+class StackedLinear(nn.Module):
+    """Takes (slots, rows, inputs)."""
+
+    def __init__(self, tensors: dict[str, Tensor], name: str) -> None:
+        super().__init__()
+        self._tensors = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
+
+    def forward(self, features: Tensor) -> Tensor:
+        weight, bias = (tensor.to(features.dtype) for tensor in self._tensors)
         return torch.baddbmm(bias[:, None], features, weight.mT)
 
 

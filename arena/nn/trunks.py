@@ -18,14 +18,14 @@ class Perceptron(nn.Module):
 
     def __init__(self, inputs: int, keys: NetworkKeys) -> None:
         super().__init__()
-        self.widths, self._layer_norm = [inputs, *keys.hidden], keys.layer_norm
+        self.widths, self.layer_norm = [inputs, *keys.hidden], keys.layer_norm
         self.features = self.widths[-1]
         self.body: Any = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(self.widths))
         self.activate = Tensor.tanh_ if keys.activation == "tanh" else Tensor.relu_
 
     @classmethod
     def is_asked_for(cls, keys: NetworkKeys) -> bool:
-        return True
+        return False
 
     def initialise(self, generator: torch.Generator) -> None:
         for layer in self.body:
@@ -35,8 +35,8 @@ class Perceptron(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         for layer in self.body:
             features = layer(features)
-            if self._layer_norm:
-                features = nn.functional.layer_norm(features, features.shape[1:])
+            if self.layer_norm:
+                features = nn.functional.layer_norm(features, features.shape[-1:])
             features = self.activate(features)
         return features
 

@@ -1,19 +1,24 @@
 """A new encoder or head is one class and one line in a table. It then trains, resumes and exports."""
 
 import runpy
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import pytest
 import torch
-from helpers import example, newest, train_toy
+from helpers import example, newest, started, train_toy
 from torch import nn
 
 import arena
+from arena.export.python_file import write_python
 from arena.learn.ppo_settings import PPOSetup
-from arena.nn.architecture import ENCODERS, HEADS
+from arena.nn.architecture import ENCODERS, HEADS, Architecture
 from arena.nn.encoders.encoder import Encoder
 from arena.nn.heads import Head
+from arena.nn.policy import Policy, PolicyCard
+from arena.nn.stacks import make_stack
+from arena.nn.trunks import Perceptron
 
 GAME = example("connect_four")
 
@@ -23,14 +28,15 @@ class ColumnSums(Encoder):
         super().__init__(leaf, spec, keys)
         channels, height, width = spec.shape
         self.by_row = nn.Parameter(torch.ones(channels, height, 1))
+        self.register_buffer("weight", torch.full((), 0.5), persistent=False)
         self.features = channels * width
 
     def forward(self, grids):
-        return (grids.float() * self.by_row).sum(2).flatten(1)
+        return nn.functional.dropout(grids * self.by_row, 0.5, self.training).sum(2).flatten(1) * self.weight
 
     @staticmethod
     def in_numpy(arrays, grid):
-        return (grid * arrays["by_row"]).sum(1).ravel()
+        return (grid * arrays["by_row"]).sum(1).ravel() * arrays["weight"]
 
 
 class Tempered(Head):
@@ -53,7 +59,7 @@ class TemperedSetup(PPOSetup):
 
 
 class TemperedPPO(arena.PPO):
-    setup: ClassVar = TemperedSetup()
+    league_setup: ClassVar = TemperedSetup()
 
 
 @pytest.mark.parametrize(
@@ -79,3 +85,18 @@ def test_it_learns_resumes_and_exports(keys, tensor, first, monkeypatch, cli):
     seen, bot = {"observation": space.sample(), "action_mask": np.arange(7) != 2}, runpy.run_path("bot.py")
     assert bot["probabilities"](seen) == pytest.approx(agent.probabilities(seen), abs=1e-4)
     assert bot["value"](seen) == pytest.approx(agent.value(seen), abs=1e-4)
+
+
+def test_an_edit_to_a_trunk_reaches_a_stack_and_stops_a_stale_export(tron, monkeypatch):
+    usual = Perceptron.forward
+    monkeypatch.setattr(Perceptron, "forward", lambda *arguments: 200 * usual(*arguments))
+    policy = Policy.untrained(PolicyCard.for_seat(tron, "player", tron.view("player"), Architecture()), 0)
+    policy.modules().requires_grad_(False)
+    (sim, rows), stack = started(tron, 2), make_stack(policy, 1, 4)
+    stack.load([policy])
+    alone = policy(sim.observe(policy.card.view, rows, rows >= 0), {}).values
+    torch.testing.assert_close(
+        stack.forward(sim, rows, rows >= 0, 0 * rows).values, alone, atol=1e-4, rtol=1e-4
+    )
+    with pytest.raises(arena.InputError, match="other numbers than in torch"):
+        write_python(policy, Path("bot.py"), None)

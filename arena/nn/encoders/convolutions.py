@@ -21,7 +21,7 @@ LARGEST_UNRESIZED, USUAL_PICTURE = 96, (84, 84)
 class Convolutions(Encoder):
     """A board gets two 3×3 layers. A picture is shrunk, by 4 at first if it is large and then by 2."""
 
-    own_keys = ("grey", "resize", "layer_norm")
+    own_keys = ("grey", "resize")
     takes_pictures = True
 
     def __init__(self, leaf: Leaf, spec: TensorSpec, keys: NetworkKeys) -> None:

@@ -37,10 +37,10 @@ class Encoder(nn.Module):
 
     features: int
     own_keys: ClassVar[Sequence[str]] = ()
-    """The keys that only it reads. Giving one chooses it."""
+    """The keys that are for it alone. Giving one chooses it."""
     has_weights: ClassVar[bool] = True
     takes_pictures: ClassVar[bool] = False
-    """It is deep, so it is trained gently, and its steps are costly."""
+    """If so, PPO's defaults are gentler, and its trunk's layers are normalised."""
     needs_little_trunk: ClassVar[bool] = False
     stored_as: ClassVar[str] = "eyes"
     """What its tensors' names begin with in a file."""

@@ -30,7 +30,7 @@ def fits_kernels(network: Network) -> bool:
     encoders = list(map(type, network.encoder.children()))
     patterns_alone = encoders == [Patterns] and not len(network.normaliser.mean)
     usual = _ends_as_a_perceptron(network) and (patterns_alone or is_perceptron(network))
-    return usual and network.trunk.activate is Tensor.relu_
+    return usual and network.trunk.activate is Tensor.relu_ and not network.trunk.layer_norm
 
 
 def kernel_executor(network: Network) -> "type[KernelExecutor]":
