@@ -48,6 +48,7 @@ CAUSES = {
         "a loop cannot go through {one}. Loop over a range, a list or an array."
     ),
     r"failed to unpack|wrong tuple length": "this does not unpack into that many names.",
+    r">>> getitem\(Tuple": "a tuple of mixed kinds takes only a written-out index. Make its items alike.",
     r">>> (?:static_)?getitem\((?P<all>[^\n]+)\)": (
         "this indexing does not compile, for {all}. An index is a whole number (use `//`, not `/`), "
         "a slice or an array, and there is at most one for each axis."
@@ -142,7 +143,7 @@ def _lines(error: Exception, file: str) -> Iterator[int]:
 def cause_of(error: Exception) -> str:
     if isinstance(error, KeyError):  # how Numba reports a field that a record lacks
         return f"there is no field or table `{error.args[0]}`. Declare it."
-    text = re.sub(r"\x1b\[\d+m|__inner\w*", "", str(error))
+    text = re.sub(r"\x1b\[\d+m|__inner\w*|impl_", "", str(error))
     for pattern, cause in CAUSES.items():
         if found := re.search(pattern, text, re.DOTALL):
             parts = {name: part or "" for name, part in found.groupdict().items()}

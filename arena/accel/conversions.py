@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numba import extending, types
 
 
@@ -41,6 +42,45 @@ def alike(typing: Any, items: Any) -> Any:
         return cast
 
     return wanted(items), write
+
+
+def _converting(name: str, result_of: Any, conversion: Any) -> Any:
+    """A function that converts the types that have a `result_of`, and leaves the rest."""
+
+    def convert(_: Any, value: Any) -> Any:
+        def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            if result_of(value):
+                return context.compile_internal(builder, conversion, signature, arguments)
+            context.nrt.incref(builder, value, arguments[0])
+            return arguments[0]
+
+        return (result_of(value) or value)(value), write
+
+    convert.__name__ = name
+    return extending.intrinsic(prefer_literal=False)(convert)
+
+
+def _copy_of(kind: Any) -> Any:
+    return types.Array(kind.dtype, kind.ndim, "C") if isinstance(kind, types.Array) else None
+
+
+def _array_of(kind: Any) -> Any:
+    axes = 0
+    while isinstance(kind, types.List | types.UniTuple):
+        kind, axes = kind.dtype, axes + 1
+    return types.Array(kind, axes, "C") if axes and isinstance(kind, types.Number | types.Boolean) else None
+
+
+unshared = _converting("unshared", _copy_of, lambda array: array.copy())
+"""For the right side of `|=` and its like, which may overlap the left."""
+listed = _converting(
+    "listed",
+    lambda kind: (
+        _array_of(kind) if isinstance(kind, types.List) or getattr(_array_of(kind), "ndim", 0) > 1 else None
+    ),
+    lambda items: np.array(items),
+)
+"""A list, or a tuple of tuples, as an array."""
 
 
 def _as_an_array(flags: bool) -> Any:

@@ -1,4 +1,4 @@
-"""Index checks that say where they failed. Numba's own do not, so this leans on its internals."""
+"""Failures, such as a bad index, that say where they were. It leans on Numba's internals."""
 
 from types import CodeType
 from typing import Any
@@ -8,10 +8,11 @@ from numba.core import cgutils, ir
 from numba.core.lowering import Lower
 
 GETS = ("getitem", "static_getitem")
+INSIDE_A_LIBRARY = "met a missing key or item, an empty sequence, or an array of the wrong shape"
 
 
-class BadIndex(IndexError):
-    """Its arguments are a function's qualified name, and an offset in its bytecode.
+class Located(Exception):
+    """Its arguments are a function's qualified name, an offset in its bytecode, and what the rules did there.
 
     An edit to a comment moves lines and leaves cached code as it is. It does not move offsets.
     """
@@ -32,20 +33,44 @@ class LocatingLower(Lower):  # type: ignore[misc]
         function, convention = self.func_ir.func_id.func, type(self.context.call_conv)
         if not self.flags.boundscheck:
             return super().lower_inst(instruction)  # type: ignore[no-any-return]
-        usual = convention.return_user_exc
+        usual, pass_on = convention.return_user_exc, convention.return_status_propagate
+
+        def locate(own: Any, what: str) -> None:
+            offset = _offset_of(instruction.loc.line, function.__code__)
+            usual(own, self.builder, Located, (function.__qualname__, offset, what))
 
         def raise_exception(own: Any, builder: Any, kind: Any, *arguments: Any, **named: Any) -> None:
             if builder is self.builder and kind is IndexError:
-                place = function.__qualname__, _offset_of(instruction.loc.line, function.__code__)
-                kind, arguments, named = BadIndex, (place,), {}
-            usual(own, builder, kind, *arguments, **named)
+                locate(own, "used a bad index")
+            elif (
+                builder is self.builder and kind in (TypeError, ValueError) and not instruction.is_terminator
+            ):
+                text = " ".join([*arguments, named.get("exc_args")][0] or ["the wrong number of items"])
+                locate(own, "used None as a value" if "None" in text else f"failed: {text}")
+            else:
+                usual(own, builder, kind, *arguments, **named)
 
-        convention.return_user_exc = raise_exception  # Numba compiles under a lock, so nobody else sees it
+        def propagate(own: Any, builder: Any, status: Any) -> None:
+            if builder is self.builder and not self._calls_the_game(instruction):
+                locate(own, INSIDE_A_LIBRARY)
+            else:
+                pass_on(own, builder, status)
+
+        # Numba compiles under a lock, so nobody else sees these.
+        convention.return_user_exc, convention.return_status_propagate = raise_exception, propagate
         try:
             self._check_index(instruction)
             super().lower_inst(instruction)
         finally:
-            convention.return_user_exc = usual
+            convention.return_user_exc, convention.return_status_propagate = usual, pass_on
+
+    def _calls_the_game(self, instruction: Any) -> bool:
+        """Then an error has its place already."""
+        call = getattr(instruction, "value", None)
+        callee = self.typeof(call.func.name) if isinstance(call, ir.Expr) and call.op == "call" else None
+        if isinstance(callee, types.Dispatcher):
+            return not callee.dispatcher.py_func.__code__.co_filename.endswith("stand_ins.py")
+        return isinstance(callee, types.RecursiveCall)
 
     def _check_index(self, instruction: Any) -> None:
         """Numba's `boundscheck` leaves out `array.flat[index]`, arrays of indices, and masks."""

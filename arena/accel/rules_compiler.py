@@ -1,6 +1,7 @@
 """The pipeline that compiles a game's functions for the CPU. It leans on Numba's internals."""
 
 import builtins
+import operator
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
@@ -26,7 +27,16 @@ from arena.patching import replaced_unlocked
 MOST_STACK = 2**18  # bytes, for a recursion
 UNUSABLE = types.Opaque("an unusable name")
 CONTAINERS = types.List, types.Set, types.DictType
-VIEWS = {"len", "range", "enumerate", "zip", "convert", "widened"}  # calls that take arrays, and make none
+VIEWS = {
+    "len",
+    "range",
+    "enumerate",
+    "zip",
+    "convert",
+    "widened",
+    "unshared",
+    "listed",
+}  # calls that take arrays, and make none
 
 
 class RulesLower(LocatingLower):
@@ -41,6 +51,39 @@ class RulesLower(LocatingLower):
         context: Any = self.context
         with replaced_unlocked(context.__dict__, "get_env_manager", lambda *_, **__: None):
             super().return_dynamic_exception(*arguments, **named)
+
+    def lower_expr(self, kind: Any, expression: Any) -> Any:
+        """Numba accepts `cell[0]` for a tuple that may be None, and then cannot lower it."""
+        held = self.typeof(expression.value.name) if expression.op == "static_getitem" else None
+        if not (isinstance(held, types.Optional) and isinstance(held.type, types.BaseTuple)):
+            return super().lower_expr(kind, expression)
+        items = self.context.cast(self.builder, self.loadvar(expression.value.name), held, held.type)
+        signature = kind(held.type, types.literal(expression.index))
+        return self.context.get_function("static_getitem", signature)(self.builder, (items, expression.index))
+
+    def lower_binop(self, kind: Any, expression: Any, operation: Any) -> Any:
+        builder, names = self.builder, [each.name for each in (expression.lhs, expression.rhs)]
+        kinds = list(map(self.typeof, names))
+        if operation in (operator.pow, operator.ipow) and all(isinstance(k, types.Integer) for k in kinds):
+            power = self.context.cast(builder, self.loadvar(names[1]), kinds[1], types.int64)
+            with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, power)):
+                cause = "a negative power needs a float, as in `2.0 ** -n`"
+                self.context.call_conv.return_user_exc(builder, ValueError, (cause,))
+        may_be_none = any(isinstance(each, types.Optional) for each in kinds) and types.none not in kinds
+        if not (may_be_none and operation in (operator.eq, operator.ne) and kind == types.boolean):
+            return super().lower_binop(kind, expression, operation)
+        # None equals only None. Numba would raise.
+        left, right = (
+            cgutils.as_bool_bit(builder, self.context.make_helper(builder, each, self.loadvar(name)).valid)
+            if isinstance(each, types.Optional)
+            else cgutils.true_bit
+            for name, each in zip(names, kinds, strict=True)
+        )
+        sign = "==" if operation is operator.eq else "!="
+        result = cgutils.alloca_once_value(builder, builder.icmp_unsigned(sign, left, right))
+        with builder.if_then(builder.and_(left, right)):
+            builder.store(super().lower_binop(kind, expression, operation), result)
+        return builder.load(result)
 
     def lower_getitem(self, kind: Any, expression: Any, array: Any, index: Any, signature: Any) -> Any:
         if masks.is_a_whole_mask(*signature.args):

@@ -97,7 +97,7 @@ def measure(spec: GameSpec, matches: int, seconds: float) -> Figures:
             parts.append(runner.roll_out(8))
     speed = (sum(player.decisions for player in players) - before) / elapsed
     results = Results.joined(parts)
-    if not len(results.seeds):
-        return Figures(speed, 0, None, [])
+    if not len(results.seeds):  # of fewer matches, each gets further
+        return measure(spec, matches // 32, seconds) if matches >= 128 else Figures(speed, 0, None, [])
     seats = by_seat(spec, results, np.arange(len(results.seeds)))
     return Figures(speed, len(results.seeds), float(results.ticks.mean()), seats)

@@ -58,7 +58,7 @@ def _show(out: Console, figures: Figures) -> None:
     length = (
         f"{figures.matches:,} finished, in {figures.mean_ticks:.1f} ticks on average"
         if figures.matches
-        else "no match ended"
+        else "that was too short a time for a match to end"
     )
     say(out, f"Random play: {figures.steps_per_second:,.0f} agent-steps/s; {length}.")
     rows = [

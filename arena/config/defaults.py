@@ -22,6 +22,7 @@ from arena.nn.policy import PolicyCard, PolicyFile, resolve_trusted_code
 from arena.players.player import Player
 from arena.sim.catalogue import names_code
 from arena.sim.devices import may_simulate_on_a_gpu
+from arena.sim.random_play import allocations_a_tick
 from arena.sim.spaces import Leaf, leaves
 from arena.sim.spec import GameSpec, Pace
 
@@ -31,8 +32,8 @@ MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late r
 MOST_MATCHES_WITH_PICTURES, PICTURES_AN_UPDATE = 16, 512
 FEWEST_A_PAIRING, MOST_A_PAIRING, SHARE_A_PAIRING = 500, 16_000, 0.02  # decisions, and of the run's
 FEWEST_FOR_A_SLOW_PLAYER, MOST_COPIES = 16, 256  # matches at once, in training
-# Past these, a compiled game of two seats gets fewer matches: bytes, and numbers for each seat.
-USUAL_RECORD, USUAL_ACTIONS, USUAL_OBSERVED = 2**14, 512, 4096
+# Past these, a compiled game of two seats gets fewer matches: bytes, numbers a seat, allocations a tick.
+USUAL_RECORD, USUAL_ACTIONS, USUAL_OBSERVED, USUAL_ALLOCATIONS = 2**14, 512, 4096, 256
 FEWEST_MATCHES, SMALLEST_MINIBATCH = 8, 256
 SEATS_ON_A_GPU = 32_768  # at once. Fewer leave most of its threads idle
 
@@ -107,6 +108,7 @@ def _sizes_for_a_large_game(
     observed = max(math.prod(leaf.shape) for leaf in _observed_leaves(config, spec))
     by_seat = max(spec.most_flags / USUAL_ACTIONS, observed / USUAL_OBSERVED)
     times_usual = max(spec.bytes_a_match / USUAL_RECORD, by_seat * len(spec.seats) / 2)
+    times_usual = max(times_usual, allocations_a_tick(spec) / USUAL_ALLOCATIONS)
     if (fewer := 2 ** math.ceil(math.log2(times_usual))) <= 1:
         return {}
     matches = suggested.get(("run", "matches"), config.run.matches) // fewer

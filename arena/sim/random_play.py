@@ -9,6 +9,7 @@ from itertools import chain
 import torch
 from torch import Tensor
 
+from arena.accel.allocations import counting_allocations
 from arena.errors import GameError
 from arena.sim.audit import blame
 from arena.sim.compiled.spec import CompiledSpec
@@ -122,6 +123,21 @@ def usual_length(spec: GameSpec) -> int:
         while not sim.over.all() and sim.ticks.max() < LONGEST_MEASURED:
             play.step()
         return int(sim.ticks.median())
+
+
+@lru_cache(16)
+def allocations_a_tick(spec: GameSpec) -> float:
+    """Of one match, early in random play. It tells how costly the rules are, alike on every machine."""
+    if not (isinstance(spec, CompiledSpec) and spec.rules.check_indices):  # the rest were written for CUDA
+        return 0
+    with closing(make_simulator(spec, matches := 4, CPU)) as sim:
+        play = RandomPlay(sim)
+        play.step()  # which builds the constants
+        with counting_allocations() as count:
+            for _ in range(ticks := 4):
+                play.restart_finished()
+                play.step()
+    return count() / (matches * ticks)
 
 
 @lru_cache(16)

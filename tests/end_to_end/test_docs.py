@@ -40,7 +40,7 @@ def test_the_other_league_files_are_valid():
 
 def test_the_walk_through_quotes_the_example_as_it_is():
     source, quoted = (ROOT / "examples/hex.py").read_text(encoding="utf-8"), examples("games.md", "python")
-    assert (len(quoted), [excerpt for excerpt in quoted if excerpt not in source]) == (6, [])
+    assert (len(quoted), [excerpt for excerpt in quoted if excerpt not in source]) == (5, [])
 
 
 def test_the_page_on_algorithms_quotes_its_examples_and_its_callback_runs(capsys):

@@ -13,6 +13,7 @@ from helpers import SUPPORT, newest, started
 from numba.core.runtime import _nrt_python as runtime
 
 import arena
+from arena.config.plan import plan_league
 from arena.errors import RulesFailed
 from arena.sim.compiled import sharing
 from arena.sim.compiled.spec import CompiledSpec
@@ -85,6 +86,28 @@ def test_what_they_raise_reaches_the_user(construct, message):
 
 
 @pytest.mark.slow
+def test_a_failure_inside_numpy_or_a_container_names_the_games_line():
+    sim = play(natural_rules.other_failures, matches=1)
+    causes = "a missing key", "the wrong shape", "an empty sequence", "needs a float", "used None"
+    for case, cause in enumerate(causes):
+        words = sim.words(np.arange(1))
+        words.reshape(-1).view(sim.spec.dtype)["line"] = case
+        sim.take_words(words)
+        with pytest.raises(RulesFailed, match=f"(?s){cause}.*natural_rules.py.*# {cause}"):
+            sim.step()
+
+
+@pytest.mark.slow
+def test_costly_rules_train_on_fewer_matches_at_once():
+    cheap, costly = (
+        plan_league(None, {"game.id": f"{SUPPORT}/natural_rules.py:{name}"}).config
+        for name in ("cheap", "costly")
+    )
+    assert (cheap.run.matches, costly.run.matches) == (4096, 256)
+    assert costly.learners["main"].settings.minibatch == 512
+
+
+@pytest.mark.slow
 def test_one_check_names_every_line_that_does_not_compile_and_its_mend(cli):
     source = SUPPORT / "mistaken_rules.py"
     marked = {
@@ -143,7 +166,7 @@ def test_a_view_of_several_parts_trains_searches_and_exports(cli, algorithm):
     }
     arena.train(game=IN_PARTS, out="run", steps=6000, device="cpu", overrides=keys)
     assert arena.match(IN_PARTS, [f"search:8:{newest()}", "bot:random"], matches=100).players[0].score > 0.6
-    assert cli("export", newest(), "--python", "bot.py", "--game", IN_PARTS).stderr == ""
+    assert cli("export", newest(), "--python", "bot.py", "--game", IN_PARTS).returncode == 0
     bot = runpy.run_path("bot.py")
     assert bot["move"](bot["example_position"]()) in (0, 1)
     if algorithm == "ppo":

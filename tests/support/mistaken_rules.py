@@ -27,6 +27,9 @@ def sly(match):
     SEEN.append(match.tick)  # `SEEN` is shared by all matches
     match.bord[0, 0] = 1  # Did you mean `board`?
     random.shuffle(match.board)  # `random.shuffle` does not follow the match's seed
+    first, *_ = match.board  # a name with a star
+    sorted([1], key=lambda cell, near=first: cell - near)  # a default cannot be a variable
+    tuple(first)  # a tuple's length must be written out
     Piece()  # cannot make a `Piece`
     return Counter(match.board[0])  # Use a plain dict
 

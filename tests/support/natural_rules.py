@@ -218,7 +218,7 @@ def maybe_none(match):
     if place is None:
         return -1
     row, column = place
-    return row + column
+    return row + column + 10 * place[-1]
 
 
 def a_message(match):
@@ -234,20 +234,47 @@ def flags(match):
     return (~match.marks).sum() + 10 * match.board[1][match.marks].sum()
 
 
+def overlapping_updates(match):
+    match.marks[:] = match.board[0] == 1
+    match.marks[1:] |= match.marks[:-1]
+    match.spare = match.board
+    match.spare += match.spare.T
+    return match.marks.sum() + 10 * match.spare[1, 0] + 100 * match.spare[3, 2]
+
+
+def a_changed_nonlocal(match):
+    total = int(match.board[0, 0])
+
+    def bump():
+        nonlocal total
+        total += 1
+        return 10
+
+    total += bump()
+    total -= bump()
+    pair = total, bump()
+    return total + bump() + 100 * pair[0]
+
+
+def none_compared(match):
+    scores = {1: 0, 2: 5}
+    one, other = scores.get(match.board[0, 0]), scores.get(match.board[0, 1])
+    return (one == 0) + 2 * (other != 5) + 4 * (one == other) + 8 * (find(match.board[:1], 2) == (0, 0))
+
+
+def lists_and_tuples_of_fields(match):
+    match.spare[:] = [(1, 2, 3, 4), (5, 6, 7, 8), (9, 8, 7, 6), (5, 4, 3, 2)]
+    cells = [cell for cell in range(SIDE) if match.board[0, cell]]
+    match.spare[1, cells] = 0
+    match.spare[2, [0, 3]] = 1
+    return match.spare.sum() + 100 * len({tuple(match.board[row]) for row in range(SIDE)})
+
+
 CONSTRUCTS = [
     *(a_list, a_set, a_dict, new_arrays, rows_and_slices, whole_fields, argwhere, generators, comprehensions),
-    *(
-        keys,
-        constants,
-        recursion,
-        inner_functions,
-        a_queue,
-        a_generator_function,
-        maybe_none,
-        a_message,
-        flags,
-    ),
-]
+    *(keys, constants, recursion, inner_functions, a_queue, a_generator_function, maybe_none, a_message),
+    *(flags, overlapping_updates, a_changed_nonlocal, none_compared, lists_and_tuples_of_fields),
+]  # fmt: skip
 FIELDS = {
     "board": (np.int8, (SIDE, SIDE)),
     "spare": (np.int8, (SIDE, SIDE)),
@@ -293,6 +320,23 @@ def a_mask_of_another_shape(match):
     return match.line[match.board[0] == 1].sum()  # a bad index
 
 
+def other_failures(match):
+    case = match.line[0]
+    if case == 0:
+        return {1: 2}[case]  # a missing key
+    if case == 1:
+        match.board[:] = match.board[:2]  # the wrong shape
+    if case == 2:
+        return max(cell for cell in range(0))  # an empty sequence
+    if case == 3:
+        return 2**-case  # needs a float
+    return find(match.board, 9)[0]  # used None
+
+
+def allocating(match):
+    return sum(len([cell] * (1 + cell % 2)) for cell in range(4000))
+
+
 def bottomless(match, depth=0):
     return 0 if depth < 0 else bottomless(match, depth + 1) % 7
 
@@ -300,6 +344,9 @@ def bottomless(match, depth=0):
 def failing_message(match):
     match.board[0] = 3
     return a_message(match)
+
+
+costly, cheap = game_of(allocating), game_of(a_list)
 
 
 def split_in_two(match, seat, out):

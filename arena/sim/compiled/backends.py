@@ -16,7 +16,7 @@ import numpy as np
 
 from arena.accel.compile_errors import Fault, cause_of, unpacked
 from arena.accel.cuda_link import machine_code
-from arena.accel.index_checks import BadIndex
+from arena.accel.index_checks import Located
 from arena.accel.jit import DIGEST, cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
 from arena.accel.prefetch import prefetch_record
@@ -206,7 +206,7 @@ class RulesCompilation(NamedTuple):
 
 
 class CheckedCpu(Cpu):
-    """A bad index raises `RulesFailed`, with its line."""
+    """A bad index, or any other failure, raises `RulesFailed` with its line."""
 
     cache_name = "bad indices located"
     _checks_indices = True
@@ -217,11 +217,11 @@ class CheckedCpu(Cpu):
     def _run(self, kernel: Any, *arguments: Any) -> None:
         try:
             kernel(*arguments)
-        except BadIndex as error:
+        except Located as error:
             code = self.codes[error.args[0]]
             place = traceback.FrameSummary(code.co_filename, error.line_in(code), code.co_name)
             lines = "".join(traceback.format_list([place])).rstrip()
-            raise RulesFailed(f"the game's rules used a bad index:\n{lines}") from error
+            raise RulesFailed(f"the game's rules {error.args[2]}:\n{lines}") from error
         except Exception as error:
             raise RulesFailed(f"the game's rules raised {error!r}:\n{users_traceback(error)}") from error
 

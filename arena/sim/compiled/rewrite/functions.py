@@ -13,8 +13,13 @@ import numpy as np
 from arena.accel.compile_errors import Fault
 from arena.sim.compiled.rewrite.comprehensions import Comprehensions
 from arena.sim.compiled.rewrite.generators import return_a_list, taken_in
-from arena.sim.compiled.rewrite.inner_functions import bound_in, lift, make_names_unique
-from arena.sim.compiled.rewrite.refusals import refusals
+from arena.sim.compiled.rewrite.inner_functions import (
+    bound_in,
+    lift,
+    make_names_unique,
+    read_nonlocals_in_order,
+)
+from arena.sim.compiled.rewrite.refusals import refusals, row_length
 from arena.sim.compiled.rewrite.templates import HELPERS, MARK, Writer
 from arena.user_code.source import definition, outside_values, value_of
 
@@ -30,13 +35,12 @@ def rewritten(function: FunctionType, record: np.dtype[Any], flags: Collection[s
     if hasattr(function, "is_rewritten") or (node := definition(function)) is None:
         return function
     outside, write = outside_values(function), Writer()
-    if found := [
-        Fault(function.__code__.co_filename, *each) for each in refusals(node, outside, record.names or ())
-    ]:
+    if found := [Fault(function.__code__.co_filename, *each) for each in refusals(node, outside, record)]:
         refused = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
         vars(refused)["refusals"] = found
         return refused
     make_names_unique(node, write)
+    read_nonlocals_in_order(node, write)
     rewriter = Rewriter(function, outside | dict.fromkeys(bound_in(node)), record, flags, write)
     inner = lift(rewriter.visit(node), rewriter.functions)
     name, node.name = node.name, f"{node.name}{MARK}"  # its own name still stands for the original
@@ -61,10 +65,11 @@ class Rewriter(Comprehensions):
         write: Writer,
     ) -> None:
         super().__init__(outside, write)
-        self._flags, self._fields = flags, record.names or ()
+        self._flags, self._record = flags, record
         self._file = function.__code__.co_filename
-        self._arrays = {name: record[name].ndim for name in self._fields if record[name].ndim}
+        self._arrays = {name: record[name].ndim for name in record.names or () if record[name].ndim}
         self._dicts: set[str] = set()
+        self._may_be_lists: set[str] = set()
 
     def visit_For(self, node: ast.For) -> Any:
         """A generator is worked out an item at a time, since the loop may change what it reads."""
@@ -78,7 +83,7 @@ class Rewriter(Comprehensions):
             return self.generic_visit(node)
         generator: Any = callee
         text, same_file = definition(generator), generator.__code__.co_filename == self._file
-        if text is None or any(refusals(text, outside_values(generator), self._fields)):
+        if text is None or any(refusals(text, outside_values(generator), self._record)):
             return self.generic_visit(node)
         if (body := taken_in(node, generator, text, self.outside, self._write, same_file)) is None:
             return self.generic_visit(node)
@@ -125,7 +130,7 @@ class Rewriter(Comprehensions):
         field.value = self.visit(field.value)
         indices = [each for link in chain[:-1] for each in getattr(link.slice, "elts", [link.slice])]
         for link in chain[:-1]:
-            link.slice = self.visit(link.slice)
+            link.slice = self.visit(self._lists_as_arrays(link.slice))
         is_one_number = len(indices) == self._arrays[field.attr] and not any(
             isinstance(each, ast.Slice) for each in indices
         )
@@ -138,6 +143,13 @@ class Rewriter(Comprehensions):
 
     visit_Subscript = visit_Attribute
 
+    def _lists_as_arrays(self, index: Any) -> Any:
+        if isinstance(index, ast.Tuple):
+            index.elts = list(map(self._lists_as_arrays, index.elts))
+        if isinstance(index, ast.List | ast.ListComp) or getattr(index, "id", None) in self._may_be_lists:
+            return self._write.expression("listed(ITEMS)", index, ITEMS=index)
+        return index
+
     def visit_Assign(self, node: ast.Assign) -> Any:
         (target, *others), value = node.targets, node.value
         if isinstance(value, ast.Lambda) and isinstance(target, ast.Name) and not others:
@@ -147,6 +159,10 @@ class Rewriter(Comprehensions):
         node.targets = list(map(self._in_place, node.targets))
         if isinstance(value, ast.Tuple) and _is_a_slice(node.targets[0]):
             node.value = self._write.expression("alike(ITEMS)", value, ITEMS=value)
+        if _is_a_slice(node.targets[0]) and getattr(node.targets[0].value, "attr", None) in self._arrays:  # type: ignore[attr-defined]
+            node.value = self._write.expression("listed(ITEMS)", value, ITEMS=node.value)
+        if isinstance(target, ast.Name) and isinstance(value, ast.List | ast.ListComp | ast.Call):
+            self._may_be_lists.add(target.id)
         self.generic_visit(node)
         if isinstance(target, ast.Name) and ast.unparse(node.value) in ("{}", "dict()"):
             self._dicts.add(target.id)
@@ -165,7 +181,18 @@ class Rewriter(Comprehensions):
 
     def visit_AugAssign(self, node: Any) -> Any:
         node.target = self._in_place(node.target)
+        is_new = isinstance(node.value, ast.Constant | ast.BinOp | ast.UnaryOp | ast.Compare | ast.List)
+        if not is_new:
+            node.value = self._write.expression("unshared(VALUE)", node, VALUE=node.value)
         return self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        if value_of(node.func, self.outside) is tuple and (length := row_length(node, self._record)):
+            items = "".join(f"widened(ROW[{place}]), " for place in range(length))
+            return self._function(
+                f"ROW = ITEMS\nassert len(ROW) == {length}\nreturn ({items})", node, ITEMS=node.args[0]
+            )
+        return super().visit_Call(node)
 
     def _in_place(self, target: Any) -> Any:
         """`match.board = …` fills the record's array."""

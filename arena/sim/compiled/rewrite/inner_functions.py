@@ -65,6 +65,30 @@ def make_names_unique(function: ast.FunctionDef, write: Writer) -> None:
             keyword.arg = parameters[call.func.id].get(keyword.arg or "", keyword.arg)  # type: ignore[attr-defined]
 
 
+def read_nonlocals_in_order(function: ast.FunctionDef, write: Writer) -> None:
+    """In `n + bump()`, Numba would read `n` after the call had changed it. A call fixes when it is read."""
+    nodes: list[Any] = list(ast.walk(function))
+    names = {name for node in nodes if isinstance(node, ast.Nonlocal) for name in node.names}
+
+    def read(value: Any) -> Any:
+        is_shared = isinstance(value, ast.Name) and value.id in names and isinstance(value.ctx, ast.Load)
+        return write.expression("as_array(NAME)", value, NAME=value) if is_shared else value
+
+    for node in nodes if names else ():
+        if isinstance(node, ast.BinOp | ast.Compare):
+            node.left = read(node.left)
+        elif isinstance(node, ast.Tuple | ast.List | ast.Call):
+            items: list[Any] = node.args if isinstance(node, ast.Call) else node.elts
+            items[:-1] = map(read, items[:-1])
+        for block in (getattr(node, field, None) for field in ("body", "orelse")):
+            for place, each in reversed(list(enumerate(block if isinstance(block, list) else ()))):
+                if isinstance(each, ast.AugAssign) and getattr(each.target, "id", None) in names:
+                    code = "OLD = as_array(NAME)\nOLD += VALUE\nNAME = OLD"
+                    steps = write.code(code, each, NAME=each.target, VALUE=each.value)
+                    steps[1].op = each.op
+                    block[place : place + 1] = steps  # type: ignore[index]
+
+
 def lift(function: ast.FunctionDef, more: list[ast.FunctionDef]) -> list[ast.FunctionDef]:
     """Takes the inner functions out, and returns them with the `more` that it calls. Names must be unique."""
     nodes = [node for root in (function, *more) for node in ast.walk(root)]

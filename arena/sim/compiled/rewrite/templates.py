@@ -12,7 +12,7 @@ MARK = "__inner"
 HELPERS = {
     f"{name}{MARK}": getattr(module, name)
     for module, names in (
-        (conversions, ("widened", "as_array", "as_flags", "if_numbers", "alike")),
+        (conversions, ("widened", "as_array", "as_flags", "if_numbers", "alike", "unshared", "listed")),
         (stand_ins, ("first_greatest", "first_least", "in_order", "Formatted")),
     )
     for name in names
