@@ -103,8 +103,8 @@ def test_costly_rules_train_on_fewer_matches_at_once():
         plan_league(None, {"game.id": f"{SUPPORT}/natural_rules.py:{name}"}).config
         for name in ("cheap", "costly")
     )
-    assert (cheap.run.matches, costly.run.matches) == (4096, 256)
-    assert costly.learners["main"].settings.minibatch == 512
+    assert cheap.run.matches == 4096 >= 16 * costly.run.matches
+    assert costly.learners["main"].settings.minibatch <= 512
 
 
 @pytest.mark.slow

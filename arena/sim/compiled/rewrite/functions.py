@@ -159,7 +159,8 @@ class Rewriter(Comprehensions):
         node.targets = list(map(self._in_place, node.targets))
         if isinstance(value, ast.Tuple) and _is_a_slice(node.targets[0]):
             node.value = self._write.expression("alike(ITEMS)", value, ITEMS=value)
-        if _is_a_slice(node.targets[0]) and getattr(node.targets[0].value, "attr", None) in self._arrays:  # type: ignore[attr-defined]
+        array = getattr(node.targets[0], "value", None)
+        if _is_a_slice(node.targets[0]) and getattr(array, "attr", "") in self._arrays:
             node.value = self._write.expression("listed(ITEMS)", value, ITEMS=node.value)
         if isinstance(target, ast.Name) and isinstance(value, ast.List | ast.ListComp | ast.Call):
             self._may_be_lists.add(target.id)
