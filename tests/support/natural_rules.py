@@ -256,6 +256,12 @@ def a_changed_nonlocal(match):
     return total + bump() + 100 * pair[0]
 
 
+def a_walrus(match):
+    if (cells := np.flatnonzero(match.board)).size and match.board[row := cells[-1] % SIDE, 0]:
+        return row + 10 * len(cells)
+    return -1
+
+
 def none_compared(match):
     scores = {1: 0, 2: 5}
     one, other = scores.get(match.board[0, 0]), scores.get(match.board[0, 1])
@@ -273,7 +279,7 @@ def lists_and_tuples_of_fields(match):
 CONSTRUCTS = [
     *(a_list, a_set, a_dict, new_arrays, rows_and_slices, whole_fields, argwhere, generators, comprehensions),
     *(keys, constants, recursion, inner_functions, a_queue, a_generator_function, maybe_none, a_message),
-    *(flags, overlapping_updates, a_changed_nonlocal, none_compared, lists_and_tuples_of_fields),
+    *(flags, overlapping_updates, a_changed_nonlocal, a_walrus, none_compared, lists_and_tuples_of_fields),
 ]  # fmt: skip
 FIELDS = {
     "board": (np.int8, (SIDE, SIDE)),

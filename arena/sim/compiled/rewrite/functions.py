@@ -187,6 +187,12 @@ class Rewriter(Comprehensions):
             node.value = self._write.expression("unshared(VALUE)", node, VALUE=node.value)
         return self.generic_visit(node)
 
+    def visit_NamedExpr(self, node: ast.NamedExpr) -> Any:
+        """Numba loses the value of a `:=`, unless it comes out of a branch."""
+        both = {"VALUE": node.value, "SAME": deepcopy(node.value)}
+        node.value = self._write.expression("VALUE if as_array(True) else SAME", node, **both)
+        return self.generic_visit(node)
+
     def visit_Call(self, node: ast.Call) -> Any:
         if value_of(node.func, self.outside) is tuple and (length := row_length(node, self._record)):
             items = "".join(f"widened(ROW[{place}]), " for place in range(length))
