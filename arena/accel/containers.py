@@ -28,10 +28,11 @@ class Container:
         self._objects: dict[Any, list[Any]] = {}
         self._flatten(value, self.kind)
         self._source = f"def build():\n    at = np.zeros(1, np.int64)\n    return {self._reader(self.kind)}"
-        self.name = (
-            "constant_"
-            + hashlib.sha256(repr((self._source, self._numbers, self._objects)).encode()).hexdigest()
-        )
+        objects = [
+            (np.shape(each), np.asarray(each).tobytes()) for kept in self._objects.values() for each in kept
+        ]
+        content = repr((self.kind, self._source, self._numbers, objects))
+        self.name = f"constant_{hashlib.sha256(content.encode()).hexdigest()}"
 
     @cached_property
     def build(self) -> Any:
@@ -41,8 +42,9 @@ class Container:
             "kept": _kept,
             "NUMBERS": np.array(self._numbers, np.int64),
         } | self._scope
-        exec(self._source, scope)
-        return scope["build"]
+        # Numba takes functions whose code is equal for the same, whatever their globals. A name parts them.
+        exec(self._source.replace("build", self.name, 1), scope)
+        return scope[self.name]
 
     def _flatten(self, value: Any, kind: Any) -> None:
         if isinstance(kind, types.BaseTuple):

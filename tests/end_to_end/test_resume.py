@@ -92,10 +92,10 @@ def test_a_crash_before_any_checkpoint_resumes_to_the_same_end(finished_run, mon
     """By then the round's snapshot, results and replays are on disk, and must not count twice."""
     saves, write = iter(range(1, 100)), checkpoint.write_tensors
 
-    def failing(*arguments):
+    def failing(*arguments, **named):
         if next(saves) == fatal_save:
             raise Crash
-        write(*arguments)
+        write(*arguments, **named)
 
     monkeypatch.setattr(checkpoint, "write_tensors", failing)
     with pytest.raises(Crash):

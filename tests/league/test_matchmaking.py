@@ -164,7 +164,7 @@ def test_an_exploiter_is_snapshotted_on_passing_its_mark_and_starts_again(monkey
         rate(league, names, last)
         if "hunter" in names and not last:
             first = Policy.load(Path("run/policies/hunter-0.safetensors")).tensors()
-            now = league._learners["hunter"].policy.tensors()
+            now = league._trainers["hunter"].policy.tensors()
             restarts.append(all(torch.equal(now[name], first[name]) for name in first))
 
     monkeypatch.setattr(League, "_snapshot_and_rate", watching)

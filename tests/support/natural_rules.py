@@ -262,6 +262,13 @@ def a_walrus(match):
     return -1
 
 
+ODD, EVEN = [1, 3, 5], [2, 4, 6]
+
+
+def constants_of_one_kind(match):
+    return ODD[match.board[0, 0]] + 10 * EVEN[match.board[0, 1]]
+
+
 def none_compared(match):
     scores = {1: 0, 2: 5}
     one, other = scores.get(match.board[0, 0]), scores.get(match.board[0, 1])
@@ -279,7 +286,8 @@ def lists_and_tuples_of_fields(match):
 CONSTRUCTS = [
     *(a_list, a_set, a_dict, new_arrays, rows_and_slices, whole_fields, argwhere, generators, comprehensions),
     *(keys, constants, recursion, inner_functions, a_queue, a_generator_function, maybe_none, a_message),
-    *(flags, overlapping_updates, a_changed_nonlocal, a_walrus, none_compared, lists_and_tuples_of_fields),
+    *(flags, overlapping_updates, a_changed_nonlocal, a_walrus, none_compared),
+    *(lists_and_tuples_of_fields, constants_of_one_kind),
 ]  # fmt: skip
 FIELDS = {
     "board": (np.int8, (SIDE, SIDE)),
