@@ -11,7 +11,7 @@ from gymnasium.spaces import Box, Discrete
 from pydantic import Field
 
 from arena import game
-from arena.game import GTP, Circle, Line, Match, Rect, Rules, Seat, Text, View, random_below
+from arena.game import GTP, Circle, Grid, Line, Match, Rect, Rules, Seat, Text, View, random_below
 
 COLUMNS = "ABCDEFGHJKLMNOPQRST"
 KEYS = np.random.RandomState(0).randint(2**53, size=19 * 19, dtype=np.int64)
@@ -209,6 +209,7 @@ def rules(options: Options) -> Rules:
     size = options.size
     names = [f"{column}{size - row}" for row in range(size) for column in COLUMNS[:size]] + ["pass"]
     symmetries = [symmetry(size, turns, mirror) for turns in range(4) for mirror in (False, True)][1:]
+    planes, layout = Box(0, 1, (size, size, 6), np.int8), Grid(np.arange(size * size).reshape(size, size))
     return Rules(
         seats=[Seat(colour, Discrete(len(names)), action_names=names) for colour in ("black", "white")],
         fields={
@@ -220,7 +221,7 @@ def rules(options: Options) -> Rules:
         start=start,
         step=step,
         perfect_information=True,
-        views={"planes-v1": View(Box(0, 1, (size, size, 6), np.int8), observe, symmetries=symmetries)},
+        views={"planes-v1": View(planes, observe, symmetries=symmetries, layout=layout)},
         bots={"capturer": capturer},
         drawing=game.Drawing(size + 1.2, size + 2.1, shapes, ticks_per_second=3, action_area=click_area),
         protocol=GTP(size=size, komi=options.komi),

@@ -1,13 +1,10 @@
-"""Hex: blue joins the top to the bottom, and orange the left to the right. A flood fill finds the winner.
-
-arena league --game examples/hex.py:game --option size=9 --set learners.main.algorithm=alphazero
-"""
+"""Hex: blue joins the top to the bottom, and orange the left to the right."""
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 from pydantic import Field
 
-from arena.game import GTP, Drawing, Game, Options, Rules, Seat, Symmetry, View
+from arena.game import GTP, Drawing, Game, Grid, Options, Rules, Seat, Symmetry, View
 from arena.game.shapes import SEAT_COLOURS, Circle, Line, Text
 
 NEIGHBOURS = [(0, 1), (1, 0), (1, -1), (0, -1), (-1, 0), (-1, 1)]  # clockwise from the right
@@ -45,23 +42,23 @@ def step(match):
 
 
 def observe(match, seat, out):
-    """Its stones, its rival's and its two edges. Cells stay in the order of the actions that play them."""
+    """Its stones, its rival's, and whether it plays from left to right."""
     out[:, :, 0], out[:, :, 1] = match.board == seat + 1, match.board == 2 - seat
-    edges = out[:, :, 2].T if seat else out[:, :, 2]
-    edges[0] = edges[-1] = 1
+    out[:, :, 2] = seat
 
 
 def rules(options):
     size = options.size
     names = [f"{column}{row + 1}" for row in range(size) for column in "abcdefghijklmnopqrs"[:size]]
     half_turn = Symmetry(lambda seen: seen[::-1, ::-1], actions=range(size * size)[::-1])
+    planes, layout = Box(0, 1, (size, size, 3), np.int8), Grid(np.arange(size * size).reshape(size, size))
     return Rules(
         seats=[Seat(colour, Discrete(size * size), action_names=names) for colour in ("blue", "orange")],
         fields={"board": (np.int8, (size, size))},
         start=start,
         step=step,
         perfect_information=True,
-        views={"board-v1": View(Box(0, 1, (size, size, 3), np.int8), observe, symmetries=[half_turn])},
+        views={"board-v1": View(planes, observe, symmetries=[half_turn], layout=layout)},
         drawing=drawing(size),
         protocol=GTP(size=size),
     )

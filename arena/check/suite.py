@@ -8,6 +8,7 @@ from arena.check.compiling import require_compiles
 from arena.check.cuda import CudaAdvice, cuda_advice
 from arena.check.indices import checking_indices
 from arena.check.interference import hash_order, require_harmless
+from arena.check.layouts import layout_faults
 from arena.check.leaks import leaks
 from arena.check.observations import watch
 from arena.check.pace import Figures, endless, measure, unpaid
@@ -62,7 +63,7 @@ def full_check(spec: GameSpec, cuda: bool = True) -> Report:
             if _seeds_reproduce(report.faults):
                 require_harmless(spec, spec.bots, matches=16, ticks=100)
             declared = _declarations(spec, spec.bots) if _seeds_reproduce(report.faults) else Report()
-            report.faults += declared.faults
+            report.faults += [*declared.faults, *layout_faults(spec)]
             report.skipped += declared.skipped
         report.figures = measure(spec, min(spec.most_matches, spec.affordable(1024, 16)), SECONDS_MEASURED)
     except DoesNotCompile as error:

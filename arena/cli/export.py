@@ -44,11 +44,18 @@ def export(
     for path, kind in ((onnx, outputs.ONNX), (python, outputs.PYTHON)):
         if path:
             outputs.require_replaceable(path, kind)
+    from arena.config.load import open_named_game
     from arena.export.onnx_file import write_onnx
     from arena.nn.policy import Policy
     from arena.runs.policies import find_policy
 
-    policy, written = Policy.assemble(find_policy(player), code or ()), dict[str, Any]()
+    file, written = find_policy(player), dict[str, Any]()
+    if options:  # a policy with a layout leaves at the size that they give
+        with closing(
+            open_named_game(game or file.card().game, flags.assignments("--option", options), [player])
+        ) as spec:
+            file = file.fitted(spec, file.card().role, player)
+    policy = Policy.assemble(file, code or ())
     with flags.reporting(as_json):
         out = console()
         if policy.card.simulations:

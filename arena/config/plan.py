@@ -287,8 +287,8 @@ def first_policies(
 
 
 def _start_from(policy: Policy, origin: PolicyFile, learner: LearnerConfig, spec: GameSpec) -> None:
+    origin = origin.fitted(spec, policy.card.role, str(learner.start_from))
     earlier = Policy.assemble(origin, [learner.network.encoder])
-    earlier.card.require_fit(spec, policy.card.role, str(learner.start_from))
     wanted, found = (
         (each.card.outputs, each.card.view, {name: tensor.shape for name, tensor in each.tensors().items()})
         for each in (policy, earlier)

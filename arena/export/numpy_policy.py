@@ -98,11 +98,29 @@ class Policy:
         seen = [
             self.encoder(self.parts[f"encoder.{number}."], grid) for number, grid in enumerate(inputs[1:])
         ]
+        head = self.parts["head."]
+        if "pointer.order" in head:
+            seen, places = map(list, zip(*seen))  # noqa: B905
+            head = self.pointing_at(places, head)
         features = np.concatenate([vector.clip(-5, 5), *seen])
         memory = self.state.get("memory", np.zeros(self.card["features"], np.float32))
         features, state["memory"] = self.trunk(self.parts["trunk."], self.card["network"], features, memory)
-        outputs, value = self.head(self.parts["head."], features, lambda: self.mask(observation, info))
+        outputs, value = self.head(head, features, lambda: self.mask(observation, info))
         return outputs, value, state
+
+    def pointing_at(self, places: Any, head: dict[str, Any]) -> dict[str, Any]:
+        """A head with a row for each action. Those at a place are its features times the queries' rows."""
+        layer, (first, actions) = np.column_stack([head["weight"], head["bias"]]), self.card["pointer"]
+        rows = [layer[:first]]
+        for features, count in zip(places, actions):  # noqa: B905
+            channels = features.shape[1]
+            queries = layer[first : first + count * channels].reshape(count, channels, layer.shape[1])
+            rows.append(
+                np.einsum("pc,kcf->pkf", features, queries).reshape(-1, layer.shape[1]) / channels**0.5
+            )
+            first += count * channels
+        layer = np.vstack([np.concatenate(rows)[head["pointer.order"]], layer[-1]])
+        return head | {"weight": layer[:, :-1], "bias": layer[:, -1]}
 
     def preprocess(self, observation: Any) -> list[Any]:
         """A vector, and then each grid as (channels, height, width)."""
@@ -125,6 +143,8 @@ class Policy:
         return [np.concatenate(vector, dtype=np.float32), *grids]
 
     def grid(self, leaf: dict[str, Any], name: str, part: Any) -> Any:
+        if leaf["axes"] is None:
+            return part
         grid = np.moveaxis(part, leaf["axes"], (-2, -1))
         grid = grid.reshape(-1, *grid.shape[-2:])
         if leaf["grey"]:

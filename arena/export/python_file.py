@@ -29,6 +29,7 @@ from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.information import why_play_must_mix
+from arena.sim.layouts import layout_of
 from arena.sim.random_play import RandomPlay
 from arena.sim.simulator import end_to_end
 from arena.sim.spaces import Space, counts_and_starts, without_mask
@@ -179,9 +180,12 @@ def _card(policy: Policy, agent: str | None) -> dict[str, Any]:
     actions = Actions(card.actions.build())
     shape, grids = card.network, iter(preprocessor.specs[1:])
     leaves: list[dict[str, Any]] = []
+    pointer = policy.network.head.pointer
     for leaf in preprocessor.leaves:
         leaves.append({"path": leaf.path, "shape": leaf.shape})
-        if any(leaf.path == grid.path for grid in preprocessor.grids):
+        if pointer and layout_of(leaf):
+            leaves[-1]["axes"] = None
+        elif any(leaf.path == grid.path for grid in preprocessor.grids):
             (channels, *_), dtype = next(grids)
             sides = [leaf.shape[axis] for axis in leaf.plane() or ()]
             greyed = channels // shape.frames * np.prod(sides) != np.prod(leaf.shape)
@@ -193,7 +197,8 @@ def _card(policy: Policy, agent: str | None) -> dict[str, Any]:
         **card.model_dump(include={"game", "role", "view", "mask_source"}),
         "network": shape.model_dump(mode="json"),
         "seat": card.place_of(agent),
-        "features": policy.network.features,
+        "features": policy.network.trunk.features,
+        "pointer": pointer and (pointer.whole, [each for _, each in pointer.shapes]),
         "leaves": leaves,
         "choices": [(span.start, span.stop) for span in actions.spans],
         "mask_layout": actions.mask_layout,
@@ -222,7 +227,11 @@ def _arrays(policy: Policy) -> Iterator[tuple[str, NDArray[Any]]]:
         yield from ((f"encoder.{number}.{name}", array) for name, array in encoder.arrays().items())
         before = tuple(leaf.shape[axis] for axis in leaf.plane() or ())
         after = preprocessor.specs[1 + number].shape[1:]
-        for name, *sides in zip(("down", "across"), before, after, strict=True) if before != after else ():
+        for name, *sides in (
+            zip(("down", "across"), before, after, strict=True)
+            if before != after and not network.head.pointer
+            else ()
+        ):
             yield f"grid.{number}.{name}", overlaps(*sides)
 
 

@@ -90,10 +90,7 @@ class StoredSource(InAFile):
         ]
 
     def _assembled(self, spec: GameSpec, role: str, code: Sequence[str]) -> list[Policy]:
-        policies = [Policy.assemble(file, code) for file, _ in self.policies]
-        for policy in policies:
-            policy.card.require_fit(spec, role, self.text)
-        return policies
+        return [Policy.assemble(file.fitted(spec, role, self.text), code) for file, _ in self.policies]
 
     def _mixed(self, players: Sequence[Player]) -> Player:
         return players[0] if len(players) == 1 else Mixture(players, [weight for _, weight in self.policies])

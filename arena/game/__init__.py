@@ -2,6 +2,7 @@
 
 from arena.game.chance import random_below
 from arena.game.gtp import GTP
+from arena.game.layouts import Entities, Grid
 from arena.game.rules import (
     Controls,
     Drawing,
@@ -24,7 +25,9 @@ __all__ = [
     "Circle",
     "Controls",
     "Drawing",
+    "Entities",
     "Game",
+    "Grid",
     "Line",
     "Match",
     "Move",

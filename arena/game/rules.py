@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from arena.errors import InputError
 from arena.game.gtp import GTP
+from arena.game.layouts import Layout
 from arena.game.shapes import Shape
 from arena.schema import Table
 
@@ -99,6 +100,8 @@ class View:
     role: str | None = None
     symmetries: Sequence[Symmetry] = ()
     """Search training learns each position in all these forms."""
+    layout: Layout | Mapping[str, Layout] | None = None
+    """For a Dict, by the keys of the parts that have one."""
 
 
 @dataclass(frozen=True)

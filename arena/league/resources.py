@@ -10,6 +10,7 @@ from arena.config.plan import Plan
 from arena.distributed.launcher import launched_rank
 from arena.errors import InputError
 from arena.nn.executors.choice import fits_kernels
+from arena.nn.network import Network
 from arena.nn.preprocessing import bytes_of
 from arena.sim.devices import CPU, Devices
 from arena.user_code.references import is_only_here
@@ -18,6 +19,7 @@ BYTES_A_PROCESS = 400_000_000  # with torch and Numba loaded
 COPIES_OF_WEIGHTS = 6  # with the gradient, Adam's two moments, a checkpoint and a snapshot
 COPIES_OF_A_TICK = 3  # the observation, as numbers, and normalised
 FEWEST_SEATS_A_PROCESS = 512  # with fewer, a tick is mostly Python's overhead, which sharing does not shrink
+FEWEST_FOR_A_COSTLY_NETWORK = 64
 # Parameters. On an outside env's small batches, more threads only take cores from its workers.
 SMALL_NETWORK = 300_000
 HEAVY_NETWORK = 1_000_000
@@ -34,7 +36,9 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
         devices = replace(devices, processes=launched.size)
     elif devices.learning == CPU and _may_start_processes(plan):
         seats = config.run.matches * len(plan.spec.seats)
-        worthwhile = 0 if plan.spec.is_slow else seats // FEWEST_SEATS_A_PROCESS
+        costly = any(policy.card.network.encoder_class.is_costly for policy in plan.policies.values())
+        fewest = FEWEST_FOR_A_COSTLY_NETWORK if costly else FEWEST_SEATS_A_PROCESS
+        worthwhile = 0 if plan.spec.is_slow else seats // fewest
         usual = max(min(devices.threads, before or worthwhile, most), 1)
         while usual > 1 and bytes_needed(plan, replace(devices, processes=usual)) > free_bytes(CPU):
             usual -= 1
@@ -53,10 +57,13 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
 
 def is_heavy(plan: Plan) -> bool:
     """Whether a GPU is worth having for the networks alone, with the matches left on the CPU."""
-    return any(
-        not fits_kernels(network) if network.preprocessor.grids else network.parameter_count >= HEAVY_NETWORK
-        for network in (policy.network for policy in plan.policies.values())
-    )
+    return any(_is_heavy(policy.network) for policy in plan.policies.values())
+
+
+def _is_heavy(network: Network) -> bool:
+    if network.preprocessor.grids:
+        return bool(network.head.pointer) or not fits_kernels(network)
+    return network.parameter_count >= HEAVY_NETWORK
 
 
 def _may_start_processes(plan: Plan) -> bool:

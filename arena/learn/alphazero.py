@@ -50,11 +50,16 @@ class AlphaZeroSetup(Setup):
 
     def defaults(self, spec: GameSpec, role: str, encoder: type[Encoder]) -> Keys:
         opening = min(2 * usual_length(require_searchable(spec)) // 3, LONGEST_OPENING)
+        fewer = 4 if encoder.is_costly else 1
         return {
             "opponents": {"self": 1.0},
             "network": {"hidden": [64, 64] if encoder.needs_little_trunk else [256, 256]},
-            "run": {"matches": MATCHES_A_CORE * min(max(cores(), 2), MOST_CORES), "ticks": 32},
-            "settings": {"opening": opening},
+            "run": {
+                "matches": MATCHES_A_CORE // fewer * min(max(cores(), 2), MOST_CORES),
+                "ticks": 32 // fewer,
+            },
+            "settings": {"opening": opening}
+            | ({"minibatch": 256, "simulations": 16} if encoder.is_costly else {}),
         }
 
     def card_keys(self, spec: GameSpec, settings: Any) -> Keys:

@@ -46,6 +46,7 @@ class DQNSetup(Setup):
     actor = BufferActor
     outputs = "action_values"
     slow_game_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 256, "replays": 8.0}
+    costly_network_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 256}
     settings_after_imitation: ClassVar[Mapping[str, Any]] = {
         "epsilon": [0.05, 0.02],
         "learning_rate": [3e-4, 1e-4],

@@ -76,6 +76,11 @@ class PPOSetup(Setup):
         "minibatch": 512,
         "scale_returns": True,
     }
+    costly_network_settings: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": [2e-3, 1e-4],
+        "gae_lambda": 0.9,
+        "minibatch": 1024,
+    }
     settings_after_imitation: ClassVar[Mapping[str, Any]] = {
         "learning_rate": [3e-4, 5e-5],
         "entropy": 0.001,

@@ -13,6 +13,7 @@ from arena.nn.preprocessing import TensorSpec, bytes_of
 from arena.sim.spec import GameSpec
 
 BYTES_BESIDE_INPUTS = 64  # of a decision: its action, value, reward and advantage, and its match's result
+SEATS_FOR_A_COSTLY_NETWORK = 512  # at once
 
 Keys = dict[str, Any]
 
@@ -25,11 +26,16 @@ class Setup:
     searches = False
     slow_game_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 512}
     """Defaults for a game whose steps cost a thousand times more, and so must each teach more."""
+    costly_network_settings: ClassVar[Mapping[str, Any]] = {"minibatch": 512}
+    """The same, where it is the network that costs."""
     settings_after_imitation: ClassVar[Mapping[str, Any]] = {}
     """Defaults for a policy that has been taught, which those for an untrained one would soon undo."""
 
     def defaults(self, spec: GameSpec, role: str, encoder: type[Encoder]) -> Keys:
         """Keys of the learner's table, and perhaps of `run`, that suit this game. The league file wins."""
+        if encoder.is_costly and not spec.is_slow:
+            run = {"matches": max(SEATS_FOR_A_COSTLY_NETWORK // len(spec.seats), 16), "ticks": 16}
+            return {"settings": dict(self.costly_network_settings), "run": run}
         return {"settings": dict(self.slow_game_settings) if spec.is_slow else {}}
 
     def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:

@@ -9,11 +9,17 @@ from arena.nn.encoders.convolutions import Convolutions
 from arena.nn.encoders.custom import CustomEncoder
 from arena.nn.encoders.encoder import Encoder, Flat
 from arena.nn.encoders.patterns import Patterns
+from arena.nn.encoders.places import Places
 from arena.nn.heads import ActionValueHead, Head
 from arena.nn.keys import NetworkKeys
 from arena.nn.trunks import Perceptron, Recurrent
 
-ENCODERS: dict[str, type[Encoder]] = {"flat": Flat, "conv": Convolutions, "patterns": Patterns}
+ENCODERS: dict[str, type[Encoder]] = {
+    "flat": Flat,
+    "conv": Convolutions,
+    "patterns": Patterns,
+    "layout": Places,
+}
 """By `network.encoder`. The last that suits a view is its default."""
 TRUNKS: list[type[Perceptron]] = [Recurrent]
 """The first that the keys ask for is taken, and otherwise a plain perceptron."""

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from arena.nn.distributions import ILLEGAL_LOGIT, Categorical, Distribution, EpsilonGreedy, Gaussian, Hybrid
+from arena.nn.pointer import Pointer
 from arena.sim.actions import Actions
 
 FROZEN_EPSILON = 0.01  # so that two greedy policies do not play the same match for ever
@@ -24,10 +25,12 @@ class Head(nn.Module):
 
     __call__: Callable[..., tuple[Tensor, Tensor]]
 
-    def __init__(self, features: int, outputs: int) -> None:
+    def __init__(self, features: int, outputs: int, pointer: Pointer | None = None) -> None:
         super().__init__()
-        self.outputs = outputs
-        self.weight, self.bias = nn.Linear(features, outputs + 1).parameters()
+        self.outputs, self.pointer = outputs, pointer
+        self.weight, self.bias = nn.Linear(
+            features, (pointer.inputs if pointer else outputs) + 1
+        ).parameters()
         self.register_buffer("value_scale", torch.zeros(2), persistent=outputs > 0)  # a critic has none
 
     @classmethod
@@ -41,8 +44,11 @@ class Head(nn.Module):
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Outputs (outputs, rows) and values (rows,)."""
-        last = nn.functional.linear(features, self.weight, self.bias).T.contiguous()
-        outputs, values = last.split([self.outputs, 1])
+        own = self.weight.shape[1]
+        last = nn.functional.linear(features[:, :own] if self.pointer else features, self.weight, self.bias)
+        if self.pointer:
+            last = torch.cat([self.pointer(last[:, :-1], features[:, own:]), last[:, -1:]], 1)
+        outputs, values = last.T.contiguous().split([self.outputs, 1])
         return outputs, values[0]
 
     def position_values(self, outputs: Tensor, values: Tensor, legal: Tensor) -> Tensor:

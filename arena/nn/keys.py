@@ -17,6 +17,9 @@ class NetworkKeys(Table):
     encoder: str = "flat"
     cell_states: list[list[float]] = Field(default_factory=list, max_length=MOST_CELL_STATES)
     """For patterns: each thing that a cell can hold, as its number on every plane."""
+    channels: int = Field(default=32, ge=1, le=1024)
+    depth: int = Field(default=4, ge=1, le=64)
+    """For a layout: how many features each place has, and in how many layers they are mixed."""
     memory: bool = False
     frames: int = Field(default=1, ge=1, le=64)
     seats: int = Field(default=0, ge=0, le=4096)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from arena.nn.architecture import Architecture
 from arena.nn.heads import Head
 from arena.nn.normaliser import Normaliser
+from arena.nn.pointer import Pointer
 from arena.nn.preprocessing import Inputs, TensorSpec
 from arena.sim.spaces import Space
 
@@ -41,9 +42,12 @@ class Network(nn.Module):
         self.normaliser = Normaliser(vector)
         self.encoder: Any = keys.encoder_class.build(observation, self.preprocessor, keys)
         self.trunk: Any = keys.trunk_class(vector + self.encoder.features, keys)
-        self.features: int = self.trunk.features
+        self.features: int = self.trunk.features + self.encoder.place_features
         """How many the head takes."""
-        self.head = head(self.features, outputs)
+        pointer = (
+            Pointer(self.preprocessor.grids, keys.channels, outputs) if self.encoder.place_features else None
+        )
+        self.head = head(self.trunk.features, outputs, pointer)
 
         self.tells_seats_apart = keys.seats > 0
         stacked = self.preprocessor.specs if keys.frames > 1 else []
@@ -90,8 +94,15 @@ class Network(nn.Module):
     def encode(self, inputs: Inputs) -> Tensor:
         """(rows, features) before any memory, from inputs whose vector is normalised."""
         vector, *grids = inputs
-        features: Tensor = self.trunk(torch.cat([vector, self.encoder(*grids)], 1) if grids else vector)
-        return features
+        return self.through_the_trunk(vector, self.encoder(*grids) if grids else [])
+
+    def through_the_trunk(self, vector: Tensor, encoded: Sequence[Any]) -> Tensor:
+        """With what the encoder made of each grid. Any places' features follow the trunk's."""
+        if not self.encoder.place_features:
+            features: Tensor = self.trunk(torch.cat([vector, *encoded], 1) if encoded else vector)
+            return features
+        pooled, places = zip(*encoded, strict=True)
+        return torch.cat([self.trunk(torch.cat([vector, *pooled], 1)), *places], 1)
 
     def blank_state(self, rows: int) -> dict[str, Tensor]:
         specs, device = self.state_specs.items(), self.device

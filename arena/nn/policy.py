@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
+import numpy as np
 import torch
 from gymnasium.spaces import Box
 from pydantic import Field, field_validator, model_validator
@@ -23,6 +24,7 @@ from arena.nn.tensor_file import read_tensors, write_tensors
 from arena.schema import Table
 from arena.sim.actions import Actions
 from arena.sim.catalogue import split_id
+from arena.sim.layouts import KINDS, NOWHERE, layout_of, placed_actions
 from arena.sim.masks import MaskSource
 from arena.sim.simulator import NO_SEAT
 from arena.sim.spaces import Space, leaves
@@ -84,7 +86,7 @@ class PolicyCard(Table):
 
     @classmethod
     def for_seat(cls, spec: GameSpec, role: str, view: str, network: Architecture, **learned: Any) -> Self:
-        played_so = ("wrappers", "roles", "teams", "outcome", "metrics", "max_ticks")
+        played_so = ("wrappers", "roles", "teams", "outcome", "metrics", "max_ticks", "layout")
         return cls(
             game=spec.id,
             options=spec.options,
@@ -106,6 +108,20 @@ class PolicyCard(Table):
         if str(agent) not in self.agents:
             raise unknown("agent", agent, self.agents)
         return self.agents.index(str(agent))
+
+    def resized(self, spec: GameSpec, role: str, name: str) -> Self:
+        """For the size that the view has under those options, if its network takes any size."""
+        space, ours = spec.views(role).get(self.view), self.observation.build()
+        has_a_layout = space is not None and any(map(layout_of, leaves(space)))
+        if space is None or not (has_a_layout and self.network.encoder_class.takes_any_size):
+            return self
+        actions = spec.actions(role).space
+        needed, given = sizeless_outline(ours, self.actions.build()), sizeless_outline(space, actions)
+        if needed != given and split_id(self.game)[0] == split_id(spec.id)[0]:
+            raise InputError(
+                f"{name} needs {self.view} to have {needed}, and under these options it has {given}."
+            )
+        return self.model_copy(update={"observation": store(space), "actions": store(actions)})
 
     def require_fit(self, spec: GameSpec, role: str, name: str) -> None:
         """A policy plays under any options where its view and its actions fit."""
@@ -139,6 +155,12 @@ class PolicyFile(NamedTuple):
     def card(self) -> PolicyCard:
         return PolicyCard.parse(self.header, str(self.path))
 
+    def fitted(self, spec: GameSpec, role: str, name: str) -> Self:
+        """The same weights, to play that role under those options. It is refused if it cannot."""
+        card = self.card().resized(spec, role, name)
+        card.require_fit(spec, role, name)
+        return self._replace(header=card.model_dump(mode="json"))
+
 
 class Policy:
     def __init__(self, card: PolicyCard, network: Network, distribution: Distribution) -> None:
@@ -149,7 +171,8 @@ class Policy:
     def untrained(cls, card: PolicyCard, seed: int) -> Self:
         space, distribution = card.observation.build(), card.distribution()
         network = Network.untrained(space, distribution.outputs, card.network, seed, card.head_class)
-        network.head.bias.data[:-1] = distribution.first_outputs()
+        if not network.head.pointer:
+            network.head.bias.data[:-1] = distribution.first_outputs()
         return cls(card, network, distribution)
 
     @classmethod
@@ -235,6 +258,19 @@ def outline(space: Space) -> str:
         f"shape {leaf.shape}" if isinstance(leaf.space, Box) else repr(store(leaf.space).build())
         for leaf in leaves(space)
     )
+
+
+def sizeless_outline(observation: Space, actions: Space) -> str:
+    """What must stay the same for a network that shares its weights among places."""
+    words, parts, counts = [], leaves(observation), Actions(actions)
+    for leaf in parts:
+        if box := layout_of(leaf):
+            kind, each = KINDS[box.kind], box.actions.shape[1]
+            words.append(f"{kind.__name__} of {leaf.shape[-1]} {kind.axes[-1]} with {each} actions a place")
+        else:
+            words.append(outline(leaf.space))
+    others = counts.flags + counts.continuous - np.count_nonzero(placed_actions(parts) != NOWHERE)
+    return f"{', '.join(words)}, and {others} actions with no place"
 
 
 def resolve_trusted_code(stored: str, code: Sequence[str], where: object) -> str:

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from arena.schema import Table
+from arena.sim.layouts import LaidOutBox, LayoutTable
 from arena.sim.spaces import Space
 
 MOST_NUMBERS = 2**26
@@ -31,6 +32,7 @@ class BoxSpace(_Shaped):
     dtype: str = Field(pattern=r"^(bool|u?int(8|16|32|64)|float(16|32|64))$")
     low: Bounds = None
     high: Bounds = None
+    layout: LayoutTable | None = None
 
     def build(self) -> Space:
         dtype = np.dtype(self.dtype)
@@ -38,7 +40,8 @@ class BoxSpace(_Shaped):
         if dtype.kind != "f":
             widest = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         low, high = (self._filled(*pair) for pair in zip((self.low, self.high), widest, strict=True))
-        return spaces.Box(low, high, self.shape, dtype.type)
+        box: Space = spaces.Box(low, high, self.shape, dtype.type)
+        return LaidOutBox(box, self.layout.build(self.shape)) if self.layout else box
 
     def _filled(self, bounds: Bounds, unbounded: Any) -> np.ndarray:
         listed = bounds if isinstance(bounds, list) else [bounds]
@@ -96,7 +99,8 @@ def store(space: Any) -> StoredSpace:
     match space:
         case spaces.Box():
             low, high = _bounds(space.low), _bounds(space.high)
-            return BoxSpace(shape=space.shape, dtype=str(space.dtype), low=low, high=high)
+            layout = LayoutTable.of(space) if isinstance(space, LaidOutBox) else None
+            return BoxSpace(shape=space.shape, dtype=str(space.dtype), low=low, high=high, layout=layout)
         case spaces.Discrete():
             return DiscreteSpace(n=int(space.n), start=int(space.start))
         case spaces.MultiDiscrete():

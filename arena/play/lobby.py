@@ -47,7 +47,7 @@ def game_choices(spec: GameSpec, role: str) -> list[Choice]:
     choices = [Choice(f"bot:{bot}", f"bot:{bot}") for bot in reversed(spec.bots)]
     pretrained = PRETRAINED + split_id(spec.id)[0]
     with suppress(InputError):
-        find_policy(pretrained).card().require_fit(spec, role, pretrained)
+        find_policy(pretrained).fitted(spec, role, pretrained)
         choices.insert(0, Choice(pretrained, pretrained))
     return choices
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from arena.errors import InputError, unknown
 from arena.schema import Seconds, Table
+from arena.sim.layouts import LayoutTable
 
 OWN_RETURN = "own_return"
 OUTCOMES = {
@@ -44,6 +45,8 @@ class Arrangement(Table):
     inferred: list[Literal["teams", "outcome"]] | None = None
     """Which of those the user did not choose. A run stops if training contradicts them."""
     metrics: list[str] | None = None
+    layout: LayoutTable | dict[str, LayoutTable] | None = None
+    """Of the observation or, by key, of its parts."""
     max_ticks: int | None = Field(default=None, ge=1, le=10**9)
     workers: int | None = Field(default=None, ge=0, le=256)
     step_timeout: Seconds | None = Field(default=None, gt=0, le=86_400)

@@ -32,13 +32,13 @@ def test_a_chain_between_a_seats_own_edges_wins(moves, outcome):
     assert (record.outcome.tolist(), record.over) == (outcome, any(outcome))
 
 
-def test_each_seat_sees_its_own_stones_and_edges():
+def test_each_seat_sees_its_own_stones_and_direction():
     match = after("b1 a2")
     blue, orange = (
         [np.flatnonzero(match.observe(seat)[..., plane]).tolist() for plane in range(3)] for seat in range(2)
     )
-    assert blue == [[1], [3], [0, 1, 2, 6, 7, 8]]
-    assert orange == [[3], [1], [0, 2, 3, 5, 6, 8]]
+    assert blue == [[1], [3], []]
+    assert orange == [[3], [1], list(range(9))]
 
 
 def test_a_stone_is_drawn_and_marked_where_it_was_clicked():

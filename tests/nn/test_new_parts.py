@@ -40,8 +40,8 @@ class ColumnSums(Encoder):
 
 
 class Tempered(Head):
-    def __init__(self, features, outputs):
-        super().__init__(features, outputs)
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
         self.sharpness = nn.Parameter(torch.full((), 50.0))
 
     def forward(self, features):

@@ -66,17 +66,23 @@ def unpacked(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any
 @extending.intrinsic  # type: ignore[untyped-decorator]
 def matrix_at(_: Any, numbers: Any, first: Any, rows: Any, columns: Any) -> Any:
     """numbers.ravel()[first:][:rows * columns].reshape(rows, columns), which Numba is slow to compile."""
+    return types.float32[:, ::1](numbers, *[types.intp] * 3), _write_matrix
 
-    def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
-        numbers, first, rows, columns = unpacked(context, builder, signature, arguments)
-        matrix, size = context.make_array(signature.return_type)(context, builder), first.type(4)
-        data, strides = builder.gep(numbers.data, [first]), [builder.mul(columns, size), size]
-        context.populate_array(
-            matrix, data=data, shape=[rows, columns], strides=strides, itemsize=size, meminfo=None
-        )
-        return matrix._getvalue()
 
-    return types.float32[:, ::1](numbers, types.intp, types.intp, types.intp), write
+@extending.intrinsic  # type: ignore[untyped-decorator]
+def windows_at(_: Any, numbers: Any, first: Any, rows: Any, columns: Any, step: Any) -> Any:
+    """The same, but each row begins a `step` after the last, so that they may overlap."""
+    return types.float32[:, :](numbers, *[types.intp] * 4), _write_matrix
+
+
+def _write_matrix(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+    numbers, first, rows, columns, *step = unpacked(context, builder, signature, arguments)
+    matrix, size = context.make_array(signature.return_type)(context, builder), first.type(4)
+    data, strides = builder.gep(numbers.data, [first]), [builder.mul([*step, columns][0], size), size]
+    context.populate_array(
+        matrix, data=data, shape=[rows, columns], strides=strides, itemsize=size, meminfo=None
+    )
+    return matrix._getvalue()
 
 
 @extending.intrinsic  # type: ignore[untyped-decorator]

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
-from typing import Self, cast
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -31,7 +31,7 @@ class CustomEncoder(Encoder):
             with torch.device("cpu"):
                 takes_the_space = bool(inspect.signature(encoder_class).parameters)
                 self.module = encoder_class(*[space] * takes_the_space).eval()
-                shape = self(*(torch.zeros(2, *spec.shape) for spec in specs)).shape
+                shape = self(*(torch.zeros(2, *spec.shape) for spec in specs))[0].shape
         except Exception as error:
             raise InputError(
                 f"the encoder {name} raised {error!r}. It is built as {name}(observation_space), "
@@ -43,11 +43,11 @@ class CustomEncoder(Encoder):
             )
         self.features = shape[1]
 
-    def forward(self, *parts: Tensor) -> Tensor:
+    def forward(self, *parts: Tensor) -> list[Tensor]:
         features = self.module(nested(self._space, (part.float() for part in parts)))
         if isinstance(features, tuple):  # a whole network's outputs and values
-            return torch.cat([part.reshape(part.shape[0], -1) for part in features], 1)
-        return cast(Tensor, features)
+            return [torch.cat([part.reshape(part.shape[0], -1) for part in features], 1)]
+        return [features]
 
     @classmethod
     def preprocessor(cls, space: Space, keys: NetworkKeys) -> Preprocessor:

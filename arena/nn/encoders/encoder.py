@@ -36,11 +36,16 @@ class Encoder(nn.Module):
     """
 
     features: int
+    place_features = 0
+    """If there are any, `forward` returns them too. They go past the trunk, for the head to point at."""
     own_keys: ClassVar[Sequence[str]] = ()
     """The keys that are for it alone. Giving one chooses it."""
     has_weights: ClassVar[bool] = True
     takes_pictures: ClassVar[bool] = False
     """If so, PPO's defaults are gentler, and its trunk's layers are normalised."""
+    is_costly: ClassVar[bool] = False
+    """A decision costs many times a perceptron's, so a run has few, and each must teach more."""
+    takes_any_size: ClassVar[bool] = False
     needs_little_trunk: ClassVar[bool] = False
     stored_as: ClassVar[str] = "eyes"
     """What its tensors' names begin with in a file."""
@@ -96,13 +101,16 @@ class EachGrid(nn.ModuleList):
     def features(self) -> int:
         return sum(encoder.features for encoder in self)
 
+    @property
+    def place_features(self) -> int:
+        return sum(encoder.place_features for encoder in self)
+
     def initialise(self, generator: torch.Generator) -> None:
         for encoder in self:
             encoder.initialise(generator)
 
-    def forward(self, *grids: Tensor) -> Tensor:
-        features: list[Tensor] = [encoder(grid) for encoder, grid in zip(self, grids, strict=True)]
-        return torch.cat(features, 1) if len(features) > 1 else features[0]
+    def forward(self, *grids: Tensor) -> list[Any]:
+        return [encoder(grid) for encoder, grid in zip(self, grids, strict=True)]
 
 
 class Flat(Encoder):

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from arena.accel.backend import Backend
+from arena.nn.encoders.board import Board
 from arena.nn.encoders.patterns import Patterns
 from arena.nn.executors.plain import Executor
 from arena.nn.heads import Head
@@ -14,6 +15,8 @@ from arena.nn.trunks import Perceptron
 
 if TYPE_CHECKING:
     from arena.nn.executors.kernels import KernelExecutor
+
+WIDEST_VECTOR = 32  # numbers, that the kernels take at once on any processor
 
 
 def is_perceptron(network: Network) -> bool:
@@ -26,7 +29,16 @@ def _ends_as_a_perceptron(network: Network) -> bool:
     return plain and not network.state_specs
 
 
+def _has_only_boards(network: Network) -> bool:
+    mixers = [getattr(encoder, "mixer", None) for encoder in network.encoder.children()]
+    return bool(mixers) and all(
+        type(each) is Board and each.biases.shape[1] % WIDEST_VECTOR == 0 for each in mixers
+    )
+
+
 def fits_kernels(network: Network) -> bool:
+    if _has_only_boards(network):
+        return True
     encoders = list(map(type, network.encoder.children()))
     patterns_alone = encoders == [Patterns] and not len(network.normaliser.mean)
     usual = _ends_as_a_perceptron(network) and (patterns_alone or is_perceptron(network))
@@ -35,8 +47,10 @@ def fits_kernels(network: Network) -> bool:
 
 def kernel_executor(network: Network) -> "type[KernelExecutor]":
     """For one that `fits_kernels`."""
-    from arena.nn.executors.kernels import KernelExecutor, PatternExecutor
+    from arena.nn.executors.kernels import BoardExecutor, KernelExecutor, PatternExecutor
 
+    if _has_only_boards(network):
+        return BoardExecutor
     return KernelExecutor if is_perceptron(network) else PatternExecutor
 
 

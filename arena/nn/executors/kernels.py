@@ -1,4 +1,4 @@
-"""Running a perceptron, alone or behind patterns, by the CPU kernels."""
+"""Running a perceptron, patterns or a board's convolutions by the CPU kernels."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from arena.accel.jit import Kernel
-from arena.accel.kernels import acting, patterns
+from arena.accel.kernels import acting, board, patterns
 from arena.accel.kernels.mlp import KernelMLP, draw_actions
 from arena.nn.distributions import Distribution
 from arena.nn.executors.plain import Executor, Forward
@@ -99,3 +99,20 @@ class PatternExecutor(KernelExecutor):
         return lambda inputs: mlp.forward(
             patterns.encode(inputs[1].flatten(2).float(), *tables)[0], math.inf
         )[:2]
+
+
+class BoardExecutor(KernelExecutor):
+    """The kernels act, and torch learns."""
+
+    kernels = (acting.draw, board.features_of)
+
+    def _encode(self, inputs: Inputs) -> Tensor:
+        if torch.is_grad_enabled():
+            return super()._encode(inputs)
+        vector, *grids = inputs
+        pairs = zip(self.network.encoder, grids, strict=True)
+        encoded = [board.encode(encoder.scaled(grid), encoder.mixer) for encoder, grid in pairs]
+        return self.network.through_the_trunk(vector, encoded)
+
+    def forward_function(self) -> Forward:
+        return Executor.forward_function(self)

@@ -21,6 +21,7 @@ from arena.sim.compiled.backends import CheckedCpu, Cpu, Cuda, RulesBackend
 from arena.sim.compiled.binding import mentions
 from arena.sim.compiled.move_parts import with_whole_moves
 from arena.sim.compiled.views import ViewMemory
+from arena.sim.layouts import laid_out
 from arena.sim.record import flag_fields, match_dtype, pack_tables
 from arena.sim.spaces import Space
 from arena.sim.spec import GameSpec
@@ -60,6 +61,8 @@ class CompiledSpec(GameSpec):
         self.returns_balance: bool | None = None
         """Whether rivals who play for their returns share a fixed total. None if that is not known."""
         self._roles_given: dict[str, Any] = {}
+        self._views: dict[str, dict[str, Space]] = {}
+        self.memory = {name: ViewMemory(view.space) for name, view in rules.views.items()}
         self._check(rules)
         self._arrange(wanted or Arrangement())
 
@@ -78,7 +81,6 @@ class CompiledSpec(GameSpec):
         self.step = driver.step(rules, tuple(self.teams), game.payoff, bounds, self.paid_by_outcome)
         self.step_with_chosen = driver.step_with_chosen(self.step, continuous=bounds is not None)
         self.observe = {name: driver.observe(view) for name, view in rules.views.items()}
-        self.memory = {name: ViewMemory(view.space) for name, view in rules.views.items()}
         if rules.state:
             self.observe_state, self.state_memory = driver.observe(rules.state), ViewMemory(rules.state.space)
         self.resample = driver.resample(rules.resample) if rules.resample else None
@@ -97,7 +99,14 @@ class CompiledSpec(GameSpec):
 
     def views(self, role: str) -> Mapping[str, Space]:
         suited = (None, self.parent_role(role))
-        return {name: view.space for name, view in self.rules.views.items() if view.role in suited}
+        if role not in self._views:
+            actions, self._views[role] = self.actions(role), {}
+            for name, view in self.rules.views.items():
+                if view.role in suited:
+                    self._views[role][name] = laid_out(
+                        view.space, view.layout, actions.flags + actions.continuous
+                    )
+        return self._views[role]
 
     def parts(self, view: str, kept: NDArray[Any]) -> list[NDArray[Any]]:
         return self.memory[view].parts(kept)

@@ -16,6 +16,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from arena.errors import InputError
 from arena.game import Seat
 from arena.sim.arrangement import FROM_INFO, OUTCOMES, OWN_RETURN, Arrangement, Inherited, labels, places_all
+from arena.sim.layouts import laid_out, layouts_for
 from arena.sim.outside.gym_adapters import EntryPerAgent
 from arena.sim.outside.layout import Layout, Terms
 from arena.sim.outside.recipe import Recipe
@@ -90,7 +91,11 @@ class OutsideSpec(GameSpec):
 
     def views(self, role: str) -> Mapping[str, Space]:
         seat = next(index for index, each in enumerate(self.seats) if each.role == role)
-        return {f"{role}-v1" if len(self.roles) > 1 else "env-v1": self.layout.observations[seat]}
+        space: Any = self.layout.observations[seat]
+        if tables := self._wanted.layout:
+            actions = self.layout.actions[seat]
+            space = laid_out(space, layouts_for(space, tables), actions.flags + actions.continuous)
+        return {f"{role}-v1" if len(self.roles) > 1 else "env-v1": space}
 
     @cached_property
     def view_kinds(self) -> dict[str, int]:

@@ -1,0 +1,127 @@
+"""A view with a layout gives one policy for every size."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from gymnasium.spaces import Box, Dict
+from helpers import SUPPORT, example, newest, opened
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import arena
+from arena.accel.kernels import board
+from arena.check.layouts import layout_faults
+from arena.config.plan import plan_league
+from arena.game import Entities, Grid
+from arena.nn.encoders.board import Board
+from arena.nn.encoders.units import Units
+from arena.nn.keys import NetworkKeys
+from arena.sim.layouts import laid_out
+
+BOARD, ROWS = (f"{SUPPORT}/layout_toys.py:{name}" for name in ("board", "rows"))
+
+
+def train(game, algorithm="ppo", steps=24_000, **keys):
+    keys = {"learners.main.algorithm": algorithm, "learners.main.network.depth": 1, "run.ticks": 2} | keys
+    arena.train(game=game, out="run", steps=steps, device="cpu", overrides={"run.matches": 128} | keys)
+
+
+def success(game, player, **options):
+    return arena.match(game, [player], matches=200, options=options, greedy=True).players[0].mean_return
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn", "alphazero"])
+@pytest.mark.parametrize("game", [BOARD, ROWS], ids=["board", "rows"])
+def test_what_is_learned_at_one_size_is_played_and_exported_at_another(cli, game, algorithm):
+    train(game, algorithm, 6000 if algorithm == "alphazero" else 24_000)
+    assert success(game, newest(), size=7) > 0.8 > 0.3 > success(game, "bot:random", size=7)
+
+    cli("export", newest(), "--python", "bot.py", "--onnx", "bot.onnx", "--game", game, "--option", "size=7")
+    act, env, won = runpy.run_path("bot.py")["act"], arena.make(game, size=7), 0
+    for seed in range(20):
+        won += env.step({"only": act(env.reset(seed=seed)[0]["only"])})[1]["only"]
+    assert won >= 14
+
+
+@pytest.mark.slow
+def test_a_run_resumes_a_larger_one_starts_from_it_and_a_misfit_is_refused():
+    train(BOARD, steps=12_000)
+    arena.train(resume="run", game=BOARD, steps=24_000)
+    larger = {"learners.main.start_from": "run", "game.options.size": 5, "run.matches": 16, "run.ticks": 1}
+    arena.train(game=BOARD, out="larger", steps=16, device="cpu", overrides=larger)
+    assert success(BOARD, newest("larger"), size=5) > 0.9
+    with pytest.raises(arena.InputError, match=r"(?s)2 planes.*3 planes"):
+        success(BOARD, "run", planes=3)
+
+
+@pytest.mark.slow
+def test_a_league_file_gives_an_outside_env_a_layout():
+    cells = np.arange(9).reshape(3, 3)
+    keys = {"game.layout": {"kind": "grid", "actions": cells.tolist()}, "game.workers": 0}
+    arena.train(game="classic/tictactoe-v3", out="run", steps=500, device="cpu", overrides=keys)
+    assert 'encoder = "layout"' in Path("run/league.toml").read_text()
+    assert arena.match("classic/tictactoe-v3", ["run", "bot:random"], matches=4).players[0].forfeits == {}
+    with opened("classic/tictactoe-v3", layout={"kind": "grid", "actions": cells.T.tolist()}) as spec:
+        assert "transposed" in next(layout_faults(spec))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "words"), [(BOARD, "fit the board transposed"), (ROWS, "row 2 is all zeros")]
+)
+def test_the_check_finds_actions_that_lie_elsewhere(cli, game, words):
+    def faults(mistaken):
+        done = cli("check", game, "--option", f"mistaken={mistaken}", "--json", "--no-cuda")
+        return json.loads(done.stdout)["faults"]
+
+    assert faults("false") == []
+    assert words in faults("true")[0]
+
+
+@pytest.mark.slow
+def test_the_battle_passes_its_check_and_gets_a_layouts_network(cli):
+    assert json.loads(cli("check", example("battle"), "--json", "--no-cuda").stdout)["faults"] == []
+    config = plan_league(None, {"game.id": example("battle"), "game.options.units": 50}).config
+    assert (config.learners["main"].network.encoder, config.run.matches <= 16) == ("layout", True)
+
+
+@pytest.mark.slow
+@settings(max_examples=25, deadline=None)
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 5), st.integers(1, 3))
+def test_the_kernel_gives_what_torch_gives(height, width, planes, depth):
+    generator, weights = torch.Generator().manual_seed(0), Board(planes, NetworkKeys(depth=depth))
+    with torch.no_grad():
+        weights.initialise(generator)
+        weights.biases.normal_(generator=generator)
+        grids = torch.rand(3, height, width, planes, generator=generator)
+        pooled, cells = weights(grids)
+    torch.testing.assert_close(board.encode(grids, weights), (pooled, cells.flatten(1)), rtol=1e-4, atol=1e-4)
+
+
+def test_the_order_of_rows_and_absent_ones_change_nothing():
+    generator, units = torch.Generator().manual_seed(0), Units(3, NetworkKeys(depth=2))
+    rows, order = torch.rand(2, 4, 3, generator=generator), [2, 0, 3, 1]
+    pooled, each = units(rows)
+    shuffled, padded = units(torch.cat([rows[:, order], torch.zeros(2, 5, 3)], 1))
+    torch.testing.assert_close((shuffled, padded[:, :4]), (pooled, each[:, order]))
+
+
+@pytest.mark.parametrize(
+    ("space", "layout", "words"),
+    [
+        (Box(0, 1, (3, 3)), Grid(), "rows, columns, planes"),
+        (Box(0, 1, (2, 2, 1)), Grid(range(4)), r"in the shape \(2, 2\)"),
+        (Box(0, 1, (2, 1)), Entities([0, 4]), "action 4"),
+        (Box(0, 1, (2, 1)), Entities([1, 1]), "two places"),
+        (Dict(units=Box(0, 1, (2, 1))), {"unit": Entities()}, "units"),
+        (Dict(units=Box(0, 1, (2, 1))), Entities(), "a dict of them"),
+    ],
+)
+def test_a_layout_that_does_not_fit_its_view_is_refused(space, layout, words):
+    with pytest.raises(arena.InputError, match=words):
+        laid_out(space, layout, 4)
