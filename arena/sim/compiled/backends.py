@@ -22,7 +22,7 @@ from arena.accel.linking import LinkOnly, share_signatures
 from arena.accel.prefetch import prefetch_record
 from arena.accel.rules_compiler import RulesCompiler
 from arena.errors import GameError, RulesFailed
-from arena.sim.compiled import constants
+from arena.sim.compiled import constants, driver
 from arena.sim.compiled.binding import Binder, StandIns
 from arena.sim.compiled.driver import Body
 from arena.sim.compiled.rewrite.functions import rewritten
@@ -141,7 +141,9 @@ class Cpu(RulesBackend):
         # LLVM chooses what to inline: forcing it makes nested loops, as in a search, compile for ever.
         if Path(function.__code__.co_filename).is_relative_to(SEARCH):
             return numba.njit(function, pipeline_class=LinkOnly, _nrt=False, **UNWRAPPED, **self._options)
-        options = {"pipeline_class": RulesCompiler, "boundscheck": self._checks_indices, "_nrt": True}
+        # The driver allocates nothing, and counting references to its arrays costs more than a small step.
+        counts = function.__code__.co_filename != driver.__file__
+        options = {"pipeline_class": RulesCompiler, "boundscheck": self._checks_indices, "_nrt": counts}
         return numba.njit(function, **options, **UNWRAPPED, **self._options)
 
     def _kernel(self, body: Body) -> Any:
