@@ -69,7 +69,7 @@ def step(match):
         standing |= (match.health[seat] > 0) << seat // units
     match.over = standing != 3 or match.tick + 1 == LONGEST
     for seat in range(2 * units):
-        match.outcome[seat] = facing(match, seat) * np.sign(lead) * match.over
+        match.outcome[seat] = facing(match, seat) * max(-1, min(lead, 1)) * match.over
         match.reward[seat] = facing(match, seat) * hits / (units * HEALTH) + match.outcome[seat]
         match.done[seat] = match.health[seat] == 0
     offer_shots(match)

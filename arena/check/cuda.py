@@ -32,7 +32,6 @@ class CudaAdvice:
     share_allocating: float = 0
     """Of the time that those ticks take on this CPU."""
 
-    checks_indices: bool = False
     not_tried: str = ""
 
     def as_json(self) -> dict[str, Any]:
@@ -43,11 +42,7 @@ class CudaAdvice:
         if self.can_run is None:
             return [f"No line rules out CUDA, but compiling for it was not tried: {self.not_tried}."]
         if self.can_run:
-            return [
-                "It can also run on CUDA"
-                + ", once its Rules have check_indices=False" * self.checks_indices
-                + "."
-            ]
+            return ["It can also run on CUDA."]
         shown = [
             f"  {file}:{line}: {cause}: {linecache.getline(file, line).strip():.70}"
             for file, line, cause in self.lines[:MOST_LINES_SHOWN]
@@ -67,6 +62,8 @@ class CudaAdvice:
 
 def cuda_advice(spec: CompiledSpec) -> CudaAdvice:
     lines = _cpu_only_lines(spec)
+    if not lines and (obstacle := spec.why_not_on_a_gpu()):
+        return CudaAdvice(None, not_tried=obstacle)
     if not lines and find_spec("numba_cuda") is None:
         return CudaAdvice(None, not_tried="it needs the `cuda` extra, though no GPU")
     codes = {}
@@ -75,7 +72,7 @@ def cuda_advice(spec: CompiledSpec) -> CudaAdvice:
             with spec.through(CudaWithoutGpu) as backend:
                 codes = backend.codes
                 trace(spec, CPU, list(spec.bots), matches=1, ticks=len(spec.bots))
-            return CudaAdvice(True, checks_indices=spec.rules.check_indices)
+            return CudaAdvice(True)
     except Exception as error:  # the compiler and the linker each raise their own kinds
         if (place := place_of(error, codes)) is None:
             return CudaAdvice(None, not_tried=summary(error))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from arena.accel.index_checks import Located
 from arena.errors import GameError, RulesFailed
 from arena.sim.compiled.backends import CheckedCpu, KernelCall
 from arena.sim.compiled.driver import Body
@@ -51,7 +52,8 @@ class Guarded(CheckedCpu):
                 ):  # NumPy's small integers warn where compiled ones widen
                     body(index, (matches, arrays[1].view(np.recarray), *arrays[2:]))
             except Exception as error:
-                if not isinstance(compiled.__cause__, type(error)):
+                kind = IndexError if isinstance(compiled.__cause__, Located) else type(compiled.__cause__)
+                if not isinstance(error, kind):
                     continue
                 frames = [
                     entry for entry in traceback.walk_tb(error.__traceback__) if _is_the_games(entry[0])

@@ -21,7 +21,7 @@ from arena.nn.encoders.encoder import Task
 from arena.nn.policy import PolicyCard, PolicyFile, resolve_trusted_code
 from arena.players.player import Player
 from arena.sim.catalogue import names_code
-from arena.sim.devices import may_simulate_on_a_gpu
+from arena.sim.devices import simulates_on_a_gpu
 from arena.sim.random_play import allocations_a_tick
 from arena.sim.spaces import Leaf, leaves
 from arena.sim.spec import GameSpec, Pace
@@ -53,9 +53,15 @@ def with_defaults(
     `most_matches` says how many each guest and teacher plays at once.
     """
     cards = {name: origin.card() for name, origin in origins.items()}
-    values, suggested = config.model_dump(mode="json"), _suggestions(config, spec, cards, algorithms)
+    values, larger = config.model_dump(mode="json"), 1 if resumed else _times_larger_on_a_gpu(config, spec)
+    suggested = _suggestions(config, spec, cards, algorithms, larger)
     suggested |= _sizes_for_a_large_game(config, spec, suggested)
     suggested |= _sizes_for_slow_players(config, suggested, most_matches)
+    growing: dict[Key, Any] = {
+        ("learners", name, "settings", "minibatch"): larger * config.learners[name].settings.minibatch
+        for name in file.minibatches_for_a_cpu
+    }
+    suggested |= growing
     if resumed:
         stored = resumed.model_dump()
         for name in (name for name, learner in resumed.learners.items() if learner.start_from):
@@ -66,7 +72,8 @@ def with_defaults(
         suggested = {key: look_up(stored, key, value) for key, value in suggested.items()}
     missing = object()
     for key, value in suggested.items():
-        if look_up(file.values, key, missing) is missing and look_up(values, key, missing) is not missing:
+        is_open = key in growing or look_up(file.values, key, missing) is missing
+        if is_open and look_up(values, key, missing) is not missing:
             if key[-1] == "encoder" and names_code(value):  # it comes from a stored file, not from the user
                 where = origins[key[1]].path if key[1] in origins else "the run"
                 value = resolve_trusted_code(value, code, where)
@@ -74,15 +81,20 @@ def with_defaults(
     return LeagueConfig.parse(values, "the settings given")
 
 
+def _times_larger_on_a_gpu(config: LeagueConfig, spec: GameSpec) -> int:
+    """Than on a CPU, for the matches at once and the minibatch."""
+    given = "matches" in config.run.model_fields_set
+    if given or not simulates_on_a_gpu(config.run.device, spec, config.bots_in_play()):
+        return 1
+    seats_at_once = SEATS_ON_A_GPU * (launched_rank() or ALONE).size
+    return max(min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches, 1)
+
+
 def _suggestions(
-    config: LeagueConfig, spec: GameSpec, cards: dict[str, PolicyCard], algorithms: Algorithms
+    config: LeagueConfig, spec: GameSpec, cards: dict[str, PolicyCard], algorithms: Algorithms, larger: int
 ) -> dict[Key, Any]:
     """For a resolved league. `cards` describes the policy that each learner starts from, if it has one."""
     found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
-    given = "matches" in config.run.model_fields_set
-    for_a_gpu = not given and may_simulate_on_a_gpu(spec, config.run.device)
-    seats_at_once = SEATS_ON_A_GPU * (launched_rank() or ALONE).size if for_a_gpu else 0
-    larger = min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches
     found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
     for name, learner in config.learners.items():
         mixes = bool(config.run.equilibrium) and learner.plays_only_itself

@@ -33,6 +33,8 @@ class LeagueFile:
     values: dict[str, Any]
     folder: Path
     options_from_file: list[str]
+    minibatches_for_a_cpu: Sequence[str] = ()
+    """The learners whose minibatch comes from a ready league, and so grows on a GPU as a default does."""
 
     @classmethod
     def read(
@@ -61,7 +63,14 @@ class LeagueFile:
         if given.learners:
             values["learners"] = expand_copies(values["learners"], given.learners)
         unchanged = [key for key, was in from_file.game.options.items() if given.game.options.get(key) == was]
-        return cls(values, folder, unchanged)
+        is_ready = isinstance(league, Path) and league in ready_leagues().values()
+        set_by_the_user = any("minibatch" in f"{key} {value}" for key, value in overrides.items())
+        sized = [
+            name
+            for name, table in values.get("learners", {}).items()
+            if "minibatch" in table.get("settings", {})
+        ]
+        return cls(values, folder, unchanged, sized if is_ready and not set_by_the_user else ())
 
     def config(self) -> LeagueConfig:
         return LeagueConfig.parse(self.values, "the settings given")

@@ -176,7 +176,7 @@ class Rules:
     plays_illegal_actions: bool = False
     """`step` copes with actions that the mask forbids. Otherwise such an action forfeits the match."""
     check_indices: bool = True
-    """A bad index stops the run, and names its line. A GPU can simulate only rules that go without."""
+    """A bad index stops the run, and names its line."""
     perfect_information: bool = False
     """Every seat may know the whole record, so a search may read it."""
     resample: Callable[..., None] | None = None

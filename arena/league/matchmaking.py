@@ -11,7 +11,7 @@ import numpy as np
 
 from arena.config.schema import GUEST, LIVE, LeagueConfig, Opponent
 from arena.league.pool import Pool
-from arena.matches.results import Integers, Numbers, Results
+from arena.matches.results import Integers, Numbers, Results, players_in
 from arena.sim.spec import GameSpec
 
 # Snapshots that cannot be stacked each cost a network call a tick, so blocks are large and few.
@@ -58,7 +58,7 @@ class WinRates:
         """A match counts in proportion to its stake."""
         if stakes.any():
             points, played = self.record.get(rival, (0, 0))
-            kept, won = np.exp(-len(scores) / RECENT), scores @ stakes / stakes.mean()
+            kept, won = np.exp(-len(scores) / RECENT), (scores * stakes).sum() / stakes.mean()
             self.record[rival] = float(points * kept + won), float(played * kept + len(scores))
 
     def score(self, rival: str) -> float:
@@ -145,7 +145,7 @@ class Matchmaker:
         for learner, rates in enumerate(self.win_rates):
             its_duels = duels.player == learner
             rates.add(duels.score[its_duels], duels.stake[its_duels])
-            for rival in np.unique(duels.rival[its_duels & (duels.rival >= self.first_member)]).tolist():
+            for rival in players_in(duels.rival[its_duels & (duels.rival >= self.first_member)]):
                 met = its_duels & (duels.rival == rival)
                 name = self._pool.members[rival - self.first_member].name
                 rates.add(duels.score[met], duels.stake[met], name)

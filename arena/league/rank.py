@@ -25,7 +25,7 @@ from arena.learn.fused_ppo import FusedPPO, kernels_agree_with_torch
 from arena.learn.imitation import Imitation, ImitationSettings
 from arena.learn.trainer import Diverged, Trainer, update_all
 from arena.matches.recording import Recording
-from arena.matches.results import Integers, Results
+from arena.matches.results import Integers, Results, players_in
 from arena.matches.runner import Runner
 from arena.matches.series import play_series
 from arena.nn.policy import Policy, PolicyFile
@@ -269,7 +269,7 @@ class Rank:
 
     def _keep_seated(self) -> None:
         """A member that has been dropped plays its training matches to their end."""
-        numbers = set(np.unique(self.runner.seated).tolist())
+        numbers = set(players_in(self.runner.seated))
         for number in self._seated.keys() - numbers - set(range(self._first_member)):
             self._seated.pop(number).close()
         for number in numbers - self._seated.keys():

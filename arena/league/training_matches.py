@@ -12,7 +12,7 @@ from arena.league.pool import Pool
 from arena.league.progress import Progress
 from arena.league.rank import Rank
 from arena.league.rank_group import RankGroup
-from arena.matches.results import Integers, Results
+from arena.matches.results import Integers, Results, players_in
 from arena.matches.seeds import Purpose, draw_seed, stream
 
 
@@ -63,5 +63,5 @@ class TrainingMatches:
         return next(filter(None, self._ranks.each(Rank.contradiction)), None)
 
     def _provide(self, seating: Integers) -> None:
-        members = np.unique(seating) - self.matchmaker.first_member
+        members = np.array(players_in(seating)) - self.matchmaker.first_member
         self._ranks.provide(members[members >= 0].tolist())

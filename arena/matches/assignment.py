@@ -10,7 +10,7 @@ from torch import Tensor
 
 from arena.accel.machine import on_host
 from arena.accel.transfers import upload
-from arena.matches.results import Integers
+from arena.matches.results import Integers, players_in
 from arena.players.player import Player
 from arena.players.stacked import StackedPlayer, stack_key
 from arena.sim.simulator import Simulator
@@ -40,7 +40,7 @@ class Assignment:
         """
         numbers = seated.reshape(2, -1)
         families: dict[Hashable, dict[int, Any]] = defaultdict(dict)
-        for number in np.unique(numbers).tolist():
+        for number in players_in(numbers):
             player = self._roster(number)
             families[stack_key(player, keep_layout) or player][number] = player
         if not keep_layout:
@@ -48,13 +48,15 @@ class Assignment:
                 for number, player in families.pop(key).items():
                     families[player][number] = player
 
-        holders, parts = np.empty_like(numbers), []
+        part_of = np.zeros(1 + max(map(max, families.values())), np.int64)
+        for place, family in enumerate(families.values()):
+            part_of[list(family)] = place
+        holders, parts = part_of.take(numbers), []
         for place, (key, family) in enumerate(families.items()):
-            held = np.isin(numbers, list(family))
-            holders[held], rows = place, np.flatnonzero(held.any(0))
+            rows = np.flatnonzero((holders == place).any(0))
             player = key if isinstance(key, Player) else self._stack(key, family)
             if isinstance(player, StackedPlayer):
-                player.seat(family, numbers[:, rows], keep_layout)
+                player.seat(family, numbers.take(rows, 1), keep_layout)
             parts.append((player, rows))
         upload(holders, self.holders)
         layout = tuple((player, getattr(player, "layout", 0), rows.tobytes()) for player, rows in parts)

@@ -151,6 +151,7 @@ class Runner:
             ended = [column[places] for column in columns]
         else:
             ended = self._fetch(flags, columns)
+            self.sim.raise_if_failed()
         seeds, ticks, seating, *numbers = ended
         by_seat = torch.stack([part.double() for part in numbers], dim=-1).numpy()
         outcomes, returns, metrics = by_seat[..., 0], by_seat[..., 1], by_seat[..., 2:]

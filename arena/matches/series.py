@@ -71,6 +71,7 @@ def play_series(
                         recorded(index, recordings.pop(index))
                     if sim.over.all():
                         break
+                    sim.raise_if_failed()
                     sim.keep_to_deadline()
                     moving = sim.acting.clone() if hash_actions else None
                     if tick < opening:

@@ -60,7 +60,9 @@ class StackedPlayer(Player):
         policies: list[Policy] = []
         for (number, player), rows in zip(players.items(), held, strict=True):
             its_slots = len(policies) + np.arange(len(rows)) // stack.width
-            slots[:, rows] = np.where(numbers[:, rows] == number, its_slots, slots[:, rows])
+            for holders, in_slots in zip(numbers, slots, strict=True):
+                its_own = holders.take(rows) == number
+                in_slots[rows[its_own]] = its_slots[its_own]
             policies += [player.policy] * (its_slots[-1] + 1 - len(policies))
         stack.load(policies)
         self._policies, self._changing = policies, keep_layout or bool((numbers[0] != numbers[1]).any())

@@ -11,6 +11,7 @@ import torch
 from arena.accel.machine import cores
 from arena.errors import InputError, summary, unknown
 from arena.sim.factory import make_simulator
+from arena.sim.random_play import allocations_a_tick
 from arena.sim.spec import GameSpec
 
 CPU = torch.device("cpu")
@@ -87,12 +88,10 @@ def gpu_fault(device: torch.device) -> str:
     return ""
 
 
-def may_simulate_on_a_gpu(spec: GameSpec, wanted: str) -> bool:
-    """As far as can be told without compiling."""
-    if spec.why_not_on_a_gpu():
+def simulates_on_a_gpu(wanted: str, spec: GameSpec, bots: list[str]) -> bool:
+    if wanted not in ("auto", "cuda") or not torch.cuda.is_available():
         return False
-    present = wanted in ("auto", "cuda") and torch.cuda.is_available() and find_spec("numba_cuda") is not None
-    return present and not gpu_fault(torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))))
+    return choose_devices(wanted, spec, bots).simulation != CPU
 
 
 def trace(
@@ -123,6 +122,7 @@ def trace(
         sim.submit(rows, acting, sim.bot_actions(bots[tick % len(bots)], rows, acting))
         sim.step()
         seen += [part.clone() for part in (sim.actions, sim.acting, sim.rewards, sim.outcomes, sim.over)]
+    sim.raise_if_failed()
     return [part.cpu() for part in seen]
 
 
@@ -130,11 +130,13 @@ def _cuda_obstacle(spec: GameSpec, device: torch.device, bots: list[str]) -> str
     """Why the rules cannot run on this GPU, or nothing if they can."""
     if find_spec("numba_cuda") is None:
         return "the `cuda` extra is not installed"
+    if allocations_a_tick(spec):
+        return "its rules allocate memory, which CUDA cannot"
     expected = trace(spec, CPU, bots, matches=8, ticks=8 + len(bots))
     try:
         torch.testing.assert_close(trace(spec, device, bots, matches=8, ticks=8 + len(bots)), expected)
     except Exception as error:  # drivers, compilers and linkers each raise their own kinds
-        return f"the CUDA rules failed a trial: {summary(error)}"
+        return f"the rules failed a trial on CUDA, which `arena check` can explain: {summary(error)}"
     return ""
 
 

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from arena.accel.allocations import counting_allocations
+from arena.accel.machine import HOST
 from arena.errors import GameError
 from arena.sim.audit import blame
 from arena.sim.compiled.spec import CompiledSpec
-from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.payoffs import ZERO_SUM, Payoffs, sides_of
 from arena.sim.simulator import Parts, Simulator
@@ -84,7 +84,7 @@ def returns_balance(spec: CompiledSpec) -> bool:
     If the rules fail here, or do not compile, they do so again where that is reported in full.
     """
     payoffs, matches = Payoffs(len(spec.seats)), min(spec.most_matches, 256) // 2 * 2 or 2
-    with suppress(GameError), closing(make_simulator(spec, matches, CPU)) as sim:
+    with suppress(GameError), closing(make_simulator(spec, matches, HOST)) as sim:
         play = RandomPlay(sim)
         while not sim.over.all():
             play.step()
@@ -99,7 +99,7 @@ def usual_opening(spec: GameSpec, views: Collection[str] = ()) -> int:
     """
     if not spec.head_to_head:
         return 0
-    with closing(make_simulator(spec, max(min(spec.most_matches, 16), 2), CPU)) as sim:
+    with closing(make_simulator(spec, max(min(spec.most_matches, 16), 2), HOST)) as sim:
         play = RandomPlay(sim)
         for _ in range(TICKS_WITHOUT_CHANCE):
             evidence = chain(play.evidence(views), play.evidence())
@@ -118,7 +118,7 @@ def usual_opening(spec: GameSpec, views: Collection[str] = ()) -> int:
 
 def usual_length(spec: GameSpec) -> int:
     """The median ticks of a match of random play, up to `LONGEST_MEASURED`."""
-    with closing(make_simulator(spec, min(spec.most_matches, 64), CPU)) as sim:
+    with closing(make_simulator(spec, min(spec.most_matches, 64), HOST)) as sim:
         play = RandomPlay(sim)
         while not sim.over.all() and sim.ticks.max() < LONGEST_MEASURED:
             play.step()
@@ -130,7 +130,7 @@ def allocations_a_tick(spec: GameSpec) -> float:
     """Of one match, early in random play. It tells how costly the rules are, alike on every machine."""
     if not (isinstance(spec, CompiledSpec) and spec.rules.check_indices):  # the rest were written for CUDA
         return 0
-    with closing(make_simulator(spec, matches := 4, CPU)) as sim:
+    with closing(make_simulator(spec, matches := 4, HOST)) as sim:
         play = RandomPlay(sim)
         play.step()  # which builds the constants
         with counting_allocations() as count:
@@ -146,7 +146,7 @@ def cell_states(spec: GameSpec, role: str, view: str, most: int) -> list[list[fl
     (leaf, *others), found = leaves(spec.views(role)[view]), set[tuple[float, ...]]()
     if others or (axes := leaf.plane()) is None:
         return []
-    with closing(make_simulator(spec, min(spec.most_matches, 32), CPU)) as sim:
+    with closing(make_simulator(spec, min(spec.most_matches, 32), HOST)) as sim:
         play, in_role = RandomPlay(sim), torch.from_numpy(spec.plays(role))
         for _ in range(LONGEST_MEASURED):
             wanted = (sim.acting & in_role).flatten()

@@ -130,6 +130,9 @@ class Simulator(ABC):
             is_cut_short = resigned[match].any() and len(set(teams[~resigned[match]])) < 2
             self.histories[match].append(() if is_cut_short else tick_of(moved[match], actions[match]))
 
+    def raise_if_failed(self) -> None:  # noqa: B027
+        """On a GPU, rules that fail raise nothing until this is called. It waits for them."""
+
     def keep_to_deadline(self) -> None:
         if time.monotonic() >= self.deadline:
             raise OutOfTime

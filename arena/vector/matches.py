@@ -14,6 +14,7 @@ from arena.sim.spaces import Space
 from arena.sim.spec import GameSpec
 
 MOST_ENVS = 2**20
+STEPS_A_CHECK = 64  # for rules that have failed on a GPU, which has to be waited for
 
 
 class Matches:
@@ -24,6 +25,7 @@ class Matches:
         self.rows = torch.arange(count * len(spec.seats), device=device)
         self.seeds: Tensor | None = None
         """Of the next match in each env."""
+        self._steps = 0
 
     def reset(self, seed: int | None) -> None:
         """Env n begins on the seed plus n. With none, they go on from the last."""
@@ -37,6 +39,9 @@ class Matches:
         assert self.seeds is not None
         self.sim.restart(which, self.seeds)
         self.seeds.add_(which, alpha=self.sim.matches)
+        if self._steps % STEPS_A_CHECK == 0:
+            self.sim.raise_if_failed()
+        self._steps += 1
 
     def require_reset(self) -> None:
         if self.seeds is None:

@@ -12,7 +12,6 @@ from arena.league.launch import Launch
 from arena.league.resources import is_heavy
 from arena.sim import devices
 from arena.sim.catalogue import installed_games, open_game
-from arena.sim.compiled.backends import CheckedCpu, Cpu, Cuda
 from arena.sim.devices import CPU, choose_devices, trace
 
 GAMES = [*installed_games(), *map(toy, toys.NAMES), *map(example, ["snake", "connect_four"])]
@@ -69,6 +68,12 @@ def test_rules_that_differ_on_the_gpu_stay_on_the_cpu(pretend_gpu, monkeypatch, 
     assert "failed a trial" in chosen.describe()
 
 
+@pytest.mark.slow
+def test_rules_that_allocate_stay_on_the_cpu(pretend_gpu):
+    chosen = choose_devices("auto", open_game(example("hex", "game"), {"size": 3}), ["random"])
+    assert (chosen.simulation, chosen.learning, "allocate" in chosen.why) == (CPU, GPU, True)
+
+
 def test_without_the_extra_only_learning_is_on_the_gpu(pretend_gpu, monkeypatch, tron):
     monkeypatch.setattr(devices, "find_spec", lambda name: None)
     assert choose_devices("cuda", tron, tron.bots).describe() == (
@@ -101,27 +106,14 @@ def test_a_gpu_that_torch_finds_but_cannot_use_is_passed_over(monkeypatch, tron)
 
 
 @pytest.mark.slow
-def test_a_users_rules_run_nowhere_until_their_indices_are_checked(pretend_gpu, monkeypatch):
-    def unchecked(*_):
-        raise AssertionError("unchecked rules were run")
-
-    for backend in (Cpu, Cuda):
-        usual = backend.launcher
-        monkeypatch.setattr(
-            backend,
-            "launcher",
-            lambda own, *arrays, usual=usual: (usual if isinstance(own, CheckedCpu) else unchecked)(
-                own, *arrays
-            ),
-        )
+def test_a_users_bad_index_is_located_before_a_gpu_meets_it(pretend_gpu):
     Path("far.py").write_text(
         "from toys import *\n"
         "def far(match, seat, out): out[10**9] = 1\n"
         "bad = game('bad', seats=pair(3), fields={'stones': np.int32}, start=nim_start, step=nim_step,\n"
         "    views={'far-v1': View(floats(12), far)})"
     )
-    assert choose_devices("auto", open_game("far.py:bad"), ["random"]).simulation == CPU
-    with pytest.raises(arena.InputError, match="a bad index"):
+    with pytest.raises(arena.InputError, match=r"(?s)a bad index.*far.py"):
         arena.train(game="far.py:bad", steps=1)
 
 

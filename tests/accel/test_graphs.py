@@ -257,14 +257,16 @@ def test_a_failed_recording_is_reported_and_the_run_goes_on(cli):
 
 
 def test_a_gpu_gets_larger_batches_unless_they_are_given(monkeypatch):
-    def sizes(**keys):
-        config = plan_league("tron", keys).config
+    def sizes(league="tron", **keys):
+        config = plan_league(league, keys).config
         return config.run.matches, config.learners["main"].settings.minibatch
 
-    monkeypatch.setattr("arena.config.defaults.may_simulate_on_a_gpu", lambda _, wanted: wanted != "cpu")
+    monkeypatch.setattr("arena.config.defaults.simulates_on_a_gpu", lambda wanted, *_: wanted != "cpu")
     assert sizes() == (16_384, 32_768)
     assert sizes(**{"run.device": "cpu"}) == (4096, 8192)
     assert sizes(**{"run.matches": 100}) == (100, 8192)
+    assert (sizes("pong")[1], sizes("pong", **{"run.device": "cpu"})[1]) == (16_384, 4096)
+    assert sizes("pong", **{"learners.main.settings.minibatch": 4096})[1] == 4096
     monkeypatch.setattr("arena.config.defaults.launched_rank", lambda: Communicator(0, 4))
     assert sizes() == (65_536, 131_072)
 

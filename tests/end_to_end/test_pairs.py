@@ -64,8 +64,13 @@ def test_the_cases_hold_every_pair():
     assert {pair for case in CASES for pair in combinations(case, 2)} == WANTED
 
 
-@pytest.mark.parametrize(("feature", "kind", "algorithm", "ranks"), CASES)
-def test_it_trains_stops_and_resumes(feature, kind, algorithm, ranks):
+ON_A_GPU = [pytest.param(*case, "cuda", marks=pytest.mark.gpu) for case in CASES if case[3] == 1]
+
+
+@pytest.mark.parametrize(
+    ("feature", "kind", "algorithm", "ranks", "device"), [(*case, "cpu") for case in CASES] + ON_A_GPU
+)
+def test_it_trains_stops_and_resumes(feature, kind, algorithm, ranks, device):
     game, steps = GAMES[kind], 40_000 if feature == "data set" else 2400
     Path("guest.py").write_text(f"def act(observation): return {int(kind == 'AEC env')}")
     if feature == "data set":
@@ -73,7 +78,7 @@ def test_it_trains_stops_and_resumes(feature, kind, algorithm, ranks):
     learner = {"network": {"hidden": [16]}, "snapshot": {"every": steps // 4}} | ALGORITHMS[algorithm]
     league = {
         "game": {"id": game},
-        "run": {"device": "cpu", "processes": ranks, "matches": 32, "ticks": 8},
+        "run": {"device": device, "processes": ranks, "matches": 32, "ticks": 8},
         "rating": {"matches": 2, "finalists": 1, "bots": []},
         "learners": {"main": learner},
     }

@@ -168,7 +168,9 @@ def test_a_view_of_several_parts_trains_searches_and_exports(cli, algorithm):
     assert arena.match(IN_PARTS, [f"search:8:{newest()}", "bot:random"], matches=100).players[0].score > 0.6
     assert cli("export", newest(), "--python", "bot.py", "--game", IN_PARTS).returncode == 0
     bot = runpy.run_path("bot.py")
-    assert bot["move"](bot["example_position"]()) in (0, 1)
+    position = bot["example_position"]()
+    position["board"][0, 0], position["tick"], position["legal"][1, 0] = 1, 1, 0
+    assert bot["move"](position, 1, greedy=True) == 1
     if algorithm == "ppo":
         assert (
             json.loads(cli("exploit", IN_PARTS, newest(), "--exact", "--json").stdout)["exploitability"] < 0.3

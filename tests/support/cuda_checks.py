@@ -36,6 +36,8 @@ class Record:
 
 
 class Simulated(Cuda):
+    _device = "cpu"
+
     def share(self, tensor):
         return tensor.numpy()
 

@@ -189,8 +189,7 @@ def pretend_gpu(recorder=Tape, simulates=True):
             patch.dict(graphs.RECORDERS, {"cuda": Counted} if recorder else {}, clear=True),
             patch("arena.sim.compiled.spec.Cuda", PretendRules),
             patch("arena.sim.devices.find_spec", lambda name: simulates or None),
-            # As if every game had check_indices=False.
-            patch("arena.sim.compiled.spec.CompiledSpec.why_not_on_a_gpu", lambda spec: ""),
+            patch("arena.sim.compiled.spec.CheckedCuda", PretendRules),
             Tags(counts),
         ):
             stack.enter_context(replacement)

@@ -6,6 +6,7 @@ import traceback
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
@@ -15,7 +16,7 @@ import numba
 import numpy as np
 
 from arena.accel.compile_errors import Fault, cause_of, unpacked
-from arena.accel.cuda_link import machine_code
+from arena.accel.cuda_compiler import checking_indices, machine_code
 from arena.accel.index_checks import Located
 from arena.accel.jit import DIGEST, cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 
 # Threads of one warp take turns wherever their matches branch apart, so a small batch gets small blocks.
 FEWEST_BLOCKS, MOST_THREADS_A_BLOCK = 512, 64
+FAILURE_COUNTERS = 1024  # so that threads seldom queue for one
 
 UNWRAPPED = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 ARENA = Path(__file__).parents[2]
@@ -53,10 +55,13 @@ def each_match(arrays: Any, first: int, last: int) -> None:
         body(index, arrays)  # noqa: F821
 
 
-def one_thread_a_match(arrays: Any) -> None:
+def one_thread_a_match(arrays: Any, unfinished: Any) -> None:
+    """A thread that raises just stops, so each is counted in and out."""
     index = cuda.grid(1)  # noqa: F821
     if index < len(arrays[0]):
+        cuda.atomic.add(unfinished, index % FAILURE_COUNTERS, 1)  # noqa: F821
         body(index, arrays)  # noqa: F821
+        cuda.atomic.add(unfinished, index % FAILURE_COUNTERS, -1)  # noqa: F821
 
 
 class DoesNotCompile(GameError):
@@ -120,6 +125,9 @@ class RulesBackend(ABC):
     @abstractmethod
     def launcher(self, body: Body, *arrays: Any) -> KernelCall:
         """A call that runs the body once for each match in `arrays[0]`."""
+
+    def raise_if_failed(self) -> None:  # noqa: B027
+        """For a device whose calls return before they have run. It waits for them."""
 
 
 class Cpu(RulesBackend):
@@ -231,10 +239,13 @@ class CheckedCpu(Cpu):
 class Cuda(RulesBackend):
     cache_name = "cuda"
     _constant = staticmethod(constants.on_cuda)
+    _device = "cuda"
 
     def __init__(self, layout: object) -> None:
+        import torch
         from numba import cuda
 
+        self._unfinished = torch.zeros(FAILURE_COUNTERS, dtype=torch.int32, device=self._device)
         self._cuda = cuda
         self._wrap_stream = cache(lambda pointer: cuda.external_stream(pointer))
         warnings.filterwarnings("ignore", ".*GPU under-utilization")  # rating batches are small on purpose
@@ -257,13 +268,38 @@ class Cuda(RulesBackend):
         return self._wrap_stream(torch.cuda.current_stream().cuda_stream)
 
     def launcher(self, body: Body, *arrays: Any) -> KernelCall:
-        kernel = self.kernel(body)
+        kernel, unfinished = self.kernel(body), self.share(self._unfinished)
         threads = min(max(len(arrays[0]) // FEWEST_BLOCKS, 1), MOST_THREADS_A_BLOCK)
-        return lambda: kernel[-(-len(arrays[0]) // threads), threads, self.stream()](arrays)
+
+        def launch() -> None:
+            with self._compiling():  # as the first launch does
+                kernel[-(-len(arrays[0]) // threads), threads, self.stream()](arrays, unfinished)
+
+        return launch
+
+    def raise_if_failed(self) -> None:
+        if self._unfinished.any():
+            self._unfinished.zero_()
+            raise RulesFailed(
+                "the game's rules used a bad index, or raised an error, on the GPU. "
+                "With --device cpu, the message names the line."
+            )
+
+    def _compiling(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
-class CudaWithoutGpu(Cuda):
+class CheckedCuda(Cuda):
+    cache_name = "cuda with index checks"
+
+    def _compiling(self) -> AbstractContextManager[None]:
+        return checking_indices()
+
+
+class CudaWithoutGpu(CheckedCuda):
     """Takes each kernel to machine code, which it keeps in `linked`, and runs nothing."""
+
+    _device = "cpu"
 
     def __init__(self, layout: object) -> None:
         super().__init__(layout)
@@ -273,5 +309,7 @@ class CudaWithoutGpu(Cuda):
         return tensor.numpy()
 
     def launcher(self, body: Body, *arrays: Any) -> KernelCall:
-        self.linked.append(machine_code(partial(self.kernel, body), arrays))
+        arguments = tuple(map(np.asarray, arrays)), self.share(self._unfinished)
+        with self._compiling():
+            self.linked.append(machine_code(partial(self.kernel, body), arguments))
         return lambda: None

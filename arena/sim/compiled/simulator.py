@@ -233,6 +233,9 @@ class DeviceSimulator(CompiledSimulator):
         """(matches, words)"""
         return self._words
 
+    def raise_if_failed(self) -> None:
+        self.backend.raise_if_failed()
+
     def expect(self, seeds: Tensor) -> None:
         if self._successors is None:
             words = torch.zeros_like(self._words)

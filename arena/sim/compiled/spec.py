@@ -17,7 +17,7 @@ from arena.errors import InputError
 from arena.game import Game, Match, Rules, Shape
 from arena.sim.arrangement import OWN_RETURN, Arrangement, Inherited, labels, places_all
 from arena.sim.compiled import driver
-from arena.sim.compiled.backends import CheckedCpu, Cpu, Cuda, RulesBackend
+from arena.sim.compiled.backends import CheckedCpu, CheckedCuda, Cpu, Cuda, RulesBackend
 from arena.sim.compiled.binding import mentions
 from arena.sim.compiled.move_parts import with_whole_moves
 from arena.sim.compiled.views import ViewMemory
@@ -119,8 +119,9 @@ class CompiledSpec(GameSpec):
         return self._parents.get(role, role)
 
     def why_not_on_a_gpu(self) -> str:
-        if self.rules.check_indices:
-            return "CUDA cannot check indices: once the rules are sound, give them check_indices=False"
+        bodies = self.restart, self.step, *self.observe.values(), *self.consult.values()
+        if self.rules.check_indices and any(mentions(body, "flat") for body in bodies):
+            return "CUDA cannot check an index into .flat"
         return ""
 
     def records(self, words: NDArray[np.int64]) -> NDArray[Any]:
@@ -144,7 +145,8 @@ class CompiledSpec(GameSpec):
 
     def backend(self, kind: str) -> RulesBackend:
         if kind not in self._backends:
-            backend = Cuda if kind == "cuda" else self.cpu_backend
+            on_cuda = CheckedCuda if self.rules.check_indices else Cuda
+            backend = on_cuda if kind == "cuda" else self.cpu_backend
             self._backends[kind] = backend(self.layout)
         return self._backends[kind]
 
