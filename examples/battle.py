@@ -60,8 +60,8 @@ def step(match):
         if match.acting[seat] and action < FIRST_SHOT:
             match.x[seat] = min(max(match.x[seat] + side * STEPS[action][0], 0), SIDE - 1)
             match.y[seat] = min(max(match.y[seat] + STEPS[action][1], 0), SIDE - 1)
-        elif match.acting[seat] and match.health[target := enemy(match, seat, action - FIRST_SHOT)]:
-            match.health[target] -= 1
+        elif match.acting[seat] and match.health[enemy(match, seat, action - FIRST_SHOT)]:
+            match.health[enemy(match, seat, action - FIRST_SHOT)] -= 1
             hits += side
     standing = 0
     for seat in range(2 * units):
