@@ -84,7 +84,7 @@ def with_defaults(
 def _times_larger_on_a_gpu(config: LeagueConfig, spec: GameSpec) -> int:
     """Than on a CPU, for the matches at once and the minibatch."""
     given = "matches" in config.run.model_fields_set
-    if given or not simulates_on_a_gpu(config.run.device, spec, config.bots_in_play()):
+    if given or not simulates_on_a_gpu(config.run.device, spec, config.bots_in_play(), config.views_to_try()):
         return 1
     seats_at_once = SEATS_ON_A_GPU * (launched_rank() or ALONE).size
     return max(min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches, 1)

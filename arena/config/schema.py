@@ -16,6 +16,7 @@ from arena.learn.imitation import ImitationOptions
 from arena.nn.architecture import Architecture
 from arena.schema import Count, Seconds, Stored, Table
 from arena.sim.arrangement import Arrangement, NamedWithOptions
+from arena.sim.catalogue import names_code
 
 MOST_LEARNERS, MOST_MATCHES = 256, 2**20
 LONGEST_NAME = 200  # in bytes, as a file's name. Disks take 255
@@ -263,6 +264,10 @@ class LeagueConfig(Table):
     def views_in_play(self) -> set[str]:
         """The learners' own."""
         return {str(learner.view) for learner in self.learners.values()}
+
+    def views_to_try(self) -> set[str] | None:
+        """On a GPU, before a run. None is all of them: only an installed game's are known to work."""
+        return None if names_code(self.game.id) else self.views_in_play()
 
     def needs_state(self) -> bool:
         return any(learner.critic == "central" for learner in self.learners.values())

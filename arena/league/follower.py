@@ -21,8 +21,12 @@ def follow(communicator: Communicator) -> TrainingResult:
     """Take the leader's league, then its orders, until it sends the result."""
     config, code, opponent, device, thread_count, backend = communicator.broadcast()
     with closing(replace(plan_alike(config, code), opponent=opponent)) as plan:
-        devices = replace(choose_devices(device, plan.spec, config.bots_in_play()), threads=thread_count)
-        with deferred_signals(), threads(thread_count):  # the leader decides when to stop, and saves first
+        devices = choose_devices(device, plan.spec, config.bots_in_play(), config.views_to_try())
+        devices = replace(devices, threads=thread_count)
+        with (
+            deferred_signals(),
+            threads(devices.torch_threads),
+        ):  # the leader decides when to stop, and saves first
             warm_up(plan, devices, backend)
             with closing(Rank(plan, devices, backend, communicator)) as rank:
                 while not isinstance(order := communicator.broadcast(), TrainingResult):

@@ -55,7 +55,9 @@ class Launch:
                 self._callbacks = list(map(load_callback, config.run.callbacks))
             # A damaged checkpoint is refused now. The league reads it again once it holds the run's lock.
             saved = Checkpoint.load(self.folder()) if resuming else None
-            devices = choose_devices(config.run.device, plan.spec, config.bots_in_play(), is_heavy(plan))
+            devices = choose_devices(
+                config.run.device, plan.spec, config.bots_in_play(), config.views_to_try(), is_heavy(plan)
+            )
             self.devices = share_out(plan, devices, len(saved.ranks) if saved else None)
             networks = (policy.network for policy in plan.policies.values() if fits_kernels(policy.network))
             sizes = [sum(map(math.prod, pairwise(network.widths))) for network in networks]
@@ -144,7 +146,7 @@ class Launch:
             run.sole_writer(),
             self._launcher.assembled() as communicator,
             deferred_signals() as interrupted,
-            threads(devices.threads),
+            threads(devices.torch_threads),
         ):
             try:
                 machine = devices.learning.type, devices.threads, self.backend

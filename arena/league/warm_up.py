@@ -32,7 +32,7 @@ def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
     for spec in _compiled_specs(plan):
         _use_rules(plan, spec, devices.simulation)
         for name, policy in plan.policies.items():
-            plan.algorithm(name).league_setup.warm_up(spec, policy)
+            plan.algorithm(name).league_setup.warm_up(spec, policy, devices.simulation)
     for kernel in _kernels(plan, backend):
         kernel.compiled  # noqa: B018
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every

@@ -1,9 +1,11 @@
 """AlphaZero (Silver et al., 2018): a search improves on the network, and the network learns its findings."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
+import torch
 from pydantic import Field
 from torch import Tensor
 
@@ -19,8 +21,11 @@ from arena.nn.policy import MOST_SIMULATIONS, Policy, PolicyCard
 from arena.nn.preprocessing import TensorSpec
 from arena.schema import Count
 from arena.search.budget import Budget
+from arena.search.device_forest import DeviceForest
 from arena.search.forest import Forest
 from arena.search.guides import PolicyGuide, require_memoryless, require_searchable
+from arena.sim.compiled.simulator import DeviceSimulator
+from arena.sim.factory import make_simulator
 from arena.sim.random_play import usual_length
 from arena.sim.spec import GameSpec
 
@@ -71,8 +76,17 @@ class AlphaZeroSetup(Setup):
         require_memoryless(card)
         super().check(card, settings, critic)
 
-    def warm_up(self, spec: GameSpec, policy: Policy) -> None:
-        Forest(require_searchable(spec), PolicyGuide(policy, policy.card.role), Budget(2), 1, training=True)
+    def warm_up(self, spec: GameSpec, policy: Policy, simulation: torch.device) -> None:
+        spec, guide = require_searchable(spec), PolicyGuide(deepcopy(policy), policy.card.role)
+        Forest(spec, guide, Budget(2), 1, training=True)
+        if isinstance(sim := make_simulator(spec, 2, simulation), DeviceSimulator):
+            guide.policy.modules().to(simulation)
+            sim.restart(sim.over, torch.arange(2, device=simulation))
+            rows = torch.arange(sim.acting.numel(), device=simulation)
+            with torch.no_grad():
+                DeviceForest(sim, guide, Budget(2)).search(
+                    rows, sim.acting.flatten(), torch.Generator(simulation)
+                )
 
     def bytes_needed(
         self, settings: Any, inputs: Sequence[TensorSpec], rows: int, ticks: int

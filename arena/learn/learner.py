@@ -49,6 +49,7 @@ class Learner(ABC):
         """Decisions trained on, each counted once, on all ranks."""
         self.new_decisions: Sequence[int] = ()
         """Of this update, on each rank."""
+        self._advantages_graph = Graphed(self._estimate, context.backend.for_graphs(self.generator))
 
     @abstractmethod
     def update(self) -> None:
@@ -71,7 +72,12 @@ class Learner(ABC):
         self.policy.network.head.set_value_scale(0, 1)
 
     def _advantages(self, gae_lambda: float) -> Tensor:
-        return advantages(*self.rollout.history, self.settings.discount, gae_lambda)
+        """Valid until the next call."""
+        self._decays = self.settings.discount, gae_lambda
+        return self._advantages_graph((self.rollout, self._decays))[0]
+
+    def _estimate(self) -> list[Tensor]:
+        return [advantages(*self.rollout.history, *self._decays)]
 
     def minibatches(self, size: int | None = None) -> Iterator[Batch]:
         """The rollout's decisions, shuffled. Every rank gets as many batches, so one may be empty."""

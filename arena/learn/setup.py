@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+import torch
+
 from arena.errors import InputError
 from arena.learn.actors.actor import Actor
 from arena.learn.actors.on_policy import RolloutActor
@@ -57,5 +59,5 @@ class Setup:
         """For its experience, by the key that would lower it."""
         return {"run.matches or run.ticks": rows * ticks * (bytes_of(inputs) + BYTES_BESIDE_INPUTS)}
 
-    def warm_up(self, spec: GameSpec, policy: Policy) -> None:
+    def warm_up(self, spec: GameSpec, policy: Policy, simulation: torch.device) -> None:
         """Compile whatever it will need, before the run's clock starts."""

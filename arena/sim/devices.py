@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 
 import torch
@@ -28,6 +29,11 @@ class Devices:
     """Of each process."""
     processes: int = 1
 
+    @property
+    def torch_threads(self) -> int:
+        """Beside a GPU the host's tensors are small, and waking more threads costs more than their work."""
+        return self.threads if self.learning == CPU else 1
+
     def describe(self) -> str:
         """A sentence without its end."""
         name = _name(self.learning, self.threads)
@@ -48,8 +54,10 @@ def threads(count: int) -> Iterator[None]:
         torch.set_num_threads(usual)
 
 
-def choose_devices(wanted: str, spec: GameSpec, bots: list[str], heavy: bool = True) -> Devices:
-    """Where a GPU cannot simulate, "auto" takes it only for `heavy` networks."""
+def choose_devices(
+    wanted: str, spec: GameSpec, bots: list[str], views: Collection[str] | None = None, heavy: bool = True
+) -> Devices:
+    """Where a GPU cannot run those bots and views, "auto" takes it only for `heavy` networks."""
     if wanted not in DEVICES:
         raise unknown("device", wanted, DEVICES)
     local_rank = os.environ.get("LOCAL_RANK")  # from torchrun, whose exchanges Apple GPUs cannot join
@@ -71,7 +79,7 @@ def choose_devices(wanted: str, spec: GameSpec, bots: list[str], heavy: bool = T
             raise InputError(f"--device {kind}: {fault}. Use --device cpu.")
         return Devices(why=fault)
     obstacle = spec.why_not_on_a_gpu() or (
-        "rules do not compile for Apple GPUs" if kind == "mps" else _cuda_obstacle(spec, device, bots)
+        "rules do not compile for Apple GPUs" if kind == "mps" else _cuda_obstacle(spec, device, bots, views)
     )
     if obstacle and wanted == "auto" and not heavy:
         return Devices(why=f"{obstacle}, and the networks are too small to gain from the GPU")
@@ -88,10 +96,10 @@ def gpu_fault(device: torch.device) -> str:
     return ""
 
 
-def simulates_on_a_gpu(wanted: str, spec: GameSpec, bots: list[str]) -> bool:
+def simulates_on_a_gpu(wanted: str, spec: GameSpec, bots: list[str], views: Collection[str] | None) -> bool:
     if wanted not in ("auto", "cuda") or not torch.cuda.is_available():
         return False
-    return choose_devices(wanted, spec, bots).simulation != CPU
+    return choose_devices(wanted, spec, bots, views).simulation != CPU
 
 
 def trace(
@@ -126,15 +134,20 @@ def trace(
     return [part.cpu() for part in seen]
 
 
-def _cuda_obstacle(spec: GameSpec, device: torch.device, bots: list[str]) -> str:
+def _cuda_obstacle(
+    spec: GameSpec, device: torch.device, bots: list[str], views: Collection[str] | None
+) -> str:
     """Why the rules cannot run on this GPU, or nothing if they can."""
     if find_spec("numba_cuda") is None:
         return "the `cuda` extra is not installed"
     if allocations_a_tick(spec):
         return "its rules allocate memory, which CUDA cannot"
-    expected = trace(spec, CPU, bots, matches=8, ticks=8 + len(bots))
+    trial = partial(
+        trace, spec, bots=bots, matches=8, ticks=8 + len(bots), views=views, with_state=views is None
+    )
+    expected = trial(CPU)
     try:
-        torch.testing.assert_close(trace(spec, device, bots, matches=8, ticks=8 + len(bots)), expected)
+        torch.testing.assert_close(trial(device), expected)
     except Exception as error:  # drivers, compilers and linkers each raise their own kinds
         return f"the rules failed a trial on CUDA, which `arena check` can explain: {summary(error)}"
     return ""
