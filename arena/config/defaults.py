@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
+from arena.config.gpu_sizes import minibatch_key, sizes_for_a_gpu
 from arena.config.keys import Key, look_up, put
 from arena.config.load import LeagueFile
 from arena.config.resolve import Algorithms
-from arena.config.schema import MOST_MATCHES, LeagueConfig, LearnerConfig, Opponent
-from arena.distributed.communicator import ALONE
-from arena.distributed.launcher import launched_rank
+from arena.config.schema import LeagueConfig, LearnerConfig, Opponent
 from arena.errors import InputError
 from arena.forms.table import parse_player
 from arena.learn.algorithms import default_keys
@@ -35,7 +34,6 @@ FEWEST_FOR_A_SLOW_PLAYER, MOST_COPIES = 16, 256  # matches at once, in training
 # Past these, a compiled game of two seats gets fewer matches: bytes, numbers a seat, allocations a tick.
 USUAL_RECORD, USUAL_ACTIONS, USUAL_OBSERVED, USUAL_ALLOCATIONS = 2**14, 512, 4096, 256
 FEWEST_MATCHES, SMALLEST_MINIBATCH = 8, 256
-SEATS_ON_A_GPU = 32_768  # at once. Fewer leave most of its threads idle
 
 
 def with_defaults(
@@ -53,26 +51,27 @@ def with_defaults(
     `most_matches` says how many each guest and teacher plays at once.
     """
     cards = {name: origin.card() for name, origin in origins.items()}
-    values, larger = config.model_dump(mode="json"), 1 if resumed else _times_larger_on_a_gpu(config, spec)
-    suggested = _suggestions(config, spec, cards, algorithms, larger)
+    values, suggested = config.model_dump(mode="json"), _suggestions(config, spec, cards, algorithms)
+    for_a_cpu = {
+        minibatch_key(name): config.learners[name].settings.minibatch for name in file.minibatches_for_a_cpu
+    }
+    if not resumed and _grows_for_a_gpu(config, spec, algorithms):
+        suggested |= sizes_for_a_gpu(config, spec, _most_observed(config, spec), suggested | for_a_cpu)
+        for_a_cpu = {key: suggested[key] for key in for_a_cpu}
     suggested |= _sizes_for_a_large_game(config, spec, suggested)
     suggested |= _sizes_for_slow_players(config, suggested, most_matches)
-    growing: dict[Key, Any] = {
-        ("learners", name, "settings", "minibatch"): larger * config.learners[name].settings.minibatch
-        for name in file.minibatches_for_a_cpu
-    }
-    suggested |= growing
+    suggested |= for_a_cpu
     if resumed:
         stored = resumed.model_dump()
         for name in (name for name, learner in resumed.learners.items() if learner.start_from):
             inherited = [("network", key) for key in stored["learners"][name]["network"]] + [("view",)]
             suggested |= {("learners", name, *key): None for key in inherited}
-        sized_for_a_gpu = [("learners", name, "settings", "minibatch") for name in resumed.learners]
+        sized_for_a_gpu = map(minibatch_key, resumed.learners)
         suggested |= dict.fromkeys([("run", "matches"), ("run", "ticks"), *sized_for_a_gpu])
         suggested = {key: look_up(stored, key, value) for key, value in suggested.items()}
     missing = object()
     for key, value in suggested.items():
-        is_open = key in growing or look_up(file.values, key, missing) is missing
+        is_open = key in for_a_cpu or look_up(file.values, key, missing) is missing
         if is_open and look_up(values, key, missing) is not missing:
             if key[-1] == "encoder" and names_code(value):  # it comes from a stored file, not from the user
                 where = origins[key[1]].path if key[1] in origins else "the run"
@@ -81,29 +80,24 @@ def with_defaults(
     return LeagueConfig.parse(values, "the settings given")
 
 
-def _times_larger_on_a_gpu(config: LeagueConfig, spec: GameSpec) -> int:
-    """Than on a CPU, for the matches at once and the minibatch."""
-    given = "matches" in config.run.model_fields_set
-    if given or not simulates_on_a_gpu(config.run.device, spec, config.bots_in_play(), config.views_to_try()):
-        return 1
-    seats_at_once = SEATS_ON_A_GPU * (launched_rank() or ALONE).size
-    return max(min(seats_at_once // len(spec.seats), MOST_MATCHES) // config.run.matches, 1)
+def _grows_for_a_gpu(config: LeagueConfig, spec: GameSpec, algorithms: Algorithms) -> bool:
+    """A search fills a GPU as it is."""
+    searches = any(algorithms[each.algorithm].league_setup.searches for each in config.learners.values())
+    if searches or "matches" in config.run.model_fields_set:
+        return False
+    return simulates_on_a_gpu(config.run.device, spec, config.bots_in_play(), config.views_to_try())
 
 
 def _suggestions(
-    config: LeagueConfig, spec: GameSpec, cards: dict[str, PolicyCard], algorithms: Algorithms, larger: int
+    config: LeagueConfig, spec: GameSpec, cards: dict[str, PolicyCard], algorithms: Algorithms
 ) -> dict[Key, Any]:
     """For a resolved league. `cards` describes the policy that each learner starts from, if it has one."""
     found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
-    found |= {("run", "matches"): larger * config.run.matches} if larger > 1 else {}
     for name, learner in config.learners.items():
         mixes = bool(config.run.equilibrium) and learner.plays_only_itself
         suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm], mixes))
         sizes = {key: suggested.pop(key) for key in list(suggested) if key[0] == "run"}
         found |= sizes | {key: suggested.pop(key) for key in list(suggested) if key[0] == "rating"}
-        if larger > 1 and ("run", "matches") not in sizes:
-            usual = suggested.get(("settings", "minibatch"), learner.settings.minibatch)
-            suggested["settings", "minibatch"] = larger * usual
         if name in cards:
             suggested |= {("network", key): value for key, value in cards[name].network.model_dump().items()}
             suggested[("view",)] = cards[name].view
@@ -117,8 +111,7 @@ def _sizes_for_a_large_game(
     """Fewer matches at once, so that an update and a checkpoint take the usual time and memory."""
     if spec.is_slow or "matches" in config.run.model_fields_set:
         return {}
-    observed = max(math.prod(leaf.shape) for leaf in _observed_leaves(config, spec))
-    by_seat = max(spec.most_flags / USUAL_ACTIONS, observed / USUAL_OBSERVED)
+    by_seat = max(spec.most_flags / USUAL_ACTIONS, _most_observed(config, spec) / USUAL_OBSERVED)
     times_usual = max(spec.bytes_a_match / USUAL_RECORD, by_seat * len(spec.seats) / 2)
     times_usual = max(times_usual, allocations_a_tick(spec) / USUAL_ALLOCATIONS)
     if (fewer := 2 ** math.ceil(math.log2(times_usual))) <= 1:
@@ -126,7 +119,7 @@ def _sizes_for_a_large_game(
     matches = suggested.get(("run", "matches"), config.run.matches) // fewer
     sizes: dict[Key, Any] = {("run", "matches"): max(matches, FEWEST_MATCHES, config.pairings())}
     for name, learner in config.learners.items():
-        usual = suggested.get(key := ("learners", name, "settings", "minibatch"), learner.settings.minibatch)
+        usual = suggested.get(key := minibatch_key(name), learner.settings.minibatch)
         sizes[key] = max(usual // fewer, min(usual, SMALLEST_MINIBATCH))
     return sizes
 
@@ -158,6 +151,10 @@ def _sizes_for_slow_players(
             f"its matches, and the limit is {MOST_COPIES}. Leave run.matches out, or lower it."
         )
     return {}
+
+
+def _most_observed(config: LeagueConfig, spec: GameSpec) -> int:
+    return max(math.prod(leaf.shape) for leaf in _observed_leaves(config, spec))
 
 
 def _observed_leaves(config: LeagueConfig, spec: GameSpec) -> Iterator[Leaf]:

@@ -265,9 +265,11 @@ def test_a_gpu_gets_larger_batches_unless_they_are_given(monkeypatch):
     assert sizes() == (16_384, 32_768)
     assert sizes(**{"run.device": "cpu"}) == (4096, 8192)
     assert sizes(**{"run.matches": 100}) == (100, 8192)
-    assert (sizes("pong")[1], sizes("pong", **{"run.device": "cpu"})[1]) == (16_384, 4096)
+    assert (sizes("pong"), sizes("pong", **{"run.device": "cpu"})) == ((131_072, 65_536), (4096, 4096))
+    assert sizes(**{"run.steps": "1M"}) == (4096, 8192)
+    assert sizes(None, **{"game.id": example("battle"), "game.options.units": 4}) == (1024, 4096)
     assert sizes("pong", **{"learners.main.settings.minibatch": 4096})[1] == 4096
-    monkeypatch.setattr("arena.config.defaults.launched_rank", lambda: Communicator(0, 4))
+    monkeypatch.setattr("arena.config.gpu_sizes.launched_rank", lambda: Communicator(0, 4))
     assert sizes() == (65_536, 131_072)
 
 
