@@ -136,7 +136,7 @@ def observe(match, seat, out):
     for side, checkers in enumerate([match.board[seat], match.board[1 - seat]]):
         features = out[98 * side : 98 * (side + 1)]
         for point, count in enumerate(checkers[1:BAR]):
-            features[4 * point : 4 * point + 4] = [count >= 1, count >= 2, count >= 3, max(count - 3, 0) / 2]
+            features[4 * point : 4 * point + 4] = count >= 1, count >= 2, count >= 3, max(count - 3, 0) / 2
         features[96], features[97] = checkers[BAR] / 2, checkers[OFF] / CHECKERS
     for die in dice_left(match):
         out[195 + die] += 0.5

@@ -1,8 +1,9 @@
-"""Go, with area scoring and positional superko. It shows lists, sets and copies in rules, and GTP.
+"""Go, with area scoring and positional superko. It shows lists and new arrays in rules, and GTP.
 
 arena match examples/go.py:go bot:capturer "cmd:gnugo --mode gtp --chinese-rules --capture-all-dead"
 """
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -25,42 +26,67 @@ class Options(game.Options):
     komi: float = Field(default=7.5, ge=-361, le=361, description="points added to white's")
 
 
-def neighbours(board: np.ndarray, point: Point) -> list[Point]:
-    row, column = point
-    beside = [(row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)]
-    return [(r, c) for r, c in beside if 0 <= r < len(board) and 0 <= c < len(board)]
+def neighbours(board: np.ndarray, point: Point) -> Iterator[Point]:
+    for down, across in ((-1, 0), (1, 0), (0, -1), (0, 1)):
+        row, column = point[0] + down, point[1] + across
+        if 0 <= row < len(board) and 0 <= column < len(board):
+            yield row, column
 
 
-def region(board: np.ndarray, point: Point) -> tuple[set[Point], set[Point]]:
-    """The like points that are joined to it, and those around them. A point holds 0, or its seat plus 1."""
-    inside, border, stack = {point}, set(), [point]
-    while stack:
-        for near in neighbours(board, stack.pop()):
-            if board[near] != board[point]:
-                border.add(near)
-            elif near not in inside:
-                inside.add(near)
-                stack.append(near)
-    return inside, border
+def regions(board: np.ndarray) -> np.ndarray:
+    """A label for each point, which joined points of a kind share. A point holds 0, or its seat plus 1."""
+    labels, stack = np.full(board.shape, -1), []
+    for label in range(board.size):
+        if labels.flat[label] < 0:
+            labels.flat[label] = label
+            stack.append(divmod(label, len(board)))
+        while stack:
+            point = stack.pop()
+            for near in neighbours(board, point):
+                if board[near] == board[point] and labels[near] < 0:
+                    labels[near] = label
+                    stack.append(near)
+    return labels
 
 
-def liberties(board: np.ndarray, point: Point) -> int:
-    return len([near for near in region(board, point)[1] if board[near] == 0])
+def survey(match: Match) -> None:
+    """Find each stone's group, and count each group's liberties."""
+    board, last_counted = match.board, np.full(match.board.size, -1)
+    match.group[:], match.liberties[:] = regions(board), 0
+    for number, point in enumerate(np.ndindex(board.shape)):
+        for near in neighbours(board, point):
+            if board[near] and not board[point] and last_counted[match.group[near]] != number:
+                last_counted[match.group[near]] = number
+                match.liberties[match.group[near]] += 1
 
 
-def breathes(board: np.ndarray, point: Point) -> bool:
-    """Whether it has a liberty. Most stones have one beside them, which saves the flood fill."""
-    return any(board[near] == 0 for near in neighbours(board, point)) or liberties(board, point) > 0
+def liberties(match: Match, stone: Point) -> int:
+    return match.liberties[match.group[stone]]
 
 
-def placed(board: np.ndarray, point: Point, seat: int) -> np.ndarray:
+def is_caught(match: Match, stone: Point, seat: int) -> bool:
+    """By the seat's move beside it."""
+    return match.board[stone] == 2 - seat and liberties(match, stone) == 1
+
+
+def captures(match: Match, point: Point, seat: int) -> bool:
+    return any(is_caught(match, near, seat) for near in neighbours(match.board, point))
+
+
+def is_suicide(match: Match, point: Point, seat: int) -> bool:
+    for near in neighbours(match.board, point):
+        if not match.board[near] or (match.board[near] == seat + 1 and liberties(match, near) > 1):
+            return False
+    return not captures(match, point, seat)
+
+
+def placed(match: Match, point: Point, seat: int) -> np.ndarray:
     """The board after that stone and its captures."""
-    after = board.copy()
+    after = match.board.copy()
     after[point] = seat + 1
     for near in neighbours(after, point):
-        if after[near] == 2 - seat and not breathes(after, near):
-            for stone in region(after, near)[0]:
-                after[stone] = 0
+        if is_caught(match, near, seat):
+            after[match.group == match.group[near]] = 0
     return after
 
 
@@ -69,29 +95,38 @@ def fingerprint(board: np.ndarray) -> int:
     return (board.ravel() * KEYS[: board.size]).sum()
 
 
+def repeats(match: Match, point: Point, seat: int) -> bool:
+    """An earlier position. One that captures nothing can only do so where a stone has been before."""
+    if not (match.was_played[point] or captures(match, point, seat)):
+        return False
+    return fingerprint(placed(match, point, seat)) in match.positions[: match.tick + 1]
+
+
 def offer(match: Match, mover: int) -> None:
-    size = len(match.board)
     match.acting[mover], match.acting[1 - mover] = True, False
     match.legal[:] = False
-    match.legal[mover, size * size] = True
-    for action in range(size * size):
-        point = divmod(action, size)
-        if match.board[point] == 0:
-            after = placed(match.board, point, mover)
-            is_new = fingerprint(after) not in match.positions[: match.tick + 1]
-            match.legal[mover, action] = is_new and breathes(after, point)
+    match.legal[mover, match.board.size] = True
+    for action, point in enumerate(np.ndindex(match.board.shape)):
+        if not match.board[point]:
+            match.legal[mover, action] = not (is_suicide(match, point, mover) or repeats(match, point, mover))
 
 
-def area(board: np.ndarray, seat: int) -> int:
+def area(match: Match, seat: int) -> int:
     """Its stones, and the empty regions that only they surround."""
-    points = (board == seat + 1).sum()
-    for row, column in np.argwhere(board == 0):
-        border = region(board, (row, column))[1]
-        points += len(border) > 0 and all(board[near] == seat + 1 for near in border)
-    return points
+    board = match.board
+    borders = np.zeros((board.size, 3), np.bool_)  # what lies beside each region
+    for point in np.ndindex(board.shape):
+        for near in neighbours(board, point):
+            borders[match.group[point], board[near]] = True
+    is_its_own = borders[:, seat + 1] & ~borders[:, 2 - seat]
+    return sum(
+        board[point] == seat + 1 if board[point] else is_its_own[match.group[point]]
+        for point in np.ndindex(board.shape)
+    )
 
 
 def start(match: Match) -> None:
+    survey(match)
     offer(match, 0)
 
 
@@ -100,28 +135,28 @@ def step(match: Match, tables: Any) -> None:
     if match.action[mover] == size * size:
         match.passes += 1
     else:
-        match.board[:] = placed(match.board, divmod(match.action[mover], size), mover)
-        match.passes = 0
+        point = divmod(match.action[mover], size)
+        match.board[:] = placed(match, point, mover)
+        match.was_played[point], match.passes = True, 0
+        survey(match)
     match.positions[match.tick] = fingerprint(match.board)
     offer(match, 1 - mover)
     if match.passes == 2 or match.tick + 1 == len(match.positions):
         match.over = True
-        match.outcome[0], match.outcome[1] = area(match.board, 0), area(match.board, 1) + tables.komi[0]
+        match.outcome[0], match.outcome[1] = area(match, 0), area(match, 1) + tables.komi[0]
 
 
 def observe(match: Match, seat: int, out: np.ndarray) -> None:
-    """Own stones, the rival's, stones in atari, points barred by ko, being black, and the rival's pass."""
-    board, size = match.board, len(match.board)
-    out[:, :, 0] = board == seat + 1
-    out[:, :, 1] = board == 2 - seat
-    for action in range(size * size):
-        row, column = point = divmod(action, size)
-        if board[point]:
-            out[row, column, 2] = liberties(board, point) == 1
+    """Own stones, the rival's, those with 1, 2 or 3 liberties, ko, being black, and the rival's pass."""
+    for action, point in enumerate(np.ndindex(match.board.shape)):
+        planes = out[point]
+        if match.board[point]:
+            planes[0 if match.board[point] == seat + 1 else 1] = 1
+            if liberties(match, point) <= 3:
+                planes[1 + liberties(match, point)] = 1
         elif match.acting[seat] and not match.legal[seat, action]:
-            out[row, column, 3] = breathes(placed(board, point, seat), point)
-    out[:, :, 4] = seat == 0
-    out[:, :, 5] = match.passes > 0 and match.acting[seat] != 0
+            planes[5] = not is_suicide(match, point, seat)
+        planes[6], planes[7] = seat == 0, match.passes > 0 and match.acting[seat] != 0
 
 
 def capturer(match: Match, seat: int) -> int:
@@ -131,12 +166,20 @@ def capturer(match: Match, seat: int) -> int:
     for action in np.flatnonzero(match.legal[seat, : size * size]):
         point = divmod(action, size)
         own = [near for near in neighbours(board, point) if board[near] == seat + 1]
-        rescues = any(liberties(board, near) == 1 for near in own)
-        if len(own) == len(neighbours(board, point)) and not rescues:
+        rescues = any(liberties(match, near) == 1 for near in own)
+        if all(board[near] == seat + 1 for near in neighbours(board, point)) and not rescues:
             continue
-        after = placed(board, point, seat)
-        captures, is_safe = (board == 2 - seat).sum() - (after == 2 - seat).sum(), liberties(after, point) > 1
-        worth = 100 * (3 * captures + 2 * (rescues and is_safe) + is_safe) + random_below(match, 100)
+        after = placed(match, point, seat)
+        labels = regions(after)
+        free = {
+            near
+            for stone in np.ndindex(board.shape)
+            if labels[stone] == labels[point]
+            for near in neighbours(board, stone)
+            if not after[near]
+        }
+        taken, is_safe = (board == 2 - seat).sum() - (after == 2 - seat).sum(), len(free) > 1
+        worth = 100 * (3 * taken + 2 * (rescues and is_safe) + is_safe) + random_below(match, 100)
         if worth > best:
             choice, best = action, worth
     return choice
@@ -209,12 +252,15 @@ def rules(options: Options) -> Rules:
     size = options.size
     names = [f"{column}{size - row}" for row in range(size) for column in COLUMNS[:size]] + ["pass"]
     symmetries = [symmetry(size, turns, mirror) for turns in range(4) for mirror in (False, True)][1:]
-    planes, layout = Box(0, 1, (size, size, 6), np.int8), Grid(np.arange(size * size).reshape(size, size))
+    planes, layout = Box(0, 1, (size, size, 8), np.int8), Grid(np.arange(size * size).reshape(size, size))
     return Rules(
         seats=[Seat(colour, Discrete(len(names)), action_names=names) for colour in ("black", "white")],
         fields={
             "board": (np.int8, (size, size)),
             "passes": np.int8,
+            "group": (np.int16, (size, size)),
+            "liberties": (np.int16, size * size),
+            "was_played": (np.bool_, (size, size)),
             "positions": (np.int64, MOVES_A_POINT * size * size),
         },
         tables={"komi": np.array([options.komi])},  # so that another komi needs no compiling

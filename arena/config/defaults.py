@@ -194,7 +194,7 @@ def _learner_defaults(
     yield ("imitation", "keep"), bool(learner.imitate)
     if not spec.views_are_relative and (seats := int(spec.plays(role).sum())) > 1:
         yield ("network", "seats"), seats
-    table = default_keys(algorithm, spec, role, encoder, taught=bool(learner.imitate), mixes=mixes)
+    table = default_keys(algorithm, task, encoder, taught=bool(learner.imitate), mixes=mixes)
     for name in ("settings", "network", "run", "rating"):
         yield from (((name, key), value) for key, value in table.pop(name, {}).items())
     yield from (((key,), value) for key, value in table.items())

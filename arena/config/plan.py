@@ -17,7 +17,15 @@ from arena.config.equilibrium import with_equilibrium_settled
 from arena.config.keys import flattened, put, texts_in, under_key
 from arena.config.load import LeagueFile, find_league, read_toml, ready_league, refuse_stored_game_code
 from arena.config.outsiders import Outsiders, is_recorded_play, players_with_code, trusted_players
-from arena.config.resolve import Algorithms, algorithms_of, card_of, require_playable, resolve, settings_of
+from arena.config.resolve import (
+    Algorithms,
+    algorithms_of,
+    card_of,
+    require_playable,
+    require_variants_fit,
+    resolve,
+    settings_of,
+)
 from arena.config.schema import LeagueConfig, LearnerConfig
 from arena.datasets.header import SUFFIX as DATASET
 from arena.datasets.reader import Dataset
@@ -26,7 +34,7 @@ from arena.errors import InputError
 from arena.learn.fused_ppo import can_be_fused
 from arena.learn.learner import Learner
 from arena.matches.seeds import Purpose, draw_seed, stream
-from arena.nn.executors.choice import fits_kernels
+from arena.nn.executors.choice import fits_kernels, has_only_boards
 from arena.nn.policy import Policy, PolicyFile, resolve_trusted_code
 from arena.runs.folder import Run
 from arena.runs.ledger import Facts
@@ -74,6 +82,12 @@ class Plan:
     trusted: Mapping[str, str] = field(default_factory=dict)
     remarks: Sequence[str] = ()
     """What was worked out about the game, for the user to read."""
+    variants: Sequence[GameSpec] = ()
+    """The game under each of its `training_options`."""
+
+    @property
+    def specs(self) -> list[GameSpec]:
+        return [self.spec, *self.lessons, *self.variants]
 
     @property
     def code(self) -> list[str]:
@@ -112,10 +126,12 @@ class Plan:
         run, policy = self.config.run, self.policies[learner]
         pays = not self.spec.is_slow and run.matches * len(self.spec.seats) >= FEWEST_SEATS_FOR_BFLOAT16
         suits = pays and not policy.card.network.code and has_bfloat16(device)
-        if backend is Backend.KERNELS and fits_kernels(policy.network):
+        tolerated = self.algorithm(learner).league_setup.tolerates_bfloat16
+        if backend is Backend.KERNELS and has_only_boards(policy.network):
+            suits, tolerated = has_bfloat16(device), True
+        elif backend is Backend.KERNELS and fits_kernels(policy.network):
             suits = suits and self.learns_by_kernels(learner)  # torch would learn from other numbers
         lowered = suits if run.precision == "auto" else run.precision == "bfloat16"
-        tolerated = self.algorithm(learner).league_setup.tolerates_bfloat16
         return torch.bfloat16 if lowered and tolerated else torch.float32
 
     def new_facts(self) -> Facts:
@@ -130,11 +146,19 @@ class Plan:
         )
 
     def spec_of(self, lesson: int) -> GameSpec:
-        """Where the learners train, once they have passed that many."""
+        """For the learners that have passed that many."""
         return [*self.lessons, self.spec][lesson]
 
+    def training_specs(self, lesson: int) -> Sequence[GameSpec]:
+        return self.variants or [self.spec_of(lesson)]
+
+    def policy_for(self, learner: str, variant: GameSpec) -> Policy:
+        """A network that can take the learner's weights, and plays under those options."""
+        card = self.policies[learner].card
+        return Policy.untrained(card.resized(variant, card.role, learner), 0)
+
     def close(self) -> None:
-        for spec in (self.spec, *self.lessons):
+        for spec in self.specs:
             spec.close()
 
 
@@ -249,23 +273,29 @@ def _plan(
         config, remarks = (config, []) if resumed else with_equilibrium_settled(config, spec, algorithms)
         config = with_defaults(config, file, spec, algorithms, origins, resumed, code, most_matches)
 
-        lessons = []
-        for number, lesson in enumerate(config.lessons):
-            options = spec.changed_options | lesson.options
-            folders = dict.fromkeys(lesson.options, file.folder)
-            with under_key(f"lessons.{number}"):
-                lessons.append(open_game(game, options, folders, Inherited(**spec.arrangement)))
-            on_failure.callback(lessons[-1].close)
+        def opened(key: str, changes: dict[str, Any]) -> GameSpec:
+            options, folders = spec.changed_options | changes, dict.fromkeys(changes, file.folder)
+            with under_key(key):
+                other = open_game(game, options, folders, Inherited(**spec.arrangement))
+            on_failure.callback(other.close)
             # As for the league's own options, a file's text is stored in place of its path.
-            lesson.options.update({key: lessons[-1].options.get(key) for key in lesson.options})
+            changes.update({name: other.options.get(name) for name in changes})
+            return other
+
+        lessons = [opened(f"lessons.{number}", each.options) for number, each in enumerate(config.lessons)]
+        variants = [
+            opened(f"game.training_options.{number}", each)
+            for number, each in enumerate(config.game.training_options)
+        ]
         require_playable(config, spec, lessons, algorithms)
+        require_variants_fit(config, spec, variants, algorithms)
 
         policies = first_policies(config, spec, algorithms, origins)
         name = name or short_name(spec.id)
-        plan = Plan(name, config, spec, lessons, policies, algorithms, code, None, trusted, remarks)
+        plan = Plan(name, config, spec, lessons, policies, algorithms, code, None, trusted, remarks, variants)
         if not resumed:
-            for lesson_spec in lessons:
-                outsiders.most_matches(config, lesson_spec)
+            for other in (*lessons, *variants):
+                outsiders.most_matches(config, other)
             _require_recorded_play_fits(plan)
         on_failure.pop_all()
     return plan

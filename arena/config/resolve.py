@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import torch
@@ -112,6 +113,25 @@ def require_playable(
                 raise InputError(
                     f"lessons.{number}: its options change the roles, or what {name} observes or does. "
                     "One network plays every lesson, so its view, and its critic's, must keep their shape."
+                )
+
+
+def require_variants_fit(
+    config: LeagueConfig, spec: GameSpec, variants: list[GameSpec], algorithms: Algorithms
+) -> None:
+    """Each learner's weights must serve under each of the `training_options`."""
+    for (number, variant), (name, learner) in product(enumerate(variants), config.learners.items()):
+        with under_key(f"game.training_options.{number}"):
+            card = card_of(learner, spec, algorithms)
+            if set(variant.roles) != set(spec.roles) or card.view not in variant.views(card.role):
+                raise InputError(f"these options change the roles, or take away {name}'s view.")
+            needs, given = (_spaces_needed(learner, each, algorithms) for each in (spec, variant))
+            if card.network.encoder_class.takes_any_size and learner.critic == "shared":
+                card.resized(variant, card.role, name).require_fit(variant, card.role, name)
+            elif needs != given:
+                raise InputError(
+                    f"{name} needs {'; '.join(needs)}, and these options give {'; '.join(given)}. "
+                    "To train on several sizes, give its view a layout, and keep the shared critic."
                 )
 
 

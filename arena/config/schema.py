@@ -50,6 +50,8 @@ def is_a_bot(text: str) -> bool:
 class GameConfig(Arrangement):
     id: str = "tron"
     options: dict[str, Any] = Field(default_factory=dict)
+    training_options: list[dict[str, Any]] = Field(default_factory=list, max_length=32)
+    """Each is laid over the `options`. Training takes them in turn."""
 
 
 class Target(Table):
@@ -196,6 +198,14 @@ class LeagueConfig(Table):
                 )
         if len({name.casefold() for name in self.learners}) < len(self.learners):
             raise ValueError("learners: two names differ only in case, which some disks cannot tell apart.")
+        return self
+
+    @model_validator(mode="after")
+    def _one_way_to_vary_training(self) -> Self:
+        if self.game.training_options and self.lessons:
+            raise ValueError("game.training_options and lessons both say where to train. Give one of them.")
+        if self.game.training_options and any(learner.imitate for learner in self.learners.values()):
+            raise ValueError("game.training_options: imitate in another run, and give that as start_from.")
         return self
 
     def with_run(self, **keys: Any) -> Self:

@@ -110,7 +110,7 @@ class Launch:
         plan, config, warnings = self.plan, self.plan.config, []
         fill_cache(plan, self.backend)
         bots, views = config.bots_in_play(), config.views_in_play()
-        for spec in (plan.spec, *plan.lessons):
+        for spec in plan.specs:
             warnings += quick_check(spec, names_code(config.game.id), bots, views)
         warm_up(plan, self.devices, self.backend)
         if config.rating.opening is None:  # the one default that waits until all is compiled

@@ -70,7 +70,7 @@ class League:
         self._imitation = ImitationPhase(plan, run, self._pool, self._ranks, self.progress)
         self._open_matches()
         if saved:
-            self._training.matchmaker.win_rates = [WinRates(record) for record in saved.records]
+            self._training.keep_win_rates([WinRates(record) for record in saved.records])
             self._training.restore(saved.ranks)
         elif self._ranks.size > 1:  # only the leader has read the policies that learners start from
             self._ranks.each(Rank.restore, [rank.save()], same_seating=False)
@@ -137,11 +137,12 @@ class League:
 
     def _play(self) -> Results:
         """A GPU runs behind the host, so there the two phases cannot be timed apart."""
-        sim = self._ranks.local.runner.sim
-        with self._stopwatch.timing("act" if sim.device.type == "cpu" else "play"):
-            before, results = sim.seconds, self._training.roll_out(*self._budget.seconds_for_a_rollout())
-            if sim.device.type == "cpu":
-                self._stopwatch.add("simulate", sim.seconds - before)
+        sims = [ground.runner.sim for ground in self._ranks.local.grounds]
+        with self._stopwatch.timing("act" if sims[0].device.type == "cpu" else "play"):
+            before = sum(sim.seconds for sim in sims)
+            results = self._training.roll_out(*self._budget.seconds_for_a_rollout())
+            if sims[0].device.type == "cpu":
+                self._stopwatch.add("simulate", sum(sim.seconds for sim in sims) - before)
         return results
 
     def _learn(self, results: Results) -> Statistics:
@@ -313,7 +314,7 @@ class League:
         win_rates = self._training.matchmaker.win_rates
         self.progress.rollouts_before_lesson = self.progress.rollouts
         self._open_matches()
-        self._training.matchmaker.win_rates = win_rates
+        self._training.keep_win_rates(win_rates)
 
     def _save(self) -> None:
         with self._stopwatch.timing("save"):

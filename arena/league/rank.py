@@ -1,7 +1,7 @@
 """One rank's share of a league: its matches, and its copies of the learners and of the pool's players."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -18,15 +18,14 @@ from arena.distributed.communicator import Communicator
 from arena.errors import OutOfTime
 from arena.forms.source import PlayerSource, PlayOptions
 from arena.forms.table import resolve_player
+from arena.league.training_ground import TrainingGround, of_ground
 from arena.learn.actors.pupils import DatasetPupil, LivePupil
-from arena.learn.actors.stacked import seat_actors
 from arena.learn.context import Critic, LearnerContext
 from arena.learn.fused_ppo import FusedPPO, kernels_agree_with_torch
 from arena.learn.imitation import Imitation, ImitationSettings
 from arena.learn.trainer import Diverged, Trainer, update_all
 from arena.matches.recording import Recording
-from arena.matches.results import Integers, Results, players_in
-from arena.matches.runner import Runner
+from arena.matches.results import Integers, Results
 from arena.matches.series import play_series
 from arena.nn.policy import Policy, PolicyFile
 from arena.nn.tensor_file import under, within
@@ -34,6 +33,7 @@ from arena.players.frozen import PolicyPlayer
 from arena.players.player import Bot, Player
 from arena.sim.devices import CPU, Devices
 from arena.sim.factory import make_simulator
+from arena.sim.spec import GameSpec
 
 Statistics = dict[str, dict[str, float]]
 """By learner."""
@@ -42,18 +42,21 @@ Statistics = dict[str, dict[str, float]]
 class Rank:
     """The `RankGroup` calls each method on every rank at once, with the same arguments."""
 
-    runner: Runner
-
     def __init__(self, plan: Plan, devices: Devices, backend: Backend, communicator: Communicator) -> None:
         self._plan, self._device, self._backend = plan, devices.simulation, backend
         self.communicator, self._generator = communicator, torch.Generator(devices.learning)
         self._graphs_generator = backend.for_graphs(self._generator)
-        for spec in (plan.spec, *plan.lessons) if devices.learning != devices.simulation else ():
+        for spec in plan.specs if devices.learning != devices.simulation else ():
             spec.threads = devices.threads
         self.trainers = {name: self._make_trainer(name) for name in plan.policies}
         self._members: dict[int, Player] = {}
         self._sources: dict[int, tuple[str, PlayerSource]] = {}
-        self._lesson: int | None = None
+        self._variants = [
+            [self._make_trainer(name, spec) for name in plan.policies] for spec in plan.variants
+        ]
+        """For each of the `training_options`. They borrow the learners' state for a rollout."""
+        self.grounds: list[TrainingGround] = []
+        self._turn = 0
         self.recordings: dict[int, Recording] = {}
         """Of the last series."""
 
@@ -68,7 +71,10 @@ class Rank:
         """Until it ends, that learner's policy learns the teacher's choices. A path is a data set's."""
         plan, options = self._plan, self._plan.config.learners[name].imitation
         settings = ImitationSettings(**options.model_dump(), discount=plan.settings(name).discount)
-        context, card = self._context(name, settings, "shared"), plan.policies[name].card
+        context, card = (
+            self._context(name, plan.policies[name], plan.spec, settings, "shared"),
+            plan.policies[name].card,
+        )
         if isinstance(teacher, Path):
             dataset = Dataset(teacher, plan.spec, card.role, card.view, options.player)
             self.trainers[name] = Trainer(Imitation, context, partial(DatasetPupil, dataset=dataset))
@@ -84,50 +90,50 @@ class Rank:
         self.trainers[name].take_over(phase.learner.steps, value_scale)
 
     def open_matches(
-        self, lesson: int, seating: Integers, bots: Sequence[str], first_seeds: Sequence[int]
+        self, lesson: int, seatings: Sequence[Integers], bots: Sequence[str], first_seeds: Sequence[int]
     ) -> None:
-        """In `seating`, the learners are numbered first, then the `bots`, then the pool's members."""
-        if self._lesson is not None:
-            self.runner.close()
-        if self._lesson not in (None, lesson):
-            self.runner.sim.spec.close()
-        self._lesson, self._training, spec = lesson, False, self._plan.spec_of(lesson)
-        seats = torch.from_numpy(seating)
-        live = seat_actors([trainer.actor for trainer in self.trainers.values()], spec, seats)
-        fixed = self._fixed_opponent(seating) if self._plan.opponent else [Bot(spec, bot) for bot in bots]
-        self._seated = dict[int, Player](enumerate([*live, *fixed]))
-        self._first_member = len(self._seated)
-        sim = make_simulator(spec, len(seating), self._device)
-        seeds = first_seeds[self.communicator.number] + torch.arange(sim.matches)
-        self.runner = Runner(sim, self._seated.__getitem__, seats, seeds, self._graphs_generator)
+        """A ground for each seating. In those, the `bots` are numbered after the learners."""
+        specs, learners = self._plan.training_specs(lesson), list(self.trainers.values())
+        for ground in self.grounds:
+            ground.runner.close()
+            if ground.runner.sim.spec not in specs:
+                ground.runner.sim.spec.close()
+        for trainer in learners if self._variants else ():
+            trainer.actor.take_seats(self._plan.spec, 0)
+        self.grounds = []
+        for spec, trainers, seating in zip(specs, self._variants or [learners], seatings, strict=True):
+            fixed = self._fixed_opponent(seating) if self._plan.opponent else [Bot(spec, bot) for bot in bots]
+            sim, member = (
+                make_simulator(spec, len(seating), self._device),
+                partial(self._sparring_partner, spec),
+            )
+            seed = first_seeds[self.communicator.number]
+            self.grounds.append(
+                TrainingGround(sim, trainers, fixed, member, seating, seed, self._graphs_generator)
+            )
 
     def roll_out(
-        self, upcoming: Integers, at_once: bool, seed: int, seconds: float, most_seconds: float
+        self, turn: int, upcoming: Integers, at_once: bool, seed: int, seconds: float, most_seconds: float
     ) -> Results | None:
-        """The new seating waits for each match's end, unless it is to hold `at_once`. None if out of time."""
-        if not self._training:
-            self.runner.sim.begin_training()
-            self._training = True
-        self.runner.seat(upcoming, at_once)
-        self._keep_seated()
+        """On the ground whose `turn` it is."""
+        self._turn, ground = turn, self.grounds[turn]
+        _hand_over(self.trainers.values(), ground.trainers)
         self._generator.manual_seed(seed + self.communicator.number)
-        self.runner.sim.deadline = time.monotonic() + most_seconds
-        try:
-            return self.runner.roll_out(self._plan.config.run.ticks, time.monotonic() + seconds)
-        except OutOfTime:
-            return None
+        return ground.roll_out(upcoming, at_once, self._plan.config.run.ticks, seconds, most_seconds)
 
     def contradiction(self) -> str | None:
-        return self.runner.sim.contradiction()
+        return self.grounds[self._turn].runner.sim.contradiction()
 
     def learn(self, progress: Sequence[float]) -> None:
         """A GPU may still be at it when this returns."""
-        update_all(list(self.trainers.values()), progress, self.communicator)
+        trainers = self.grounds[self._turn].trainers
+        update_all(trainers, progress, self.communicator)
+        _hand_over(trainers, self.trainers.values())
 
     def take_metrics(self) -> Statistics:
         """A `Diverged` from here holds the learner's name, and the cause."""
         statistics = {}
-        for name, trainer in self.trainers.items():
+        for name, trainer in zip(self.trainers, self.grounds[self._turn].trainers, strict=True):
             try:
                 statistics[name] = trainer.take_metrics()
             except Diverged as cause:
@@ -135,7 +141,9 @@ class Rank:
         return statistics
 
     def start_again(self, learner: str, origin: PolicyFile) -> None:
-        self.trainers[learner].start_again(Policy.assemble(origin, self._plan.code))
+        number, policy = list(self.trainers).index(learner), Policy.assemble(origin, self._plan.code)
+        for trainer in (self.trainers[learner], *(trainers[number] for trainers in self._variants)):
+            trainer.start_again(policy)
 
     def take_policy(self, learner: str, origin: PolicyFile) -> None:
         self.trainers[learner].take_weights(origin.tensors)
@@ -185,45 +193,44 @@ class Rank:
         return Results.joined(parts).take(np.r_[usual, apart].argsort())
 
     def save(self) -> dict[str, Tensor]:
-        saved = under("runner", self.runner.save())
-        for number, trainer in enumerate(self.trainers.values()):
-            for name, tensor in under(f"learner/{number}/carried", trainer.actor.carried()).items():
-                saved[name] = tensor.float() if tensor.is_floating_point() else tensor
-            saved |= {} if self.communicator.number else under(f"learner/{number}", trainer.save())
+        saved: dict[str, Tensor] = {}
+        for number, ground in enumerate(self.grounds):
+            saved |= under(f"options/{number}", ground.save()) if number else ground.save()
+        for number, trainer in enumerate(self.trainers.values()) if not self.communicator.number else ():
+            saved |= under(f"learner/{number}", trainer.save())
         return {name: tensor.to("cpu", copy=True) for name, tensor in saved.items()}
 
     def restore(self, ranks: Sequence[Mapping[str, Tensor]], same_seating: bool) -> None:
         """From what all ranks saved. In the `same_seating`, each takes up its own matches if it can."""
-        saved = ranks[self.communicator.number if same_seating else 0]
-        same_matches = same_seating and self.runner.restore(within("runner", saved))
         for number, trainer in enumerate(self.trainers.values()):
             trainer.restore(within(f"learner/{number}", ranks[0]))
-            for name, tensor in trainer.actor.carried().items() if same_matches else ():
-                tensor.copy_(saved[f"learner/{number}/carried/{name}"].view_as(tensor))
-        self._keep_seated()
+        for number, ground in enumerate(self.grounds) if same_seating else ():
+            ground.restore(of_ground(number, ranks[self.communicator.number]))
 
     def obstacles(self) -> list[str]:
         """Why any of its work cannot be replayed as a graph."""
-        graphs = [self.runner.graph]
-        for trainer in self.trainers.values():
-            graphs += trainer.learner.graphs
+        graphs = [ground.runner.graph for ground in self.grounds]
+        graphs += [
+            graph for ground in self.grounds for each in ground.trainers for graph in each.learner.graphs
+        ]
         return [graph.obstacle for graph in graphs if graph.obstacle]
 
     def forfeits(self) -> list[tuple[int, str]]:
         """The members that have given up a match on this rank, each with its usual reason."""
-        in_training = {number - self._first_member: player for number, player in self._seated.items()}
-        players = [pair for pair in (*self._members.items(), *in_training.items()) if pair[0] >= 0]
+        players = [*self._members.items(), *(pair for ground in self.grounds for pair in ground.members())]
         return [(number, each.forfeits.most_common(1)[0][0]) for number, each in players if each.forfeits]
 
     def close(self) -> None:
         """End any programs that are still playing."""
-        for player in self._seated.values() if self._lesson is not None else ():
-            player.close()
+        for ground in self.grounds:
+            ground.close_players()
 
-    def _make_trainer(self, name: str) -> Trainer:
-        plan, policy = self._plan, self._plan.policies[name]
+    def _make_trainer(self, name: str, variant: GameSpec | None = None) -> Trainer:
+        plan = self._plan
+        policy = plan.policy_for(name, variant) if variant else plan.policies[name]
         policy.run_on(self._backend, plan.precision(name, self._generator.device, self._backend))
-        context = self._context(name, plan.settings(name), plan.config.learners[name].critic)
+        critic = plan.config.learners[name].critic
+        context = self._context(name, policy, variant or plan.spec, plan.settings(name), critic)
         fused = policy.executor.on_kernels and plan.learns_by_kernels(name) and self._kernels_agree
         return Trainer(FusedPPO if fused else plan.algorithm(name), context)
 
@@ -235,17 +242,32 @@ class Rank:
             )
         return agree
 
-    def _context(self, name: str, settings: Any, critic: Critic) -> LearnerContext:
-        plan, run, generator = self._plan, self._plan.config.run, self._generator
-        policy, seed = plan.policies[name], run.seed + list(plan.policies).index(name)
+    def _context(
+        self, name: str, policy: Policy, spec: GameSpec, settings: Any, critic: Critic
+    ) -> LearnerContext:
+        run, generator = self._plan.config.run, self._generator
+        seed = run.seed + list(self._plan.policies).index(name)
         return LearnerContext(
-            policy, settings, plan.spec, run.ticks, generator, critic, seed, self._backend, self.communicator
+            policy, settings, spec, run.ticks, generator, critic, seed, self._backend, self.communicator
         )
 
-    def _player(self, source: PlayerSource, role: str, generator: torch.Generator | None = None) -> Player:
+    def _player(
+        self,
+        source: PlayerSource,
+        role: str,
+        generator: torch.Generator | None = None,
+        spec: GameSpec | None = None,
+    ) -> Player:
         plan, generator = self._plan, generator or self._generator
         options = PlayOptions(generator, False, plan.config.run.move_time, plan.code, self._backend)
-        return source.player(plan.spec, role, options)
+        return source.player(spec or plan.spec, role, options)
+
+    def _sparring_partner(self, spec: GameSpec, number: int) -> Player:
+        """One that may keep state by row cannot train and be rated as the same player."""
+        role, source = self._sources[number]
+        if self._variants:
+            return self._player(source, role, spec=spec)
+        return self._members[number] if self._members[number].stateless else self._player(source, role)
 
     def _member(self, number: int, generator: torch.Generator, greedy: bool) -> Player:
         """The player of a member of the pool, on the generator's device."""
@@ -267,13 +289,8 @@ class Rank:
             for number, role in enumerate(spec.roles, start=len(self.trainers))
         ]
 
-    def _keep_seated(self) -> None:
-        """A member that has been dropped plays its training matches to their end."""
-        numbers = set(players_in(self.runner.seated))
-        for number in self._seated.keys() - numbers - set(range(self._first_member)):
-            self._seated.pop(number).close()
-        for number in numbers - self._seated.keys():
-            member = self._members[number - self._first_member]
-            role, source = self._sources[number - self._first_member]
-            # One that may keep state by row cannot train and be rated as the same player.
-            self._seated[number] = member if member.stateless else self._player(source, role)
+
+def _hand_over(sources: Iterable[Trainer], targets: Iterable[Trainer]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        if source is not target:
+            target.restore(source.save())

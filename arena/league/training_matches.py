@@ -1,4 +1,4 @@
-"""The training matches, as the leader sees them: who is to sit where, on one set of options."""
+"""The training matches, as the leader sees them: who is to sit where, and on which options."""
 
 from collections.abc import Sequence
 
@@ -7,11 +7,12 @@ from torch import Tensor
 
 from arena.config.plan import Plan
 from arena.errors import OutOfTime
-from arena.league.matchmaking import FixedMatchmaker, Matchmaker, Mixtures
+from arena.league.matchmaking import FixedMatchmaker, Matchmaker, Mixtures, WinRates
 from arena.league.pool import Pool
 from arena.league.progress import Progress
 from arena.league.rank import Rank
 from arena.league.rank_group import RankGroup
+from arena.league.training_ground import of_ground
 from arena.matches.results import Integers, Results, players_in
 from arena.matches.seeds import Purpose, draw_seed, stream
 
@@ -20,26 +21,39 @@ class TrainingMatches:
     def __init__(
         self, plan: Plan, pool: Pool, ranks: RankGroup, mixtures: Mixtures, progress: Progress
     ) -> None:
-        """On the options of the present lesson."""
-        self.spec, self._ranks, self._progress = plan.spec_of(progress.lesson), ranks, progress
+        """On the options of the present lesson, or on each of the `training_options` in turn."""
+        self._specs, self._ranks, self._progress = plan.training_specs(progress.lesson), ranks, progress
         self._seed = plan.config.run.seed
-        self.matchmaker = (
-            FixedMatchmaker(self.spec, plan.config, pool, plan.opponent.sides, ranks.size)
+        self._matchmakers = [
+            FixedMatchmaker(spec, plan.config, pool, plan.opponent.sides, ranks.size)
             if plan.opponent
-            else Matchmaker(self.spec, plan.config, pool, mixtures, ranks.size)
-        )
-        self._upcoming = self.matchmaker.first_seating()
+            else Matchmaker(spec, plan.config, pool, mixtures, ranks.size)
+            for spec in self._specs
+        ]
+        self.spec, self.matchmaker = self._specs[0], self._matchmakers[0]
+        """Those of the last rollout."""
+        self.keep_win_rates(self.matchmaker.win_rates)
+        self._upcoming = [matchmaker.first_seating() for matchmaker in self._matchmakers]
         random = stream(self._seed, Purpose.TRAINING_MATCHES, progress.lesson + progress.rollouts)
         first_seeds = [draw_seed(random) for _ in range(ranks.size)]
         ranks.each(Rank.open_matches, progress.lesson, self._upcoming, self.matchmaker.bots, first_seeds)
+
+    def keep_win_rates(self, win_rates: list[WinRates]) -> None:
+        for matchmaker in self._matchmakers:
+            matchmaker.win_rates = win_rates
 
     def restore(self, saved: Sequence[dict[str, Tensor]]) -> None:
         """With another number of ranks, the learners go on and the matches begin again."""
         same_matches = len(saved) == self._ranks.size
         if same_matches:
-            self._upcoming = saved[0]["runner/upcoming"].numpy().copy()
-            seatings = [rank[f"runner/{name}"].numpy() for rank in saved for name in ("seating", "upcoming")]
-            self._provide(np.concatenate(seatings))
+            grounds = [[of_ground(number, rank) for rank in saved] for number in range(len(self._specs))]
+            self._upcoming = [ranks[0]["runner/upcoming"].numpy().copy() for ranks in grounds]
+            names = "runner/seating", "runner/upcoming"
+            self._provide(
+                np.concatenate(
+                    [rank[name].numpy().ravel() for ranks in grounds for rank in ranks for name in names]
+                )
+            )
         else:
             self._progress.rollouts_before_lesson = self._progress.rollouts
         self._ranks.each(Rank.restore, saved, same_matches)
@@ -48,10 +62,16 @@ class TrainingMatches:
         """Pair the players, and play on all ranks. `OutOfTime` if a tick outlasts `most_seconds`."""
         progress = self._progress
         random = stream(self._seed, Purpose.ROLLOUT, progress.rollouts)
-        seed, rollout = draw_seed(random), progress.rollouts - progress.rollouts_before_lesson
-        self.matchmaker.pair(self._upcoming, rollout, random)
-        self._provide(self._upcoming)
-        parts = self._ranks.each(Rank.roll_out, self._upcoming, rollout == 0, seed, seconds, most_seconds)
+        seed = draw_seed(random)
+        rollout, turn = divmod(progress.rollouts - progress.rollouts_before_lesson, len(self._specs))
+        self.spec, self.matchmaker, upcoming = (
+            self._specs[turn],
+            self._matchmakers[turn],
+            self._upcoming[turn],
+        )
+        self.matchmaker.pair(upcoming, rollout, random)
+        self._provide(upcoming)
+        parts = self._ranks.each(Rank.roll_out, turn, upcoming, rollout == 0, seed, seconds, most_seconds)
         if any(part is None for part in parts):
             raise OutOfTime
         return Results.joined([part for part in parts if part])

@@ -32,7 +32,8 @@ def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
     for spec in _compiled_specs(plan):
         _use_rules(plan, spec, devices.simulation)
         for name, policy in plan.policies.items():
-            plan.algorithm(name).league_setup.warm_up(spec, policy, devices.simulation)
+            fitted = plan.policy_for(name, spec) if spec in plan.variants else policy
+            plan.algorithm(name).league_setup.warm_up(spec, fitted, devices.simulation)
     for kernel in _kernels(plan, backend):
         kernel.compiled  # noqa: B018
     # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every
@@ -41,7 +42,7 @@ def warm_up(plan: Plan, devices: Devices, backend: Backend) -> None:
 
 
 def _compiled_specs(plan: Plan) -> list[CompiledSpec]:
-    return [spec for spec in (plan.spec, *plan.lessons) if isinstance(spec, CompiledSpec)]
+    return [spec for spec in plan.specs if isinstance(spec, CompiledSpec)]
 
 
 def _use_rules(plan: Plan, spec: CompiledSpec, device: torch.device) -> None:

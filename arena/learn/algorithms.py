@@ -8,8 +8,7 @@ from arena.learn.alphazero import AlphaZero
 from arena.learn.dqn import DQN
 from arena.learn.learner import Learner
 from arena.learn.ppo import PPO
-from arena.nn.encoders.encoder import Encoder
-from arena.sim.spec import GameSpec
+from arena.nn.encoders.encoder import Encoder, Task
 from arena.user_code.loading import import_named
 
 BUILT_IN: dict[str, type[Learner]] = {"ppo": PPO, "dqn": DQN, "alphazero": AlphaZero}
@@ -29,15 +28,17 @@ def find_algorithm(name: str) -> type[Learner]:
 
 
 def default_keys(
-    algorithm: type[Learner], spec: GameSpec, role: str, encoder: type[Encoder], taught: bool, mixes: bool
+    algorithm: type[Learner], task: Task, encoder: type[Encoder], taught: bool, mixes: bool
 ) -> dict[str, Any]:
     """Its `defaults`, but for any setting to which a subclass has given a default of its own."""
-    table, fields = algorithm.league_setup.defaults(spec, role, encoder), algorithm.Settings.model_fields
-    for key, value in (algorithm.league_setup.defaults_for_an_equilibrium(spec) if mixes else {}).items():
-        table[key] = table.get(key, {}) | value
-    settings = table.get("settings", {}) | dict(
-        algorithm.league_setup.settings_after_imitation if taught else {}
-    )
+    setup, fields = algorithm.league_setup, algorithm.Settings.model_fields
+    table = setup.defaults(task.spec, task.role, encoder)
+    for tables in (
+        setup.defaults_for_the_view(task),
+        setup.defaults_for_an_equilibrium(task.spec) if mixes else {},
+    ):
+        table |= {key: table.get(key, {}) | value for key, value in tables.items()}
+    settings = table.get("settings", {}) | dict(setup.settings_after_imitation if taught else {})
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]
     return table | {"settings": {key: value for key, value in settings.items() if key not in changed}}

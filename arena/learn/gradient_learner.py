@@ -10,6 +10,7 @@ from arena.accel.graphs import Graphed
 from arena.learn.experience.rollout import Batch
 from arena.learn.learner import Learner, own_optimisers
 from arena.learn.optimiser import MOMENTUM, Adam
+from arena.nn.encoders.board import Board
 from arena.nn.tensor_file import under, within
 
 
@@ -36,7 +37,11 @@ class GradientLearner(Learner):
         groups = (group for optimiser in own_optimisers(self) for group in optimiser.param_groups)
         trained_apart = {parameter for group in groups for parameter in group["params"]}
         momentum = getattr(self.settings, "momentum", MOMENTUM)
-        self._adam = Adam(self.parameters(), self.settings.max_gradient_norm, trained_apart, momentum)
+        boards = (each for each in self.policy.network.modules() if isinstance(each, Board))
+        by_muon = {weights for board in boards for weights in (board.first, board.layers)}
+        self._adam = Adam(
+            self.parameters(), self.settings.max_gradient_norm, trained_apart, momentum, by_muon
+        )
         generator = self._context.backend.for_graphs(self.generator)
         # A graph would freeze any Python value that a subclass's loss reads, and it needs fixed shapes.
         can_record = type(self).__module__.startswith("arena.") and not self.policy.card.network.memory

@@ -8,12 +8,13 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from arena.distributed.communicator import Communicator
+from arena.learn.muon import convolution_step
 
 MOMENTUM, SQUARES_DECAY, EPSILON = 0.9, 0.999, 1e-5
 
 
 class Adam:
-    """With a clipped gradient.
+    """With a clipped gradient. The weights `by_muon` take Muon's step in place of Adam's.
 
     Torch's own class is slow to import, and on loading replaces tensors that a graph may hold.
     """
@@ -24,6 +25,7 @@ class Adam:
         max_gradient_norm: float,
         left_out: Set[Tensor] = frozenset(),
         momentum: float = MOMENTUM,
+        by_muon: Set[Tensor] = frozenset(),
     ) -> None:
         numbered = enumerate(parameters)
         self._trained = {n: each for n, each in numbered if each.requires_grad and each not in left_out}
@@ -45,6 +47,8 @@ class Adam:
 
         self._gradients, (means, squares, steps) = parts(self.gradient), self.moments
         self._state = {"exp_avg": parts(means), "exp_avg_sq": parts(squares), "step": list(steps)}
+        trained = zip(self._trained.values(), self._gradients, self._state["exp_avg"], strict=True)
+        self._by_muon = [each for each in trained if each[0] in by_muon]
 
     def zero_gradient(self) -> None:
         """It also points each weight at its part of the gradient, in case a `zero_grad` has cut that tie."""
@@ -58,11 +62,14 @@ class Adam:
         longest, decays, epsilon = self.constants
         self.gradient.mul_((longest / (self.gradient.norm() + 1e-6)).clamp_(max=1))
         means, squares, steps = self._state.values()
+        before = [weight.clone() for weight, *_ in self._by_muon]
         adam(
             list(self._trained.values()), self._gradients, means, squares, [], steps,
             fused=True, lr=self.learning_rate, beta1=decays[0], beta2=decays[1], eps=epsilon,
             amsgrad=False, weight_decay=0, maximize=False,
         )  # fmt: skip
+        for (weight, gradient, mean), old in zip(self._by_muon, before, strict=True):
+            weight.copy_(old - self.learning_rate * convolution_step(gradient.lerp(mean, decays[0])))
         return []
 
     def state(self) -> dict[str, Tensor]:

@@ -33,6 +33,18 @@ def advantages(
     return found
 
 
+def traces(complete: Tensor, ended: Tensor, decay: float) -> tuple[Tensor, Tensor]:
+    """How much of the advantage of a row's unfinished decision belongs to each `complete` one before it.
+
+    Inputs are (ticks, rows). The second result is what the shares of still earlier decisions shrink by.
+    """
+    found, share = torch.zeros(complete.shape, device=complete.device), torch.ones_like(ended[0]).float()
+    for tick in reversed(range(len(complete))):
+        share = share * ~ended[tick]
+        found[tick] = share = torch.where(complete[tick], share * decay, share)
+    return found, share
+
+
 def teammates_advantages(errors: Tensor, acted: Tensor, ended: Tensor, teams: Tensor, decay: float) -> Tensor:
     """How much better than expected each row's teammates fared after each tick.
 

@@ -9,7 +9,7 @@ from arena.errors import InputError
 from arena.learn.actors.actor import Actor
 from arena.learn.actors.on_policy import RolloutActor
 from arena.learn.context import Critic, LearnerContext
-from arena.nn.encoders.encoder import Encoder
+from arena.nn.encoders.encoder import Encoder, Task
 from arena.nn.policy import Policy, PolicyCard
 from arena.nn.preprocessing import TensorSpec, bytes_of
 from arena.sim.spec import GameSpec
@@ -39,6 +39,10 @@ class Setup:
             run = {"matches": max(SEATS_FOR_A_COSTLY_NETWORK // len(spec.seats), 16), "ticks": 16}
             return {"settings": dict(self.costly_network_settings), "run": run}
         return {"settings": dict(self.slow_game_settings) if spec.is_slow else {}}
+
+    def defaults_for_the_view(self, task: Task) -> dict[str, Keys]:
+        """Tables to lay over those, from what play shows of the learner's view."""
+        return {}
 
     def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:
         """Tables to lay over those, where good play must mix its moves."""

@@ -62,6 +62,8 @@ class PolicyCard(Table):
     discount: float = Field(default=0.99, ge=0, le=1)
     simulations: int = Field(default=0, ge=0, le=MOST_SIMULATIONS)
     """Of the search that it plays with, if it was trained with one."""
+    rolled: list[int] = Field(default_factory=list)
+    """The view's numbers that show the dice, if it has learned the values of afterstates."""
     mixed: bool | None = None
     """Whether its game's rivals could take advantage of its likeliest actions. None if that is not known."""
     network: Architecture
@@ -121,7 +123,10 @@ class PolicyCard(Table):
             raise InputError(
                 f"{name} needs {self.view} to have {needed}, and under these options it has {given}."
             )
-        return self.model_copy(update={"observation": store(space), "actions": store(actions)})
+        rolled = self.rolled if outline(space) == outline(ours) else []
+        return self.model_copy(
+            update={"observation": store(space), "actions": store(actions), "rolled": rolled}
+        )
 
     def require_fit(self, spec: GameSpec, role: str, name: str) -> None:
         """A policy plays under any options where its view and its actions fit."""

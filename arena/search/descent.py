@@ -117,11 +117,14 @@ def descend(spec: CompiledSpec) -> Body:
     """One round of a tree: each of its leaves' rows is left holding a match, and `ends` names its node.
 
     `asked` has the next free slot: one for all the trees or, where they grow in parallel, one for each.
+    The nodes that have room in `kept` keep their records there, which saves playing down to them again.
     """
     step, hidden, has_winners = spec.step, spec.rules.resample is not None, spec.has_winners
     resample: Callable[..., None] = with_tables(spec.rules.resample or _nothing_hidden)
 
-    def simulate(tree: Tree, nodes: Any, lookup: Any, leaf: int, game: Any, words: Any) -> tuple[int, bool]:
+    def simulate(
+        tree: Tree, nodes: Any, lookup: Any, kept: Any, leaf: int, game: Any, words: Any
+    ) -> tuple[int, bool]:
         """The node that it ends at, and whether that is new."""
         match, number = game[0][leaf], ROOT
         match.seed, match.draws = fresh_seed(tree, ROOT, next_sample(nodes[ROOT]) if hidden else 0), 0
@@ -132,6 +135,10 @@ def descend(spec: CompiledSpec) -> Body:
             parent, size = number, tree.size
             number = child_with(tree, nodes, lookup, parent, choose_actions(tree, nodes, parent, match))
             node = nodes[number]
+            if number < min(size, len(kept)) and node.state != CHANCE:
+                for word in range(len(words)):
+                    words[word] = kept[number, word]
+                continue
             for seat in range(len(match.acting)):
                 node.action[seat] = match.action[seat] if match.acting[seat] else NOBODY
                 tree.carried[seat] = 0
@@ -152,11 +159,13 @@ def descend(spec: CompiledSpec) -> Body:
             if number >= size:
                 for seat in range(len(match.acting)):
                     nodes[number].reward[seat] = tree.carried[seat]
+                for word in range(len(words) if number < len(kept) else 0):
+                    kept[number, word] = words[word]
                 return number, True
         return number, False
 
     def body(index: int, arrays: Any) -> None:
-        roots, tables, trees, all_nodes, lookups, leaves, words, ends, slots, asked = arrays
+        roots, tables, trees, all_nodes, lookups, kept, leaves, words, ends, slots, asked = arrays
         tree, nodes, room = trees[index], all_nodes[index], len(leaves) // len(trees)
         width = min(tree.first_width + tree.simulations // SIMULATIONS_A_LEAF, tree.budget - tree.simulations)
         starting = tree.size == 0 and width > 0
@@ -172,7 +181,9 @@ def descend(spec: CompiledSpec) -> Body:
             if place < (1 if starting else width):
                 for word in range(words.shape[1]):
                     words[leaf, word] = roots[index, word]
-                number, is_new = simulate(tree, nodes, lookups[index], leaf, (leaves, tables), words[leaf])
+                number, is_new = simulate(
+                    tree, nodes, lookups[index], kept[index], leaf, (leaves, tables), words[leaf]
+                )
                 ends[leaf], match = number, leaves[leaf]
                 if is_new or starting:
                     describe_leaf(tree, nodes[number], match, has_winners)

@@ -55,7 +55,7 @@ class DeviceForest:
         slots, asked = map(backend.share, (self._slots, self._asked))
         logits, values = map(backend.share, (self._logits, self._values))
         matches = backend.records(leaves, spec.dtype)
-        played = matches, words, ends, slots, asked
+        played = backend.share(zeros(count, 1, 1, dtype=torch.int64)), matches, words, ends, slots, asked
         self._descend = backend.launcher(descend(spec), roots, sim.tables, *tree, lookups, *played)
         self._observe = backend.launcher(
             spec.observe[view], matches, sim.tables, slots, memory.for_a_kernel(seen)

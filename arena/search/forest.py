@@ -8,14 +8,17 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.draw.frames import Opinion
 from arena.errors import InputError
 from arena.search.backup import back_up
 from arena.search.budget import Budget
 from arena.search.decision import decide
 from arena.search.descent import SIMULATIONS_A_LEAF, descend
+from arena.search.opinion import opinion_of
 from arena.search.tree import node_dtype, tree_dtype
 from arena.sim.compiled.backends import Cpu
 from arena.sim.compiled.spec import CompiledSpec
+from arena.sim.random_play import allocations_a_tick
 
 USUAL_BYTES, MOST_BYTES = 2**27, 2**31  # of all the trees that grow together, and of one
 SMALL_GAME = 2**13  # bytes of a record and a node
@@ -54,6 +57,7 @@ class Forest:
 
     def __init__(self, spec: CompiledSpec, guide: Guide, budget: Budget, trees: int, training: bool) -> None:
         """It has room for that many `trees`, if they fit in memory together."""
+        self._spec = spec
         seats, actions, self._budget = len(spec.seats), spec.most_flags, budget
         first_width, width = (1, 1) if training else _leaves_a_round(budget)
         nodes = most_nodes(budget)
@@ -71,7 +75,10 @@ class Forest:
         self._count = count = np.zeros(1, np.int32)
 
         tree = self.trees, self.nodes, lookups
-        played = leaves.matches, words, ends, slots, count
+        kept = np.zeros(
+            (self.capacity, min(nodes, _records_kept(spec, self.capacity)), words.shape[1]), np.int64
+        )
+        played = kept, leaves.matches, words, ends, slots, count
         self._descend = spec.backend("cpu").launcher(descend(spec), self._roots, spec.tables, *tree, *played)
         self._estimate = guide.attach(spec, leaves)
         any_game = _backend(self.nodes.dtype)
@@ -101,6 +108,9 @@ class Forest:
         self._decide()
         return trees
 
+    def opinion(self, number: int, seat: int) -> Opinion:
+        return opinion_of(self._spec, self.trees[number], self.nodes[number], seat)
+
 
 def blank_tree(spec: CompiledSpec, guide: Guide, first_width: int, training: bool) -> NDArray[Any]:
     blank, teams = np.zeros(1, tree_dtype(len(spec.seats), spec.most_flags)), max(spec.teams) + 1
@@ -118,6 +128,14 @@ def most_nodes(budget: Budget) -> int:
 
 def lookup_size(nodes: int) -> int:
     return 1 << (3 * nodes // 2).bit_length()
+
+
+def _records_kept(spec: CompiledSpec, trees: int) -> int:
+    """By each tree. A large record of quick rules is sooner played to than copied."""
+    is_small = spec.dtype.itemsize <= 2 * node_dtype(len(spec.seats), spec.most_flags).itemsize
+    if spec.rules.resample or not (is_small or allocations_a_tick(spec)):
+        return 1
+    return max(USUAL_BYTES // (trees * spec.dtype.itemsize), 1)
 
 
 @cache

@@ -16,8 +16,9 @@ from arena.players.player import Player
 from arena.search.budget import Budget
 from arena.search.forest import Forest, Guide, most_trees, simulation_cost
 from arena.search.guides import PolicyGuide, require_searchable
-from arena.search.opinion import opinion_of
+from arena.search.turns import TurnSearch
 from arena.sim.compiled.simulator import CompiledSimulator
+from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import threads
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
@@ -41,7 +42,7 @@ class Searcher:
     ) -> None:
         """In `training` it explores at the root, so that its findings can be learned from."""
         self._guide, self._budget, self._generator, self._training = guide, budget, generator, training
-        self._forest: tuple[GameSpec, Forest] | None = None
+        self._forest: tuple[GameSpec, Forest | TurnSearch] | None = None
 
     def search(self, sim: Simulator, rows: NDArray[np.int64]) -> Findings:
         """Where nothing is hidden, the rows of one match share a tree."""
@@ -64,8 +65,7 @@ class Searcher:
             found.unfinished[places] = (trees["simulations"] < trees["budget"])[numbers]
             for place, number in zip(places, numbers, strict=True) if sim.filmed else ():
                 if sim.on_film[matches[place]]:
-                    opinion = opinion_of(sim.spec, trees[number], forest.nodes[number], seats[place])
-                    sim.opinions[int(rows[place])] = opinion
+                    sim.opinions[int(rows[place])] = forest.opinion(number, int(seats[place]))
         return found
 
     def close(self) -> None:
@@ -73,7 +73,7 @@ class Searcher:
 
     def _grow(
         self, sim: CompiledSimulator, matches: NDArray[Any], seats: NDArray[Any]
-    ) -> Iterator[tuple[int, Forest, NDArray[Any]]]:
+    ) -> Iterator[tuple[int, Forest | TurnSearch, NDArray[Any]]]:
         """As many trees at a time as there is room for, after the number of the first."""
         forest, generator = self._forest_for(sim, len(matches)), self._generator
         draws = torch.randint(2**62, matches.shape, generator=generator, device=generator.device)
@@ -85,12 +85,20 @@ class Searcher:
                 trees = forest.search(sim.words(matches[batch]), seats[batch], seeds[batch])
             yield first, forest, trees
 
-    def _forest_for(self, sim: CompiledSimulator, trees: int) -> Forest:
+    def _forest_for(self, sim: CompiledSimulator, trees: int) -> Forest | TurnSearch:
         wanted = min(trees, most_trees(sim.spec, self._budget))
         if self._forest is None or self._forest[0] is not sim.spec or self._forest[1].capacity < wanted:
             room = min(2 * wanted, max(wanted, sim.matches))
-            self._forest = sim.spec, Forest(sim.spec, self._guide, self._budget, room, self._training)
+            self._forest = sim.spec, new_forest(sim.spec, self._guide, self._budget, room, self._training)
         return self._forest[1]
+
+
+def new_forest(
+    spec: CompiledSpec, guide: Guide, budget: Budget, trees: int, training: bool
+) -> Forest | TurnSearch:
+    if isinstance(guide, PolicyGuide) and guide.policy.card.rolled:
+        return TurnSearch(spec, guide.policy, budget, trees)
+    return Forest(spec, guide, budget, trees, training)
 
 
 class SearchPlayer(Player):

@@ -1,6 +1,6 @@
 """A search tree's layout in memory, and finding or adding a node. Like rules, it is compiled plain Python.
 
-A node is a position, but holds no copy of it: each simulation plays its way down from the root again.
+A node is a position, but holds no copy of it.
 Values are by seat, and each seat that acts keeps statistics of its own actions.
 """
 

@@ -31,7 +31,8 @@ def torch_dtype(dtype: Any) -> torch.dtype:
 
 def end_to_end(parts: Parts) -> Tensor:
     """(rows, numbers)"""
-    return torch.cat([part.reshape(len(part), -1) for part in parts], 1)
+    flat = [part.reshape(len(part), -1) for part in parts]
+    return flat[0] if len(flat) == 1 else torch.cat(flat, 1)
 
 
 class Simulator(ABC):

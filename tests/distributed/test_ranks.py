@@ -43,7 +43,7 @@ def save(rank):
     tensors = [own for learner in rank.trainers.values() for own in learner.save().values()]
     digest = zlib.crc32(b"".join(own.detach().numpy().tobytes() for own in tensors))
     with Path(f"rank-{rank.communicator.number}").open("a") as file:
-        print(digest, int(rank.runner.seeds[0]), file=file)
+        print(digest, int(rank.grounds[0].runner.seeds[0]), file=file)
     return usual(rank)
 
 Rank.save = save

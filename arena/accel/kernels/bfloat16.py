@@ -4,7 +4,7 @@ The processor multiplies two pairs of them in the time of one pair of float32s. 
 in half along its depth: two numbers share a 32-bit word, and the product has half as many terms.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -40,7 +40,7 @@ def _rounded(builder: ir.IRBuilder, source: Matrix, row: ir.Value, column: ir.Va
     lanes_left = repeated(builder, builder.trunc(left, cgutils.int32_t))
     inside = builder.icmp_signed("<", WORDS(list(range(LANES))), lanes_left)
     arguments = source.at(builder, row, column, FLOATS), cgutils.int32_t(4), inside, ZEROS
-    numbers = _call(builder, f"llvm.masked.load.v{LANES}f32.p0", FLOATS, arguments)
+    numbers = call(builder, f"llvm.masked.load.v{LANES}f32.p0", FLOATS, arguments)
     return builder.add(builder.bitcast(numbers, WORDS), HALF_A_STEP)
 
 
@@ -48,23 +48,29 @@ def add_pairs(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.V
     """To each sum, the product of two words' upper halves and that of their lower halves."""
     words = [builder.bitcast(factor, WORDS) for factor in (left, right)]
     if "+avx512bf16" in FEATURES:
-        return _by_register(builder, "llvm.x86.avx512bf16.dpbf16ps.512", [sums, *words])
+        return by_register(builder, _by_its_instruction, [sums, *words])
     for operation, operand in ((builder.and_, UPPER_HALF), (builder.shl, HALF_A_WORD)):
         halves = [builder.bitcast(operation(word, operand), FLOATS) for word in words]
         sums = builder.fadd(sums, builder.fmul(*halves))
     return sums
 
 
-def _by_register(builder: ir.IRBuilder, name: str, vectors: Sequence[ir.Value]) -> ir.Value:
-    """An instruction of AVX-512 takes half of the LANES."""
+def _by_its_instruction(builder: ir.IRBuilder, *vectors: ir.Value) -> ir.Value:
+    return call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", vectors[0].type, vectors)
+
+
+def by_register(
+    builder: ir.IRBuilder, write: Callable[..., ir.Value], vectors: Sequence[ir.Value]
+) -> ir.Value:
+    """An instruction of AVX2 or AVX-512 takes half of the LANES."""
     results = []
     for lanes in (range(LANES // 2), range(LANES // 2, LANES)):
         picked = ir.VectorType(cgutils.int32_t, len(lanes))(list(lanes))
         parts = [builder.shuffle_vector(vector, vector, picked) for vector in vectors]
-        results.append(_call(builder, name, parts[0].type, parts))
+        results.append(write(builder, *parts))
     return builder.shuffle_vector(*results, WORDS(list(range(LANES))))
 
 
-def _call(builder: ir.IRBuilder, name: str, returned: ir.Type, arguments: Sequence[ir.Value]) -> ir.Value:
+def call(builder: ir.IRBuilder, name: str, returned: ir.Type, arguments: Sequence[ir.Value]) -> ir.Value:
     kind = ir.FunctionType(returned, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)

@@ -2,103 +2,181 @@
 
 Cells lie row by row, with a border of zeros whose one column parts each row from the next. Three cells side
 by side are then one run of numbers, and a 3×3 convolution is three products with nothing to gather.
+The first convolution is in float32. The others have `per_word` numbers in 32 bits: 1, 2 or 4.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from arena.accel.jit import helper, kernel
+from arena.accel.kernels import lanes
+from arena.accel.kernels.int8 import LARGEST
+from arena.accel.kernels.lanes import load, maximum, store
 from arena.accel.kernels.layers import aligned_zeros
-from arena.accel.kernels.products import added
-from arena.accel.kernels.vectors import matrix_at, windows_at
+from arena.accel.kernels.products import added, added_in_bfloat16, added_in_bytes
+from arena.accel.kernels.vectors import LANES, matrix_at, windows_at
+
+PER_WORD = {torch.float32: 1, torch.bfloat16: 2, torch.int8: 4}
+TINY = 1e-30
+
+WEIGHTS = "Tuple((f4[:, :, :, ::1], f4[:, :, :, :, ::1], f4[:, ::1], f4[:, ::1]))"
+"""A `Board`'s parameters, in their order."""
+SCRATCH = "Tuple((f4[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, ::1]))"
+
+
+class Scratch(NamedTuple):
+    inside: Any
+    """(cells,): 1 on the board, and 0 on its border."""
+    planes: Any
+    sums: Any
+    packed_cells: Any
+    packed_layers: Any
+    by_channel: Any
+
+    @classmethod
+    def of(cls, grids: Tensor, layers: Tensor) -> "Scratch":
+        (_, height, width, inputs), depth, channels = grids.shape, len(layers), layers.shape[-1]
+        inside = np.zeros((height + 2) * (width + 1) + 2, np.float32)
+        inside[:-2].reshape(height + 2, -1)[1:-1, 1:] = 1
+        planes, sums, cells = (aligned_zeros(len(inside), each) for each in (inputs + 1, channels, channels))
+        packed_layers = aligned_zeros(depth, layers[0].numel())
+        return cls(inside, planes, sums, cells, packed_layers, aligned_zeros(3, max(channels, depth)))
 
 
 @helper
-def _add_convolution(sums: Any, cells: Any, weights: Any, first: int, height: int, pitch: int) -> None:
-    inputs, outputs, count = cells.shape[1], sums.shape[1], height * pitch - 1
-    out = matrix_at(sums, (pitch + 1) * outputs, count, outputs)
+def add_convolution(
+    sums: Any, cells: Any, weights: Any, first: int, pitch: int, per_word: int, scale: Any
+) -> None:
+    """The `weights` begin at `first`. In bytes, `scale[0]` is what a unit of the products is worth."""
+    outputs, words = sums.shape[1], cells.shape[1] // per_word
+    count = len(sums) - 2 * pitch - 3
+    out, scales = matrix_at(sums, (pitch + 1) * outputs, count, outputs), windows_at(scale, 0, count, 1, 0)
     for down in range(3):
-        matrix = matrix_at(weights, first + down * 3 * inputs * outputs, 3 * inputs, outputs)
-        added(
-            out,
-            windows_at(cells, down * pitch * inputs, count, 3 * inputs, inputs),
-            matrix,
-            out,
-            outputs,
-            None,
-        )
+        left = windows_at(cells, down * pitch * words, count, 3 * words, words)
+        right = matrix_at(weights, first + down * 3 * words * outputs, 3 * words, outputs)
+        if per_word == 1:
+            added(out, left, right, scales, outputs, None)
+        elif per_word == 2:
+            added_in_bfloat16(out, left, right, scales, outputs, None)
+        else:
+            added_in_bytes(out, left, right, scales, outputs, None)
 
 
-@kernel(
-    "(f4[:, :, :, ::1], f4[::1], f4[::1], f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[:, :, ::1],"
-    " Tuple((f4[:, ::1], f4[:, ::1], f4[:, ::1], f4[::1], f4[::1])))"
-)
+@helper
+def pack_layers(layers: Any, packed: Any, per_word: int, units: Any) -> None:
+    """Each word has neighbouring inputs' weights. In bytes, `units` gets each layer's scale."""
+    channels, size = layers.shape[-1], packed.shape[1]
+    for layer in range(len(packed)):
+        highest = lanes.filled(TINY)
+        for place in range(layer * size, (layer + 1) * size, LANES):
+            highest = maximum(maximum(highest, load(layers, place)), load(layers, place) * -1.0)
+        units[layer] = lanes.largest(highest) / LARGEST
+        scale = 1 / units[layer]
+        for row in range(size // channels // per_word):
+            for column in range(0, channels, LANES):
+                source = layer * size + row * per_word * channels + column
+                words = load(layers, source)
+                if per_word == 2:
+                    words = lanes.as_bfloat16s(words, load(layers, source + channels))
+                elif per_word == 4:
+                    second, third = load(layers, source + channels), load(layers, source + 2 * channels)
+                    fourth = load(layers, source + 3 * channels)
+                    words = lanes.as_bytes(words * scale, second * scale, third * scale, fourth * scale)
+                store(packed, layer * size + row * channels + column, words)
+
+
+@helper
+def pack_cells(cells: Any, packed: Any, per_word: int, scale: float) -> None:
+    for place in range(0, cells.size, LANES):
+        if per_word == 1:
+            store(packed, place, load(cells, place))
+        elif per_word == 2:
+            lanes.store_bfloat16s(packed, place >> 1, load(cells, place))
+        else:
+            lanes.store_bytes(packed, place >> 2, load(cells, place) * scale)
+
+
+@helper
+def take_planes(planes: Any, grids: Any, board: int) -> None:
+    _, height, width, inputs = grids.shape
+    for row in range(height):
+        for column in range(width):
+            cell = np.uint64((row + 1) * (width + 1) + column + 1)
+            for plane in range(inputs):
+                planes[cell, plane] = grids[board, row, column, plane]
+            planes[cell, np.uint64(inputs)] = 1
+
+
+@helper
+def _rectify(sums: Any, shift: Any, inside: Any, active: Any, totals: Any, peaks: Any) -> None:
+    """It first adds the `shift` to the sums. The last two are by channel, over the board."""
+    channels = sums.shape[1]
+    for column in range(0, channels, LANES):
+        total, peak, bias = lanes.filled(0.0), lanes.filled(0.0), load(shift, column)
+        for cell in range(len(sums)):
+            place = cell * channels + column
+            numbers = load(sums, place) + bias
+            store(sums, place, numbers)
+            numbers = maximum(numbers, 0.0) * inside[cell]
+            store(active, place, numbers)
+            total, peak = total + numbers, maximum(peak, numbers)
+        store(totals, column, total)
+        store(peaks, column, peak)
+
+
+@kernel(f"(f4[:, :, :, ::1], {WEIGHTS}, i8, f4[:, ::1], f4[:, :, ::1], f4[:, :, ::1], {SCRATCH})")
 def features_of(
-    grids: Any, first: Any, layers: Any, biases: Any, from_the_mean: Any, pooled: Any, features: Any,
-    scratch: Any,
-) -> None:  # fmt: skip
-    """As `Board.forward`."""
-    (planes, sums, active, mean, shift), (_, height, width, inputs) = scratch, grids.shape
-    pitch, channels, share = width + 1, sums.shape[1], np.float32(1 / (height * width))
+    grids: Any, weights: Any, per_word: int, pooled: Any, features: Any, activations: Any, scratch: Any
+) -> None:
+    """As `Board.forward`. If `activations` has room, it keeps those of every layer of every board."""
+    (first, layers, biases, from_the_mean), (_, height, width, _) = weights, grids.shape
+    inside, planes, sums, packed_cells, packed_layers, by_channel = scratch
+    (depth, channels), pitch, share = biases.shape, width + 1, np.float32(1 / (height * width))
+    shift, units, scale = by_channel[0], by_channel[1], by_channel[2]
+    pack_layers(layers, packed_layers, per_word, units)
     for board in range(len(grids)):
-        for row in range(height):
-            for column in range(width):
-                cell = (row + 1) * pitch + column + 1
-                for plane in range(inputs):
-                    planes[cell, plane] = grids[board, row, column, plane]
-                planes[cell, inputs] = 1
+        totals, peaks = pooled[board, :channels], pooled[board, channels:]
+        take_planes(planes, grids, board)
         sums.fill(0)
-        _add_convolution(sums, planes, first, 0, height, pitch)
-        for layer in range(len(biases) + 1):
-            mean.fill(0)
-            for row in range(1, height + 1):
-                for cell in range(np.uint64(row * pitch + 1), np.uint64(row * pitch + pitch)):
-                    for unit in range(channels):
-                        active[cell, unit] = 0 if sums[cell, unit] < 0 else sums[cell, unit]
-                        mean[unit] += share * active[cell, unit]
-            if layer == len(biases):
-                break
-            for unit in range(channels):
-                shift[unit] = biases[layer, unit]
-            for source in range(channels if layer == len(biases) // 2 else 0):
-                for unit in range(channels):
-                    shift[unit] += mean[source] * from_the_mean[source, unit]
-            for cell in range(len(sums)):
-                for unit in range(channels):
-                    sums[cell, unit] += shift[unit]
-            _add_convolution(sums, active, layers, layer * 9 * channels * channels, height, pitch)
-
         shift.fill(0)
+        add_convolution(sums, planes, first, 0, pitch, 1, scale)
+        for layer in range(depth + 1):
+            active = activations[(board * (depth + 1) + layer) % len(activations)]
+            _rectify(sums, shift, inside, active, totals, peaks)
+            if layer == depth:
+                break
+            highest = lanes.filled(TINY)
+            for column in range(0, channels, LANES):
+                bias, highest = load(biases, layer * channels + column), maximum(highest, load(peaks, column))
+                for source in range(channels if layer == depth // 2 else 0):
+                    bias = bias + load(from_the_mean, source * channels + column) * (share * totals[source])
+                store(shift, column, bias)
+            unit = lanes.largest(highest) / LARGEST
+            scale[0] = unit * units[layer]
+            pack_cells(active, packed_cells, per_word, 1 / unit)
+            add_convolution(
+                sums, packed_cells, packed_layers, layer * packed_layers.shape[1], pitch, per_word, scale
+            )
+
+        for column in range(0, channels, LANES):
+            store(totals, column, load(totals, column) * share)
         for row in range(height):
-            for column in range(width):
-                own, cell = np.uint64(row * width + column), np.uint64((row + 1) * pitch + column + 1)
-                for unit in range(channels):
-                    features[board, own, unit] = active[cell, unit]
-                    shift[unit] = shift[unit] if shift[unit] > active[cell, unit] else active[cell, unit]
-        for unit in range(channels):
-            pooled[board, unit], pooled[board, channels + unit] = mean[unit], shift[unit]
+            source, target = ((row + 1) * pitch + 1) * channels, (board * height + row) * width * channels
+            for offset in range(0, width * channels, LANES):
+                store(features, target + offset, load(active, source + offset))
 
 
-def encode(grids: Tensor, weights: Any) -> tuple[Tensor, Tensor]:
-    """`weights` is a `Board`, whose channels are a whole number of the processor's vectors."""
-    rows, height, width, inputs = grids.shape
-    channels, cells = weights.biases.shape[1], (height + 2) * (width + 1) + 1
+def encode(
+    grids: Tensor, scratch: Scratch, weights: list[Tensor], precision: torch.dtype, to_learn: bool = False
+) -> tuple[Tensor, Tensor, Tensor]:
+    """From a `Board`'s parameters: what is pooled, the cells' features and, `to_learn`, all activations."""
+    (rows, height, width, _), (depth, channels) = grids.shape, weights[2].shape
     pooled, features = torch.empty(rows, 2 * channels), torch.empty(rows, height * width, channels)
-    first, layers, *others = (each.detach().numpy() for each in weights.parameters())
-    scratch = (
-        *(aligned_zeros(cells, each) for each in (inputs + 1, channels, channels)),
-        *aligned_zeros(2, channels),
-    )
-    features_of(
-        grids.contiguous().numpy(),
-        first.ravel(),
-        layers.ravel(),
-        *others,
-        pooled.numpy(),
-        features.numpy(),
-        scratch,
-    )
-    return pooled, features.flatten(1)
+    activations = torch.empty(rows * (depth + 1) if to_learn else 1, *scratch.sums.shape)
+    arrays = tuple(each.detach().numpy() for each in weights)
+    found = (each.numpy() for each in (pooled, features, activations))
+    features_of(grids.contiguous().numpy(), arrays, PER_WORD[precision], *found, tuple(scratch))
+    return pooled, features.flatten(1), activations

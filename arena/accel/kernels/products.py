@@ -11,17 +11,22 @@ from numba import extending, types
 from numba.core import cgutils
 
 from arena.accel.kernels.bfloat16 import add_pairs, folded
-from arena.accel.kernels.vectors import FLOATS, LANES, ROWS, ZEROS, Matrix, repeated, unpacked
+from arena.accel.kernels.int8 import add_quads
+from arena.accel.kernels.vectors import FLOATS, LANES, ROWS, WORDS, ZEROS, Matrix, repeated, unpacked
 
 Step = Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
 
 
-def _product(finish: Step) -> Any:
+def _add_product(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
+    return builder.fadd(sums, builder.fmul(left, right, flags=["contract"]), flags=["contract"])
+
+
+def _product(finish: Step, add: Step = _add_product) -> Any:
     """Makes `function(out, left, right, bias, columns, room)`: out = finish(left @ right, out, bias by row).
 
     It fills the first `columns`, rounded up to whole LANES, for which `out` and `right` must have space.
     Their rows must be contiguous. With a `room` of two rows, one for each factor, it multiplies in bfloat16.
-    With an empty one, or None, in float32.
+    With an empty one, in float32. With None, by `add`, for which the factors may come packed.
     """
 
     def write(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
@@ -29,7 +34,7 @@ def _product(finish: Step) -> Any:
         out, left, right, bias = (Matrix.of(builder, array) for array in arrays)
         right = right._replace(shape=[left.shape[1], columns])
         if signature.args[-1] == types.none:
-            return _multiply(builder, out, left, right, bias, _add_product, finish)
+            return _multiply(builder, out, left, right, bias, add, finish)
         with builder.if_else(cgutils.is_true(builder, room.nitems)) as (in_bfloat16, in_float32):
             with in_float32:
                 _multiply(builder, out, left, right, bias, _add_product, finish)
@@ -89,10 +94,6 @@ def _forbid_unrolling(builder: ir.IRBuilder) -> None:
     blocks[blocks.index(builder.block) - 1].terminator.set_metadata("llvm.loop", loop)
 
 
-def _add_product(builder: ir.IRBuilder, sums: ir.Value, left: ir.Value, right: ir.Value) -> ir.Value:
-    return builder.fadd(sums, builder.fmul(left, right, flags=["contract"]), flags=["contract"])
-
-
 @_product
 def biased(builder: ir.IRBuilder, sums: ir.Value, before: ir.Value, bias: ir.Value) -> ir.Value:
     return builder.fadd(sums, bias)
@@ -111,6 +112,14 @@ def gated(builder: ir.IRBuilder, sums: ir.Value, before: ir.Value, bias: ir.Valu
     return builder.select(builder.fcmp_ordered(">", before, ZEROS), sums, ZEROS)
 
 
-@_product
-def added(builder: ir.IRBuilder, sums: ir.Value, before: ir.Value, bias: ir.Value) -> ir.Value:
+def _adding(builder: ir.IRBuilder, sums: ir.Value, before: ir.Value, bias: ir.Value) -> ir.Value:
     return builder.fadd(before, sums)
+
+
+def _scaling(builder: ir.IRBuilder, sums: ir.Value, before: ir.Value, scale: ir.Value) -> ir.Value:
+    return _add_product(builder, before, builder.sitofp(builder.bitcast(sums, WORDS), FLOATS), scale)
+
+
+added, added_in_bfloat16 = _product(_adding), _product(_adding, add_pairs)
+added_in_bytes = _product(_scaling, add_quads)
+"""Its `bias` is what a unit of the sums is worth."""

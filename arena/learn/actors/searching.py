@@ -6,9 +6,12 @@ from torch import Tensor
 from arena.accel.machine import on_host
 from arena.learn.actors.actor import Actor, endings
 from arena.learn.context import LearnerContext
+from arena.learn.experience.endings import MATCH, Endings, match_keys
 from arena.learn.experience.positions import position_specs
 from arena.learn.experience.rollout import Rollout, RolloutPlace
+from arena.nn.executors.choice import has_only_boards
 from arena.nn.network import SEAT
+from arena.nn.preprocessing import TensorSpec
 from arena.search.budget import Budget
 from arena.search.device_forest import DeviceForest
 from arena.search.guides import PolicyGuide, require_searchable, values_are_tied
@@ -16,6 +19,8 @@ from arena.search.player import Searcher
 from arena.sim.compiled.simulator import DeviceSimulator
 from arena.sim.simulator import Simulator, end_to_end
 from arena.sim.spec import GameSpec
+
+ENDINGS_KEPT = 2**15
 
 
 class SearchActor(Actor):
@@ -30,10 +35,15 @@ class SearchActor(Actor):
         self._forest: DeviceForest | None = None
         # Unless the mover's value gives everyone's, a search asks what a position is worth to idle seats too.
         self._learns_when_idle = len(spec.roles) > 1 or not values_are_tied(spec, card.values == "outcome")
+        self.specs = position_specs(self.view, self.policy.network.head.outputs)
+        """Of what it keeps of each position."""
+        self.endings: Endings | None = None
+        if context.settings.ending_weight and has_only_boards(self.policy.network):
+            self.endings = Endings(ENDINGS_KEPT, self.specs["seen"], self.device)
+            self.specs[MATCH] = TensorSpec((), torch.int64)
 
     def take_seats(self, spec: GameSpec, rows: int) -> None:
-        specs = position_specs(self.view, self.policy.network.head.outputs)
-        self.experience = Rollout(self.context.ticks, rows, specs, self.device)
+        self.experience = Rollout(self.context.ticks, rows, self.specs, self.device)
 
     def act(self, sim: Simulator, rows: Tensor, wanted: Tensor) -> None:
         rollout, slot, device = self.experience, 1 + self._tick, self.device
@@ -49,14 +59,16 @@ class SearchActor(Actor):
             return
 
         at: RolloutPlace = slot, slice(None)
-        if isinstance(sim, DeviceSimulator):
+        if isinstance(sim, DeviceSimulator) and self.graph_safe:
             if self._forest is None or self._forest.sim is not sim:
                 self._forest = DeviceForest(sim, self._guide, self._budget)
             actions, policies, values, simulations = self._forest.search(rows, kept, self.generator)
         else:
             at, rows, wanted, kept = (slot, kept.to(device)), rows[kept], wanted[kept], kept[kept]
-            searched = self._searcher.search(sim, rows.numpy())
-            actions, policies, values, simulations = map(torch.from_numpy, searched[:4])
+            searched = self._searcher.search(sim, rows.cpu().numpy())
+            actions, policies, values, simulations = (
+                torch.from_numpy(each).to(sim.device) for each in searched[:4]
+            )
         sim.submit(rows, wanted & kept, actions[:, None])
         self.metrics.add({"simulations": (simulations * kept).sum() / kept.sum().clamp(min=1)})
         seen = sim.observe(self.policy.card.view, rows, kept)
@@ -69,6 +81,7 @@ class SearchActor(Actor):
             "policy": policies[:, :flags],
             "values": values,
         }
+        found |= {MATCH: match_keys(sim, rows)} if self.endings else {}
         for name, tensor in found.items():
             rollout.kept[name][at] = tensor.to(device)
         if (counted := self._counted(kept)) is not None:
@@ -78,7 +91,9 @@ class SearchActor(Actor):
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:
         """A time-out ends the match for a search, and so for what is learned from it."""
         rollout, slot = self.experience, 1 + self._tick
-        rollout.ended[slot], _ = endings(sim, rows)
+        rollout.ended[slot] = ended = endings(sim, rows)[0]
+        if self.endings and not self.idle(ended):
+            self.endings.add(sim, self.policy.card.view, rows, ended)
         by_outcome = self.policy.card.values == "outcome"
         rollout.rewards[slot] = (sim.placings() * sim.over[:, None] if by_outcome else sim.rewards).take(rows)
         self._tick += 1

@@ -29,7 +29,7 @@ def _ends_as_a_perceptron(network: Network) -> bool:
     return plain and not network.state_specs
 
 
-def _has_only_boards(network: Network) -> bool:
+def has_only_boards(network: Network) -> bool:
     mixers = [getattr(encoder, "mixer", None) for encoder in network.encoder.children()]
     return bool(mixers) and all(
         type(each) is Board and each.biases.shape[1] % WIDEST_VECTOR == 0 for each in mixers
@@ -37,7 +37,7 @@ def _has_only_boards(network: Network) -> bool:
 
 
 def fits_kernels(network: Network) -> bool:
-    if _has_only_boards(network):
+    if has_only_boards(network):
         return True
     encoders = list(map(type, network.encoder.children()))
     patterns_alone = encoders == [Patterns] and not len(network.normaliser.mean)
@@ -49,7 +49,7 @@ def kernel_executor(network: Network) -> "type[KernelExecutor]":
     """For one that `fits_kernels`."""
     from arena.nn.executors.kernels import BoardExecutor, KernelExecutor, PatternExecutor
 
-    if _has_only_boards(network):
+    if has_only_boards(network):
         return BoardExecutor
     return KernelExecutor if is_perceptron(network) else PatternExecutor
 

@@ -1,13 +1,15 @@
 """Running a perceptron, patterns or a board's convolutions by the CPU kernels."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from arena.accel.jit import Kernel
-from arena.accel.kernels import acting, board, patterns
+from arena.accel.kernels import acting, board, board_gradient, int8, patterns
 from arena.accel.kernels.mlp import KernelMLP, draw_actions
 from arena.nn.distributions import Distribution
 from arena.nn.executors.plain import Executor, Forward
@@ -72,9 +74,12 @@ class KernelExecutor(Executor):
         """On a few made-up rows. So an edit to a part's `forward` takes effect."""
         random, specs = torch.Generator().manual_seed(0), self.network.preprocessor.specs
         inputs = [(3 * torch.rand(3, *shape, generator=random)).to(dtype) for shape, dtype in specs]
-        found = torch.vstack(self.forward_function()(inputs))
+        found = torch.vstack(self._exact_forward(inputs))
         expected = torch.vstack(self.network(inputs, {})[:2])
         return bool((found - expected).norm() <= 1e-3 * expected.norm())
+
+    def _exact_forward(self, inputs: Inputs) -> tuple[Tensor, ...]:
+        return self.forward_function()(inputs)
 
 
 class PatternExecutor(KernelExecutor):
@@ -102,17 +107,39 @@ class PatternExecutor(KernelExecutor):
 
 
 class BoardExecutor(KernelExecutor):
-    """The kernels act, and torch learns."""
+    """A search's convolutions multiply in bytes. In bfloat16, the kernels give the gradient too."""
 
-    kernels = (acting.draw, board.features_of)
+    kernels = (acting.draw, board.features_of, board_gradient.add_gradient)
 
-    def _encode(self, inputs: Inputs) -> Tensor:
-        if torch.is_grad_enabled():
-            return super()._encode(inputs)
-        vector, *grids = inputs
-        pairs = zip(self.network.encoder, grids, strict=True)
-        encoded = [board.encode(encoder.scaled(grid), encoder.mixer) for encoder, grid in pairs]
-        return self.network.through_the_trunk(vector, encoded)
+    def __init__(self, network: Network, precision: torch.dtype = torch.float32) -> None:
+        super().__init__(network, precision)
+        self._scratch: dict[int, board.Scratch] = {}
+
+    def encode(self, inputs: Inputs) -> Tensor:
+        if not torch.is_grad_enabled():
+            return self._encode_in(self.precision, inputs)
+        if self.precision == torch.float32:
+            return self.network.encode(inputs)
+        encoded = [
+            board_gradient.BoardFeatures.apply(grids, scratch, *weights)  # type: ignore[no-untyped-call]
+            for grids, scratch, weights in self._boards(inputs)
+        ]
+        return self.network.through_the_trunk(inputs[0], encoded)
 
     def forward_function(self) -> Forward:
-        return Executor.forward_function(self)
+        encode = partial(self._encode_in, torch.int8 if int8.IS_FAST else self.precision)
+        return lambda inputs: self.network.forward(inputs, {}, encode)[:2]
+
+    def _exact_forward(self, inputs: Inputs) -> tuple[Tensor, ...]:
+        return self.network.forward(inputs, {}, partial(self._encode_in, torch.float32))[:2]
+
+    def _encode_in(self, precision: torch.dtype, inputs: Inputs) -> Tensor:
+        encoded = [board.encode(*each, precision)[:2] for each in self._boards(inputs)]
+        return self.network.through_the_trunk(inputs[0], encoded)
+
+    def _boards(self, inputs: Inputs) -> Iterator[tuple[Tensor, board.Scratch, list[Tensor]]]:
+        for number, (encoder, grids) in enumerate(zip(self.network.encoder, inputs[1:], strict=True)):
+            if number not in self._scratch:
+                self._scratch[number] = board.Scratch.of(grids, encoder.mixer.layers)
+            scaled = encoder.scaled(grids) if encoder.unbounded.any() else grids * encoder.scales
+            yield scaled, self._scratch[number], list(encoder.mixer.parameters())

@@ -61,6 +61,7 @@ class CompiledSimulator(Simulator):
         self.returns = self._field("total")
         self.outcomes = self._field("outcome")
         self.seeds = self._field("seed")
+        self.draws = self._field("draws")
         self.ticks = self._field("tick")
         self.over = self._field("over").view(torch.bool)
         self.timed_out = self._field("timed_out").view(torch.bool)

@@ -44,6 +44,11 @@ class ViewMemory:
             return [memory]
         return [self.for_a_kernel(memory)[leaf.path[0]].view(leaf.dtype) for leaf in self.leaves]
 
+    def split(self, seen: Any) -> tuple[Any, ...]:
+        """A tensor of (rows, numbers), with the parts end to end, as a tensor for each."""
+        parts = zip(seen.split(list(self.sizes), 1), self.leaves, strict=True)
+        return tuple(part.reshape(len(seen), *leaf.shape) for part, leaf in parts)
+
     @property
     def sizes(self) -> Sequence[int]:
         return [math.prod(leaf.shape) for leaf in self.leaves]

@@ -1,0 +1,91 @@
+"""Finding out whether a game rolls dice for the next turn, and which of a view's numbers show them.
+
+With those hidden, the view after a turn is an afterstate: what a position is worth whatever is rolled.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from arena.sim.compiled.spec import CompiledSpec
+from arena.sim.compiled.views import ViewMemory
+from arena.sim.devices import CPU
+from arena.sim.factory import make_simulator
+from arena.sim.random_play import RandomPlay
+from arena.sim.simulator import Parts
+
+HIDDEN = 0.5  # what stands for each of the roll's numbers
+MATCHES, TICKS, ROLLS = 32, 150, 4
+FEWEST_ROLLS_A_TICK = 1 / 8  # with fewer, depth matters more
+MOST_CONFLICTS = 0.02  # of the afterstates that are met again
+
+
+@lru_cache(16)
+def rolled_numbers(spec: CompiledSpec, view: str) -> list[int]:
+    """Places in the view, with its parts end to end. Nothing if an afterstate would not tell the position."""
+    if not (spec.rules.perfect_information and spec.has_winners and len(spec.roles) == 1):
+        return []
+    ticks, samples = 0, []
+    for words, movers in _random_moves(spec):
+        if (movers.sum(1) > 1).any():
+            return []
+        ticks += len(words)
+        samples.append(_seen_after(spec, view, words, movers))
+    seen = np.concatenate(samples, 1)
+    rolled = (seen != seen[0]).any((0, 1))
+    if seen.shape[1] < FEWEST_ROLLS_A_TICK * ticks or _loses_something(seen[0], rolled):
+        return []
+    return np.flatnonzero(rolled).tolist()
+
+
+def afterstates(seen: Tensor, rolled: Sequence[int] | Tensor, memory: ViewMemory) -> Parts:
+    """From (rows, numbers), which it may overwrite."""
+    seen = seen.float().index_fill_(1, torch.as_tensor(rolled), HIDDEN)
+    return memory.split(seen)
+
+
+def _random_moves(spec: CompiledSpec) -> Iterator[tuple[NDArray[np.int64], NDArray[np.bool_]]]:
+    """Records with their next actions written in, and who acts. Each comes twice, to meet like outcomes."""
+    with closing(make_simulator(spec, min(MATCHES, spec.most_matches), CPU)) as sim:
+        play, random = RandomPlay(sim), np.random.default_rng(0)
+        for _ in range(TICKS):
+            words = np.repeat(sim.words(np.arange(sim.matches)), 2, 0)
+            records = spec.records(words)
+            records["action"] = (random.random(records["legal"].shape) * records["legal"]).argmax(2)
+            yield words, records["acting"] != 0
+            play.step()
+            play.restart_finished()
+
+
+def _seen_after(
+    spec: CompiledSpec, view: str, words: NDArray[np.int64], movers: NDArray[np.bool_]
+) -> NDArray[Any]:
+    """(rolls, steps that drew chance and did not end the match, numbers): what the mover sees."""
+    has_a_mover = np.flatnonzero(movers.any(1))
+    seen, rolls = [], np.ones(len(has_a_mover), bool)
+    for seed in range(ROLLS):
+        after = words[has_a_mover]
+        records = spec.records(after)
+        records["seed"], records["draws"] = seed, 0
+        spec.run(spec.step, after)
+        rolls &= (records["draws"] > 0) & (records["over"] == 0)
+        parts = spec.parts(view, spec.observations(view, after, movers[has_a_mover]))
+        sizes = spec.memory[view].sizes
+        seen.append(
+            np.concatenate([part.reshape(-1, size) for part, size in zip(parts, sizes, strict=True)], 1)
+        )
+    return np.stack(seen)[:, rolls]
+
+
+def _loses_something(seen: NDArray[Any], rolled: NDArray[np.bool_]) -> bool:
+    """Whether views that differ after the same roll look alike with it hidden, as where dice are kept."""
+    if not rolled.any() or rolled.all():
+        return True
+    whole, hidden = (len({row.tobytes() for row in rows}) for rows in (seen, seen[:, ~rolled]))
+    return whole - hidden > MOST_CONFLICTS * (len(seen) - hidden)
