@@ -9,7 +9,7 @@ import numpy as np
 import arena
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "examples"))
-from backgammon import action_of, moved, sources, without
+from backgammon import action_of, moved, sources
 
 gnubg_nn.set.score(1, 1)  # one point from the end of a match, so it plays for the win and not for a gammon
 
@@ -18,8 +18,9 @@ def ways(board, seat, dice):
     """Each board that some of the dice can reach, with the actions that lead there."""
     yield board, []
     for die in sorted(set(dice), reverse=True):
+        others = dice[: dice.index(die)] + dice[dice.index(die) + 1 :]
         for point in sources(board, seat, die):
-            for last, actions in ways(moved(board, seat, point, die), seat, without(dice, die)):
+            for last, actions in ways(moved(board, seat, point, die), seat, others):
                 yield last, [action_of(point, die), *actions]
 
 

@@ -55,20 +55,14 @@ def moved(board, seat, point, die):
     return board
 
 
-def without(dice, die):
-    others = dice.copy()
-    others.remove(die)
-    return others
-
-
 def most_pips(board, seat, dice):
-    """The greatest sum of those dice that can be played."""
-    most = 0
-    for die in set(dice):
-        for point in sources(board, seat, die):
-            most = max(most, die + most_pips(moved(board, seat, point, die), seat, without(dice, die)))
-            if most == sum(dice):
-                return most
+    """The greatest sum of those dice that can be played, in that order."""
+    most, die = 0, int(dice[0])
+    for point in sources(board, seat, die):
+        later = most_pips(moved(board, seat, point, die), seat, dice[1:]) if len(dice) > 1 else 0
+        most = max(most, die + later)
+        if most == dice.sum():
+            break
     return most
 
 
@@ -78,13 +72,15 @@ def dice_left(match):
 
 def offer(match, seat):
     """Whether it can move. To play both dice if it can, or else the larger, is to play the most pips."""
-    dice = dice_left(match)
-    most = most_pips(match.board, seat, dice)
-    match.legal[:] = False
-    for die in set(dice):
+    dice, pips = match.dice[match.dice > 0], np.zeros(len(MOVES), np.int8)
+    for _ in range(2 if len(dice) == 2 else min(len(dice), 1)):  # two dice can be played in either order
+        die = int(dice[0])
         for point in sources(match.board, seat, die):
-            later = most_pips(moved(match.board, seat, point, die), seat, without(dice, die))
-            match.legal[seat, action_of(point, die)] = die + later == most
+            later = most_pips(moved(match.board, seat, point, die), seat, dice[1:]) if len(dice) > 1 else 0
+            pips[action_of(point, die)] = die + later
+        dice = dice[::-1].copy()
+    most = pips.max()
+    match.legal[seat], match.legal[1 - seat] = (pips == most) & (pips > 0), False
     match.acting[seat], match.acting[1 - seat] = True, False
     return most > 0
 

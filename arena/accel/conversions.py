@@ -1,9 +1,10 @@
 """What rewritten rules call to bring a value to the type that Python would give it."""
 
+import operator
 from typing import Any
 
 import numpy as np
-from numba import extending, types
+from numba import extending, literal_unroll, types
 
 
 def widened_type(kind: Any) -> Any:
@@ -128,3 +129,19 @@ def tolist(array: Any) -> Any:
         return [[widened(number) for number in row] for row in array]
 
     return {1: of_numbers, 2: of_rows}.get(array.ndim)
+
+
+@extending.overload(operator.contains)  # type: ignore[untyped-decorator]
+def _among_numbers(items: Any, item: Any) -> Any:
+    """Numba looks only in a tuple whose numbers are all of one type."""
+
+    def contains(items: Any, item: Any) -> bool:
+        found = False
+        for each in literal_unroll(items):
+            found |= each == item
+        return found
+
+    is_mixed = isinstance(items, types.Tuple) and all(
+        isinstance(each, types.Number | types.Boolean) for each in items
+    )
+    return contains if is_mixed and len(items) else None

@@ -80,7 +80,9 @@ def resolve(config: LeagueConfig, spec: GameSpec, algorithms: Algorithms) -> Lea
     if config.run.time is None and config.run.steps is None:
         config = config.with_run(time=DEFAULT_SECONDS)
     game_id = config.game.id if names_code(config.game.id) else spec.id
-    game = GameConfig(id=game_id, options=spec.options, **spec.arrangement)
+    game = GameConfig(
+        id=game_id, options=spec.options, training_options=config.game.training_options, **spec.arrangement
+    )
     rating = config.rating.model_copy(update={"bots": list(dict.fromkeys(["random", *bots]))})
     return config.model_copy(update={"game": game, "rating": rating, "learners": learners})
 

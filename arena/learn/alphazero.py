@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from arena.accel.machine import cores
+from arena.accel.machine import cores, on_host
 from arena.errors import InputError
 from arena.learn.actors.searching import SearchActor
 from arena.learn.actors.turn_searching import AFTER, ENDS_A_TURN, TurnSearchActor
@@ -26,7 +26,7 @@ from arena.nn.preprocessing import TensorSpec, bytes_of
 from arena.schema import Count
 from arena.search.budget import Budget
 from arena.search.device_forest import DeviceForest
-from arena.search.guides import PolicyGuide, require_memoryless, require_searchable
+from arena.search.guides import PRIOR_TEMPERATURE, PolicyGuide, require_memoryless, require_searchable
 from arena.search.player import new_forest
 from arena.search.rolls import afterstates, rolled_numbers
 from arena.sim.compiled.simulator import DeviceSimulator
@@ -43,7 +43,8 @@ FOR_DICE: Mapping[str, Any] = {
     "opening": 0,
     "discount": 1.0,
     "value_weight": 30.0,
-    "minibatch": 256,
+    "td_lambda": 0.6,
+    "minibatch": 512,
     "replays": 2.0,
 }
 
@@ -54,6 +55,8 @@ class AlphaZeroSettings(LearnerSettings):
     """What its snapshots play with, unless they are given another budget."""
     opening: int = Field(default=0, ge=0, le=10_000)
     """A training match begins with up to this many ticks of random moves."""
+    prior_temperature: float = Field(default=PRIOR_TEMPERATURE, ge=0.1, le=100)
+    """The network's logits are divided by it, in training's searches."""
     learning_rate: Schedule = [2e-3, 5e-5]  # noqa: RUF012
     discount: float = Field(default=0.997, ge=0, le=1)
     td_lambda: float = Field(default=0.85, ge=0, le=1)
@@ -71,6 +74,12 @@ class AlphaZeroSettings(LearnerSettings):
 
 class AlphaZeroSetup(Setup):
     searches = True
+    costly_network_settings: ClassVar[Mapping[str, Any]] = {
+        "minibatch": 256,
+        "simulations": 16,
+        "td_lambda": 0.92,
+        "prior_temperature": 1.0,
+    }
 
     def actor(self, context: LearnerContext) -> SearchActor:
         return (TurnSearchActor if context.policy.card.rolled else SearchActor)(context)
@@ -86,7 +95,7 @@ class AlphaZeroSetup(Setup):
                 "ticks": 32 // fewer,
             },
             "settings": {"opening": opening}
-            | ({"minibatch": 256, "simulations": 16} if encoder.is_costly else {}),
+            | dict(self.costly_network_settings if encoder.is_costly else {}),
         }
 
     def defaults_for_the_view(self, task: Task) -> dict[str, Keys]:
@@ -184,9 +193,11 @@ class AlphaZero(GradientLearner):
 
     def _afterstate_loss(self, batch: PositionBatch) -> Tensor:
         """A turn's last move and the afterstate that it leaves have the same return."""
+        counted = batch.column(ENDS_A_TURN)
+        if on_host(self.device) and counted.any():
+            batch, counted = self._batch_of(*(each[counted] for each in batch.tensors)), counted[counted]
         parts = afterstates(batch.turned(batch.column(AFTER)), self._rolled, self._positions.memory)
         _, values = self.policy.network.head(self.policy.executor.encode(batch.inputs_of(parts)))
-        counted = batch.column(ENDS_A_TURN)
         loss: Tensor = ((values - batch.returns).square() * counted).sum() / counted.sum().clamp(min=1)
         self.log(afterstate_loss=loss)
         return loss

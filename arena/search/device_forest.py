@@ -12,7 +12,7 @@ from arena.search.budget import Budget
 from arena.search.decision import decide
 from arena.search.descent import descend
 from arena.search.forest import blank_tree, lookup_size, most_nodes
-from arena.search.guides import PRIOR_TEMPERATURE, PolicyGuide
+from arena.search.guides import PolicyGuide
 from arena.search.tree import node_dtype
 from arena.sim.compiled.simulator import DeviceSimulator, field_of, parts_of
 from arena.sim.simulator import torch_dtype
@@ -23,6 +23,7 @@ class DeviceForest:
 
     def __init__(self, sim: DeviceSimulator, guide: PolicyGuide, budget: Budget) -> None:
         self.sim, self._policy, self._simulations = sim, guide.policy, budget.simulations
+        self._temperature = guide.temperature
         spec, backend, view = sim.spec, sim.backend, guide.policy.card.view
         seats, actions, memory = len(spec.seats), spec.most_flags, spec.memory[view]
         self._trees_a_match = seats if spec.rules.resample else 1
@@ -92,5 +93,5 @@ class DeviceForest:
             state[SEAT] = spare.scatter_(0, targets, self._places)[:-1]
         output = self._policy(self._parts, state)
         zero, unit = network.head.value_scale
-        self._logits[:, : len(output.outputs)] = output.outputs.T / PRIOR_TEMPERATURE
+        self._logits[:, : len(output.outputs)] = output.outputs.T / self._temperature
         self._values.copy_(zero + unit * output.values)

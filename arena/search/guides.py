@@ -60,9 +60,9 @@ def require_memoryless(card: PolicyCard) -> None:
 class PolicyGuide:
     """Its priors and values are for the seats of one role. Other roles' actions start out equally likely."""
 
-    def __init__(self, policy: Policy, role: str) -> None:
+    def __init__(self, policy: Policy, role: str, temperature: float = PRIOR_TEMPERATURE) -> None:
         require_memoryless(policy.card)
-        self.policy, self._role = policy, role
+        self.policy, self._role, self.temperature = policy, role, temperature
 
     def settings(self, spec: CompiledSpec) -> dict[str, Any]:
         card = self.policy.card
@@ -94,7 +94,7 @@ class PolicyGuide:
                 legal = torch.from_numpy(leaves.matches["legal"][slots >= 0] != 0).to(outputs.device)
                 outputs, values = head.prior_logits(outputs), head.position_values(outputs, values, legal)
             zero, unit = head.value_scale.tolist()
-            leaves.logits[:count, : len(outputs)] = outputs.numpy(force=True).T / PRIOR_TEMPERATURE
+            leaves.logits[:count, : len(outputs)] = outputs.numpy(force=True).T / self.temperature
             leaves.values[:count] = zero + unit * values.numpy(force=True)
 
         return estimate

@@ -39,7 +39,7 @@ def rolled_numbers(spec: CompiledSpec, view: str) -> list[int]:
         samples.append(_seen_after(spec, view, words, movers))
     seen = np.concatenate(samples, 1)
     rolled = (seen != seen[0]).any((0, 1))
-    if seen.shape[1] < FEWEST_ROLLS_A_TICK * ticks or _loses_something(seen[0], rolled):
+    if seen.shape[1] < FEWEST_ROLLS_A_TICK * ticks or any(_loses_something(each, rolled) for each in seen):
         return []
     return np.flatnonzero(rolled).tolist()
 
@@ -85,7 +85,6 @@ def _seen_after(
 
 def _loses_something(seen: NDArray[Any], rolled: NDArray[np.bool_]) -> bool:
     """Whether views that differ after the same roll look alike with it hidden, as where dice are kept."""
-    if not rolled.any() or rolled.all():
-        return True
-    whole, hidden = (len({row.tobytes() for row in rows}) for rows in (seen, seen[:, ~rolled]))
-    return whole - hidden > MOST_CONFLICTS * (len(seen) - hidden)
+    firsts: dict[bytes, bytes] = {}
+    conflicts = sum(firsts.setdefault(row[~rolled].tobytes(), row.tobytes()) != row.tobytes() for row in seen)
+    return conflicts > MOST_CONFLICTS * (len(seen) - len(firsts))

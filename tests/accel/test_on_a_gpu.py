@@ -61,6 +61,20 @@ def test_rules_that_fail_are_reported(fault):
             envs.step(torch.zeros(8, 2, dtype=torch.int64))
 
 
+def test_dice_are_searched_on_the_host_and_learned():
+    game = f"{SUPPORT}/dice_toys.py:detour"
+    train_toy(game, 20_000, main__algorithm="alphazero", run__device="cuda")
+    assert arena.match(game, [newest(), "bot:random"], matches=200).players[0].score > 0.97
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
+def test_several_sizes_are_learned_in_turn(algorithm):
+    game = f"{SUPPORT}/layout_toys.py:board"
+    keys = {"game__training_options": [{"size": 3}, {"size": 4}], "run__matches": 512, "run__ticks": 2}
+    train_toy(game, 60_000, options={"size": 7}, main__algorithm=algorithm, run__device="cuda", **keys)
+    assert arena.match(game, [newest()], matches=200, greedy=True).players[0].mean_return > 0.8
+
+
 def test_an_outside_env_is_learned():
     train_toy(outside("Nim"), 5000, run__device="cuda")
     assert arena.ladder("run").steps >= 5000

@@ -84,10 +84,11 @@ def test_random_games_agree_with_a_reference(size, games):
 
 def test_a_ko_shows_in_the_view_and_can_be_taken_back_after_a_threat():
     ko = "B4 C4 A3 D3 B2 C2 C3 B3"
-    game, seen = Uncompiled(4, ko), np.zeros((4, 4, 6), np.int8)
+    game, seen = Uncompiled(4, ko), np.zeros((4, 4, 8), np.int8)
     go.observe(game.match, 0, seen)
-    marked = [{game.names[action] for action in np.flatnonzero(seen[..., plane])} for plane in range(4)]
-    assert marked == [{"B4", "A3", "B2"}, {"C4", "D3", "C2", "B3"}, {"B4", "B3"}, {"C3"}]
+    marked = [{game.names[action] for action in np.flatnonzero(seen[..., plane])} for plane in range(6)]
+    assert marked[:2] == [{"B4", "A3", "B2"}, {"C4", "D3", "C2", "B3"}]
+    assert marked[2:] == [{"B4", "B3"}, {"C4", "A3", "B2"}, {"D3", "C2"}, {"C3"}]
     assert game.names.index("C3") not in game.legal()
     assert Uncompiled(4, f"{ko} A1 D1 C3").match.board[1].tolist() == [1, 0, 1, 2]
 

@@ -8,15 +8,17 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box, Dict
-from helpers import SUPPORT, example, newest, opened
+from helpers import EXAMPLES, SUPPORT, example, newest, opened
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arena
-from arena.accel.kernels import board
+from arena.accel.kernels import board, int8
+from arena.accel.kernels.board_gradient import BoardFeatures
 from arena.check.layouts import layout_faults
 from arena.config.plan import plan_league
 from arena.game import Entities, Grid
+from arena.learn.muon import convolution_step
 from arena.nn.encoders.board import Board
 from arena.nn.encoders.units import Units
 from arena.nn.keys import NetworkKeys
@@ -93,14 +95,40 @@ def test_the_battle_passes_its_check_and_gets_a_layouts_network(cli):
 @pytest.mark.slow
 @settings(max_examples=25, deadline=None)
 @given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 5), st.integers(1, 3))
-def test_the_kernel_gives_what_torch_gives(height, width, planes, depth):
-    generator, weights = torch.Generator().manual_seed(0), Board(planes, NetworkKeys(depth=depth))
+def test_the_kernels_give_what_torch_gives(height, width, planes, depth):
+    generator, mixer = torch.Generator().manual_seed(0), Board(planes, NetworkKeys(depth=depth))
     with torch.no_grad():
-        weights.initialise(generator)
-        weights.biases.normal_(generator=generator)
-        grids = torch.rand(3, height, width, planes, generator=generator)
-        pooled, cells = weights(grids)
-    torch.testing.assert_close(board.encode(grids, weights), (pooled, cells.flatten(1)), rtol=1e-4, atol=1e-4)
+        mixer.initialise(generator)
+        mixer.biases.normal_(generator=generator)
+    grids, weights = torch.rand(24, height, width, planes, generator=generator), list(mixer.parameters())
+    (pooled, cells), scratch = mixer(grids), board.Scratch.of(grids, mixer.layers)
+    expected = pooled, cells.flatten(1)
+
+    def error(found, wanted):
+        return max((one - other).norm() / other.norm() for one, other in zip(found, wanted, strict=True))
+
+    for precision, most in {torch.float32: 1e-5, torch.bfloat16: 0.005, torch.int8: 0.03}.items():
+        assert error(board.encode(grids, scratch, weights, precision)[:2], expected) < most
+    errors = [torch.rand(each.shape, generator=generator) for each in expected]
+    gradient = torch.autograd.grad(BoardFeatures.apply(grids, scratch, *weights), weights, errors)
+    assert error(gradient, torch.autograd.grad(expected, weights, errors)) < 0.05
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("features", ["+avx,+avx2,+fma", ""])
+@pytest.mark.skipif(not int8.IS_FAST, reason="it needs AVX2")
+def test_they_do_so_on_plainer_processors(python, features):
+    program = f"import runpy; runpy.run_path({__file__!r})['test_the_kernels_give_what_torch_gives']()"
+    python(program, NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES=features, PYTHONPATH=f"{SUPPORT}:{EXAMPLES}")
+
+
+def test_muon_steps_alike_in_every_direction():
+    generator = torch.Generator().manual_seed(0)
+    direction = torch.randn(2, 3, 3, 8, 8, generator=generator) * torch.logspace(0, -1.5, 8)
+    step = convolution_step(direction)
+    sizes = torch.linalg.svdvals(step.flatten(1, 3))
+    assert sizes.max() < 2 * sizes.min()
+    assert torch.cosine_similarity(step.flatten(1, 3), direction.flatten(1, 3), dim=1).min() > 0.8
 
 
 def test_the_order_of_rows_and_absent_ones_change_nothing():

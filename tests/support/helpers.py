@@ -95,7 +95,7 @@ def train_toy(game, steps, out="run", options=None, callbacks=(), **overrides):
         str(TOYS),
         search_toy(""),
         card_toy(""),
-        str(SUPPORT / "awkward"),
+        *(str(SUPPORT / name) for name in ("awkward", "layout_toys", "dice_toys")),
         str(EXAMPLES),
         "tron",
         "pong",

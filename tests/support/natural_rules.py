@@ -256,6 +256,10 @@ def a_changed_nonlocal(match):
     return total + bump() + 100 * pair[0]
 
 
+def among_numbers_of_several_types(match):
+    return sum(cell in (match.board[0, 0], 2, 0.5) for cell in match.board.ravel())
+
+
 def a_walrus(match):
     if (cells := np.flatnonzero(match.board)).size and match.board[row := cells[-1] % SIDE, 0]:
         return row + 10 * len(cells)
@@ -287,6 +291,7 @@ CONSTRUCTS = [
     *(a_list, a_set, a_dict, new_arrays, rows_and_slices, whole_fields, argwhere, generators, comprehensions),
     *(keys, constants, recursion, inner_functions, a_queue, a_generator_function, maybe_none, a_message),
     *(flags, overlapping_updates, a_changed_nonlocal, a_walrus, none_compared),
+    among_numbers_of_several_types,
     *(lists_and_tuples_of_fields, constants_of_one_kind),
 ]  # fmt: skip
 FIELDS = {

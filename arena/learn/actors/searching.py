@@ -30,7 +30,8 @@ class SearchActor(Actor):
         super().__init__(context)
         card, spec = self.policy.card, require_searchable(context.spec)
         self.graph_safe, self.view = not on_host(self.device), spec.rules.views[card.view]
-        self._guide, self._budget = PolicyGuide(self.policy, card.role), Budget(context.settings.simulations)
+        self._guide = PolicyGuide(self.policy, card.role, context.settings.prior_temperature)
+        self._budget = Budget(context.settings.simulations)
         self._searcher = Searcher(self._guide, self._budget, self.generator, training=True)
         self._forest: DeviceForest | None = None
         # Unless the mover's value gives everyone's, a search asks what a position is worth to idle seats too.
