@@ -75,6 +75,14 @@ def step(match):
     offer_shots(match)
 
 
+def threats(match, seat):
+    """How many enemies could shoot it, up to four."""
+    count = 0
+    for number in range(len(match.health) // 2):
+        count += match.health[enemy(match, seat, number)] > 0 and match.legal[seat, FIRST_SHOT + number] != 0
+    return min(count, 4)
+
+
 def observe(match, seat, out):
     """A row for each living unit: its own squad's, and then the enemy's in the order of the shots."""
     units = len(match.health) // 2
@@ -85,6 +93,7 @@ def observe(match, seat, out):
             out[row, 3] = facing(match, seat) * (match.x[other] - match.x[seat]) / SIDE
             out[row, 4] = (match.y[other] - match.y[seat]) / SIDE
             out[row, 5], out[row, 6] = distance(match, seat, other) / (2 * SIDE), match.tick / LONGEST
+            out[row, 7], out[row, 8] = distance(match, seat, other) <= RANGE, threats(match, other) / 4
 
 
 def focus(match, seat):
@@ -140,7 +149,7 @@ def rules(options):
         start=start,
         step=step,
         perfect_information=True,
-        views={"units-v1": View(Box(-1, 1, (2 * units, 7), np.float32), observe, layout=layout)},
+        views={"units-v1": View(Box(-1, 1, (2 * units, 9), np.float32), observe, layout=layout)},
         bots={"focus": focus},
         drawing=game.Drawing(SIDE, SIDE, shapes, ticks_per_second=2),
     )

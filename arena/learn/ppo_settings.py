@@ -10,10 +10,12 @@ from arena.learn.actors.with_critic import ActorCritic
 from arena.learn.context import Critic
 from arena.learn.settings import LearnerSettings, Schedule, WideSchedule
 from arena.learn.setup import Keys, Setup
-from arena.nn.encoders.encoder import Encoder
+from arena.nn.encoders.encoder import Encoder, Task
 from arena.nn.policy import PolicyCard
 from arena.schema import Count
 from arena.sim.actions import Actions
+from arena.sim.layouts import layout_of
+from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec
 from arena.sim.tree_size import is_small
 
@@ -34,6 +36,12 @@ FOR_A_LARGE_EQUILIBRIUM: Mapping[str, Any] = {
     "entropy": [0.05, 0.01],
     "log_barrier": [0.005, 0.002],
     "learning_rate": [4e-3, 0.0],
+}
+FOR_SQUADS: Mapping[str, Any] = {
+    "learning_rate": [5e-3, 1e-4],
+    "minibatch": 512,
+    "gae_lambda": 0.7,
+    "discount": 0.98,
 }
 
 
@@ -103,6 +111,13 @@ class PPOSetup(Setup):
         if not spec.actions(role).flags:
             table["settings"]["entropy"] = 0.0
         return table
+
+    def defaults_for_the_view(self, task: Task) -> dict[str, Keys]:
+        """Squads that meet only themselves learn to keep out of range, and forget how to fight."""
+        kinds = {box.kind for box in map(layout_of, leaves(task.space)) if box}
+        if kinds != {"entities"} or task.spec.is_slow or not task.spec.head_to_head:
+            return {}
+        return {"opponents": {"self": 0.25, "snapshots": 0.75}, "settings": dict(FOR_SQUADS)}
 
     def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:
         """Self-play circles round an equilibrium. The magnet damps that, and the average cancels the rest.
