@@ -1,6 +1,6 @@
 """A short report on an NVIDIA GPU: how fast the leagues train, and which of its tests pass.
 
-pip install -e ".[cuda,dev]" && python benchmarks/gpu.py [leagues] [tests]    # about 5 minutes each
+pip install -e ".[cuda,dev]" && python benchmarks/gpu.py [leagues] [tests] [LEAGUE...]    # 5 minutes each
 """
 
 import json
@@ -14,8 +14,16 @@ import torch
 from machine import describe, league_rate, profile
 
 ROOT = Path(__file__).resolve().parents[1]
-SECONDS, SECONDS_ALLOWED = 20, 540
-LEAGUES = ["pong", "tron", "rail", str(ROOT / "examples/connect_four_search.toml")]
+SECONDS, SECONDS_ALLOWED = 30, 540
+SEARCHING = ["--set", "learners.main.algorithm=alphazero"]
+LEAGUES: dict[str, list[object]] = {
+    "pong": ["pong"],
+    "tron": ["tron"],
+    "rail": ["rail"],
+    "connect-four": [ROOT / "examples/connect_four_search.toml"],
+    "battle": ["--game", ROOT / "examples/battle.py:battle", "--option", "units=5"],
+    "go": ["--game", ROOT / "examples/go.py:go", *SEARCHING],
+}
 NOTABLE = ("Simulating", "A CUDA graph")
 
 
@@ -29,16 +37,18 @@ def output_of(words: list[object], folder: Path) -> subprocess.CompletedProcess[
 
 
 def league(name: str, folder: Path) -> bool:
-    done = output_of(["arena", "league", name, "--device", "cuda", "--time", SECONDS, "--json"], folder)
+    done = output_of(
+        ["arena", "league", *LEAGUES[name], "--device", "cuda", "--time", SECONDS, "--json"], folder
+    )
     lines = done.stderr.splitlines()
     if done.returncode:
-        print(f"{Path(name).stem}: FAILED", *lines[-4:], sep="\n  ", flush=True)
+        print(f"{name}: FAILED", *lines[-4:], sep="\n  ", flush=True)
         return False
     ladder = json.loads(done.stdout)
     elo = {player["name"]: player["elo"] for player in ladder["players"]}
     (champion,), notable = ladder["champions"].values(), [line for line in lines if line.startswith(NOTABLE)]
     figures = f"{league_rate(ladder):,.0f} steps/s ({profile(ladder)}); champion {elo[champion]:+.0f} Elo"
-    print(f"{Path(name).stem}: {figures}", *notable, sep="\n  ", flush=True)
+    print(f"{name}: {figures}", *notable, sep="\n  ", flush=True)
     return True
 
 
@@ -56,7 +66,7 @@ def main() -> int:
     print(f"{torch.cuda.get_device_name()}, numba-cuda {version('numba-cuda')}; {describe()}")
     parts, passed = sys.argv[1:] or ["leagues", "tests"], []
     with tempfile.TemporaryDirectory() as scratch:
-        passed += [league(name, Path(scratch)) for name in LEAGUES if "leagues" in parts]
+        passed += [league(name, Path(scratch)) for name in LEAGUES if {"leagues", name} & set(parts)]
     passed += [tests()] if "tests" in parts else []
     return 0 if all(passed) else 1
 

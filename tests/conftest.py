@@ -30,6 +30,13 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
+def a_gpu_only_where_asked_for(request, monkeypatch):
+    if torch.cuda.is_available() and not request.node.get_closest_marker("gpu"):
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+
+
+@pytest.fixture(autouse=True)
 def in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
