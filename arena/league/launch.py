@@ -28,7 +28,7 @@ from arena.league.follower import follow
 from arena.league.league import League
 from arena.league.progress import TrainingResult
 from arena.league.rank import Rank
-from arena.league.resources import is_heavy, require_room, share_out
+from arena.league.resources import fills_a_gpu, is_heavy, require_room, share_out
 from arena.league.same_rules import require_same_rules
 from arena.league.tensorboard import TensorBoardLogger
 from arena.league.warm_up import fill_cache, warm_up
@@ -55,9 +55,8 @@ class Launch:
                 self._callbacks = list(map(load_callback, config.run.callbacks))
             # A damaged checkpoint is refused now. The league reads it again once it holds the run's lock.
             saved = Checkpoint.load(self.folder()) if resuming else None
-            devices = choose_devices(
-                config.run.device, plan.spec, config.bots_in_play(), config.views_to_try(), is_heavy(plan)
-            )
+            tried = config.bots_in_play(), config.views_to_try()
+            devices = choose_devices(config.run.device, plan.spec, *tried, is_heavy(plan), fills_a_gpu(plan))
             self.devices = share_out(plan, devices, len(saved.ranks) if saved else None)
             networks = (policy.network for policy in plan.policies.values() if fits_kernels(policy.network))
             sizes = [sum(map(math.prod, pairwise(network.widths))) for network in networks]

@@ -23,6 +23,7 @@ FEWEST_FOR_A_COSTLY_NETWORK = 64
 # Parameters. On an outside env's small batches, more threads only take cores from its workers.
 SMALL_NETWORK = 300_000
 HEAVY_NETWORK = 1_000_000
+FEWEST_MATCHES_ON_A_GPU = 4096
 
 
 def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Devices:
@@ -60,10 +61,18 @@ def is_heavy(plan: Plan) -> bool:
     return any(_is_heavy(policy.network) for policy in plan.policies.values())
 
 
+def fills_a_gpu(plan: Plan) -> bool:
+    """A GPU's tick takes about as long for a few matches as for many, and so far longer than a CPU's."""
+    networks = (policy.card.network for policy in plan.policies.values())
+    searches = any(plan.algorithm(name).league_setup.searches for name in plan.policies)
+    costly = searches or any(network.encoder_class.is_costly for network in networks)
+    return costly or plan.config.run.matches >= FEWEST_MATCHES_ON_A_GPU
+
+
 def _is_heavy(network: Network) -> bool:
-    if network.preprocessor.grids:
-        return bool(network.head.pointer) or not fits_kernels(network)
-    return network.parameter_count >= HEAVY_NETWORK
+    return network.parameter_count >= HEAVY_NETWORK or bool(
+        network.preprocessor.grids and not fits_kernels(network)
+    )
 
 
 def _may_start_processes(plan: Plan) -> bool:

@@ -44,7 +44,6 @@ FOR_DICE: Mapping[str, Any] = {
     "discount": 1.0,
     "value_weight": 30.0,
     "td_lambda": 0.6,
-    "minibatch": 512,
     "replays": 2.0,
 }
 
@@ -72,10 +71,14 @@ class AlphaZeroSettings(LearnerSettings):
     max_gradient_norm: float = Field(default=2.0, gt=0, le=1e6)
 
 
+def _cores_used() -> int:
+    """Small minibatches grow with them too, since each rank's share must outweigh the exchange."""
+    return min(max(cores(), 2), MOST_CORES)
+
+
 class AlphaZeroSetup(Setup):
     searches = True
     costly_network_settings: ClassVar[Mapping[str, Any]] = {
-        "minibatch": 256,
         "simulations": 16,
         "td_lambda": 0.92,
         "prior_temperature": 1.0,
@@ -91,18 +94,22 @@ class AlphaZeroSetup(Setup):
             "opponents": {"self": 1.0},
             "network": {"hidden": [64, 64] if encoder.needs_little_trunk else [256, 256]},
             "run": {
-                "matches": MATCHES_A_CORE // fewer * min(max(cores(), 2), MOST_CORES),
+                "matches": MATCHES_A_CORE // fewer * _cores_used(),
                 "ticks": 32 // fewer,
             },
             "settings": {"opening": opening}
-            | dict(self.costly_network_settings if encoder.is_costly else {}),
+            | (
+                {**self.costly_network_settings, "minibatch": 128 * _cores_used()}
+                if encoder.is_costly
+                else {}
+            ),
         }
 
     def defaults_for_the_view(self, task: Task) -> dict[str, Keys]:
         if not (rolled := rolled_numbers(require_searchable(task.spec), task.view)):
             return {}
         return {
-            "settings": {"rolled": rolled, **FOR_DICE},
+            "settings": {"rolled": rolled, "minibatch": 256 * _cores_used(), **FOR_DICE},
             "network": {"hidden": [128, 128]},
             "run": {"ticks": 8},
         }

@@ -55,9 +55,14 @@ def threads(count: int) -> Iterator[None]:
 
 
 def choose_devices(
-    wanted: str, spec: GameSpec, bots: list[str], views: Collection[str] | None = None, heavy: bool = True
+    wanted: str,
+    spec: GameSpec,
+    bots: list[str],
+    views: Collection[str] | None = None,
+    heavy: bool = True,
+    many: bool = True,
 ) -> Devices:
-    """Where a GPU cannot run those bots and views, "auto" takes it only for `heavy` networks."""
+    """Unless the networks are `heavy`, "auto" takes only a GPU that can simulate `many` matches."""
     if wanted not in DEVICES:
         raise unknown("device", wanted, DEVICES)
     local_rank = os.environ.get("LOCAL_RANK")  # from torchrun, whose exchanges Apple GPUs cannot join
@@ -78,8 +83,15 @@ def choose_devices(
         if wanted != "auto":
             raise InputError(f"--device {kind}: {fault}. Use --device cpu.")
         return Devices(why=fault)
-    obstacle = spec.why_not_on_a_gpu() or (
-        "rules do not compile for Apple GPUs" if kind == "mps" else _cuda_obstacle(spec, device, bots, views)
+    too_few = "there are too few matches at once" if wanted == "auto" and not (many or heavy) else ""
+    obstacle = (
+        spec.why_not_on_a_gpu()
+        or too_few
+        or (
+            "rules do not compile for Apple GPUs"
+            if kind == "mps"
+            else _cuda_obstacle(spec, device, bots, views)
+        )
     )
     if obstacle and wanted == "auto" and not heavy:
         return Devices(why=f"{obstacle}, and the networks are too small to gain from the GPU")

@@ -96,6 +96,12 @@ def test_a_gpu_that_cannot_simulate_is_taken_only_for_heavy_networks(pretend_gpu
         assert is_heavy(plan_league(None, {"game.id": game, "learners.main.network": network}))
 
 
+@pytest.mark.slow
+def test_few_matches_of_a_small_network_stay_on_the_cpu(pretend_gpu):
+    with closing(Launch.of("tron", None, None, None, {}, {"run.matches": 1024})) as launch:
+        assert (launch.devices.learning, "too few matches" in launch.describe()) == (CPU, True)
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU that works")
 def test_a_gpu_that_torch_finds_but_cannot_use_is_passed_over(monkeypatch, tron):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)

@@ -39,7 +39,7 @@ def test_a_layout_is_learned_and_played_at_another_size(name, algorithm):
 @pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
 def test_rules_that_allocate_are_simulated_on_the_host(cli, algorithm):
     keys = ["--set", f"learners.main.algorithm={algorithm}", "--option", "size=4"]
-    done = cli("league", "--game", example("hex", "game"), "--steps", 20_000, *keys)
+    done = cli("league", "--game", example("hex", "game"), "--steps", 20_000, "--device", "cuda", *keys)
     assert done.returncode == 0, done.stderr
     assert "learning on the GPU" in done.stdout
 
