@@ -52,15 +52,12 @@ def with_defaults(
     """
     cards = {name: origin.card() for name, origin in origins.items()}
     values, suggested = config.model_dump(mode="json"), _suggestions(config, spec, cards, algorithms)
-    for_a_cpu = {
-        minibatch_key(name): config.learners[name].settings.minibatch for name in file.minibatches_for_a_cpu
-    }
-    if not resumed and _grows_for_a_gpu(config, spec, algorithms):
-        suggested |= sizes_for_a_gpu(config, spec, _most_observed(config, spec), suggested | for_a_cpu)
-        for_a_cpu = {key: suggested[key] for key in for_a_cpu}
-    suggested |= _sizes_for_a_large_game(config, spec, suggested)
-    suggested |= _sizes_for_slow_players(config, suggested, most_matches)
-    suggested |= for_a_cpu
+    limits = _sizes_for_a_large_game(config, spec, suggested)
+    limits |= _sizes_for_slow_players(config, suggested | limits, most_matches)
+    ready = {minibatch_key(name): config.learners[name].settings.minibatch for name in file.sized_for_a_cpu}
+    suggested |= limits | ready
+    if not (resumed or limits) and _grows_for_a_gpu(config, spec, algorithms):
+        suggested |= sizes_for_a_gpu(config, spec, _most_observed(config, spec), suggested)
     if resumed:
         stored = resumed.model_dump()
         for name in (name for name, learner in resumed.learners.items() if learner.start_from):
@@ -71,7 +68,7 @@ def with_defaults(
         suggested = {key: look_up(stored, key, value) for key, value in suggested.items()}
     missing = object()
     for key, value in suggested.items():
-        is_open = key in for_a_cpu or look_up(file.values, key, missing) is missing
+        is_open = key in ready or look_up(file.values, key, missing) is missing
         if is_open and look_up(values, key, missing) is not missing:
             if key[-1] == "encoder" and names_code(value):  # it comes from a stored file, not from the user
                 where = origins[key[1]].path if key[1] in origins else "the run"
@@ -95,7 +92,9 @@ def _suggestions(
     found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
     for name, learner in config.learners.items():
         mixes = bool(config.run.equilibrium) and learner.plays_only_itself
-        suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm], mixes))
+        suggested = dict(
+            _learner_defaults(learner, spec, algorithms[learner.algorithm], mixes, cards.get(name))
+        )
         sizes = {key: suggested.pop(key) for key in list(suggested) if key[0] == "run"}
         found |= sizes | {key: suggested.pop(key) for key in list(suggested) if key[0] == "rating"}
         if name in cards:
@@ -181,10 +180,11 @@ def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[K
 
 
 def _learner_defaults(
-    learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner], mixes: bool
+    learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner], mixes: bool, origin: PolicyCard | None
 ) -> Iterator[tuple[Key, Any]]:
     role, network = str(learner.role), learner.network
-    task = Task(spec, role, str(learner.view), algorithm.league_setup.searches)
+    may_search_turns = not learner.imitate and (origin is None or bool(origin.rolled))
+    task = Task(spec, role, str(learner.view), algorithm.league_setup.searches, may_search_turns)
     if "encoder" not in network.model_fields_set:
         name = next(name for name in reversed(ENCODERS) if ENCODERS[name].suits(task, network))
         network = network.model_copy(update={"encoder": name})

@@ -33,7 +33,7 @@ class LeagueFile:
     values: dict[str, Any]
     folder: Path
     options_from_file: list[str]
-    minibatches_for_a_cpu: Sequence[str] = ()
+    sized_for_a_cpu: Sequence[str] = ()
     """The learners whose minibatch comes from a ready league, and so grows on a GPU as a default does."""
 
     @classmethod

@@ -25,6 +25,7 @@ from arena.config.resolve import (
     require_variants_fit,
     resolve,
     settings_of,
+    with_missing_settings,
 )
 from arena.config.schema import LeagueConfig, LearnerConfig
 from arena.datasets.header import SUFFIX as DATASET
@@ -83,7 +84,7 @@ class Plan:
     remarks: Sequence[str] = ()
     """What was worked out about the game, for the user to read."""
     variants: Sequence[GameSpec] = ()
-    """The game under each of its `training_options`."""
+    """The game under each of its `training_options`. Those are its variants."""
 
     @property
     def specs(self) -> list[GameSpec]:
@@ -229,6 +230,7 @@ def plan_alike(config: LeagueConfig, code: Sequence[str]) -> Plan:
 
 def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
     wanted, spec, refusal = plan.config, plan.spec, f"{run.path} cannot be resumed"
+    stored = with_missing_settings(stored, wanted, plan.algorithms)
     # An option that the game has gained since counts as stored at its default.
     defaults = {key: value for key, value in spec.options.items() if key not in spec.changed_options}
     before = dict(flattened(defaults, "game.options.")) | dict(flattened(stored.model_dump()))
@@ -266,6 +268,7 @@ def _plan(
         on_failure.callback(spec.close)
         game = config.game.id
         config = resolve(config, spec, algorithms)
+        resumed = resumed and with_missing_settings(resumed, config, algorithms)
         origins = {} if resumed else _origins(config, spec)
         trusted = trusted or {text: text for text in players_with_code(config)}
         outsiders = Outsiders(_encoders(config, code), trusted)
@@ -291,6 +294,8 @@ def _plan(
         require_variants_fit(config, spec, variants, algorithms)
 
         policies = first_policies(config, spec, algorithms, origins)
+        if not resumed and any(policy.card.rolled for policy in policies.values()):
+            remarks = [*remarks, "Dice are rolled for each turn, so the search looks only to the turn's end."]
         name = name or short_name(spec.id)
         plan = Plan(name, config, spec, lessons, policies, algorithms, code, None, trusted, remarks, variants)
         if not resumed:

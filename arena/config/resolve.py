@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import product
 from typing import Any
 
@@ -50,6 +51,16 @@ def algorithms_of(config: LeagueConfig) -> Algorithms:
 
 def settings_of(learner: LearnerConfig, algorithms: Algorithms) -> Any:
     return algorithms[learner.algorithm].Settings.parse(learner.settings.model_dump(), "settings")
+
+
+def with_missing_settings(stored: LeagueConfig, config: LeagueConfig, algorithms: Algorithms) -> LeagueConfig:
+    """A setting that the `config`'s algorithms have gained since counts as stored at its plain default."""
+    learners = dict(stored.learners)
+    for name in learners.keys() & config.learners.keys():
+        with suppress(InputError):  # it is another algorithm, which a resume refuses in its own words
+            as_now = learners[name].model_copy(update={"algorithm": config.learners[name].algorithm})
+            learners[name] = learners[name].model_copy(update={"settings": settings_of(as_now, algorithms)})
+    return stored.model_copy(update={"learners": learners})
 
 
 def resolve(config: LeagueConfig, spec: GameSpec, algorithms: Algorithms) -> LeagueConfig:

@@ -127,4 +127,4 @@ def bytes_by_setting(plan: Plan, devices: Devices) -> Counter[str]:
         batch = min(settings.minibatch // devices.processes, rows * config.run.ticks)
         numbers = sum(math.prod(part.shape) for part in inputs) + sum(learner.network.hidden)
         needs[f"learners.{name}.settings.minibatch"] = 4 * batch * numbers
-    return needs
+    return Counter({key: size * max(len(plan.variants), 1) for key, size in needs.items()})

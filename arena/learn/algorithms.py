@@ -37,7 +37,9 @@ def default_keys(
         setup.defaults_for_the_view(task),
         setup.defaults_for_an_equilibrium(task.spec) if mixes else {},
     ):
-        table |= {key: table.get(key, {}) | value for key, value in tables.items()}
+        table |= {
+            key: value if key == "opponents" else table.get(key, {}) | value for key, value in tables.items()
+        }
     settings = table.get("settings", {}) | dict(setup.settings_after_imitation if taught else {})
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]

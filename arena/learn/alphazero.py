@@ -16,7 +16,7 @@ from arena.learn.actors.searching import SearchActor
 from arena.learn.actors.turn_searching import AFTER, ENDS_A_TURN, TurnSearchActor
 from arena.learn.context import Critic, LearnerContext
 from arena.learn.ending_heads import EndingHeads
-from arena.learn.experience.positions import TARGETS, PositionBatch, Positions
+from arena.learn.experience.positions import FOR_RETURNS, PositionBatch, Positions
 from arena.learn.gradient_learner import GradientLearner
 from arena.learn.settings import LearnerSettings, Schedule
 from arena.learn.setup import Keys, Setup
@@ -106,7 +106,8 @@ class AlphaZeroSetup(Setup):
         }
 
     def defaults_for_the_view(self, task: Task) -> dict[str, Keys]:
-        if not (rolled := rolled_numbers(require_searchable(task.spec), task.view)):
+        rolled = rolled_numbers(require_searchable(task.spec), task.view) if task.may_search_turns else []
+        if not rolled:
             return {}
         return {
             "settings": {"rolled": rolled, "minibatch": 256 * _cores_used(), **FOR_DICE},
@@ -160,11 +161,11 @@ class AlphaZero(GradientLearner):
         super().__init__(context)
         network, actor, self._steps_owed = self.policy.network, self._actor, 0.0
         network.head.set_value_scale(0, 1)
-        room = (self.settings.buffer_megabytes << 20) // bytes_of((actor.specs | TARGETS).values())
+        room = (self.settings.buffer_megabytes << 20) // bytes_of((actor.specs | FOR_RETURNS).values())
         capacity = -(-min(self.settings.buffer, room) // context.communicator.size)
         self._positions = Positions(capacity, actor.view, actor.specs, network)
         self._rolled = torch.tensor(self.policy.card.rolled, device=self.device)
-        if actor.endings:
+        if actor.last_views:
             channels, boards = self.policy.card.network.channels, network.preprocessor.grids
             self._ending_heads = EndingHeads(nn.Linear(channels, board.shape[-1]) for board in boards)
 
@@ -190,8 +191,10 @@ class AlphaZero(GradientLearner):
         value_loss = (values - batch.returns).square().mean()
         self.log(policy_loss=policy_loss, value_loss=value_loss)
         loss = policy_loss + self.settings.value_weight * value_loss
-        if self._actor.endings:
-            ending_loss = self._ending_heads.loss(self.policy.network, features, batch, self._actor.endings)
+        if self._actor.last_views:
+            ending_loss = self._ending_heads.loss(
+                self.policy.network, features, batch, self._actor.last_views
+            )
             self.log(ending_loss=ending_loss)
             loss = loss + self.settings.ending_weight * ending_loss
         if len(self._rolled):

@@ -23,6 +23,7 @@ from arena.sim.simulator import Parts
 HIDDEN = 0.5  # what stands for each of the roll's numbers
 MATCHES, TICKS, ROLLS = 32, 150, 4
 FEWEST_ROLLS_A_TICK = 1 / 8  # with fewer, depth matters more
+FEWEST_ALIKE = 2 / 3  # of the rolls from one seed. In the others, a seat that could not move rolled again
 MOST_CONFLICTS = 0.02  # of the afterstates that are met again
 
 
@@ -31,15 +32,19 @@ def rolled_numbers(spec: CompiledSpec, view: str) -> list[int]:
     """Places in the view, with its parts end to end. Nothing if an afterstate would not tell the position."""
     if not (spec.rules.perfect_information and spec.has_winners and len(spec.roles) == 1):
         return []
-    ticks, samples = 0, []
+    ticks, samples, seats = 0, [], []
     for words, movers in _random_moves(spec):
         if (movers.sum(1) > 1).any():
             return []
         ticks += len(words)
-        samples.append(_seen_after(spec, view, words, movers))
-    seen = np.concatenate(samples, 1)
+        after, their_movers = _seen_after(spec, view, words, movers)
+        samples.append(after)
+        seats.append(their_movers)
+    seen, by = np.concatenate(samples, 1), np.concatenate(seats)
     rolled = (seen != seen[0]).any((0, 1))
-    if seen.shape[1] < FEWEST_ROLLS_A_TICK * ticks or any(_loses_something(each, rolled) for each in seen):
+    if seen.shape[1] < FEWEST_ROLLS_A_TICK * ticks or not rolled.any():
+        return []
+    if any(_remembers(each[:, rolled], by) or _loses_something(each, rolled) for each in seen):
         return []
     return np.flatnonzero(rolled).tolist()
 
@@ -65,8 +70,8 @@ def _random_moves(spec: CompiledSpec) -> Iterator[tuple[NDArray[np.int64], NDArr
 
 def _seen_after(
     spec: CompiledSpec, view: str, words: NDArray[np.int64], movers: NDArray[np.bool_]
-) -> NDArray[Any]:
-    """(rolls, steps that drew chance and did not end the match, numbers): what the mover sees."""
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Of the steps that drew chance and did not end the match: (rolls, steps, numbers), and who moved."""
     has_a_mover = np.flatnonzero(movers.any(1))
     seen, rolls = [], np.ones(len(has_a_mover), bool)
     for seed in range(ROLLS):
@@ -80,7 +85,15 @@ def _seen_after(
         seen.append(
             np.concatenate([part.reshape(-1, size) for part, size in zip(parts, sizes, strict=True)], 1)
         )
-    return np.stack(seen)[:, rolls]
+    return np.stack(seen)[:, rolls], movers[has_a_mover].argmax(1)[rolls]
+
+
+def _remembers(numbers: NDArray[Any], movers: NDArray[Any]) -> bool:
+    """After one seed, dice are the same in every position. A score or a health that chance adds to is not."""
+    usual = (
+        np.unique(numbers[movers == seat], axis=0, return_counts=True)[1].max() for seat in np.unique(movers)
+    )
+    return bool(sum(usual) < FEWEST_ALIKE * len(numbers))
 
 
 def _loses_something(seen: NDArray[Any], rolled: NDArray[np.bool_]) -> bool:

@@ -34,13 +34,13 @@ POSITION = np.dtype([("key", np.int64), ("value", np.float32), ("state", np.int3
 MOVE = np.dtype([("before", np.int32), ("action", np.int32), ("after", np.int32), ("value", np.float32)])
 
 
-def _key(match: Match, words: Any) -> Any:
-    """The same for a position, in whatever order its moves were made."""
-    match.draws, key = 0, 0
-    for seat in range(len(match.action)):
-        match.action[seat] = 0
+def _key(match: Match, seat: int, words: Any) -> Any:
+    """The same for a position, in whatever order the seat's moves were made."""
+    last, draws, key = match.action[seat], match.draws, 0
+    match.action[seat], match.draws = 0, 0
     for word in words:
         key = key * 0x2545F4914F6CDD1D + (word ^ (word >> 32)) + (key >> 29)
+    match.action[seat], match.draws = last, draws
     return mix(key, 0)
 
 
@@ -72,7 +72,7 @@ def list_turns(spec: CompiledSpec) -> Body:
                     KNOWN if match.over else TO_PLAY if match.acting[seat] and not match.draws else AFTERSTATE
                 )
                 position.value = placing(match, teams, seat) if match.over else UNKNOWN
-                position.key = _key(match, words[size])
+                position.key = _key(match, seat, words[size])
                 place = position.key & (len(lookup) - 1)
                 while lookup[place] > first and positions[lookup[place]].key != position.key:
                     place = (place + 1) & (len(lookup) - 1)

@@ -158,3 +158,13 @@ def test_a_mistake_is_named_before_anything_is_written(cli, source, keys, compla
     Path("mine.py").write_text(f"import arena\n{source}")
     done = cli("league", *(f"--set=learners.main.{key}" for key in ["algorithm=mine.py:Mine", *keys]))
     assert (done.returncode, complaint in done.stderr, Path("runs").exists()) == (2, True, False), done.stderr
+
+
+@pytest.mark.slow
+def test_a_run_resumes_after_its_algorithm_has_gained_a_setting():
+    source = "import arena\nclass Mine(arena.PPO):\n"
+    source += "    class Settings(arena.PPO.Settings):\n        old: int = 1\n"
+    Path("mine.py").write_text(source)
+    train_toy(toy("nim"), 1000, main__algorithm="mine.py:Mine")
+    Path("mine.py").write_text(source + "        new: int = 2\n")
+    assert arena.train(resume="run", game=toy("nim"), code=["mine.py:Mine"], steps=2000).steps >= 2000

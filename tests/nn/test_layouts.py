@@ -90,6 +90,8 @@ def test_the_battle_passes_its_check_and_gets_a_layouts_network(cli):
     assert json.loads(cli("check", example("battle"), "--json", "--no-cuda").stdout)["faults"] == []
     config = plan_league(None, {"game.id": example("battle"), "game.options.units": 50}).config
     assert (config.learners["main"].network.encoder, config.run.matches <= 16) == ("layout", True)
+    mixing = plan_league(None, {"game.id": example("battle"), "run.equilibrium": True}).config
+    assert mixing.learners["main"].opponents == {"self": 1}
 
 
 @pytest.mark.slow

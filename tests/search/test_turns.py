@@ -13,7 +13,7 @@ from arena.search.rolls import rolled_numbers
 from arena.search.turns import TurnSearch
 from arena.sim.catalogue import open_game
 
-DETOUR, PIG = (f"{SUPPORT}/dice_toys.py:{name}" for name in ("detour", "pig"))
+DETOUR, PIG, LUCK = (f"{SUPPORT}/dice_toys.py:{name}" for name in ("detour", "pig", "luck"))
 
 pytestmark = pytest.mark.slow
 
@@ -23,6 +23,7 @@ pytestmark = pytest.mark.slow
     [
         (DETOUR, [3, 4, 5]),
         (PIG, []),
+        (LUCK, []),
         (example("connect_four"), []),
         ("tron", []),
         (example("backgammon"), [*range(196, 203)]),
@@ -58,6 +59,13 @@ def test_the_defaults_learn_it_and_the_run_resumes():
     arena.train(resume="run", game=DETOUR, steps=20_000)
     assert arena.match(DETOUR, [newest(), "search:2000:bot:random"], matches=20).players[0].score >= 0.5
     assert arena.match(DETOUR, [newest(), "bot:random"], matches=200).players[0].score > 0.97
+
+
+def test_a_learner_that_starts_from_a_policy_without_afterstates_keeps_the_tree():
+    train_toy(DETOUR, 1, main__algorithm="alphazero", main__settings__rolled=[])
+    keys = {"game.id": DETOUR, "learners.main.algorithm": "alphazero"}
+    for beginning in ({"learners.main.start_from": "run"}, {"learners.main.imitate": "bot:random"}):
+        assert plan_league(None, keys | beginning).policies["main"].card.rolled == []
 
 
 def test_a_gpu_learns_from_turns_that_the_host_searches():

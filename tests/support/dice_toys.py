@@ -65,3 +65,19 @@ def dice_game(name, step, observe):
 
 
 detour, pig = dice_game("detour", two_moves, see), dice_game("pig", keep_rolling, see_scores)
+
+
+def lucky_points(match):
+    """Chance adds to a score, beside a view that seldom repeats."""
+    seat = match.tick % 2
+    match.score[seat] += match.action[seat] * random_below(match, 3)
+    match.chosen = (3 * match.chosen + match.action[seat]) % 1_000_003
+    match.outcome[:], match.over = match.score, match.tick == 39
+    match.acting[seat], match.acting[1 - seat] = False, True
+
+
+def see_the_past(match, seat, out):
+    out[0], out[1], out[2] = match.score[seat] / 5, match.score[1 - seat] / 5, match.chosen / 100_000
+
+
+luck = dice_game("luck", lucky_points, see_the_past)

@@ -9,18 +9,18 @@ from arena.learn.context import LearnerContext
 from arena.learn.experience.endings import MATCH, Endings, match_keys
 from arena.learn.experience.positions import position_specs
 from arena.learn.experience.rollout import Rollout, RolloutPlace
-from arena.nn.executors.choice import has_only_boards
 from arena.nn.network import SEAT
-from arena.nn.preprocessing import TensorSpec
+from arena.nn.preprocessing import TensorSpec, bytes_of
 from arena.search.budget import Budget
 from arena.search.device_forest import DeviceForest
 from arena.search.guides import PolicyGuide, require_searchable, values_are_tied
 from arena.search.player import Searcher
 from arena.sim.compiled.simulator import DeviceSimulator
+from arena.sim.layouts import layout_of
 from arena.sim.simulator import Simulator, end_to_end
 from arena.sim.spec import GameSpec
 
-ENDINGS_KEPT = 2**15
+ENDINGS_KEPT, BYTES_OF_ENDINGS = 2**15, 2**25
 
 
 class SearchActor(Actor):
@@ -38,9 +38,12 @@ class SearchActor(Actor):
         self._learns_when_idle = len(spec.roles) > 1 or not values_are_tied(spec, card.values == "outcome")
         self.specs = position_specs(self.view, self.policy.network.head.outputs)
         """Of what it keeps of each position."""
-        self.endings: Endings | None = None
-        if context.settings.ending_weight and has_only_boards(self.policy.network):
-            self.endings = Endings(ENDINGS_KEPT, self.specs["seen"], self.device)
+        self.last_views: Endings | None = None
+        network = self.policy.network
+        kinds = {box and box.kind for box in map(layout_of, network.preprocessor.grids)}
+        if context.settings.ending_weight and network.encoder.place_features and kinds == {"grid"}:
+            room = max(min(ENDINGS_KEPT, BYTES_OF_ENDINGS // bytes_of([self.specs["seen"]])), 1)
+            self.last_views = Endings(room, self.specs["seen"], self.device)
             self.specs[MATCH] = TensorSpec((), torch.int64)
 
     def take_seats(self, spec: GameSpec, rows: int) -> None:
@@ -82,7 +85,7 @@ class SearchActor(Actor):
             "policy": policies[:, :flags],
             "values": values,
         }
-        found |= {MATCH: match_keys(sim, rows)} if self.endings else {}
+        found |= {MATCH: match_keys(sim, rows)} if self.last_views else {}
         for name, tensor in found.items():
             rollout.kept[name][at] = tensor.to(device)
         if (counted := self._counted(kept)) is not None:
@@ -93,8 +96,8 @@ class SearchActor(Actor):
         """A time-out ends the match for a search, and so for what is learned from it."""
         rollout, slot = self.experience, 1 + self._tick
         rollout.ended[slot] = ended = endings(sim, rows)[0]
-        if self.endings and not self.idle(ended):
-            self.endings.add(sim, self.policy.card.view, rows, ended)
+        if self.last_views and not self.idle(ended):
+            self.last_views.add(sim, self.policy.card.view, rows, ended)
         by_outcome = self.policy.card.values == "outcome"
         rollout.rewards[slot] = (sim.placings() * sim.over[:, None] if by_outcome else sim.rewards).take(rows)
         self._tick += 1

@@ -17,7 +17,7 @@ from arena.sim.simulator import Parts, torch_dtype
 
 FIRST_WINDOW = 16_000
 DECISIONS_TRACED = 64  # of each row, on average
-TARGETS = {
+FOR_RETURNS = {
     "returns": TensorSpec((), torch.float32),
     "row": TensorSpec((), torch.int64),
     "trace": TensorSpec((), torch.float32),
@@ -43,7 +43,7 @@ class Positions:
         actions, device = network.head.outputs, network.device
         self.stored = {
             name: torch.empty(capacity, *shape, dtype=dtype, device=device)
-            for name, (shape, dtype) in (specs | TARGETS).items()
+            for name, (shape, dtype) in (specs | FOR_RETURNS).items()
         }
         self.memory = ViewMemory(view.space)
         self.network, self._capacity, self._added = network, capacity, 0

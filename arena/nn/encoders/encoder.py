@@ -23,6 +23,8 @@ class Task(NamedTuple):
     role: str
     view: str
     guides_a_search: bool
+    may_search_turns: bool = True
+    """Not if it begins as a policy or a teacher's pupil that has learned no afterstates."""
 
     @property
     def space(self) -> Space:
