@@ -3,6 +3,7 @@
 Beyond the next roll, a tree's samples would differ by luck far more than its moves do by skill.
 """
 
+import time
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,7 @@ from arena.nn.policy import Policy
 from arena.search.backup import BEST_ESTIMATE
 from arena.search.budget import Budget
 from arena.search.opinion import rounded
+from arena.search.replies import MOST_ROLLS, expected_values
 from arena.search.rolls import afterstates
 from arena.search.tree import NO_NODE, mix
 from arena.sim.compiled.driver import Body, placing
@@ -27,6 +29,8 @@ MOST_POSITIONS, SHARED_POSITIONS, SHARED_BYTES = 2048, 8192, 2**26  # of one tur
 MOVES_A_POSITION = 8  # on average, at most
 TO_PLAY, AFTERSTATE, KNOWN = range(3)
 """A position is within the turn, or awaits its afterstate's value, or has its value."""
+POSITIONS_A_CANDIDATE, MOST_CANDIDATES = 2000, 6  # for a second look, and how many afterstates get one
+WIDEST_GAP = 0.08  # below the best afterstate, for one to be a candidate
 SHARPNESS = 100.0  # logits for a unit of value, in the policy that the network learns
 UNKNOWN = -9.0  # below any placing
 
@@ -125,11 +129,17 @@ class TurnSearch:
         played = self._turns, spec.records(self._words), self._words, *listed, self._lookup, self._used[0]
         self._list = backend.launcher(list_turns(spec), self._roots, spec.tables, *played)
         self._back_up = backend.launcher(back_up, self._used, *listed)
-        self._forward = policy.executor.forward_function()
+        self._forward, self._seconds = policy.executor.forward_function(), budget.seconds
+        self._candidates = min(budget.simulations // POSITIONS_A_CANDIDATE, MOST_CANDIDATES)
+        self._replies: TurnSearch | None = None
+        if self._candidates > 1 and max(spec.teams) == 1 and not spec.general_sum:
+            self._replies = TurnSearch(
+                spec, policy, Budget(POSITIONS_A_CANDIDATE), turns * self._candidates * MOST_ROLLS
+            )
 
     def search(self, records: NDArray[np.int64], seats: NDArray[Any], seeds: NDArray[Any]) -> NDArray[Any]:
         """As a forest's."""
-        count, turns = len(records), self._turns
+        began, count, turns = time.perf_counter(), len(records), self._turns
         self._roots[:count], self._worth[:], turns["done"] = records, -np.inf, np.arange(len(turns)) >= count
         turns["seat"][:count], turns["seed"][:count], turns["budget"] = seats, seeds, self._budget
         while len(waiting := np.flatnonzero(turns["done"] == 0)):
@@ -137,6 +147,9 @@ class TurnSearch:
             self._list()
             listed = waiting[turns["done"][waiting] != 0]
             self._estimate(np.repeat(turns["seat"][listed], turns["size"][listed]))
+            if self._replies:
+                affordable = self._seconds / (time.perf_counter() - began) / MOST_ROLLS
+                self._look_again(self._replies, turns[listed], int(min(self._candidates, affordable)))
             self._back_up()
             moves = self._moves[: self._used[0, 1]]
             owners = listed[turns["first"][listed].searchsorted(moves["before"], side="right") - 1]
@@ -167,6 +180,26 @@ class TurnSearch:
         )
         chances = [(name(seat, action), round(float(answer["policy"][seat, action]), 3)) for action in shown]
         return Opinion(rounded(answer["value"][seat]), chances, [], search)
+
+    def _look_again(self, replies: "TurnSearch", turns: NDArray[Any], most: int) -> None:
+        """Value each turn's leading afterstates by what can follow. The others can then no longer lead."""
+        positions, chosen = self._positions, []
+        for turn, moves in zip(
+            turns, np.split(self._moves[: self._used[0, 1]], turns["first_move"][1:]), strict=True
+        ):
+            ends = moves[np.unique(moves["after"], return_index=True)[1]]
+            ends = ends[positions["state"][ends["after"]] == AFTERSTATE]
+            values = positions["value"][ends["after"]]
+            best = np.argsort(-values, kind="stable")[:most]
+            if len(best) > 1 and len(best := best[values[best] > values.max() - WIDEST_GAP]) > 1:
+                positions["value"][ends["after"]] = np.maximum(values - 1, -1)
+                chosen += [(*move.tolist()[:3], turn["seat"], turn["seed"]) for move in ends[best]]
+        if chosen:
+            before, actions, after, seats, seeds = np.array(chosen, np.int64).T
+            words = self._words[before]
+            self._spec.records(words)["action"][np.arange(len(words)), seats] = actions
+            values = expected_values(self._spec, replies.search, words, seats, seeds)
+            positions["value"][after] = values.clip(-BEST_ESTIMATE, BEST_ESTIMATE)
 
     def _estimate(self, seats: NDArray[np.int32]) -> None:
         """`seats` has the mover in each listed position's turn."""

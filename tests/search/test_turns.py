@@ -54,6 +54,17 @@ def test_a_turn_is_searched_whole_and_without_the_next_roll(monkeypatch):
     assert set(found["simulations"]) == {3 + 3}  # the turn's nine ways lead to three scores
 
 
+def test_a_larger_budget_values_the_leading_afterstates_by_the_rivals_turn(monkeypatch):
+    monkeypatch.setattr("arena.search.turns.WIDEST_GAP", 0.15)
+    spec, policy = by_the_lead()
+    sim, _ = started(spec, 5)
+    found = TurnSearch(spec, policy, Budget(10_000), 5).search(
+        sim.words(np.arange(5)), np.zeros(5, np.int64), np.arange(5)
+    )
+    assert (found["action"][:, 0] != sim.copy_records()["die"]).all()
+    np.testing.assert_allclose(found["value"][:, 0], 0, atol=1e-5)  # the rival earns 2 as well
+
+
 def test_the_defaults_learn_it_and_the_run_resumes():
     train_toy(DETOUR, 10_000, main__algorithm="alphazero")
     arena.train(resume="run", game=DETOUR, steps=20_000)
