@@ -51,7 +51,7 @@ def with_defaults(
     `most_matches` says how many each guest and teacher plays at once.
     """
     cards = {name: origin.card() for name, origin in origins.items()}
-    values, suggested = config.model_dump(mode="json"), _suggestions(config, spec, cards, algorithms)
+    values, suggested = config.model_dump(mode="json"), _suggestions(config, file, spec, cards, algorithms)
     limits = _sizes_for_a_large_game(config, spec, suggested)
     limits |= _sizes_for_slow_players(config, suggested | limits, most_matches)
     ready = {minibatch_key(name): config.learners[name].settings.minibatch for name in file.sized_for_a_cpu}
@@ -86,15 +86,19 @@ def _grows_for_a_gpu(config: LeagueConfig, spec: GameSpec, algorithms: Algorithm
 
 
 def _suggestions(
-    config: LeagueConfig, spec: GameSpec, cards: dict[str, PolicyCard], algorithms: Algorithms
+    config: LeagueConfig,
+    file: LeagueFile,
+    spec: GameSpec,
+    cards: dict[str, PolicyCard],
+    algorithms: Algorithms,
 ) -> dict[Key, Any]:
     """For a resolved league. `cards` describes the policy that each learner starts from, if it has one."""
     found = dict(_sizes(config, spec, spec.pace)) if spec.pace else {}
     for name, learner in config.learners.items():
         mixes = bool(config.run.equilibrium) and learner.plays_only_itself
-        suggested = dict(
-            _learner_defaults(learner, spec, algorithms[learner.algorithm], mixes, cards.get(name))
-        )
+        no_rolls = look_up(file.values, ("learners", name, "settings", "rolled"), None) == []
+        by_tree = no_rolls or bool(learner.imitate) or (name in cards and not cards[name].rolled)
+        suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm], mixes, not by_tree))
         sizes = {key: suggested.pop(key) for key in list(suggested) if key[0] == "run"}
         found |= sizes | {key: suggested.pop(key) for key in list(suggested) if key[0] == "rating"}
         if name in cards:
@@ -180,10 +184,9 @@ def _sizes(config: LeagueConfig, spec: GameSpec, pace: Pace) -> Iterator[tuple[K
 
 
 def _learner_defaults(
-    learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner], mixes: bool, origin: PolicyCard | None
+    learner: LearnerConfig, spec: GameSpec, algorithm: type[Learner], mixes: bool, may_search_turns: bool
 ) -> Iterator[tuple[Key, Any]]:
     role, network = str(learner.role), learner.network
-    may_search_turns = not learner.imitate and (origin is None or bool(origin.rolled))
     task = Task(spec, role, str(learner.view), algorithm.league_setup.searches, may_search_turns)
     if "encoder" not in network.model_fields_set:
         name = next(name for name in reversed(ENCODERS) if ENCODERS[name].suits(task, network))

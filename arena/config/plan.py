@@ -296,6 +296,8 @@ def _plan(
         policies = first_policies(config, spec, algorithms, origins)
         if not resumed and any(policy.card.rolled for policy in policies.values()):
             remarks = [*remarks, "Dice are rolled for each turn, so the search looks only to the turn's end."]
+        if variants:
+            remarks = [*remarks, f"Training takes turns among {len(variants)} sets of training_options."]
         name = name or short_name(spec.id)
         plan = Plan(name, config, spec, lessons, policies, algorithms, code, None, trusted, remarks, variants)
         if not resumed:

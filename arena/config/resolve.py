@@ -144,7 +144,7 @@ def require_variants_fit(
             elif needs != given:
                 raise InputError(
                     f"{name} needs {'; '.join(needs)}, and these options give {'; '.join(given)}. "
-                    "To train on several sizes, give its view a layout, and keep the shared critic."
+                    "Several sizes need a view with a layout, the encoder 'layout', and the shared critic."
                 )
 
 

@@ -21,7 +21,8 @@ from arena.sim.random_play import RandomPlay
 from arena.sim.simulator import Parts
 
 HIDDEN = 0.5  # what stands for each of the roll's numbers
-MATCHES, TICKS, ROLLS = 32, 150, 4
+MATCHES, TICKS = 32, 150
+SHARED_ROLLS, ROLLS = 3, 5  # the first are alike for every step, and the others show all the dice's faces
 FEWEST_ROLLS_A_TICK = 1 / 8  # with fewer, depth matters more
 FEWEST_ALIKE = 2 / 3  # of the rolls from one seed. In the others, a seat that could not move rolled again
 MOST_CONFLICTS = 0.02  # of the afterstates that are met again
@@ -37,14 +38,14 @@ def rolled_numbers(spec: CompiledSpec, view: str) -> list[int]:
         if (movers.sum(1) > 1).any():
             return []
         ticks += len(words)
-        after, their_movers = _seen_after(spec, view, words, movers)
+        after, their_movers = _seen_after(spec, view, words, movers, ticks)
         samples.append(after)
         seats.append(their_movers)
     seen, by = np.concatenate(samples, 1), np.concatenate(seats)
     rolled = (seen != seen[0]).any((0, 1))
     if seen.shape[1] < FEWEST_ROLLS_A_TICK * ticks or not rolled.any():
         return []
-    if any(_remembers(each[:, rolled], by) or _loses_something(each, rolled) for each in seen):
+    if any(_remembers(each[:, rolled], by) or _loses_something(each, rolled) for each in seen[:SHARED_ROLLS]):
         return []
     return np.flatnonzero(rolled).tolist()
 
@@ -69,7 +70,7 @@ def _random_moves(spec: CompiledSpec) -> Iterator[tuple[NDArray[np.int64], NDArr
 
 
 def _seen_after(
-    spec: CompiledSpec, view: str, words: NDArray[np.int64], movers: NDArray[np.bool_]
+    spec: CompiledSpec, view: str, words: NDArray[np.int64], movers: NDArray[np.bool_], first_seed: int
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Of the steps that drew chance and did not end the match: (rolls, steps, numbers), and who moved."""
     has_a_mover = np.flatnonzero(movers.any(1))
@@ -77,7 +78,8 @@ def _seen_after(
     for seed in range(ROLLS):
         after = words[has_a_mover]
         records = spec.records(after)
-        records["seed"], records["draws"] = seed, 0
+        own_seeds = (first_seed + np.arange(len(after))) * ROLLS
+        records["seed"], records["draws"] = seed + own_seeds * (seed >= SHARED_ROLLS), 0
         spec.run(spec.step, after)
         rolls &= (records["draws"] > 0) & (records["over"] == 0)
         parts = spec.parts(view, spec.observations(view, after, movers[has_a_mover]))

@@ -267,7 +267,7 @@ def test_a_gpu_gets_larger_batches_unless_they_are_given(monkeypatch):
     assert sizes(**{"run.matches": 100}) == (100, 8192)
     assert (sizes("pong"), sizes("pong", **{"run.device": "cpu"})) == ((131_072, 65_536), (4096, 4096))
     assert sizes(**{"run.steps": "1M"}) == (4096, 8192)
-    assert sizes(None, **{"game.id": example("battle"), "game.options.units": 4}) == (1024, 4096)
+    assert sizes(None, **{"game.id": example("battle"), "game.options.units": 4}) == (1024, 2048)
     assert sizes("pong", **{"learners.main.settings.minibatch": 4096})[1] == 4096
     monkeypatch.setattr("arena.config.gpu_sizes.launched_rank", lambda: Communicator(0, 4))
     assert sizes() == (65_536, 131_072)

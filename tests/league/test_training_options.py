@@ -68,7 +68,7 @@ def test_a_gpu_replays_each_size_as_a_graph():
         ({"game__training_options": [{}, {"planes": 3}]}, r"(?s)training_options.1.*2 planes.*3 planes"),
         (
             {"game__training_options": [{"size": 4}], "main__network__encoder": "flat"},
-            "give its view a layout",
+            "the encoder 'layout'",
         ),
         ({"game__training_options": [{"sise": 4}]}, r"(?s)training_options.0.*sise"),
         ({"game__training_options": [{}], "lessons": [{}]}, "Give one of them"),

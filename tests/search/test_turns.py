@@ -13,7 +13,7 @@ from arena.search.rolls import rolled_numbers
 from arena.search.turns import TurnSearch
 from arena.sim.catalogue import open_game
 
-DETOUR, PIG, LUCK = (f"{SUPPORT}/dice_toys.py:{name}" for name in ("detour", "pig", "luck"))
+DETOUR, PIG, LUCK, FACES = (f"{SUPPORT}/dice_toys.py:{name}" for name in ("detour", "pig", "luck", "faces"))
 
 pytestmark = pytest.mark.slow
 
@@ -24,6 +24,7 @@ pytestmark = pytest.mark.slow
         (DETOUR, [3, 4, 5]),
         (PIG, []),
         (LUCK, []),
+        (FACES, [*range(1, 10)]),
         (example("connect_four"), []),
         ("tron", []),
         (example("backgammon"), [*range(196, 203)]),
@@ -77,6 +78,7 @@ def test_a_learner_that_starts_from_a_policy_without_afterstates_keeps_the_tree(
     keys = {"game.id": DETOUR, "learners.main.algorithm": "alphazero"}
     for beginning in ({"learners.main.start_from": "run"}, {"learners.main.imitate": "bot:random"}):
         assert plan_league(None, keys | beginning).policies["main"].card.rolled == []
+    assert plan_league(None, keys | {"learners.main.settings.rolled": []}).settings("main").simulations == 24
 
 
 def test_a_gpu_learns_from_turns_that_the_host_searches():

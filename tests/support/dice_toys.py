@@ -81,3 +81,16 @@ def see_the_past(match, seat, out):
 
 
 luck = dice_game("luck", lucky_points, see_the_past)
+
+
+def many_faces(match):
+    two_moves(match)
+    if match.chosen < 0:
+        match.die = random_below(match, 9)
+
+
+def see_the_face(match, seat, out):
+    out[0], out[1 + match.die] = match.score[seat], 1
+
+
+faces = dice_game("faces", many_faces, see_the_face)

@@ -24,7 +24,7 @@ class Task(NamedTuple):
     view: str
     guides_a_search: bool
     may_search_turns: bool = True
-    """Not if it begins as a policy or a teacher's pupil that has learned no afterstates."""
+    """Not if the league says so, or it begins as a policy or a pupil that has learned no afterstates."""
 
     @property
     def space(self) -> Space:
