@@ -233,8 +233,8 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
     stored = with_missing_settings(stored, wanted, plan.algorithms)
     # An option that the game has gained since counts as stored at its default.
     defaults = {key: value for key, value in spec.options.items() if key not in spec.changed_options}
-    before = dict(flattened(defaults, "game.options.")) | dict(flattened(stored.model_dump()))
-    after = dict(flattened(wanted.model_dump()))
+    before = dict(flattened(defaults, "game.options.")) | dict(flattened(stored.model_dump(mode="json")))
+    after = dict(flattened(wanted.model_dump(mode="json")))
     for key in before | after:
         old, new = before.get(key), after.get(key)
         may_be_code = key.endswith(("game.id", ".encoder", ".algorithm"))

@@ -31,7 +31,10 @@ def test_alphazeros_settings_show_the_defaults():
 
 
 def test_the_other_league_files_are_valid():
-    assert LeagueConfig.parse(tomllib.loads(examples("leagues.md", "toml")[2]), "the manual").lessons
+    sizes, lessons = (
+        LeagueConfig.parse(tomllib.loads(text), "the manual") for text in examples("leagues.md", "toml")[2:4]
+    )
+    assert sizes.game.training_options and lessons.lessons
     assert (
         len(LeagueConfig.parse(tomllib.loads(examples("leagues.md", "toml")[1]), "the manual").guests()) == 4
     )
