@@ -128,16 +128,20 @@ class AlphaZeroSetup(Setup):
         super().check(card, settings, critic)
 
     def warm_up(self, spec: GameSpec, policy: Policy, simulation: torch.device) -> None:
-        spec, guide = require_searchable(spec), PolicyGuide(deepcopy(policy), policy.card.role)
-        new_forest(spec, guide, Budget(2), 1, training=True)
-        if isinstance(sim := make_simulator(spec, 2, simulation), DeviceSimulator) and not policy.card.rolled:
-            guide.policy.modules().to(simulation)
-            sim.restart(sim.over, torch.arange(2, device=simulation))
-            rows = torch.arange(sim.acting.numel(), device=simulation)
-            with torch.no_grad():
-                DeviceForest(sim, guide, Budget(2)).search(
-                    rows, sim.acting.flatten(), torch.Generator(simulation)
-                )
+        spec, role = require_searchable(spec), policy.card.role
+        new_forest(spec, PolicyGuide(policy, role), Budget(2), 1, training=True)
+        if on_host(simulation) or policy.card.rolled:
+            return
+        sim, guide = make_simulator(spec, 2, simulation), PolicyGuide(deepcopy(policy), role)
+        assert isinstance(sim, DeviceSimulator)
+        guide.policy.modules().to(simulation)
+        sim.restart(sim.over, torch.arange(2, device=simulation))
+        rows, forest = (
+            torch.arange(sim.acting.numel(), device=simulation),
+            DeviceForest(sim, guide, Budget(2)),
+        )
+        with torch.no_grad():
+            forest.search(rows, sim.acting.flatten(), torch.Generator(simulation))
 
     def bytes_needed(
         self, settings: Any, inputs: Sequence[TensorSpec], rows: int, ticks: int
