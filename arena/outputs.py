@@ -19,6 +19,11 @@ class Kind(NamedTuple):
 
 ONNX = Kind("an earlier ONNX export", rb"\x08.\x12", rb'\x0a\x05arena\x12.{1,4}\{"game"')
 PYTHON = Kind("an earlier export", rb'"""A policy exported from Arena')
+SCRIPT = Kind(
+    "an earlier export", rb"// A game and its player, exported from Arena", rb"module\.exports = arena;\s*\Z"
+)
+"""One that a user has added their own code to is theirs."""
+PAGE = Kind("an earlier exported page", rb"<!doctype html>\s*<!-- A page exported from Arena")
 CSV = Kind("an earlier table of ratings", rb"\xef\xbb\xbf(name,role,kind,elo,|\r\n\Z)")
 SEATS_CSV = Kind("an earlier table of matches", rb"\xef\xbb\xbfmatch,seed,ticks,seat,")
 REPORT = Kind("an earlier report", rb"<!doctype html>.{0,1000}<title>[^<]* \xc2\xb7 Arena</title>")
@@ -27,6 +32,7 @@ FILMS = {
     ".png": Kind("a PNG picture", rb"\x89PNG"),
     ".gif": Kind("a GIF", rb"GIF8"),
     ".mp4": Kind("an MP4 video", rb".{4}ftyp"),
+    ".html": PAGE,
 }
 
 

@@ -122,17 +122,14 @@ def centre(match, seat):
 
 
 def shapes(match):
-    colours, living = (
-        np.repeat(SEAT_COLOURS[:2], len(match.health) // 2).tolist(),
-        np.flatnonzero(match.health),
-    )
+    living, squad = np.flatnonzero(match.health), len(match.health) // 2
     for x, y in np.ndindex(SIDE, SIDE):
         yield Rect(x + 0.03, y + 0.03, 0.94, 0.94, "#161f30")
     for seat in living[match.action[living] >= FIRST_SHOT]:
         target = enemy(match, seat, match.action[seat] - FIRST_SHOT)
-        yield Line(*centre(match, seat), *centre(match, target), 0.04, colours[seat])
+        yield Line(*centre(match, seat), *centre(match, target), 0.04, SEAT_COLOURS[seat // squad])
     for seat in living:
-        yield Circle(*centre(match, seat), 0.1 + 0.06 * match.health[seat], colours[seat])
+        yield Circle(*centre(match, seat), 0.1 + 0.06 * match.health[seat], SEAT_COLOURS[seat // squad])
 
 
 def rules(options):

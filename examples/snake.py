@@ -118,7 +118,8 @@ def shapes(match: Match) -> list[game.Shape]:
     drawn.append(Circle(match.food[0] + 0.5, match.food[1] + 0.5, 0.27, "#ff6b5e"))
     for seat in np.unique(owner[life > 0]):
         cells = np.argwhere((owner == seat) & (life > 0))
-        body = (cells[np.argsort(life[tuple(cells.T)]), ::-1] + 0.5).tolist()  # from the tail to the head
+        tail_first = np.argsort(np.array([life[y, x] for y, x in cells]))
+        body = [(x + 0.5, y + 0.5) for y, x in cells[tail_first].tolist()]
         drawn += [Line(*a, *b, 0.62, SEAT_COLOURS[seat]) for a, b in pairwise(body)]
         drawn += [Circle(*body[-1], 0.42, SEAT_COLOURS[seat]), Circle(*body[-1], 0.14, "#090d15")]
     return drawn

@@ -19,6 +19,9 @@ from arena.accel.refcounts import add_to_count
 
 UNKNOWN = types.undefined  # the items of an empty one
 
+# Numba keeps lists out of dicts because Python could change them. Rules hand none to Python.
+types.containers._sentry_forbidden_types = lambda key, value: None
+
 
 class Container:
     """A `TypeError` if its items are not all of one kind."""
@@ -59,8 +62,10 @@ class Container:
             self._numbers.append(int(np.float64(value).view(np.int64) if kind == types.float64 else value))
             return
         else:
-            self._numbers.append(len(objects := self._objects.setdefault(kind, [])))
-            objects.append(value)
+            objects = self._objects.setdefault(kind, [])
+            is_known = isinstance(value, str) and value in objects
+            self._numbers.append(objects.index(value) if is_known else len(objects))
+            objects += [] if is_known else [value]
             return
         for part in parts:
             self._flatten(*part)

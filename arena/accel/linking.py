@@ -28,7 +28,7 @@ class _WithoutEngine:
         pass
 
 
-class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
+class Unoptimised(JITCodeLibrary):  # type: ignore[misc]
     def add_ir_module(self, module: Any) -> None:
         inline_reference_counts(module)
         super().add_ir_module(module)
@@ -50,7 +50,7 @@ class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
 class LinkOnly(Compiler):  # type: ignore[misc]
     def __init__(self, typing_context: Any, target: Any, library: Any, *others: Any) -> None:
         super().__init__(
-            typing_context, target, _Unoptimised(_WithoutEngine(target.codegen()), "helper"), *others
+            typing_context, target, Unoptimised(_WithoutEngine(target.codegen()), "helper"), *others
         )
 
 

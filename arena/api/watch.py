@@ -1,12 +1,12 @@
 """`arena.watch`: a replay that shows itself in a notebook."""
 
-import base64
 import os
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 
 from arena.errors import InputError
+from arena.files import write_whole
 from arena.matches.replay import Replay
 
 
@@ -18,25 +18,28 @@ class Clip:
     thoughts: bool = False
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As a .gif, .png or .mp4."""
+        """As an .html page, a .gif, a .png or an .mp4."""
         from arena.viewer.export import export, require_exportable
         from arena.viewer.stage import Stage
 
         require_exportable(path := Path(path).expanduser())
-        export(Stage([Replay.load(self.path)]), path, self.thoughts)
+        if path.suffix.lower() == ".html":
+            write_whole(path, self._page().encode())
+        else:
+            export(Stage([Replay.load(self.path)]), path, self.thoughts)
 
     def _repr_html_(self) -> str:
-        from arena.viewer.export import as_gif
-        from arena.viewer.stage import Stage
-        from arena.viewer.summary import caption
+        style = "width: 100%; height: 620px; border: 0; border-radius: 8px"
+        return f'<iframe title="A replay" sandbox="allow-scripts" style="{style}" srcdoc="{escape(self._page())}"></iframe>'
 
-        stage = Stage([replay := Replay.load(self.path)])
-        gif = base64.b64encode(as_gif(stage, stage.natural_size(self.thoughts), self.thoughts)).decode()
-        return f'<img src="data:image/gif;base64,{gif}" alt="{escape(caption(replay.header))}">'
+    def _page(self) -> str:
+        from arena.web.replays import replays_page
+
+        return replays_page([Replay.load(self.path)])
 
 
 def watch(path: str | os.PathLike[str], *, thoughts: bool = False) -> Clip:
-    """A replay, or the newest of a run or a folder. With `thoughts`, it shows what the policies thought."""
+    """A replay, or the newest of a run or a folder. `thoughts` adds those to a picture or a video."""
     from arena.viewer.library import find_replays
 
     library = find_replays(Path(path).expanduser(), only_a_runs_own=True)

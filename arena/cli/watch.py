@@ -2,15 +2,20 @@
 
 import sys
 from contextlib import ExitStack, closing, redirect_stdout
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from arena.cli import flags
 from arena.errors import InputError, unknown
+from arena.files import write_whole
 from arena.terminal import complain, console, print_json, say
+
+if TYPE_CHECKING:
+    from arena.viewer.library import Entry
 
 
 def watch(
@@ -19,7 +24,9 @@ def watch(
     ),
     export: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Write the first match as a .gif or .mp4, or its end as a .png."),
+        Option(
+            metavar="FILE", help="Write the matches as an .html page, or the first as a .gif, .mp4 or .png."
+        ),
     ] = None,
     game: Annotated[str | None, Option("--game", metavar="GAME", help="Only this game's matches.")] = None,
     player: Annotated[str, Option(metavar="NAME", help="Only this player's matches.")] = "",
@@ -87,8 +94,24 @@ def watch(
             Window(playback, following).run()
             return
         assert playback.stage is not None
-        write(playback.stage, export, thoughts)
         first = path if generations else playback.staged[0].path
-        say(console(), f"Wrote {export} from {path if wall else first}")
+        if export.suffix.lower() == ".html":
+            say(console(), _write_page(playback.entries, seat, export))
+        else:
+            write(playback.stage, export, thoughts)
+            say(console(), f"Wrote {export} from {path if wall else first}")
     if as_json:
         print_json({"replay": str(first), "export": str(export)})
+
+
+def _write_page(entries: "list[Entry]", seat: str | None, path: Path) -> str:
+    """With a `seat`, it leaves out the matches that cannot be shown as that seat saw them."""
+    from arena.web.replays import MOST_REPLAYS, replays_page
+
+    loaded = filter(None, (entry.load() for entry in entries))
+    replays = [
+        each.seen_by(seat)
+        for each in islice((each for each in loaded if seat in (None, *each.viewers)), MOST_REPLAYS)
+    ]
+    write_whole(path, replays_page(replays).encode())
+    return f"Wrote {path}, with {len(replays)} of {len(entries)} match{'es' * (len(entries) > 1)}"

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Collection
 from typing import NamedTuple
 
+from arena.matches.replay import Replay
 from arena.runs.folder import Run
 from arena.viewer.export import as_gif
 from arena.viewer.library import Entry, Library
@@ -19,6 +20,7 @@ class Clip(NamedTuple):
     caption: str
     gif: str
     """In base 64."""
+    replay: Replay
 
 
 def notable_clips(run: Run, champions: Collection[str]) -> list[Clip]:
@@ -46,5 +48,5 @@ def notable_clips(run: Run, champions: Collection[str]) -> list[Clip]:
     for entry, why in reasons.items():
         if replay := entry.load():
             gif = as_gif(Stage([replay]), natural_size(replay.header, BOARD_PIXELS), False, MOST_FRAMES)
-            clips.append(Clip(why, caption(replay.header), base64.b64encode(gif).decode()))
+            clips.append(Clip(why, caption(replay.header), base64.b64encode(gif).decode(), replay))
     return clips

@@ -1,6 +1,8 @@
 """Gathering the report."""
 
+from collections.abc import Sequence
 from importlib.resources import files
+from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined
 
@@ -9,7 +11,7 @@ from arena.config.schema import LeagueConfig
 from arena.evaluation.diagnosis import DiagnosedLadder
 from arena.evaluation.standings import search_notes
 from arena.report import charts
-from arena.report.clips import notable_clips
+from arena.report.clips import Clip
 from arena.report.curves import read_curves
 from arena.runs.folder import Run
 from arena.runs.ladder import Ladder, Standing
@@ -17,7 +19,8 @@ from arena.runs.ladder import Ladder, Standing
 LONGEST_LINE = 400  # of the settings: a scenario file's are thousands of numbers
 
 
-def report(run: Run) -> str:
+def report(run: Run, clips: Sequence[Clip], replays_link: str, play_link: str | None) -> str:
+    """The links are the names of pages beside it: of those clips' replays, and of a match with the champion."""
     config = LeagueConfig.parse(read_toml(run.league_file), str(run.league_file))
     ledger = run.database.ledger()
     ladder, lines = DiagnosedLadder.of(ledger), charts.looks(list(config.learners))
@@ -44,7 +47,9 @@ def report(run: Run) -> str:
         compared=len(compared),
         learning=charts.panels(learning, lines) if learning else None,
         metrics=charts.panels(metrics, lines) if metrics else None,
-        clips=notable_clips(run, champions),
+        clips=clips,
+        replays_link=quote(replays_link, errors="surrogateescape"),
+        play_link=play_link and quote(play_link, errors="surrogateescape"),
         settings="\n".join(line[:LONGEST_LINE] + " …" * (len(line) > LONGEST_LINE) for line in settings),
     )
 

@@ -38,6 +38,12 @@ FEWEST_OUTCOMES = 16
 TIE_BREAK = 1e-3
 PLAYED_OUT = -1
 SIMULATIONS_A_LEAF = 48  # a round sends one more leaf to the guide for each of these that the tree has had
+MOST_LEAVES = 48
+
+
+def most_leaves(first: int, simulations: int) -> int:
+    """Of one tree in a round, if its first round has `first`."""
+    return min(first + simulations // SIMULATIONS_A_LEAF, MOST_LEAVES)
 
 
 def earned(tree: Tree, match: Match, seat: int) -> Any:

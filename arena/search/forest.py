@@ -13,16 +13,15 @@ from arena.errors import InputError
 from arena.search.backup import back_up
 from arena.search.budget import Budget
 from arena.search.decision import decide
-from arena.search.descent import SIMULATIONS_A_LEAF, descend
+from arena.search.descent import descend, most_leaves
 from arena.search.opinion import opinion_of
-from arena.search.tree import node_dtype, tree_dtype
+from arena.search.tree import lookup_size, most_nodes, node_dtype, tree_dtype
 from arena.sim.compiled.backends import Cpu
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.random_play import allocations_a_tick
 
 USUAL_BYTES, MOST_BYTES = 2**27, 2**31  # of all the trees that grow together, and of one
 SMALL_GAME = 2**13  # bytes of a record and a node
-MOST_LEAVES = 48  # of one tree, in a round
 FIRST_LEAVES_WHEN_TIMED = 16  # with fewer, most of the time would go on Python
 
 
@@ -60,7 +59,7 @@ class Forest:
         self._spec = spec
         seats, actions, self._budget = len(spec.seats), spec.most_flags, budget
         first_width, width = (1, 1) if training else _leaves_a_round(budget)
-        nodes = most_nodes(budget)
+        nodes = most_nodes(budget.simulations)
         self.capacity = max(min(trees, most_trees(spec, budget)), 1)
         self.trees = np.zeros(self.capacity, tree_dtype(seats, actions))
         self.nodes = np.zeros((self.capacity, nodes), node_dtype(seats, actions))
@@ -76,7 +75,7 @@ class Forest:
 
         tree = self.trees, self.nodes, lookups
         kept = np.zeros(
-            (self.capacity, min(nodes, _records_kept(spec, self.capacity)), words.shape[1]), np.int64
+            (self.capacity, min(nodes, records_kept(spec, self.capacity)), words.shape[1]), np.int64
         )
         played = kept, leaves.matches, words, ends, slots, count
         self._descend = spec.backend("cpu").launcher(descend(spec), self._roots, spec.tables, *tree, *played)
@@ -121,16 +120,7 @@ def blank_tree(spec: CompiledSpec, guide: Guide, first_width: int, training: boo
     return blank
 
 
-def most_nodes(budget: Budget) -> int:
-    """A simulation adds a position, and perhaps the chance before it."""
-    return 2 * budget.simulations + 1
-
-
-def lookup_size(nodes: int) -> int:
-    return 1 << (3 * nodes // 2).bit_length()
-
-
-def _records_kept(spec: CompiledSpec, trees: int) -> int:
+def records_kept(spec: CompiledSpec, trees: int) -> int:
     """By each tree. A large record of quick rules is sooner played to than copied."""
     is_small = spec.dtype.itemsize <= 2 * node_dtype(len(spec.seats), spec.most_flags).itemsize
     if spec.rules.resample or not (is_small or allocations_a_tick(spec)):
@@ -164,4 +154,4 @@ def simulation_cost(spec: CompiledSpec) -> float:
 def _leaves_a_round(budget: Budget) -> tuple[int, int]:
     """At first, and at most."""
     first = FIRST_LEAVES_WHEN_TIMED if budget.is_timed else 1
-    return first, min(first + budget.simulations // SIMULATIONS_A_LEAF, MOST_LEAVES)
+    return first, most_leaves(first, budget.simulations)

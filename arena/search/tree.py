@@ -74,6 +74,18 @@ def node_dtype(seats: int, actions: int) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def most_nodes(simulations: int) -> int:
+    """A simulation adds a position, and perhaps the chance before it."""
+    return 2 * simulations + 1
+
+
+def lookup_size(nodes: int) -> int:
+    size = 1
+    while size <= 3 * nodes // 2:
+        size *= 2
+    return size
+
+
 def mix(one: int, other: int) -> Any:
     """A 64-bit hash of two integers, by SplitMix64's finaliser."""
     word = np.uint64(one) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(other) + np.uint64(1)

@@ -34,6 +34,12 @@ WIDEST_GAP = 0.08  # below the best afterstate, for one to be a candidate
 SHARPNESS = 100.0  # logits for a unit of value, in the policy that the network learns
 UNKNOWN = -9.0  # below any placing
 
+TURN = np.dtype(
+    [
+        ("seed", np.int64),
+        *((name, np.int32) for name in ("seat", "budget", "done", "first", "first_move", "size")),
+    ]
+)
 POSITION = np.dtype([("key", np.int64), ("value", np.float32), ("state", np.int32)])
 MOVE = np.dtype([("before", np.int32), ("action", np.int32), ("after", np.int32), ("value", np.float32)])
 
@@ -112,8 +118,7 @@ class TurnSearch:
             spec.dtype.itemsize // 8,
             len(spec.seats),
         )
-        numbers = dict.fromkeys(["seat", "budget", "done", "first", "first_move", "size"], np.int32)
-        self._turns = np.zeros(turns, [("seed", np.int64), *numbers.items()])
+        self._turns = np.zeros(turns, TURN)
         self._roots, self._words = np.zeros((turns, width), np.int64), np.zeros((room, width), np.int64)
         self._positions, self._moves = np.zeros(room, POSITION), np.zeros(MOVES_A_POSITION * room, MOVE)
         self._lookup, self._used = np.zeros(2 << room.bit_length(), np.int32), np.zeros((1, 2), np.int32)

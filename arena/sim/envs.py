@@ -18,6 +18,7 @@ from arena.sim.compiled.single import SingleMatch
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.history import History, tick_of
 from arena.sim.spaces import leaves, with_mask
+from arena.user_code.pickling import dumps
 
 RENDER_MODES = ["human", "rgb_array"]
 RENDER_PIXELS = 480
@@ -103,7 +104,7 @@ class CompiledEnv:
         shared = {name: vars(self)[name] for name in SHARED_BY_COPIES}
         portable = {
             "_spec": self._spec.options,
-            "_game": cloudpickle.dumps(self._game),
+            "_game": dumps(self._game),
             "words": self._match.words,
         }
         return shared | self._own_attributes() | portable

@@ -18,6 +18,7 @@ from typing import Any
 import cloudpickle
 
 from arena.errors import InputError, Terminated, summary, unknown
+from arena.user_code.pickling import dumps
 from arena.user_code.references import FROM_PYTHON, given_objects, is_only_here
 from arena.user_code.scope import MADE_UP, Loader, Scope, scoped_modules
 
@@ -53,7 +54,7 @@ def import_copy(reference: str, found: Any) -> Any:
         file = source if source.endswith(".py") else _import_module(source).__file__
         return import_named(f"{file}:{name}", own_state=True)
     try:
-        return cloudpickle.loads(cloudpickle.dumps(found))
+        return cloudpickle.loads(dumps(found))
     except Exception as error:  # each kind of object that cannot be copied raises its own
         raise InputError(
             f"{name} may keep state, so each seat needs a copy of it, and none can be made "
@@ -67,7 +68,7 @@ def pickled(thing: Any) -> bytes:
         for module in scoped_modules():
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(thing))
+        return dumps(thing)
 
 
 def users_frames(error: BaseException) -> list[traceback.FrameSummary]:

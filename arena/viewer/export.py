@@ -20,7 +20,7 @@ VIDEO_FPS, LONGEST_VIDEO_SECONDS = 30, 600
 
 def require_exportable(path: Path) -> None:
     if path.suffix.lower() not in FILMS:
-        raise InputError(f"cannot export to {path}: the name must end in .png, .gif or .mp4.")
+        raise InputError(f"cannot export to {path}: the name must end in .html, .png, .gif or .mp4.")
     require_replaceable(path, FILMS[path.suffix.lower()])
 
 

@@ -1,7 +1,6 @@
 """The picture of a match, one unit a cell. The watcher sees the unseen walls too, faintly."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 import numpy as np
 
@@ -58,13 +57,16 @@ def drawing(height: int, width: int) -> Drawing:
 
 def _cells(match: Match, rim: float) -> Iterator[Shape]:
     """One shape for each run of a colour in a row."""
-    inside = (slice(MARGIN, -MARGIN),) * 2
-    is_wall = match.ground[inside] == WALL
-    seen = np.where(is_wall, 2, 3 + 2 * match.finder[inside] + (match.visits[inside] > 0))
-    for row, colours in enumerate(np.where(match.known[inside] == UNSEEN, is_wall, seen).tolist()):
-        column = 0
-        for colour, run in groupby(colours):
-            length = len(list(run))
-            if colour:
-                yield Rect(rim + column, rim + row, length, 1, PALETTE[colour])
-            column += length
+    is_wall = _inside(match.ground) == WALL
+    seen = np.where(is_wall, 2, 3 + 2 * _inside(match.finder) + (_inside(match.visits) > 0))
+    for row, colours in enumerate(np.where(_inside(match.known) == UNSEEN, is_wall, seen).tolist()):
+        first = 0
+        for column, colour in enumerate([*colours, -1]):
+            if colour != colours[first]:
+                if colours[first]:
+                    yield Rect(rim + first, rim + row, column - first, 1, PALETTE[colours[first]])
+                first = column
+
+
+def _inside(cells: np.ndarray) -> np.ndarray:
+    return cells[MARGIN:-MARGIN, MARGIN:-MARGIN]

@@ -1,10 +1,9 @@
 """The picture of a match, one unit a cell. A train has the colour of the platform that it is bound for."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import combinations_with_replacement, groupby, pairwise
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
@@ -16,6 +15,8 @@ from .track import COLUMN_STEP, PLAIN, ROW_STEP, link, nearer
 LAND, BALLAST, RAIL, SWITCH, PLATFORM = "#101a17", "#2c3533", "#93a19d", "#e8edf5", "#4a5552"
 DARK, LIGHT, WARNING, DEADLOCK = "#0b100f", "#ffffff", "#ffd23f", "#ff4747"
 BORDER, CURVE_PIECES = 0.6, 4
+
+SIDE_PAIRS = list(combinations_with_replacement(range(4), 2))
 
 Point = tuple[float, float]
 
@@ -39,7 +40,7 @@ def permanent_way(cells: bytes, width: int) -> list[Shape]:
     switches: list[Shape] = []
     for row, column in np.argwhere(grid).tolist():
         bits = int(grid[row, column])
-        for side, other in combinations_with_replacement(range(4), 2):
+        for side, other in SIDE_PAIRS:
             if bits & link(side, other) == link(side, other) and other - side != 2:
                 steps = np.linspace(0, 0.5 if side == other else 1, CURVE_PIECES + 1).tolist()
                 pieces += pairwise(point_on(row, column, side, other, along) for along in steps)
@@ -55,10 +56,13 @@ def _straights(grid: np.ndarray, side: int, other: int) -> Iterator[tuple[Point,
     """One for each run of them."""
     through = grid & link(side, other) == link(side, other)
     for line, flags in enumerate((through if side else through.T).tolist()):
-        for is_track, run in groupby(enumerate(flags), lambda own: own[1]):
-            ends = [(line, place) if side else (place, line) for place, _ in run]
-            if is_track:
-                yield point_on(*ends[0], side, other, 0), point_on(*ends[-1], side, other, 1)
+        first = 0
+        for place, is_track in enumerate([*flags, False]):
+            if not is_track:
+                if first < place:
+                    ends = [(line, each) if side else (each, line) for each in (first, place - 1)]
+                    yield point_on(*ends[0], side, other, 0), point_on(*ends[1], side, other, 1)
+                first = place + 1
 
 
 def centre(match: Match, cell: int) -> Point:
@@ -111,12 +115,11 @@ def drawing(height: int, width: int) -> Drawing:
         for goal, cell in enumerate(match.target[: match.targets].tolist()):
             yield _platform(match, cell, _colour(goal))
         yield from permanent_way(match.grid.tobytes(), width)
-        for cell, count in Counter(
-            cell for cell, state in zip(starts, states, strict=True) if state == READY
-        ).items():
+        waiting = [cell for cell, state in zip(starts, states, strict=True) if state == READY]
+        for cell in sorted(set(waiting)):
             x, y = centre(match, cell)
             yield Circle(x, y, 0.42, LIGHT)
-            yield Text(x, y + 0.03, str(count), 0.85, DARK)
+            yield Text(x, y + 0.03, str(waiting.count(cell)), 0.85, DARK)
         for seat, state in enumerate(states):
             yield from _train(match, seat) if MOVING <= state <= BROKEN else ()
         stuck = f", {int(match.stuck.sum())} deadlocked" * bool(match.stuck.any())

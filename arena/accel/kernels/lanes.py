@@ -114,6 +114,11 @@ def maximum(builder: ir.IRBuilder, one: ir.Value, other: ir.Value) -> ir.Value:
 
 
 @_gives_lanes
+def minimum(builder: ir.IRBuilder, one: ir.Value, other: ir.Value) -> ir.Value:
+    return builder.select(builder.fcmp_ordered("<", other, one), other, one)
+
+
+@_gives_lanes
 def where_above(builder: ir.IRBuilder, one: ir.Value, other: ir.Value, numbers: ir.Value) -> ir.Value:
     """The numbers where `one > other`, and zeros elsewhere."""
     return builder.select(builder.fcmp_ordered(">", one, other), numbers, ZEROS)

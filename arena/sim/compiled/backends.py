@@ -185,6 +185,12 @@ class Cpu(RulesBackend):
         """The body, and all that it may call, as Numba's dispatchers."""
         return [self._binder.bind(function).value for function in self._binder.reached_from(body)]  # type: ignore[arg-type]
 
+    def refusal(self, body: Body, error: Exception) -> DoesNotCompile:
+        """What Numba's error means for the game's author."""
+        functions = (helper.py_func for helper in self.helpers(body))
+        refused = [fault for function in functions for fault in getattr(function, "refusals", ())]
+        return DoesNotCompile([*unpacked(error), *refused] or [Fault("", 0, cause_of(error))])
+
 
 _ARRAY_TYPES: dict[Hashable, Any] = {}
 
@@ -210,9 +216,7 @@ class RulesCompilation(NamedTuple):
         try:
             return machine_function(self)
         except numba.core.errors.NumbaError as error:
-            functions = (helper.py_func for helper in self.backend.helpers(self.body))
-            refused = [fault for function in functions for fault in getattr(function, "refusals", ())]
-            raise DoesNotCompile([*unpacked(error), *refused] or [Fault("", 0, cause_of(error))]) from None
+            raise self.backend.refusal(self.body, error) from None
 
 
 class CheckedCpu(Cpu):

@@ -19,13 +19,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, cast
 
-import cloudpickle
-
 from arena.errors import GameError, InputError
 from arena.orphans import OrphanGuard
 from arena.patching import replaced
 from arena.sim.outside.host import BEATS, Host, failure
 from arena.sim.outside.recipe import Recipe
+from arena.user_code.pickling import dumps
 
 MOST_BY_DEFAULT = 16
 START_UP_SECONDS = 120.0  # for imports and the first env, however short the limit for a step
@@ -88,7 +87,7 @@ class _Worker:
         self._game, self._log = game, log
         self._pulse = context.RawArray("q", [0, -1, 0])
         self._pipe, theirs = context.Pipe()
-        arguments = theirs, game, cloudpickle.dumps(recipe), self._pulse, log
+        arguments = theirs, game, dumps(recipe), self._pulse, log
         self._process = context.Process(target=_work, args=arguments, daemon=True)
         # Spawn would run the user's script again in the worker, and the league in it.
         with replaced(sys.modules, "__main__", ModuleType("__main__")):

@@ -27,7 +27,12 @@ NOT_MATCHES = ("out", "tables")  # other records, whose fields may have the same
 SAMPLES = {int: "0", float: "0.0", bool: "False"}
 
 
-def rewritten(function: FunctionType, record: np.dtype[Any], flags: Collection[str]) -> FunctionType:
+def rewritten(
+    function: FunctionType,
+    record: np.dtype[Any],
+    flags: Collection[str],
+    kind: "type[Rewriter] | None" = None,
+) -> FunctionType:
     """For matches in that `record`, some of whose fields hold `flags`. It needs the function's source.
 
     One that must not be compiled comes back as it is, with its `refusals`.
@@ -41,7 +46,7 @@ def rewritten(function: FunctionType, record: np.dtype[Any], flags: Collection[s
         return refused
     make_names_unique(node, write)
     read_nonlocals_in_order(node, write)
-    rewriter = Rewriter(function, outside | dict.fromkeys(bound_in(node)), record, flags, write)
+    rewriter = (kind or Rewriter)(function, outside | dict.fromkeys(bound_in(node)), record, flags, write)
     inner = lift(rewriter.visit(node), rewriter.functions)
     name, node.name = node.name, f"{node.name}{MARK}"  # its own name still stands for the original
     scope: dict[str, Any] = rewriter.outside | outside | HELPERS | {"__name__": function.__module__}

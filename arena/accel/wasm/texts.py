@@ -1,0 +1,114 @@
+"""Numbers as text, as `str` and f-strings write them. Numba can write only whole numbers, and only plainly."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import extending, types
+
+from arena.accel.wasm.drawings import by_type
+
+DIGITS, CAPITAL_DIGITS = "0123456789abcdef", "0123456789ABCDEF"
+SPLITTER = 2.0**27 + 1
+
+
+@by_type
+def text_of(value: Any) -> Any:
+    if isinstance(value, types.Boolean):
+        return lambda value: "True" if value else "False"
+    if isinstance(value, types.Integer):
+        return lambda value: _whole(np.int64(value))
+    if isinstance(value, types.Float):
+        digits = 7 if value == types.float32 else 15
+        return lambda value: _with_a_point(_general(np.float64(value), digits))
+    return (lambda value: value) if value == types.unicode_type else None
+
+
+@by_type
+def formatted(value: Any, form: Any) -> Any:
+    """The `form` is a format's fill, alignment, sign, width, separator, precision and type."""
+
+    def of_a_number(value: Any, form: Any) -> Any:
+        fill, alignment, sign, width, separator, precision, kind = form
+        if kind == "g" or (not kind and precision >= 0):
+            text = _general(abs(np.float64(value)), 6 if precision < 0 else max(precision, 1))
+        elif kind in ("f", "%"):
+            text = _fixed(
+                abs(np.float64(value)) * (100 if kind == "%" else 1), 6 if precision < 0 else precision
+            )
+        elif kind in ("x", "X"):
+            text = _digits(abs(np.int64(value)), DIGITS if kind == "x" else CAPITAL_DIGITS, 16)
+        else:
+            text = text_of(abs(value))
+        sign, text = "-" if value < 0 else sign, _grouped(text, separator) + ("%" if kind == "%" else "")
+        if alignment == "=":
+            return sign + _padded(text, fill, ">", width - len(sign))
+        return _padded(sign + text, fill, alignment or ">", width)
+
+    if value == types.unicode_type:
+        return lambda value, form: _padded(
+            value if form[5] < 0 else value[: form[5]], form[0], form[1] or "<", form[3]
+        )
+    return of_a_number if isinstance(value, types.Number) else None
+
+
+@extending.register_jitable  # type: ignore[untyped-decorator]
+def _digits(value: int, digits: str, base: int) -> str:
+    text = digits[value % base]
+    while value >= base:
+        value //= base
+        text = digits[value % base] + text
+    return text
+
+
+@extending.register_jitable  # type: ignore[untyped-decorator]
+def _whole(value: int) -> str:
+    return ("-" if value < 0 else "") + _digits(abs(value), DIGITS, 10)
+
+
+@extending.register_jitable  # type: ignore[untyped-decorator]
+def _fixed(value: float, decimals: int) -> str:
+    """Of a number that is not negative."""
+    if not math.isfinite(value):
+        return "inf" if value > 0 else "nan"
+    scale = 10**decimals
+    product = value * scale
+    # Where rounding has made the product a tie, Dekker's exact remainder says which way it lay.
+    high = value * SPLITTER - (value * SPLITTER - value)
+    remainder = (high * scale - product) + (value - high) * scale
+    units = round(product + math.copysign(0.25, remainder) if product % 1 == 0.5 and remainder else product)
+    return _whole(units // scale) + ("." + _whole(units % scale + scale)[1:] if decimals else "")
+
+
+@extending.register_jitable  # type: ignore[untyped-decorator]
+def _general(value: float, digits: int) -> str:
+    """With that many significant digits, and never an exponent."""
+    before_the_point = math.floor(math.log10(abs(value))) + 1 if value and math.isfinite(value) else 1
+    decimals = min(max(digits - before_the_point, 0), 18)
+    text = _fixed(abs(value), decimals)
+    end = len(text)
+    while decimals and text[end - 1] == "0":
+        end -= 1
+    return ("-" if value < 0 else "") + text[: end - (text[end - 1] == ".")]
+
+
+@extending.register_jitable  # type: ignore[untyped-decorator]
+def _with_a_point(text: str) -> str:
+    return text if "." in text or "n" in text else text + ".0"
+
+
+@extending.register_jitable  # type: ignore[untyped-decorator]
+def _grouped(text: str, separator: str) -> str:
+    end = 0
+    while end < len(text) and text[end] != ".":
+        end += 1
+    for place in range(end - 3, 0, -3):
+        text = text[:place] + separator + text[place:]
+    return text
+
+
+@extending.register_jitable  # type: ignore[untyped-decorator]
+def _padded(text: str, fill: str, alignment: str, width: int) -> str:
+    for added in range(width - len(text)):
+        text = fill + text if alignment == ">" or (alignment == "^" and added % 2) else text + fill
+    return text

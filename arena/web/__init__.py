@@ -1,0 +1,1 @@
+"""Games, players and replays as single files for a browser or Node."""
