@@ -106,7 +106,7 @@ class View:
 
 @dataclass(frozen=True)
 class Drawing:
-    """`shapes(match)` lists a picture from back to front. It is ordinary Python, never compiled.
+    """`shapes(match)` lists a picture from back to front. It is compiled only for a page.
 
     `shapes(match, seat)` draws what that seat may see or, for None, what a spectator does.
     """
@@ -123,7 +123,7 @@ class Drawing:
 
 @dataclass(frozen=True)
 class Controls:
-    """How a person plays. It is ordinary Python, never compiled.
+    """How a person plays. It is compiled only for a page.
 
     `press(match, seat, key)` turns "up", "down", "left", "right", "fire" or, with no key down, None into an
     action as a bot gives it. If it returns None, the match waits for a key.

@@ -56,6 +56,7 @@ def test_the_page_on_algorithms_quotes_its_examples_and_its_callback_runs(capsys
         LeagueConfig.parse(tomllib.loads(text), "the manual")
 
 
+@pytest.mark.slow
 def test_the_first_league_runs_as_the_readme_gives_it(cli):
     """Only smaller, and with its minutes as fifths of a second."""
     lines = examples("../README.md", "sh")[2].splitlines()
@@ -66,7 +67,7 @@ def test_the_first_league_runs_as_the_readme_gives_it(cli):
         done = cli(*words, *SMALL_FLAGS * (number == 0))
         assert (arena, done.returncode) == ("arena", 0), done.stderr
     assert len(lines) == 6
-    assert Path("match.gif").exists() and Path("runs/first/report.html").exists()
+    assert Path("match.gif").exists() and Path("runs/first/report-play.html").exists()
 
 
 def test_the_python_examples_run(capsys):

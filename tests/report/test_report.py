@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from helpers import DATA, SMALL, needs_programs
+from in_a_browser import QUIET
 from playwright.sync_api import sync_playwright
 
 import arena
@@ -12,7 +13,6 @@ from arena.viewer.library import find_replays
 from arena.viewer.summary import sides
 
 NAMES = ["<script>", "[red]x", "=1+1", "_$a$/&amp;"]
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def oddly_named(tmp_path_factory):
 @pytest.mark.slow
 def test_the_report_opens_cleanly_with_no_network_and_names_stay_text(cli, oddly_named):
     written = Path(
-        json.loads(cli("report", oddly_named, "--out", "é/page.html", "--json").stdout)["report"]
+        json.loads(cli("report", oddly_named, "--no-play", "--out", "é/page.html", "--json").stdout)["report"]
     ).resolve()
     complaints, requests = [], []
     with sync_playwright() as playwright:
@@ -73,7 +73,7 @@ def test_names_stay_text_in_the_terminal_the_spreadsheet_and_the_viewer(cli, odd
 @pytest.mark.parametrize("stored", ["run-format-3", "run-format-3-outside"])
 def test_a_run_of_an_earlier_format_has_a_report(cli, stored):
     shutil.copytree(DATA / stored, "run")
-    assert cli("report", "run").returncode == 0
+    assert cli("report", "run", "--no-play").returncode == 0
     assert "main-1" in Path("run/report.html").read_text(encoding="utf-8")
 
 

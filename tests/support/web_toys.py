@@ -47,7 +47,7 @@ def see_a_picture(match, seat, out):
 
 def see_rows(match, seat, out):
     for row in range(1 + match.tick % 3):
-        out[row] = match.pixels[row], match.pixels[row + 3] / 255
+        out[row, 0], out[row, 1] = match.pixels[row], match.pixels[row + 3] / 255
 
 
 def toy(name, seats=TWO, step=flicker, **others):
@@ -108,21 +108,26 @@ def mathematics(match):
     )
 
 
-def _then(earlier, place, construct):
-    def step(match):
-        earlier(match)
+def _answering(constructs, place=0):
+    """By halves, since a chain of them would be too deep to compile."""
+    half, construct = len(constructs) // 2, constructs[0]
+
+    def one(match):
         natural_rules.deal(match)
         match.answers[place] = construct(match)
+        match.over = True
 
-    return step
+    def both(match):
+        first(match)
+        second(match)
+
+    if half:
+        first, second = _answering(constructs[:half], place), _answering(constructs[half:], place + half)
+    return both if half else one
 
 
 def _everything(options):
-    def step(match):
-        match.over = True
-
-    for place, construct in enumerate(constructs := [*natural_rules.CONSTRUCTS, many_keys, mathematics]):
-        step = _then(step, place, construct)
+    step = _answering(constructs := [*natural_rules.CONSTRUCTS, many_keys, mathematics])
     rules = natural_rules.cheap.rules(options)
     return Rules(
         **vars(rules) | {"step": step, "fields": rules.fields | {"answers": (np.float64, len(constructs))}}
@@ -151,11 +156,12 @@ def sketched(match, viewer):
     drawn.extend(dots(match))
     points = [[float(each), 1.0] for each in match.pixels[:3]]
     drawn += [Line(*one, *other, 0.1, "#ff0000") for one, other in pairwise(points)]
-    drawn += [Circle(*(1, 2), 0.5, ("#000000", "#ffffff")[match.tick > 2])] * (viewer is not None)
+    drawn += [Circle(*(1, 2), 0.5, ("#000000", "#ffffff")[int(match.tick) > 2])] * (viewer is not None)
     number, share = int(match.pixels[0]) - 100, match.pixels[1] / 16
     words = [
         f"{number} {number:+d} {number:5d}|{number:<5}|{number:04d} {number * 9999:,} {match.tick > 1}",
-        f"{share} {share:g} {share:.1f} {-share:7.2f} {share / 20:.0%} {match.pixels[2] / 10:.0f} {0.25 + match.tick / 10:.1f}",
+        f"{share} {share:g} {share:.1f} {-share:7.2f} {share / 20:.0%}",
+        f"{match.pixels[2] / 10:.0f} {0.25 + match.tick / 10:.1f}",
         f"{NAMES[match.tick % 3].upper():^9}|{'mine' if viewer in (None, 0) else str(viewer)}"
         + "!" * (viewer == 1),
         ", ".join(str(each) for each in match.pixels[:4].tolist()),

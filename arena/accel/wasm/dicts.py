@@ -98,7 +98,7 @@ def numba_dict_new_sized(out: int, keys: int, key_bytes: int, value_bytes: int) 
 
 def numba_dict_set_method_table(table: int, methods: int) -> None:
     for method in range(WORDS - ARE_EQUAL):
-        set_word(table, ARE_EQUAL + method, address_at(methods + 8 * method))
+        set_word(table, ARE_EQUAL + method, address_at(methods + 4 * method))
 
 
 def numba_dict_length(table: int) -> int:

@@ -11,7 +11,6 @@ from arena.accel.wasm.memory import put
 
 NUMBERS = 6  # of a shape: its kind, and up to five more
 SHAPE = types.Tuple([types.UniTuple(types.float64, NUMBERS), types.unicode_type, types.unicode_type])
-NUMERIC = types.Number | types.Boolean
 
 # A seat or a key may be None, and then little that a drawing does with it would compile. These stand for None.
 NO_SEAT = -(2**62)
@@ -99,9 +98,10 @@ def shape(_: Any, kind: Any, count: Any, fields: Any) -> Any:
     """Every kind of shape as one type, so that a list can hold them all. It takes `count` fields."""
     if not isinstance(count, types.IntegerLiteral) or len(fields) != count.literal_value:
         return None
-    is_text = [types.unliteral(field) == types.unicode_type for field in fields]
+    kinds = [types.unliteral(field.type if isinstance(field, types.Optional) else field) for field in fields]
+    is_text = [each == types.unicode_type for each in kinds]
     if not is_text[-1] or not all(
-        text or isinstance(field, NUMERIC) for text, field in zip(is_text, fields, strict=True)
+        isinstance(each, types.Number | types.Boolean | types.UnicodeType) for each in kinds
     ):
         return None
 

@@ -26,8 +26,7 @@ FEWEST_PAGES = 16
 COUNT, DESTRUCTOR, DATA, SIZE, RESIZABLE = range(5)
 OWNER = 48
 
-_destroy_resizable = function_at(ir.VoidType(), POINTER)
-_destroy_fixed = function_at(ir.VoidType(), POINTER, WORD, POINTER)
+_destroy = function_at(ir.VoidType(), POINTER, WORD, POINTER)
 
 
 def allocate(size: int) -> int:
@@ -118,10 +117,8 @@ def NRT_MemInfo_data_fast(owner: int) -> int:
 
 def NRT_MemInfo_call_dtor(owner: int) -> None:
     destructor, data = word(owner, DESTRUCTOR), word(owner, DATA)
+    if destructor:
+        _destroy(destructor, data, word(owner, SIZE), 0)
     if word(owner, RESIZABLE):
-        if destructor:
-            _destroy_resizable(destructor, data)
         release(data)
-    elif destructor:
-        _destroy_fixed(destructor, data, word(owner, SIZE), 0)
     release(owner)

@@ -1,8 +1,10 @@
 """Making Numba keep its code as it first writes it. The host's optimiser would fit it to the host."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
+import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core import cgutils, registry
 from numba.core.callconv import CPUCallConv
@@ -14,6 +16,15 @@ from arena.accel import linking
 from arena.accel.index_checks import Located
 from arena.accel.refcounts import inline_reference_counts
 from arena.patching import replaced_unlocked
+
+TRIPLE, FEATURES = "wasm32-unknown-unknown", "+simd128,+bulk-memory,+sign-ext,+nontrapping-fptoint"
+
+
+@cache
+def target_machine() -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple(TRIPLE).create_target_machine(features=FEATURES, codemodel="default")
 
 
 class Unlinked:
@@ -30,6 +41,11 @@ class Unlinked:
 
     def add_ir_module(self, module: ir.Module) -> None:
         inline_reference_counts(module)
+        # A list's destructor leaves out parameters that the others have, which WebAssembly would notice.
+        for function in (each for each in module.functions if each.name.startswith(".dtor.list")):
+            function.args += tuple(
+                ir.Argument(function, kind) for kind in (cgutils.intp_t, cgutils.voidptr_t)
+            )
         self.modules.append(module)
 
     def add_linking_library(self, library: Any) -> None:
@@ -61,11 +77,12 @@ def keep_code_portable() -> None:
     rtsys.initialize(context)
     codegen = type(context.codegen())
     codegen._library_class = linking.Unoptimised = Unlinked  # type: ignore[assignment, misc]
+    CPUContext.target_data = target_machine().target_data  # by which it sizes whatever holds a pointer
     codegen.set_env = lambda *_: None
     CPUContext.create_cpython_wrapper = CPUContext.create_cfunc_wrapper = lambda *_, **__: None
     CPUContext.make_constant_array = _embedded_array
     CPUCallConv.return_dynamic_user_exc = _raise_without_values
-    PythonAPI.serialize_uncached = _as_text
+    PythonAPI.serialize_object = _as_text
 
 
 def _embedded_array(context: Any, *arguments: Any, usual: Any = CPUContext.make_constant_array) -> Any:
@@ -81,7 +98,7 @@ def _raise_without_values(
     convention.return_user_exc(builder, kind, constants, **named)
 
 
-def _as_text(python: Any, thing: Any) -> ir.Constant:
+def _as_text(python: Any, thing: Any) -> ir.Value:
     """An exception, as its message and not as a pickle."""
     text = ""
     if isinstance(thing, tuple) and len(thing) == 3:
@@ -95,4 +112,5 @@ def _as_text(python: Any, thing: Any) -> ir.Constant:
         cgutils.voidptr_t
     )
     nothing, number = cgutils.voidptr_t(None), cgutils.int32_t
-    return ir.Constant.literal_struct([message, number(len(text.encode())), nothing, nothing, number(0)])
+    found = ir.Constant.literal_struct([message, number(len(text.encode())), nothing, nothing, number(0)])
+    return python.context.insert_unique_const(python.module, ".exception", found)

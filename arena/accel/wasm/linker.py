@@ -13,13 +13,13 @@ from numba import types
 from numba.core import cgutils, registry
 
 from arena.accel.wasm import dicts, heap, routines
-from arena.accel.wasm.libraries import modules_of
+from arena.accel.wasm.libraries import TRIPLE, modules_of, target_machine
 from arena.accel.wasm.memory import HALF, POINTER, WORD, as_a_word, from_a_word
 from arena.errors import InputError
 
-TRIPLE, FEATURES = "wasm32-unknown-unknown", "+simd128,+bulk-memory,+sign-ext,+nontrapping-fptoint"
 RUNTIME = vars(dicts) | vars(heap) | vars(routines)
 WIDE_PRODUCT = "__multi3"  # the code generator calls it unasked
+TRIVIAL = "NRT_MemInfo_data_fast"  # copies of the others would treble a drawing's size
 FROM_THE_HOST = {"put", "now", "fail", "__linear_memory", "__stack_pointer", "__indirect_function_table"}
 MATHEMATICS = {
     "exp",
@@ -48,10 +48,7 @@ Compile = Callable[[Any, tuple[Any, ...]], Any]
 
 def link(entries: Mapping[str, Any], compile_function: Compile) -> bytes:
     """Each entry takes whole numbers, and may return one."""
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    machine = llvm.Target.from_triple(TRIPLE).create_target_machine(features=FEATURES, codemodel="default")
-    adapters = Adapters(compile_function)
+    machine, adapters = target_machine(), Adapters(compile_function)
     for name, function in entries.items():
         number = ir.DoubleType()
         adapters.add(name, ir.FunctionType(number, [number] * function.__code__.co_argcount), function)
@@ -62,8 +59,7 @@ def link(entries: Mapping[str, Any], compile_function: Compile) -> bytes:
         start = text.index("\n", text.index(f'@"{name}"('))
         text = f'{text[:start]} "wasm-export-name"="{name}"{text[start:]}'
     module = llvm.parse_assembly(text)
-    # Numba has sized everything for pointers of 8 bytes. Aligned so, those of 4 take the same room.
-    layout = str(machine.target_data).replace("-p:32:32", "-p:32:64")
+    layout = str(machine.target_data)
     module.triple, module.data_layout = TRIPLE, layout
     for part in modules_of(adapters.libraries):
         part.triple, part.data_layout = TRIPLE, layout
@@ -122,6 +118,9 @@ class Adapters:
                     continue
                 if isinstance(item, ir.Function) and item.is_declaration and name in RUNTIME:
                     self.add(name, item.ftype, RUNTIME[name])
+                    self.module.globals[name].attributes.add(
+                        "alwaysinline" if name == TRIVIAL else "noinline"
+                    )
                 elif name.startswith("_numba_hashsecret"):
                     ir.GlobalVariable(self.module, WORD, name).initializer = WORD(0)
 

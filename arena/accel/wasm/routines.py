@@ -17,14 +17,16 @@ def memcmp(one: int, other: int, count: int) -> int:
 
 
 def __multi3(out: int, low: int, high: int, other_low: int, other_high: int) -> None:
-    """The product of two 128-bit numbers."""
-    half, mask = np.uint64(32), np.uint64(0xFFFFFFFF)
-    one, other = np.uint64(low), np.uint64(other_low)
-    first = (one >> half) * (other & mask) + ((one & mask) * (other & mask) >> half)
-    second = (one & mask) * (other >> half) + (first & mask)
-    carried = np.int64((one >> half) * (other >> half) + (first >> half) + (second >> half))
+    """The product of two 128-bit numbers. In halves of 32 bits, LLVM would see it as one, and call this."""
+    bits, mask = np.uint64(16), np.uint64(0xFFFF)
+    one, other, carried = np.uint64(low), np.uint64(other_low), np.uint64(0)
+    for _ in range(4):
+        digit, other = other & mask, other >> bits
+        carried = (
+            (one >> bits) * digit + (carried >> bits) + ((one & mask) * digit + (carried & mask) >> bits)
+        )
     set_word(out, 0, low * other_low)
-    set_word(out, 1, carried + low * other_high + high * other_low)
+    set_word(out, 1, np.int64(carried) + low * other_high + high * other_low)
 
 
 def numba_attempt_nocopy_reshape(

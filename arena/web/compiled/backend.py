@@ -14,7 +14,6 @@ from typing import Any
 import numba
 
 from arena.accel.linking import LinkOnly
-from arena.accel.machine import cores
 from arena.accel.wasm.libraries import keep_code_portable
 from arena.accel.wasm.linker import link
 from arena.errors import GameError, InputError
@@ -55,7 +54,7 @@ class Wasm(Cpu):
 
 
 def compile_modules(work: Sequence[tuple[Wasm, Entries]]) -> list[bytes]:
-    with ThreadPoolExecutor(cores()) as threads:
+    with ThreadPoolExecutor(len(work)) as threads:
         return list(threads.map(_in_a_new_process, list(map(_request, work))))
 
 

@@ -194,6 +194,15 @@ class DrawingRewriter(Rewriter):
             steps += self._write.code(code, node, FOUND=found, GIVEN=each.value if is_starred else each)
         return self._function("FOUND = []\nSTEPS\nreturn FOUND", node, FOUND=found, STEPS=steps)
 
+    def visit_IfExp(self, node: ast.IfExp) -> Any:
+        """An empty list takes the type of the other case."""
+        for empty, other in (("orelse", node.body), ("body", node.orelse)):
+            if ast.unparse(getattr(node, empty)) == "[]":
+                none = "[ITEM for NEVER in range(0) for ITEM in OTHER]"
+                setattr(node, empty, self._write.expression(none, node, OTHER=deepcopy(other)))
+                break
+        return self.generic_visit(node)
+
     def visit_For(self, node: ast.For) -> Any:
         if isinstance(source := node.iter, ast.IfExp) and not node.orelse:
             loops = (
