@@ -52,7 +52,10 @@ def export(flags: argparse.Namespace, *words: object) -> None:
     began = time.perf_counter()
     written = arena_json("export", flags.player, *given, *words, folder=Path())
     print(
-        f"{time.perf_counter() - began:.1f} s to export {written['characters']}, at a cost of {written['cost']}"
+        f"{time.perf_counter() - began:.1f} s to export",
+        written["characters"],
+        "at a cost of",
+        written["cost"],
     )
 
 
@@ -112,9 +115,7 @@ def search(flags: argparse.Namespace, folder: Path) -> None:
         searcher.search = timed
         own, _ = contest(entrants, matches).tallies
         rates = [count / seconds for count, seconds in (node.work, work)]
-        print(
-            f"{matches} at once: {rates[0]:,.0f} simulations/s in Node, {rates[1]:,.0f} in Python: {rates[0] / rates[1]:.2f}"
-        )
+        print(f"{matches} at once: {rates[0]:,.0f} simulations/s in Node, {rates[1]:,.0f} in Python")
     print(f"Node scores {own.score:.3f} ({own.low:.3f} to {own.high:.3f})")
 
 

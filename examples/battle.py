@@ -130,6 +130,7 @@ def shapes(match):
         yield Line(*centre(match, seat), *centre(match, target), 0.04, SEAT_COLOURS[seat // squad])
     for seat in living:
         yield Circle(*centre(match, seat), 0.1 + 0.06 * match.health[seat], SEAT_COLOURS[seat // squad])
+        yield game.Text(*centre(match, seat), str(seat % squad + 1), 0.36, "#090d15")
 
 
 def rules(options):

@@ -13,6 +13,7 @@ from arena import game
 from arena.game import SEAT_COLOURS, Circle, Line, Match, Rect, Rules, Seat, View, random_below
 
 STEPS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # by heading: up, right, down, left
+KEYS, TURNS = ["up", "right", "down", "left"], ("left", "straight", "right")
 FIRST_LENGTH, SIGHT = 3, 3
 WINDOW = 2 * SIGHT + 1
 
@@ -125,12 +126,22 @@ def shapes(match: Match) -> list[game.Shape]:
     return drawn
 
 
+def press(match: Match, seat: int, key: str | None) -> int:
+    """A key that would turn the snake back on itself is ignored."""
+    turn = (KEYS.index(key) - int(match.heading[seat]) + 1) % 4 if key in KEYS else 1
+    return turn if turn < 3 else 1
+
+
+def where(match: Match, seat: int) -> tuple[float, float]:
+    return match.head[seat, 0] + 0.5, match.head[seat, 1] + 0.5
+
+
 def rules(options: Options) -> Rules:
     side, players = options.side, options.players
     board = {"life": (np.int16, (side, side)), "owner": (np.int8, (side, side)), "food": (np.int32, 2)}
     snakes = {"head": (np.int32, (players, 2)), "heading": (np.int32, players), "length": (np.int32, players)}
     return Rules(
-        seats=[Seat(f"snake_{seat}", Discrete(3)) for seat in range(players)],
+        seats=[Seat(f"snake_{seat}", Discrete(3), action_names=TURNS) for seat in range(players)],
         fields=board | snakes,
         start=start,
         step=step,
@@ -140,6 +151,7 @@ def rules(options: Options) -> Rules:
         bots={"hungry": hungry},
         metrics=["length"],
         drawing=game.Drawing(side, side, shapes),
+        controls=game.Controls(press, "steer up, down, left or right", ticks_per_second=4, where=where),
     )
 
 

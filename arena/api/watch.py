@@ -30,7 +30,8 @@ class Clip:
 
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 620px; border: 0; border-radius: 8px"
-        return f'<iframe title="A replay" sandbox="allow-scripts" style="{style}" srcdoc="{escape(self._page())}"></iframe>'
+        page = escape(self._page())
+        return f'<iframe title="A replay" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def _page(self) -> str:
         from arena.web.replays import replays_page

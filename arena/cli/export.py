@@ -23,7 +23,7 @@ def export(
         str,
         Argument(
             metavar="PLAYER",
-            help="RUN, RUN:NAME, pretrained:GAME or a policy file. --html and --js take bots and searches too.",
+            help="RUN, RUN:NAME, pretrained:GAME or a policy file. For --html and --js, a bot or search too.",
         ),
     ],
     html: Annotated[Path | None, Option(metavar="FILE", help="A page on which anyone can play it.")] = None,

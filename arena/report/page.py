@@ -20,7 +20,7 @@ LONGEST_LINE = 400  # of the settings: a scenario file's are thousands of number
 
 
 def report(run: Run, clips: Sequence[Clip], replays_link: str, play_link: str | None) -> str:
-    """The links are the names of pages beside it: of those clips' replays, and of a match with the champion."""
+    """The links name pages beside it: those clips' replays, and a match against the champion."""
     config = LeagueConfig.parse(read_toml(run.league_file), str(run.league_file))
     ledger = run.database.ledger()
     ladder, lines = DiagnosedLadder.of(ledger), charts.looks(list(config.learners))

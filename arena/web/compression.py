@@ -1,6 +1,6 @@
-"""An arithmetic coder whose chances come from an online logistic regression. static/inflate.js decodes it.
+"""An arithmetic coder whose chances come from online logistic regression. static/decompress.js reads it.
 
-The libraries' formats would need a far longer decoder in every file, and cannot spend under a bit on a weight.
+A library's format would need a far longer decoder in every file, and would spend more bits on a weight.
 It uses only arithmetic that IEEE 754 fixes, so both sides work out the very same chances.
 """
 

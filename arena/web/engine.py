@@ -1,7 +1,6 @@
-"""A game with its player, ready for WebAssembly: the entries to compile, and what JavaScript needs to call them."""
+"""A game with its player: the entries to compile, and what JavaScript needs to call them."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 

@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ def pack(
 ) -> Packed:
     """The `networks` have each of their constants by its place.
 
-    Packed `tightly`, all is compressed, and weights that are multiples of one step take a byte each before that.
+    Packed `tightly`, weights that are multiples of one step become a byte each, and all is compressed.
     """
     runs: list[list[Any]] = [[name, 0, len(piece), 0, 0] for name, piece in pieces.items()]
     content = list(pieces.values())

@@ -19,7 +19,7 @@ PAGE = """<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'; {scripts_allowed}">
+<meta http-equiv="Content-Security-Policy" content="{allowed}">
 <link rel="icon" href="data:,">
 <title>{title}</title>
 <style>{style}</style>
@@ -27,7 +27,8 @@ PAGE = """<!doctype html>
 {scripts}
 </html>
 """
-SCRIPTS_ALLOWED = "script-src 'unsafe-inline' 'wasm-unsafe-eval'; worker-src blob:"
+ALLOWED = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; worker-src blob:; "
+ALLOWED += "script-src 'unsafe-inline' 'wasm-unsafe-eval'"
 SIGHTS = {InWords: "words", WhatAllDealsShow: "deals", DrawnForTheSeat: "seat"}
 
 
@@ -49,7 +50,7 @@ def page(title: str, body: str, *scripts: str, tightly: bool = False) -> str:
     """`body` names a file in static/."""
     return PAGE.format(
         title=escape(title).encode("ascii", "xmlcharrefreplace").decode(),
-        scripts_allowed=SCRIPTS_ALLOWED,
+        allowed=ALLOWED,
         style=static("page.css", tightly=tightly),
         body=static(body, tightly=tightly),
         scripts="\n".join(f"<script>\n{script}</script>" for script in scripts),
@@ -72,7 +73,7 @@ def play_page(spec: CompiledSpec, player: Exported, sight: Sight, game_script: s
 
 
 def title_of(game: str) -> str:
-    words = game.replace("_", " ")
+    words = game.replace("_", " ").replace("-", " ")
     return words[:1].upper() + words[1:]
 
 

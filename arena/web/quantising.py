@@ -25,7 +25,7 @@ class Quantiser:
         self._policy, self._importance = policy, _importance(spec, policy, role)
 
     def rounded(self, error: float) -> Policy:
-        """Each tensor's step is such that one more bit would gain as much anywhere: about `error` a weight."""
+        """Each tensor's step is such that rounding any weight changes the outputs by about `error`."""
         copy = Policy.assemble(self._policy.frozen())
         for name, weights in copy.network.named_parameters():
             importance, largest = self._importance[name], float(weights.abs().max()) if weights.numel() else 0
@@ -40,7 +40,7 @@ class Quantiser:
 
 
 def _importance(spec: CompiledSpec, policy: Policy, role: str) -> dict[str, Tensor]:
-    """For each weight, the mean square of what a unit of it changes in the outputs, over the policy's own play."""
+    """For each weight, the mean square of the outputs' gradient, over the policy's own play."""
     policy, generator = Policy.assemble(policy.frozen()), torch.Generator().manual_seed(0)
     network, player = policy.network.requires_grad_(), PolicyPlayer(policy, generator, False)
     sums = {name: torch.zeros_like(weights) for name, weights in network.named_parameters()}

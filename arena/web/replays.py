@@ -27,7 +27,8 @@ def replays_page(replays: Sequence[Replay]) -> str:
         }
         for each in replays
     ]
-    script = f"const replays = {literal(packed)};\n{static('elements.js', 'picture.js', 'thoughts.js', 'watch.js')}"
+    own = static("elements.js", "picture.js", "thoughts.js", "watch.js")
+    script = f"const replays = {literal(packed)};\n{own}"
     return page(f"{packed[0]['title']}: replays", "watch.html", script)
 
 

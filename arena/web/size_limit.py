@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -84,6 +83,5 @@ def cost(spec: CompiledSpec, original: Exported, rounded: Exported) -> Cost:
                 for role, guide in player.guides.items()
             },
         )
-    with closing(entrants):
-        own, other = contest(entrants, MATCHES).tallies
+    own, other = contest(entrants, MATCHES).tallies
     return Cost(MATCHES, own.score, own.low, own.high, own.mean_return - other.mean_return)

@@ -123,4 +123,6 @@ def as_text(records):
     return [records[place : place + 1].tobytes().hex() for place in range(len(records))]
 
 
-LOAD = 'const load = (text) => Object.assign(game.start(0), { record: new Uint8Array(Buffer.from(text, "hex")) });'
+LOAD = """
+const load = (text) =>
+  Object.assign(game.start(0), { record: new Uint8Array(Buffer.from(text, "hex")) });"""

@@ -35,19 +35,22 @@ def test_the_manuals_script_runs_and_the_api_refuses_bad_input(cli):
     board[5] = [0, 0, 2, 2, 2, 1, 1];
     board[4][6] = 1;
     match.set("board", board);
+    match.set("height", [0, 0, 1, 1, 1, 1, 2]);
     const copy = match.copy(), refusals = [
       () => match.get("bored"), () => match.set("board", [1]), () => match.set("tick", 0.5),
-      () => match.set("acting", [1, 300]), () => match.step([7, 0]), () => match.step(3), () => match.legal(2),
+      () => match.set("acting", [1, 300]), () => match.step([7, 0]), () => match.step(3),
+      () => match.legal(2),
       () => game.choose(match, 0, { simulation: 5 }), () => game.choose(match, 0, { milliseconds: -1 }),
       () => game.choose(match, 0, { bot: "nobody" }), () => game.start("seven"),
     ].map((attempt) => { try { attempt(); } catch (error) { return error.message; } });
     const isUntouched = String(copy.record) == String(match.record);
     const moves = [{}, { milliseconds: 50 }].map((options) => game.choose(match, 0, options));
     copy.step([1, null]);
-    return [refusals, isUntouched, moves, game.choose(match, 1), match.legal(0), match.legal(1), match.get("tick")];"""
+    const idle = [game.choose(match, 1), match.legal(1)];
+    return [refusals, isUntouched, moves, idle, match.legal(0), match.get("tick")];"""
     refusals, *found = node("bot.js", program)
     assert all(refusals) and "no field bored" in refusals[0] and "no option simulation" in refusals[7]
-    assert found == [True, [1, 1], None, list(range(7)), [], 0]
+    assert found == [True, [1, 1], [None, []], list(range(7)), 0]
 
     Path("bot.js").write_text(Path("bot.js").read_text() + "console.log('my own code');\n")
     assert "already exists" in cli("export", "bot:random", "--game", FOUR, "--js", "bot.js").stderr
@@ -72,7 +75,10 @@ def test_a_bad_index_throws_with_its_function_and_the_match_goes_on(cli):
     assert cli("export", "bot:random", "--game", f"{TOYS}:clumsy", "--js", "bot.js").returncode == 0
     program = """
     const match = game.start(1);
-    try { match.step([1, 0]); } catch ({ message }) { match.step([0, 0]); return [message, match.get("tick")]; }"""
+    try { match.step([1, 0]); } catch ({ message }) {
+      match.step([0, 0]);
+      return [message, match.get("tick")];
+    }"""
     assert node("bot.js", program) == ["the game used a bad index, in stumble", 1]
 
 

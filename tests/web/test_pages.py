@@ -94,6 +94,12 @@ def test_a_real_time_game_by_keys_and_by_buttons(tmp_path):
         with browsing(file, device) as page:
             expect(page.locator("#status")).to_contain_text("to start")
             assert page.locator("#pad").is_visible() == (device is PHONE)
+            assert (
+                device is DESKTOP
+                or page.get_by_label("up").bounding_box()["y"]
+                < page.get_by_label("down").bounding_box()["y"]
+                < 620
+            )
             heading = (
                 int(page.evaluate("match.get('column')[0] > 11")) * 2 + 1
             )  # east or west, away from the wall
@@ -102,6 +108,13 @@ def test_a_real_time_game_by_keys_and_by_buttons(tmp_path):
             page.wait_for_selector(RESULT)
             assert page.evaluate("match.get('heading')[0]") == heading and ticks(page) >= 2
             assert "stopped" not in page.inner_text(RESULT)
+
+
+def test_a_game_with_no_drawing_is_shown_in_words(tmp_path):
+    with browsing(page_of(f"{SUPPORT}/natural_rules.py:in_parts", "bot:random", tmp_path)) as page:
+        expect(page.locator("#words")).to_contain_text("Your observation at tick 0")
+        assert play_to_the_end(page, lambda: page.locator(OFFERED).first.click()) == 2
+        expect(page.locator("#words")).to_contain_text("[0]=0.125")
 
 
 @pytest.mark.parametrize("game", [example("poker", "leduc"), example("goofspiel")])

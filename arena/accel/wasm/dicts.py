@@ -1,6 +1,6 @@
-"""Numba's dict, whose own is in C: entries in the order of their insertion, and a hash table of their numbers.
+"""Numba's dict, in place of the one in C: entries in order of insertion, and a hash table of their numbers.
 
-An entry is a hash, a key and a value. Those that hold texts or arrays come with functions to compare and count them.
+An entry is a hash, a key and a value. Texts and arrays come with functions to compare and count them.
 """
 
 from llvmlite import ir

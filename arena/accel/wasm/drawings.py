@@ -12,7 +12,7 @@ from arena.accel.wasm.memory import put
 NUMBERS = 6  # of a shape: its kind, and up to five more
 SHAPE = types.Tuple([types.UniTuple(types.float64, NUMBERS), types.unicode_type, types.unicode_type])
 
-# A seat or a key may be None, and then little that a drawing does with it would compile. These stand for None.
+# These stand for a seat or a key that is None. Little of a drawing would compile for None itself.
 NO_SEAT = -(2**62)
 NO_TEXT_MARK = 3  # in the flag of an empty text that says it is ASCII
 

@@ -193,7 +193,7 @@ def presence(numbers: Any, out: int, size: int, source: int, rows: int, features
 
 
 def pool(numbers: Any, out: int, size: int, source: int, rows: int, present: int) -> None:
-    """The mean over the present rows, and then the maximum. No number is negative, and absent rows are zeros."""
+    """The present rows' mean, and then the maximum. No number is negative, and absent rows are zeros."""
     width, count = size // 2, ZERO
     for row in range(rows):
         count += numbers[present + row * width] if present >= 0 else ONE

@@ -1,4 +1,4 @@
-"""Numbers as text, as `str` and f-strings write them. Numba can write only whole numbers, and only plainly."""
+"""Numbers as text, as `str` and f-strings write them. Numba can write only plain whole numbers."""
 
 import math
 from typing import Any

@@ -1,4 +1,4 @@
-"""Rewriting a drawing. It is freer than rules are: it mixes shapes in lists, unpacks tuples and writes texts."""
+"""Rewriting a drawing. Unlike rules, it mixes shapes in lists, unpacks tuples and writes texts."""
 
 import ast
 import itertools

@@ -1,4 +1,4 @@
-"""The entry that searches one turn of a game of dice. It is a `TurnSearch` of one, with loops for its arrays."""
+"""The entry that searches a turn of a game of dice. It is a `TurnSearch` of one, with loops for NumPy."""
 
 from __future__ import annotations
 
@@ -102,7 +102,7 @@ def _greatest(numbers: Any) -> int:
 
 
 def _leaders(found: Any, most: int) -> Any:
-    """A move to each of the best afterstates, best first. If there are several, the others can no longer lead."""
+    """A move to each of the best afterstates, if there are several. The others can then no longer lead."""
     used, positions, moves, _ = found
     values, ways, chosen, count = (
         empty(used[0, 0], np.float32),

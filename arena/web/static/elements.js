@@ -19,8 +19,11 @@ function showPlayers(players) {
   const groups = new Map();
   for (const player of players) groups.set(key(player), [...(groups.get(key(player)) ?? []), player]);
   $("players").replaceChildren(...[...groups.values()].map(([first, ...others]) =>
-    element("span", { style: { "--colour": first.colour } }, first.name, element("small", {}, others.length ? `${others.length + 1} seats` : first.note))));
+    element("span", { style: { "--colour": colourOf(first) } }, first.name, element("small", {}, others.length ? `${others.length + 1} seats` : first.note))));
 }
+
+// A seat that is named for a colour has pieces of that colour.
+const colourOf = ({ note, colour }) => /^(black|white|red)\b/.exec(note)?.[0] ?? colour;
 
 function showStatus(text, isResult = false) {
   if ($("status").textContent != text) $("status").textContent = text;

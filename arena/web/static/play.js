@@ -87,7 +87,7 @@ function steered(key) {
 function opinionOf(seat, { value, moves, simulations, proven }) {
   if (!moves) return [];
   const named = moves.filter(({ share }) => share).map(({ action, share, value }) => [seats[seat].role.names[action], share, value]);
-  return [{ tick: history.length, seat, name: players[seat].name, colour: seats[seat].colour, value, moves: named, note: searchNote(simulations, proven) }];
+  return [{ tick: history.length, seat, name: seats.length > 2 ? seats[seat].name : players[seat].name, colour: seats[seat].colour, value, moves: named, note: searchNote(simulations, proven) }];
 }
 
 function moveName(seat, action) {

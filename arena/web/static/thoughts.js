@@ -5,11 +5,11 @@ function showThoughts(opinions, tick, ticks, otherwise) {
   for (let place = opinions.length; place-- && latest.size < MOST_SEATS; ) {
     if (opinions[place].tick <= tick && !latest.has(opinions[place].seat)) latest.set(opinions[place].seat, opinions[place]);
   }
-  const signed = (value) => (value == null ? "" : (value > 0 ? "+" : "") + value.toFixed(Math.abs(value) < 10 ? 2 : 0));
+  const signed = (value) => (value == null ? "" : (value >= 0.005 ? "+" : "") + value.toFixed(Math.abs(value) < 10 ? 2 : 0).replace("-0.00", "0.00"));
   const thinkers = [...latest.values()].sort((one, other) => one.seat - other.seat).map(({ name, colour, value, note, moves }) =>
     element("div", { className: "thinker", style: { "--colour": colour } },
       element("p", {}, element("b", {}, name), element("span", {}, value == null ? "" : "value " + signed(value))),
-      ...[...moves].sort((one, other) => other[1] - one[1]).slice(0, MOST_MOVES).map(([name, share, value]) =>
+      ...moves.filter(([, share, value]) => Math.abs(share) >= 0.005 || value != null).sort((one, other) => other[1] - one[1]).slice(0, MOST_MOVES).map(([name, share, value]) =>
         element("div", { className: "move", style: { "--share": 100 * Math.abs(share) + "%" } },
           element("span", { title: name }, name), element("i"), element("span", {}, Math.round(100 * share) + "%"),
           element("span", { className: "dim" }, signed(value)))),

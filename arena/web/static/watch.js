@@ -23,7 +23,8 @@ function chooseViewer() {
     const line = search?.[2].map((moves) => moves.map(([, name]) => name).join("/")).join(", ");
     const moves = [...chances, ...means].map(([name, share], place) => [name, share, search?.[1][place]]);
     const note = search ? searchNote(search[3], search[4]) + (line ? `. It expects ${line}` : "") : "";
-    return { ...replay.players[seat], tick, seat, value, moves, note };
+    const player = replay.players[seat];
+    return { ...player, name: replay.players.length > 2 ? player.seat : player.name, tick, seat, value, moves, note };
   });
   $("seek").max = frames.length - 1;
   shownTicks = null;
