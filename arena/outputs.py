@@ -23,7 +23,7 @@ SCRIPT = Kind(
     "an earlier export", rb"// A game and its player, exported from Arena", rb"module\.exports = arena;\s*\Z"
 )
 """One that a user has added their own code to is theirs."""
-PAGE = Kind("an earlier exported page", rb"<!doctype html>\s*<!-- A page exported from Arena")
+PAGE = Kind("an earlier page of a game", rb"<!doctype html>\s*<!-- A game exported from Arena")
 CSV = Kind("an earlier table of ratings", rb"\xef\xbb\xbf(name,role,kind,elo,|\r\n\Z)")
 SEATS_CSV = Kind("an earlier table of matches", rb"\xef\xbb\xbfmatch,seed,ticks,seat,")
 REPORT = Kind("an earlier report", rb"<!doctype html>.{0,1000}<title>[^<]* \xc2\xb7 Arena</title>")
@@ -32,7 +32,7 @@ FILMS = {
     ".png": Kind("a PNG picture", rb"\x89PNG"),
     ".gif": Kind("a GIF", rb"GIF8"),
     ".mp4": Kind("an MP4 video", rb".{4}ftyp"),
-    ".html": PAGE,
+    ".html": Kind("an earlier page of replays", rb"<!doctype html>\s*<!-- Replays exported from Arena"),
 }
 
 

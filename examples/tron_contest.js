@@ -25,7 +25,7 @@ function answer(lines) {
   const headings = heads.map(([row, column], seat) => (before ? HEADINGS[[row - before[seat][0], column - before[seat][1]]] : 0));
   before = heads;
 
-  const match = arena.start(0);
+  const match = arena.start();
   match.set("cell", cell);
   match.set("row", heads.map(([row]) => row));
   match.set("column", heads.map(([, column]) => column));

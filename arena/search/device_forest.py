@@ -11,9 +11,9 @@ from arena.search.backup import back_up
 from arena.search.budget import Budget
 from arena.search.decision import decide
 from arena.search.descent import descend
-from arena.search.forest import blank_tree, lookup_size, most_nodes
+from arena.search.forest import blank_tree
 from arena.search.guides import PolicyGuide
-from arena.search.tree import node_dtype
+from arena.search.tree import lookup_size, most_nodes, node_dtype
 from arena.sim.compiled.simulator import DeviceSimulator, field_of, parts_of
 from arena.sim.simulator import torch_dtype
 
@@ -27,7 +27,11 @@ class DeviceForest:
         spec, backend, view = sim.spec, sim.backend, guide.policy.card.view
         seats, actions, memory = len(spec.seats), spec.most_flags, spec.memory[view]
         self._trees_a_match = seats if spec.rules.resample else 1
-        count, nodes, node = sim.matches * self._trees_a_match, most_nodes(budget), node_dtype(seats, actions)
+        count, nodes, node = (
+            sim.matches * self._trees_a_match,
+            most_nodes(budget.simulations),
+            node_dtype(seats, actions),
+        )
         if count * nodes * node.itemsize > free_bytes(sim.device):
             raise InputError(
                 "the search's trees do not fit on the GPU. Lower run.matches or the simulations."

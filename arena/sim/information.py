@@ -64,7 +64,9 @@ def resamples_idle_seats(spec: CompiledSpec) -> bool:
     sides = _sides(spec, from_teammates_too=True)
     with suppress(RulesFailed):
         own, others = np.any([*experiments.effects_of_resample(spec, sides, idle=True), (False, False)], 0).T
-        return bool(not own and (others or not _has_secrets(spec, sides)))
+        # People who steer by keys need a picture on every tick, so only a secret deal stands in the way.
+        hides = _deals_secrets if spec.controls else _has_secrets
+        return bool(not own and (others or not hides(spec, sides)))
     return False
 
 

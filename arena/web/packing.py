@@ -15,7 +15,7 @@ LEVELS = 127  # either side of zero
 
 class Packed(NamedTuple):
     text: str
-    index: dict[str, Any]
+    layout: dict[str, Any]
 
 
 def pack(

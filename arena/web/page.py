@@ -15,7 +15,7 @@ from arena.web.engine import Exported
 from arena.web.sources import literal, static
 
 PAGE = """<!doctype html>
-<!-- A page exported from Arena. -->
+<!-- {kind} exported from Arena. -->
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -29,6 +29,7 @@ PAGE = """<!doctype html>
 """
 ALLOWED = "default-src 'none'; img-src data:; style-src 'unsafe-inline'; worker-src blob:; "
 ALLOWED += "script-src 'unsafe-inline' 'wasm-unsafe-eval'"
+KINDS = {"play.html": "A game", "watch.html": "Replays"}  # by which `outputs` knows them
 SIGHTS = {InWords: "words", WhatAllDealsShow: "deals", DrawnForTheSeat: "seat"}
 
 
@@ -42,7 +43,8 @@ class Sight(NamedTuple):
     def of(cls, spec: CompiledSpec) -> "Sight":
         view = seat_view(spec, face_up=False)
         return cls(
-            SIGHTS.get(type(view), "open"), view.is_private and has_secrets(spec, from_teammates_too=True)
+            SIGHTS.get(type(view), "open"),
+            type(view) in SIGHTS and has_secrets(spec, from_teammates_too=True),
         )
 
 
@@ -51,9 +53,12 @@ def page(title: str, body: str, *scripts: str, tightly: bool = False) -> str:
     return PAGE.format(
         title=escape(title).encode("ascii", "xmlcharrefreplace").decode(),
         allowed=ALLOWED,
+        kind=KINDS[body],
         style=static("page.css", tightly=tightly),
         body=static(body, tightly=tightly),
-        scripts="\n".join(f"<script>\n{script}</script>" for script in scripts),
+        scripts="\n".join(
+            f'<script id="script-{number}">\n{script}</script>' for number, script in enumerate(scripts)
+        ),
     )
 
 
@@ -80,7 +85,13 @@ def title_of(game: str) -> str:
 def _describe(spec: CompiledSpec, player: Exported, sight: Sight) -> dict[str, Any]:
     controls, draws = spec.controls, sight.kind != "words"
     seats = zip(spec.teams, colour_numbers(spec.teams), strict=True)
+    names = [
+        tuple(spec.action_name(seat, flag) for flag in range(spec.actions(each.role).flags))
+        for seat, each in enumerate(spec.seats)
+    ]
     return {
+        "names": (distinct := list(dict.fromkeys(names))),
+        "namesOfSeats": list(map(distinct.index, names)),
         "summary": spec.game.summary,
         "player": player.name,
         "strengths": [[text, 1000 * Budget.parse(text).seconds] for text in search_budgets(spec)],
@@ -107,9 +118,8 @@ def _describe(spec: CompiledSpec, player: Exported, sight: Sight) -> dict[str, A
 
 def _describe_role(spec: CompiledSpec, role: str) -> dict[str, Any]:
     seat = int(spec.plays(role).argmax())
-    actions, space = spec.actions(role), spec.seats[seat].actions
+    space = spec.seats[seat].actions
     return {
-        "names": [spec.action_name(seat, flag) for flag in range(actions.flags or actions.continuous)],
         "parts": list(space.parts.items()) if isinstance(space, Move) else None,
         "observed": [
             [leaf.name if leaf.path else "", leaf.shape] for leaf in leaves(spec.views(role)[spec.view(role)])

@@ -17,7 +17,7 @@ from arena.sim.compiled.spec import CompiledSpec
 from arena.web.engine import Exported
 from arena.web.quantising import Quantiser
 
-FINEST, COARSEST, HALVINGS = 1e-5, 3e-2, 8  # the search for an error
+FINEST, COARSEST, HALVINGS = 1e-7, 3e-2, 9  # the search for an error
 MATCHES, OPENING = 200, 2
 
 

@@ -51,7 +51,7 @@ def node(file, program, given=None):
 def script_of(page):
     """The game that a page holds, as a file of its own."""
     (file := Path(page).with_suffix(".js")).write_text(
-        Path(page).read_text().split("<script>")[1].split("</script>")[0]
+        Path(page).read_text().split('<script id="script-0">')[1].split("</script>")[0]
     )
     return file
 

@@ -167,6 +167,13 @@ def sketched(match, viewer):
         ", ".join(str(each) for each in match.pixels[:4].tolist()),
         f"#{match.pixels[3]:02x}{match.pixels[4]:02X} " + "{} of {:.1f}".format(number, share),  # noqa: UP032
     ]
+    shown_to = None if match.over else viewer
+    words.append(f"{viewer} {viewer or 7} {shown_to is None} {not viewer} {isinstance(viewer, int)} {3.0:.2}")
+    match viewer:
+        case None:
+            words.append("all")
+        case 0:
+            words.append("first")
     texts = [Text(4, row, text, 0.5, "#ffffff") for row, text in enumerate(words)]
     return [*drawn, *ticks(3), Rect(1, 1, 1, 1, "#123456"), *texts]
 

@@ -19,6 +19,7 @@ from torch import nn
 import arena
 from arena.sim.catalogue import open_game
 from arena.web.packing import pack
+from arena.web.quantising import Quantiser
 from arena.web.sources import literal, static
 
 FOUR, TOYS = example("connect_four"), SUPPORT / "web_toys.py"
@@ -127,6 +128,14 @@ def test_your_own_encoder_and_a_search_among_secrets_are_refused(cli):
         "only in Python"
         in cli("export", "search:9:kuhn.safetensors", "--game", game, "--js", "bot.js").stderr
     )
+
+
+def test_rounding_keeps_what_a_memory_needs():
+    spec = open_game(f"{TOYS}:camera")
+    policy = random_policy(spec, view="rows-v1", memory=True, hidden=[16])
+    rounded = Quantiser(spec, policy, "player").rounded(1e-6)
+    before, after = (each.network.trunk.memory.weight_hh for each in (policy, rounded))
+    assert 0 < (after - before).norm() < 0.1 * before.norm()
 
 
 @pytest.mark.parametrize("flag", ["--html", "--js"])

@@ -13,6 +13,7 @@ from web_toys import MARKUP
 
 import arena
 from arena.sim.catalogue import open_game
+from arena.sim.information import resamples_idle_seats
 from arena.web.engine import Exported
 from arena.web.export import export, exported
 
@@ -171,3 +172,7 @@ def test_the_report_links_its_matches_and_one_against_the_champion(cli, finished
         page.go_back()
         page.get_by_text("Play against the champion").click()
         expect(page.locator("#players")).to_contain_text("main-")
+
+
+def test_a_train_that_has_yet_to_leave_is_shown_the_map():
+    assert resamples_idle_seats(open_game("rail"))

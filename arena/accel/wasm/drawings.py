@@ -46,6 +46,8 @@ class by_type:
 
 @by_type
 def is_none(value: Any) -> Any:
+    if isinstance(value, types.Optional):
+        return lambda value: value is None or is_none(_present(value))
     if value == types.int64:
         return lambda value: value == NO_SEAT
     if value == types.unicode_type:
@@ -74,9 +76,12 @@ def put_numbers(value: Any) -> Any:
 
 @extending.intrinsic  # type: ignore[untyped-decorator]
 def _present(_: Any, value: Any) -> Any:
-    return value.type(value), lambda context, builder, _, given: context.cast(
-        builder, given[0], value, value.type
-    )
+    def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        found = context.cast(builder, arguments[0], value, value.type)
+        context.nrt.incref(builder, value.type, found)
+        return found
+
+    return value.type(value), write
 
 
 @by_type
@@ -94,16 +99,16 @@ def as_a_tuple(items: Any, like: Any) -> Any:
 
 
 @extending.intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def shape(_: Any, kind: Any, count: Any, fields: Any) -> Any:
-    """Every kind of shape as one type, so that a list can hold them all. It takes `count` fields."""
-    if not isinstance(count, types.IntegerLiteral) or len(fields) != count.literal_value:
+def shape(_: Any, kind: Any, form: Any, fields: Any) -> Any:
+    """Every kind of shape as one type, so that a list can hold them all. The `form` has t for a text."""
+    kinds = [types.unliteral(getattr(field, "type", field)) for field in fields]
+    letters = [
+        "t" if each == types.unicode_type else "n" if isinstance(each, types.Number | types.Boolean) else "?"
+        for each in kinds
+    ]
+    if "".join(letters) != getattr(form, "literal_value", None):
         return None
-    kinds = [types.unliteral(field.type if isinstance(field, types.Optional) else field) for field in fields]
-    is_text = [each == types.unicode_type for each in kinds]
-    if not is_text[-1] or not all(
-        isinstance(each, types.Number | types.Boolean | types.UnicodeType) for each in kinds
-    ):
-        return None
+    is_text = [letter == "t" for letter in letters]
 
     def write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         numbers = [context.cast(builder, arguments[0], kind, types.float64)]
@@ -120,7 +125,7 @@ def shape(_: Any, kind: Any, count: Any, fields: Any) -> Any:
         context.nrt.incref(builder, SHAPE, made)
         return made
 
-    return SHAPE(kind, count, fields), write
+    return SHAPE(kind, form, fields), write
 
 
 @by_type

@@ -44,10 +44,10 @@ def allocate(size: int) -> int:
             fail(0, 0)
         set_word(heap, TOP, word(heap, TOP) or before * PAGE)
         set_word(heap, END, (before + pages) * PAGE)
-    block = word(heap, TOP)
-    set_word(heap, TOP, block + (1 << power))
-    set_word(block, 0, power)
-    return block + HEADER
+    top: int = word(heap, TOP)
+    set_word(heap, TOP, top + (1 << power))
+    set_word(top, 0, power)
+    return top + HEADER
 
 
 def release(address: int) -> None:

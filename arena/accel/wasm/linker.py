@@ -72,7 +72,7 @@ def link(entries: Mapping[str, Any], compile_function: Compile) -> bytes:
     tuning.loop_unrolling = False
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
-    code = machine.emit_object(module)
+    code: bytes = machine.emit_object(module)
     missing = [each.name for each in module.global_variables if each.is_declaration]
     missing += [
         name for name in _imports(code) if not {name, name.removesuffix("f")} & (FROM_THE_HOST | MATHEMATICS)

@@ -1,15 +1,22 @@
 """Numbers as text, as `str` and f-strings write them. Numba can write only plain whole numbers."""
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import extending, types
 
-from arena.accel.wasm.drawings import by_type
+from arena.accel.wasm.drawings import NO_SEAT, by_type, is_none
 
 DIGITS, CAPITAL_DIGITS = "0123456789abcdef", "0123456789ABCDEF"
 SPLITTER = 2.0**27 + 1
+
+Function = TypeVar("Function")
+
+
+def jitable(function: Function) -> Function:
+    extending.register_jitable(function)
+    return function
 
 
 @by_type
@@ -17,11 +24,11 @@ def text_of(value: Any) -> Any:
     if isinstance(value, types.Boolean):
         return lambda value: "True" if value else "False"
     if isinstance(value, types.Integer):
-        return lambda value: _whole(np.int64(value))
+        return lambda value: "None" if value == NO_SEAT else _whole(np.int64(value))
     if isinstance(value, types.Float):
         digits = 7 if value == types.float32 else 15
         return lambda value: _with_a_point(_general(np.float64(value), digits))
-    return (lambda value: value) if value == types.unicode_type else None
+    return (lambda value: "None" if is_none(value) else value) if value == types.unicode_type else None
 
 
 @by_type
@@ -40,6 +47,7 @@ def formatted(value: Any, form: Any) -> Any:
             text = _digits(abs(np.int64(value)), DIGITS if kind == "x" else CAPITAL_DIGITS, 16)
         else:
             text = text_of(abs(value))
+        text = _with_a_point(text) if not kind and precision >= 0 else text
         sign, text = "-" if value < 0 else sign, _grouped(text, separator) + ("%" if kind == "%" else "")
         if alignment == "=":
             return sign + _padded(text, fill, ">", width - len(sign))
@@ -52,7 +60,7 @@ def formatted(value: Any, form: Any) -> Any:
     return of_a_number if isinstance(value, types.Number) else None
 
 
-@extending.register_jitable  # type: ignore[untyped-decorator]
+@jitable
 def _digits(value: int, digits: str, base: int) -> str:
     text = digits[value % base]
     while value >= base:
@@ -61,12 +69,12 @@ def _digits(value: int, digits: str, base: int) -> str:
     return text
 
 
-@extending.register_jitable  # type: ignore[untyped-decorator]
+@jitable
 def _whole(value: int) -> str:
     return ("-" if value < 0 else "") + _digits(abs(value), DIGITS, 10)
 
 
-@extending.register_jitable  # type: ignore[untyped-decorator]
+@jitable
 def _fixed(value: float, decimals: int) -> str:
     """Of a number that is not negative."""
     if not math.isfinite(value):
@@ -80,7 +88,7 @@ def _fixed(value: float, decimals: int) -> str:
     return _whole(units // scale) + ("." + _whole(units % scale + scale)[1:] if decimals else "")
 
 
-@extending.register_jitable  # type: ignore[untyped-decorator]
+@jitable
 def _general(value: float, digits: int) -> str:
     """With that many significant digits, and never an exponent."""
     before_the_point = math.floor(math.log10(abs(value))) + 1 if value and math.isfinite(value) else 1
@@ -92,12 +100,12 @@ def _general(value: float, digits: int) -> str:
     return ("-" if value < 0 else "") + text[: end - (text[end - 1] == ".")]
 
 
-@extending.register_jitable  # type: ignore[untyped-decorator]
+@jitable
 def _with_a_point(text: str) -> str:
     return text if "." in text or "n" in text else text + ".0"
 
 
-@extending.register_jitable  # type: ignore[untyped-decorator]
+@jitable
 def _grouped(text: str, separator: str) -> str:
     end = 0
     while end < len(text) and text[end] != ".":
@@ -107,7 +115,7 @@ def _grouped(text: str, separator: str) -> str:
     return text
 
 
-@extending.register_jitable  # type: ignore[untyped-decorator]
+@jitable
 def _padded(text: str, fill: str, alignment: str, width: int) -> str:
     for added in range(width - len(text)):
         text = fill + text if alignment == ">" or (alignment == "^" and added % 2) else text + fill

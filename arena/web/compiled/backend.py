@@ -75,7 +75,7 @@ def _in_a_new_process(request: bytes) -> bytes:
         env=os.environ | settings,
     )
     if done.returncode:
-        raise GameError(f"compiling to WebAssembly failed:\n{done.stderr.decode(errors='replace')[-400000:]}")
+        raise GameError(f"compiling to WebAssembly failed:\n{done.stderr.decode(errors='replace')[-4000:]}")
     answer: bytes | Exception = pickle.loads(done.stdout)
     if isinstance(answer, Exception):
         raise answer
@@ -92,8 +92,6 @@ def serve() -> None:
     try:
         answer = backend.module(entries)
     except InputError as error:
-        if os.environ.get("DEBUGWASM"):
-            raise
         answer = error
     with answers:
         pickle.dump(answer, answers)

@@ -71,6 +71,13 @@ class DrawingRewriter(Rewriter):
             return self.visit(
                 self._write.expression("{KEY: VALUE for KEY in KEYS}", node, KEYS=arguments[0], VALUE=value)
             )
+        if callee is isinstance and not hasattr(node, "allows_for_none"):
+            vars(node)["allows_for_none"] = True
+            return self.visit(
+                self._write.expression(
+                    "VALUE is not None and TEST", node, VALUE=deepcopy(arguments[0]), TEST=node
+                )
+            )
         if callee is zip:
             node.keywords = []
         if callee in (zip, enumerate):
@@ -85,7 +92,10 @@ class DrawingRewriter(Rewriter):
         given = [*node.args, *(named[field] for field in kind._fields if field in named)]
         stars = sum(isinstance(each, ast.Starred) for each in given)
         # A starred tuple shows its own length. Lists are taken to share what the others leave.
-        like = ast.Constant((0,) * ((len(kind._fields) - len(given) + stars) // max(stars, 1)))
+        like = self._write.expression(
+            repr((0,) * ((len(kind._fields) - len(given) + stars) // max(stars, 1))), node
+        )
+        form = "".join("t" if field in ("text", "colour") else "n" for field in kind._fields)
         fields: Any = None
         for is_starred, run in itertools.groupby(given, lambda each: isinstance(each, ast.Starred)):
             values = [self.visit(getattr(each, "value") if is_starred else each) for each in run]  # noqa: B009
@@ -96,9 +106,7 @@ class DrawingRewriter(Rewriter):
             )
             for part in parts:
                 fields = ast.BinOp(fields, ast.Add(), part) if fields else part
-        return self._helper(
-            "shape", node, ast.Constant(SHAPES.index(kind)), ast.Constant(len(kind._fields)), fields
-        )
+        return self._helper("shape", node, ast.Constant(SHAPES.index(kind)), ast.Constant(form), fields)
 
     def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
         joined: Any = None
@@ -108,6 +116,8 @@ class DrawingRewriter(Rewriter):
         return joined or ast.copy_location(ast.Constant(""), node)
 
     def _formatted(self, part: ast.FormattedValue) -> Any:
+        if part.conversion not in (-1, ord("s")):
+            return self._helper("repr", part, part.value)  # which is refused, with its line
         if part.format_spec is None:
             return self._helper("text_of", part, self.visit(part.value))
         pieces = (getattr(each, "value", None) for each in getattr(part.format_spec, "values", ()))
@@ -129,10 +139,47 @@ class DrawingRewriter(Rewriter):
             "formatted",
             part,
             self.visit(part.value),
-            self._widened(ast.copy_location(ast.Constant(fields), part)),
+            self._widened(self._write.expression(repr(fields), part)),
         )
 
+    # Whatever asks whether a value is None must know the stand-ins for it.
+
+    def _truth(self, test: ast.expr) -> Any:
+        if not (isinstance(test, ast.Name) and self.outside.get(test.id) is None):
+            return test
+        return self._write.expression(
+            "False if NAME is None else bool(SAME)", test, NAME=test, SAME=deepcopy(test)
+        )
+
+    def visit_If(self, node: Any) -> Any:
+        node.test = self._truth(node.test)
+        return self.generic_visit(node)
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
+        node.operand = self._truth(node.operand) if isinstance(node.op, ast.Not) else node.operand
+        return self.generic_visit(node)
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> Any:
+        first, *others = node.values
+        if isinstance(first, ast.Name):
+            rest = ast.copy_location(ast.BoolOp(node.op, others), node) if len(others) > 1 else others[0]
+            code = "FIRST if TEST else REST" if isinstance(node.op, ast.Or) else "REST if TEST else FIRST"
+            return self.visit(
+                self._write.expression(code, node, FIRST=first, TEST=deepcopy(first), REST=rest)
+            )
+        return self.generic_visit(node)
+
+    def visit_Match(self, node: ast.Match) -> Any:
+        for case in node.cases:
+            if ast.unparse(case.pattern) == "None" and case.guard is None:
+                name = self._write.name("subject")
+                case.pattern = ast.copy_location(ast.MatchAs(None, name.id), case.pattern)
+                case.guard = self._write.expression("NAME is None", case.pattern, NAME=name)
+        return self.generic_visit(node)
+
     def visit_Compare(self, node: ast.Compare) -> Any:
+        if _is_none(node.left) and len(node.ops) == 1 and not isinstance(node.ops[0], ast.In | ast.NotIn):
+            node.left, node.comparators = node.comparators[0], [node.left]
         (sign, *further), other = node.ops, node.comparators[0]
         items = getattr(other, "elts", []) if isinstance(sign, ast.In | ast.NotIn) else [other]
         if further or not any(map(_is_none, items)):
@@ -196,6 +243,7 @@ class DrawingRewriter(Rewriter):
 
     def visit_IfExp(self, node: ast.IfExp) -> Any:
         """An empty list takes the type of the other case."""
+        node.test = self._truth(node.test)
         for empty, other in (("orelse", node.body), ("body", node.orelse)):
             if ast.unparse(getattr(node, empty)) == "[]":
                 none = "[ITEM for NEVER in range(0) for ITEM in OTHER]"
@@ -209,8 +257,8 @@ class DrawingRewriter(Rewriter):
                 ast.For(deepcopy(node.target), each, deepcopy(node.body), [])
                 for each in (source.body, source.orelse)
             )
-            either, other = ([ast.copy_location(loop, node)] for loop in loops)
-            return self.visit(ast.copy_location(ast.If(source.test, either, other), node))
+            either, other = (ast.copy_location(loop, node) for loop in loops)
+            return self.visit(ast.copy_location(ast.If(source.test, [either], [other]), node))
         if getattr(source, "elts", None) == [] and not node.orelse:
             return ast.copy_location(ast.Pass(), node)
         if isinstance(source, ast.Tuple | ast.List):  # the call keeps Python from making it a tuple again

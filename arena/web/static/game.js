@@ -71,7 +71,7 @@ function openGame(about, pieces) {
     }
 
     copy() {
-      return Object.assign(new Match(), { record: this.record.slice(), memories: [...this.memories] });
+      return Object.assign(new Match(), { record: this.record.slice(), memories: [...this.memories], nextMemories: [...this.nextMemories] });
     }
   }
 
@@ -86,6 +86,7 @@ function openGame(about, pieces) {
     const role = roleOf(seat), number = about.seats[seat].role;
     const { bot, greedy, seed = randomSeed(), ...budget } = options;
     const { simulations, milliseconds, ...unknown } = Object.keys(budget).length ? budget : role.usual;
+    need(Number.isSafeInteger(seed), `a seed is a whole number, not ${seed}`);
     for (const key in unknown) need(false, `there is no option ${key}`);
     need(simulations === undefined || (Number.isInteger(simulations) && simulations >= 0 && simulations <= about.mostSimulations), `simulations go from 0 to ${about.mostSimulations}`);
     need(milliseconds === undefined || (milliseconds > 0 && milliseconds <= 60000), "milliseconds are above 0, and at most 60000");
@@ -96,7 +97,13 @@ function openGame(about, pieces) {
 
     if (bot !== undefined || (role.bot && !searches)) {
       need(about.bots.includes(bot ?? role.bot), `there is no bot ${bot} in this file. It has ${about.bots.join(", ")}`);
-      return { action: actionOf(engine.change("bot_" + about.bots.indexOf(bot ?? role.bot), match.record, seat)) };
+      const own = match.get("seed"); // from which a bot draws
+      try {
+        match.set("seed", options.seed ?? own);
+        return { action: actionOf(engine.change("bot_" + about.bots.indexOf(bot ?? role.bot), match.record, seat)) };
+      } finally {
+        match.set("seed", own);
+      }
     }
     need(!(searches && role.noSearch), role.noSearch);
     const network = role.bot ? 0 : (networks[number] ??= engine.load(pieces["network_" + number], 4 * role.size));

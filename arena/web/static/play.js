@@ -1,18 +1,18 @@
 // The page on which a person plays, or watches two bots.
 const picture = new Picture(document.querySelector("canvas")), thinker = new Thinker(), everyone = rivals();
 const picker = new Picker(), pad = page.controls && new Pad(page.controls.help.includes("fire"), () => person >= 0 && setPaused(false));
-const seats = arena.seats.map((name, seat) => ({ name, ...page.seats[seat], role: page.roles[arena.about.seats[seat].role] }));
+const seats = arena.seats.map((name, seat) => ({ name, ...page.seats[seat], role: { ...page.roles[arena.about.seats[seat].role], names: page.names[page.namesOfSeats[seat]] } }));
 const nextFrame = () => new Promise(requestAnimationFrame);
 const HINT_MILLISECONDS = 300, MOST_MOVES_LISTED = 200;
 
-let match, person, players, sight, isPaused, hint;
+let match, person, players, sight, isPaused, hint, hintSeed;
 let history; // for each tick: the match and the sight before it, the moves, and the rivals' opinions
 let round = 0; // a loop of an earlier one ends as soon as it wakes
 
 function begin() {
   person = $("side").value < seats.length ? +$("side").value : -1;
   const rival = everyone[$("rival").value], first = person < 0 ? everyone[$("first").value] : rival;
-  players = seats.map(({ team }, seat) => (seat == person ? { name: "You" } : team == 0 ? first : rival));
+  players = seats.map(({ team }, seat) => (seat == person ? { name: "You" } : seated(team == 0 ? first : rival, seat)));
   const hasTwoSides = seats.some(({ team }) => team);
   $("first-label").hidden = person >= 0;
   $("rival").parentNode.hidden = person < 0 ? !hasTwoSides : seats.length == 1;
@@ -31,11 +31,18 @@ function begin() {
 
 function resume(lastSight) {
   picker.withdraw();
+  thinker.cancel();
   isPaused = !!pad && person >= 0;
   if (pad) pad.taps = [];
   sight = lastSight;
   const own = ++round;
-  play(() => own == round).catch((error) => own == round && showStatus(`It has stopped: ${error.message}.`, true));
+  play(() => own == round).catch((error) => own == round && stop(error));
+}
+
+function stop(error) {
+  round++;
+  picker.withdraw();
+  showStatus(`It has stopped: ${error.message}.`, true);
 }
 
 async function play(isWanted) {
@@ -81,6 +88,7 @@ function steered(key) {
   const numbers = drawing.call("press", match.record, person, key), { roles, playsIllegalActions } = arena.about;
   if (!numbers.length) return undefined;
   if (roles[arena.about.seats[person].role].numbers) return numbers;
+  if (numbers.length > 1) throw new Error(`the game's controls gave ${numbers}, not an action`);
   return playsIllegalActions || match.legal(person).includes(numbers[0]) ? numbers[0] : undefined;
 }
 
@@ -98,7 +106,7 @@ function moveName(seat, action) {
 function look(hasMoved) {
   const before = sight, isOver = !!match.get("over"), keepsSecrets = page.isPrivate && person >= 0;
   sight = sightOf(match, person, sight);
-  hint = null;
+  [hint, hintSeed] = [null, Math.floor(Math.random() * 2 ** 32)];
   if (page.canvas) picture.show(sight, hasMoved && before);
   else $("words").textContent = sight;
   paint(hasMoved && picture.origins.size ? 0 : 1, !isOver && !hasMoved);
@@ -159,20 +167,22 @@ $("undo").onclick = () => {
   resume(sight);
 };
 
-$("hint").onclick = async () => {
+$("hint").onclick = () => giveHint().catch(stop);
+
+async function giveHint() {
   const moment = [round, history.length].join(), role = arena.about.roles[arena.about.seats[person].role];
   if (pad) setPaused(true);
   hint = "Thinking of a hint\u2026";
-  const options = role.noSearch ? { simulations: 0 } : { milliseconds: HINT_MILLISECONDS };
+  const options = role.noSearch ? { simulations: 0, seed: hintSeed } : { milliseconds: HINT_MILLISECONDS };
   const [{ action }] = (await thinker.think(match, [[person, options]])).thoughts;
   if (moment != [round, history.length].join()) return;
   const key = pad ? Pad.NAMES.find((_, key) => String(steered(key)) == String(action)) : null;
   hint = "Hint: " + (pad && String(steered(-1)) == String(action) ? "press nothing, and go on" : key ? "press " + key : moveName(person, action));
   if (!pad && picker.buttons().length) picker.suggest(action);
-};
+}
 
 $("again").onclick = () => (begin(), pad && $("board").focus({ preventScroll: true }));
-$("pause").onclick = () => setPaused(!isPaused);
+$("pause").onclick = () => (setPaused(!isPaused), pad && !isPaused && $("board").focus({ preventScroll: true }));
 for (const select of ["side", "first", "rival"].map($)) {
   select.onpointerdown = () => (select.byPointer = true);
   select.onkeydown = () => (select.byPointer = false);

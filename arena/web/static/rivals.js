@@ -13,7 +13,15 @@ function rivals() {
   ];
 }
 
+// Who takes a seat for that rival. A role that the exported policy cannot play has a bot of its own.
+function seated(rival, seat) {
+  const { roles, seats } = arena.about, { bot } = roles[seats[seat].role];
+  return bot && !rival.options.bot && roles.some((role) => !role.bot) ? { name: "bot:" + bot, options: { bot } } : rival;
+}
+
 class Thinker {
+  waiting = [];
+
   constructor() {
     const serve = () => {
       onmessage = ({ data: { record, memories, asked } }) => {
@@ -26,16 +34,31 @@ class Thinker {
         }
       };
     };
-    const source = new Blob([document.scripts[0].text, `(${serve})()`], { type: "text/javascript" });
-    this.worker = new Worker(URL.createObjectURL(source));
-    this.waiting = [];
+    this.source = URL.createObjectURL(new Blob([$("script-0").text, `(${serve})()`], { type: "text/javascript" }));
+    this.startWorker();
+  }
+
+  startWorker() {
+    this.worker = new Worker(this.source);
     this.worker.onmessage = ({ data }) => this.waiting.shift()(data);
+    this.worker.onerror = ({ message }) => {
+      this.failure = { error: message ?? "this host does not let the page start a worker" };
+      for (const resolve of this.waiting.splice(0)) resolve(this.failure);
+    };
+  }
+
+  // Drops the work in hand, whose promises then never settle.
+  cancel() {
+    if (!this.waiting.splice(0).length) return;
+    this.worker.onmessage = null;
+    this.worker.terminate();
+    this.startWorker();
   }
 
   // Each of the `asked` is a seat with its options. The match is left as it was.
   async think({ record, memories }, asked) {
     this.worker.postMessage({ record, memories, asked });
-    const answer = await new Promise((resolve) => this.waiting.push(resolve));
+    const answer = this.failure ?? (await new Promise((resolve) => this.waiting.push(resolve)));
     if (answer.error) throw new Error(answer.error);
     return answer;
   }

@@ -1,5 +1,6 @@
 // What a seat is shown of a match: nothing that it may not know. A spectator's seat is -1.
 const drawing = arena.openDrawing();
+let dealsHaveDiffered = false;
 
 function drawn(record, seat) {
   const numbers = drawing.call("draw", record, seat), shapes = [];
@@ -12,16 +13,21 @@ function drawn(record, seat) {
 }
 
 // The shapes that stay the same, however the hidden things are dealt. The match itself is never drawn.
-function whatAllDealsShow(match, seat) {
-  const DEALS = 48;
+function whatAllDealsShow(match, seat, inFull) {
+  const DEALS = 48, DEALS_WHILE_ALL_AGREE = 3;
   let shared;
-  for (let deal = 0; deal < DEALS; deal++) {
+  for (let deal = 0; deal < (inFull || dealsHaveDiffered ? DEALS : DEALS_WHILE_ALL_AGREE); deal++) {
     const dealt = match.copy();
     dealt.set("seed", deal);
     dealt.set("draws", 0);
-    drawing.change("resample", dealt.record, seat);
-    const shapes = drawn(dealt.record, seat), keys = new Set(shapes.map(String));
-    shared = (shared ?? shapes).filter((shape) => keys.has(String(shape)));
+    try {
+      drawing.change("resample", dealt.record, seat);
+    } catch {
+      return null; // as it may once the match is over
+    }
+    const shapes = drawn(dealt.record, seat), keys = new Set(shapes.map(String)), before = shared ?? shapes;
+    shared = before.filter((shape) => keys.has(String(shape)));
+    dealsHaveDiffered ||= shared.length < Math.max(before.length, shapes.length);
   }
   return shared;
 }
@@ -42,10 +48,6 @@ function inWords(match, seat) {
 function sightOf(match, seat, last) {
   if (page.sight == "words") return seat >= 0 && match.acts(seat) ? inWords(match, seat) : last ?? "The moves are listed as they are played.";
   if (page.sight != "deals" || seat < 0) return drawn(match.record, seat);
-  if (!match.acts(seat) && !page.dealsForIdleSeats) return last ?? [];
-  try {
-    return whatAllDealsShow(match, seat);
-  } catch {
-    return last ?? []; // a game need not deal again once it is over
-  }
+  const canDeal = match.acts(seat) || page.dealsForIdleSeats;
+  return (canDeal ? whatAllDealsShow(match, seat, !last || (page.isPrivate && !page.controls)) : null) ?? last ?? [];
 }
