@@ -18,6 +18,8 @@ from arena.web.engine import Exported
 from arena.web.quantising import Quantiser
 
 FINEST, COARSEST, HALVINGS = 1e-7, 3e-2, 9  # the search for an error
+FINEST_TUNED = 1e-4  # below it, there is next to nothing to make up for
+SHARE_BEFORE_TUNING = 0.99  # of the limit, since tuning changes the size a little
 MATCHES, OPENING = 200, 2
 
 
@@ -45,11 +47,9 @@ def fitted(spec: CompiledSpec, player: Exported, text_of: Callable[[Exported], s
         return player
     quantisers = {role: Quantiser(spec, policy, role) for role, policy in policies.items()}
 
-    def rounded(error: float) -> Exported:
-        return replace(
-            player,
-            guides={**player.guides, **{role: each.rounded(error) for role, each in quantisers.items()}},
-        )
+    def rounded(error: float, tuned: bool = False) -> Exported:
+        guides = {role: each.rounded(error, tuned) for role, each in quantisers.items()}
+        return replace(player, guides={**player.guides, **guides})
 
     fine, coarse, best = FINEST, COARSEST, rounded(COARSEST)
     if (size := len(text_of(best))) > limit:
@@ -60,11 +60,12 @@ def fitted(spec: CompiledSpec, player: Exported, text_of: Callable[[Exported], s
         raise InputError(f"it does not fit in {limit:,} characters. It needs {size:,}{how}.")
     for _ in range(HALVINGS):
         error = math.sqrt(fine * coarse)
-        if len(text_of(tried := rounded(error))) <= limit:
+        if len(text_of(tried := rounded(error))) <= limit * SHARE_BEFORE_TUNING:
             coarse, best = error, tried
         else:
             fine = error
-    return best
+    tuned = rounded(coarse, tuned=True) if coarse > FINEST_TUNED else best
+    return tuned if len(text_of(tuned)) <= limit else best
 
 
 def cost(spec: CompiledSpec, original: Exported, rounded: Exported) -> Cost:
