@@ -12,7 +12,7 @@ from arena.play.pad import Pad
 from arena.play.person import Person
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
-from arena.viewer.style import BRIGHT, DIM, FAULT, PAD, seat_colour, write
+from arena.viewer.style import BRIGHT, DIM, FAULT, PAD, seat_colours, write
 
 PROMPT_HEIGHT, LONGEST_TYPED, NAMES_MEASURED = 24, 80, 200
 BLANK = "none"
@@ -92,7 +92,7 @@ class Picker(Person):
         self._point_at_suggestion()
 
     def draw(self, surface: pygame.Surface, box: pygame.Rect, board: pygame.Rect) -> None:
-        shown, colour = self._matching(), seat_colour(self.seat)
+        shown, colour = self._matching(), seat_colours(self._spec.teams)[self.seat]
         prompt = self._prompt() if shown else f"No legal move is named {self._typed}"
         ink = FAULT if not shown else BRIGHT if self._typed else DIM
         write(surface, prompt, 22, ink, box.width - 8 * PAD, midtop=(box.centerx, box.top + 2))

@@ -14,7 +14,7 @@ from arena.play.party import Choice, Party
 from arena.play.seat_view import InWords
 from arena.play.table import Table
 from arena.viewer.scene import Scene
-from arena.viewer.style import BRIGHT, DIM, FPS, PAD, notice, seat_colour, write
+from arena.viewer.style import BRIGHT, DIM, FPS, PAD, notice, seat_colours, write
 from arena.viewer.summary import verdict
 
 SIZE, FOOTER_HEIGHT = (900, 820), 86
@@ -138,7 +138,7 @@ class PlayWindow:
         for place, (seat, (name, _)) in enumerate(party.pads.items(), start=1):
             side = f"{'You are' if len(party.pads) == 1 else f'{name}:'} {party.spec.seats[seat].name}"
             middle = width * place // (len(party.pads) + 1), height - 70
-            write(surface, side, 26, seat_colour(seat), width // 3, center=middle)
+            write(surface, side, 26, seat_colours(party.spec.teams)[seat], width // 3, center=middle)
         instructions = table.people[0].instructions(alone=len(table.people) == 1)
         write(surface, instructions, 22, BRIGHT, width - 2 * PAD, center=(width // 2, height - 44))
         leaving = "Esc chooses another player" if self._lobby else "Esc quits"
@@ -170,7 +170,14 @@ class PlayWindow:
             radius = 32 + 3 * math.sin(pygame.time.get_ticks() / 150)
             pygame.draw.aacircle(surface, BRIGHT, centre, radius, 3)
             name = self._party.pads[person.seat][0]
-            write(surface, name, 26, seat_colour(person.seat), 100, center=(centre.x, centre.y - 50))
+            write(
+                surface,
+                name,
+                26,
+                seat_colours(spec.teams)[person.seat],
+                100,
+                center=(centre.x, centre.y - 50),
+            )
 
     def _begin(self) -> None:
         self._leave()

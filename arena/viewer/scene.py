@@ -6,7 +6,7 @@ from arena.draw.frames import Frame, Printout, Shown
 from arena.draw.motion import Motion
 from arena.draw.picture import BACKGROUND, Painter, lettering
 from arena.matches.replay import Header, Participant, Replay
-from arena.viewer.style import BRIGHT, DIM, PAD, Size, blank, label, seat_colour, write
+from arena.viewer.style import BRIGHT, DIM, PAD, Size, blank, label, seat_colours, write
 from arena.viewer.summary import verdict
 
 NAME_HEIGHT, CAPTION_HEIGHT = 28, 34
@@ -48,12 +48,12 @@ class Scene:
             write(self._furniture, text, 26, DIM, room[0], center=self.board.center)
 
         # An outside env has colours of its own, so ours cannot tell who is who.
-        named = _named(header)
+        named, colours = _named(header), seat_colours([player.team for player in header.players])
         name_seats = len(named) > 1 and any(isinstance(shape, Frame | Printout) for shape in first_frame)
         span = max(self.board.width, min(room[0], SMALL))
         top = self.board.top - _furniture_height(header) + CAPTION_HEIGHT
         for place, (seat, player) in enumerate(named):
-            tag = self._name_tag(player, seat, span // min(len(named), 2) - 6, name_seats)
+            tag = self._name_tag(player, colours[seat], span // min(len(named), 2) - 6, name_seats)
             left = (width - span) // 2 if place % 2 == 0 else (width + span) // 2 - tag.get_width()
             self._furniture.blit(tag, (left, top + PAD + NAME_HEIGHT * (place // 2)))
 
@@ -66,13 +66,13 @@ class Scene:
         write(surface, caption, pixels, colour, self.size[0] - 2 * PAD, center=middle)
         return surface
 
-    def _name_tag(self, player: Participant, seat: int, width: int, name_seat: bool) -> pygame.Surface:
+    def _name_tag(self, player: Participant, colour: str, width: int, name_seat: bool) -> pygame.Surface:
         large, small = self._lettering, self._lettering * 3 // 4 + 1
         elo = "" if player.elo is None else f"  {round(player.elo)} Elo"
         rating = lettering(f"  {player.seat}{elo}" if name_seat else elo, small, DIM)
         if rating.get_width() + lettering(player.name, large, DIM).get_width() > width:
             rating = label(f"  {player.seat}" * name_seat, small, DIM, width // 2)
-        name = label(player.name, large, seat_colour(seat), width - rating.get_width())
+        name = label(player.name, large, colour, width - rating.get_width())
         tag = blank((name.get_width() + rating.get_width(), NAME_HEIGHT), BACKGROUND)
         tag.blit(name, (0, 0))
         tag.blit(rating, (name.get_width(), 3))

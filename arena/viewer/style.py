@@ -19,9 +19,9 @@ def seat_colour(seat: int) -> str:
     return SEAT_COLOURS[seat % len(SEAT_COLOURS)]
 
 
-def colour_numbers(teams: Sequence[int]) -> list[int]:
-    """For each seat. Where squads meet, their members share a colour."""
-    return list(teams if 1 < len(set(teams)) < len(teams) else range(len(teams)))
+def seat_colours(teams: Sequence[int]) -> list[str]:
+    """Where squads meet, their members share a colour."""
+    return list(map(seat_colour, teams if 1 < len(set(teams)) < len(teams) else range(len(teams))))
 
 
 def blank(size: Size, colour: str = BACKGROUND) -> pygame.Surface:

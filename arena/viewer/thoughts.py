@@ -8,7 +8,19 @@ import pygame
 
 from arena.draw.frames import Opinion, SearchOpinion
 from arena.matches.replay import Replay
-from arena.viewer.style import BRIGHT, DIM, PAD, PANEL, RAISED, Size, blank, label, seat_colour, write
+from arena.viewer.style import (
+    BRIGHT,
+    DIM,
+    PAD,
+    PANEL,
+    RAISED,
+    Size,
+    blank,
+    label,
+    seat_colour,
+    seat_colours,
+    write,
+)
 
 WIDTH = 250
 CHART_HEIGHT, HEADING_HEIGHT, BAR_HEIGHT = 150, 34, 20
@@ -21,6 +33,7 @@ class Thoughts:
     def __init__(self, replay: Replay) -> None:
         self._header, players = replay.header, replay.header.players
         self._opinions = sorted(replay.footage.opinions, key=lambda opinion: opinion[:2])
+        self._colours = seat_colours([player.team for player in players])
         self._thinkers = len({seat for _, seat, _ in self._opinions})
         first_seats = {(each.name, each.team): seat for seat, each in reversed(list(enumerate(players)))}
         # A curve for each player on each team: the mean over its seats that decided on that tick.
@@ -88,13 +101,13 @@ class Thoughts:
             points = [at(*point) for point in curve.items()]
             for offset in (0, 0.7):
                 shifted = [(x, y + offset) for x, y in [points[0], *points]]
-                pygame.draw.aalines(chart, seat_colour(seat), False, shifted)
+                pygame.draw.aalines(chart, self._colours[seat], False, shifted)
         return chart
 
     def _draw_opinion(
         self, surface: pygame.Surface, top: int, tick: int, seat: int, opinion: Opinion, is_now: bool
     ) -> None:
-        players, colour = self._header.players, seat_colour(seat)
+        players, colour = self._header.players, self._colours[seat]
         player = players[seat]
         shares_a_name = sum(each.name == player.name for each in players) > 1
         write(surface, player.seat if shares_a_name else player.name, 22, colour, 110, topleft=(PAD, top))

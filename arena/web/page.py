@@ -3,14 +3,14 @@
 from html import escape
 from typing import Any, NamedTuple
 
-from arena.game import SEAT_COLOURS, Move
+from arena.game import Move
 from arena.play.lobby import search_budgets
 from arena.play.seat_view import DrawnForTheSeat, InWords, WhatAllDealsShow, seat_view
 from arena.search.budget import Budget
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.information import has_secrets, public_moves, resamples_idle_seats
 from arena.sim.spaces import leaves
-from arena.viewer.style import colour_numbers
+from arena.viewer.style import seat_colours
 from arena.web.engine import Exported
 from arena.web.sources import literal, static
 
@@ -84,7 +84,7 @@ def title_of(game: str) -> str:
 
 def _describe(spec: CompiledSpec, player: Exported, sight: Sight) -> dict[str, Any]:
     controls, draws = spec.controls, sight.kind != "words"
-    seats = zip(spec.teams, colour_numbers(spec.teams), strict=True)
+    seats = zip(spec.teams, seat_colours(spec.teams), strict=True)
     names = [
         tuple(spec.action_name(seat, flag) for flag in range(spec.actions(each.role).flags))
         for seat, each in enumerate(spec.seats)
@@ -95,9 +95,7 @@ def _describe(spec: CompiledSpec, player: Exported, sight: Sight) -> dict[str, A
         "summary": spec.game.summary,
         "player": player.name,
         "strengths": [[text, 1000 * Budget.parse(text).seconds] for text in search_budgets(spec)],
-        "seats": [
-            {"team": team, "colour": SEAT_COLOURS[colour % len(SEAT_COLOURS)]} for team, colour in seats
-        ],
+        "seats": [{"team": team, "colour": colour} for team, colour in seats],
         "roles": [_describe_role(spec, role) for role in spec.roles],
         "generalSum": spec.general_sum,
         "canvas": spec.canvas if draws else None,

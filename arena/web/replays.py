@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from arena.draw.frames import Printout
-from arena.game import SEAT_COLOURS
 from arena.matches.replay import Replay
 from arena.sim.catalogue import short_name
-from arena.viewer.style import colour_numbers
+from arena.viewer.style import seat_colours
 from arena.viewer.summary import sides, verdict
 from arena.web.page import page, title_of
 from arena.web.sources import literal, static
@@ -38,7 +37,7 @@ def _plain(shape: Any) -> Any:
 
 def _packed(replay: Replay) -> str:
     header, footage = replay.header, replay.footage
-    colours = colour_numbers([player.team for player in header.players])
+    colours = seat_colours([player.team for player in header.players])
     viewers = [] if replay.viewer else list(zip(replay.viewers, footage.seat_frames, strict=True))
     content: dict[str, Any] = {
         "canvas": header.canvas,
@@ -49,7 +48,7 @@ def _packed(replay: Replay) -> str:
                 "name": each.name,
                 "seat": each.seat,
                 "elo": each.elo,
-                "colour": SEAT_COLOURS[colour % len(SEAT_COLOURS)],
+                "colour": colour,
             }
             for each, colour in zip(header.players, colours, strict=True)
         ],
