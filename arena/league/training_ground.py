@@ -64,8 +64,10 @@ class TrainingGround:
         """Its matches, and the decisions that await them, if they still fit the game."""
         if self.runner.restore(within("runner", saved)):
             for number, trainer in enumerate(self.trainers):
-                for name, tensor in trainer.actor.carried().items():
-                    tensor.copy_(saved[f"learner/{number}/carried/{name}"].view_as(tensor))
+                carried, kept = trainer.actor.carried(), within(f"learner/{number}/carried", saved)
+                # A changed setting may have it keep more of each decision.
+                for name, tensor in carried.items() if carried.keys() <= kept.keys() else ():
+                    tensor.copy_(kept[name].view_as(tensor))
         self._keep_seated()
 
     def members(self) -> list[tuple[int, Player]]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from statistics import fmean
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -45,6 +46,7 @@ FOR_DICE: Mapping[str, Any] = {
     "value_weight": 30.0,
     "td_lambda": 0.6,
     "replays": 2.0,
+    "reanalysis": 0.0,
 }
 
 
@@ -64,6 +66,8 @@ class AlphaZeroSettings(LearnerSettings):
     """For a Grid, of predicting each cell's planes at the end of the match."""
     rolled: list[Annotated[int, Field(ge=0)]] = Field(default_factory=list)
     """The view's numbers that show the dice. With any, it searches a turn at a time."""
+    reanalysis: float = Field(default=0, ge=0, le=16)
+    """On a CPU, how many stored positions are searched again for each new one."""
     minibatch: int = Field(default=1024, ge=2, le=2**20)
     replays: float = Field(default=4.0, gt=0, le=1024)
     buffer: Count = Field(default=400_000, ge=16, le=2**30)
@@ -82,6 +86,7 @@ class AlphaZeroSetup(Setup):
         "simulations": 16,
         "td_lambda": 0.92,
         "prior_temperature": 1.0,
+        "reanalysis": 0.5,
     }
 
     def actor(self, context: LearnerContext) -> SearchActor:
@@ -178,6 +183,8 @@ class AlphaZero(GradientLearner):
         self._positions.add(
             rollout, self._advantages(settings.td_lambda), settings.discount * settings.td_lambda
         )
+
+        self._actor.reanalyse(self._positions, round(fmean(self.new_decisions) * settings.reanalysis))
 
         self._steps_owed += sum(self.new_decisions) * settings.replays / settings.minibatch
         steps, self._steps_owed = int(self._steps_owed), self._steps_owed % 1

@@ -1,6 +1,6 @@
 """A player that searches before each move."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,7 +56,13 @@ class Searcher:
             np.zeros(len(rows), np.int32),
             np.zeros(len(rows), np.bool_),
         )
-        for first, forest, trees in self._grow(sim, matches[firsts], seats[firsts]):
+        forest = self._forest_for(sim, len(firsts))
+
+        def records(batch: slice) -> NDArray[np.int64]:
+            sim.keep_to_deadline()
+            return sim.words(matches[firsts][batch])
+
+        for first, trees in self._grow(forest, records, seats[firsts]):
             (places,) = ((first <= tree_of) & (tree_of < first + len(trees))).nonzero()
             numbers = tree_of[places] - first
             for column, field in zip(found, ("action", "policy", "value"), strict=False):
@@ -68,22 +74,35 @@ class Searcher:
                     sim.opinions[int(rows[place])] = forest.opinion(number, int(seats[place]))
         return found
 
+    @property
+    def has_searched(self) -> bool:
+        return self._forest is not None
+
+    def search_again(self, records: NDArray[np.int64], seats: NDArray[Any]) -> NDArray[np.float32]:
+        """The improved policy in each of those earlier positions, of the game that it searched last."""
+        assert self._forest is not None
+        return np.concatenate(
+            [
+                trees["policy"][np.arange(len(trees)), seats[first : first + len(trees)]]
+                for first, trees in self._grow(self._forest[1], records.__getitem__, seats)
+            ]
+        )
+
     def close(self) -> None:
         self._forest = None
 
     def _grow(
-        self, sim: CompiledSimulator, matches: NDArray[Any], seats: NDArray[Any]
-    ) -> Iterator[tuple[int, Forest | TurnSearch, NDArray[Any]]]:
+        self, forest: Forest | TurnSearch, records: Callable[[slice], NDArray[np.int64]], seats: NDArray[Any]
+    ) -> Iterator[tuple[int, NDArray[Any]]]:
         """As many trees at a time as there is room for, after the number of the first."""
-        forest, generator = self._forest_for(sim, len(matches)), self._generator
-        draws = torch.randint(2**62, matches.shape, generator=generator, device=generator.device)
+        generator = self._generator
+        draws = torch.randint(2**62, seats.shape, generator=generator, device=generator.device)
         seeds = draws.cpu().numpy()
-        for first in range(0, len(matches), forest.capacity):
-            sim.keep_to_deadline()
+        for first in range(0, len(seats), forest.capacity):
             batch = slice(first, first + forest.capacity)
             with torch.no_grad(), threads(1 if self._budget.is_timed else torch.get_num_threads()):
-                trees = forest.search(sim.words(matches[batch]), seats[batch], seeds[batch])
-            yield first, forest, trees
+                trees = forest.search(records(batch), seats[batch], seeds[batch])
+            yield first, trees
 
     def _forest_for(self, sim: CompiledSimulator, trees: int) -> Forest | TurnSearch:
         wanted = min(trees, most_trees(sim.spec, self._budget))

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 import search_toys
 import torch
-from helpers import EXAMPLES, example, outside, search_toy, started, toy, train_toy
+from helpers import EXAMPLES, SMALL, example, outside, search_toy, started, toy, train_toy
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 import arena
 from arena.forms.source import PlayOptions
 from arena.forms.table import resolve_player
+from arena.learn.actors.searching import SearchActor
 from arena.matches.replay import Replay
 from arena.search.budget import Budget
 from arena.search.forest import Forest
@@ -231,3 +232,24 @@ def test_search_training_learns_for_idle_seats_on_two_ranks_and_resumes():
     assert moves(player("search:1:run:latest", spec), *started(spec, 1)) == [
         max(values, key=lambda a: values[a][mover])
     ]
+
+
+def test_reanalysis_replaces_stored_policies_with_the_searchs_own(monkeypatch):
+    usual, found = SearchActor.reanalyse, []
+
+    def spoiling(actor, positions, count):
+        policies, legal = (positions.stored[name][: len(positions)] for name in ("policy", "legal"))
+        policies.fill_(-1)
+        usual(actor, positions, count)
+        searched = policies[:, 0] >= 0
+        found.append((count, policies[searched].clone(), legal[searched].clone()))
+        policies.clamp_(min=0)
+
+    monkeypatch.setattr(SearchActor, "reanalyse", spoiling)
+    keys = {"learners.main.algorithm": "alphazero", "learners.main.settings.reanalysis": 0.5}
+    arena.train(
+        game=example("connect_four"), out="run", steps=600, overrides=SMALL | keys | {"rating.bots": []}
+    )
+    count, policies, legal = found[-1]
+    assert count / 2 < len(policies) <= count
+    assert torch.allclose((policies * legal).sum(1), torch.ones(1))

@@ -1,5 +1,6 @@
 """AlphaZero's actor: after a random opening it moves by search, and keeps what the search found."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -7,7 +8,7 @@ from arena.accel.machine import on_host
 from arena.learn.actors.actor import Actor, endings
 from arena.learn.context import LearnerContext
 from arena.learn.experience.endings import MATCH, Endings, match_keys
-from arena.learn.experience.positions import position_specs
+from arena.learn.experience.positions import Positions, position_specs
 from arena.learn.experience.rollout import Rollout, RolloutPlace
 from arena.nn.network import SEAT
 from arena.nn.preprocessing import TensorSpec, bytes_of
@@ -15,12 +16,14 @@ from arena.search.budget import Budget
 from arena.search.device_forest import DeviceForest
 from arena.search.guides import PolicyGuide, require_searchable, values_are_tied
 from arena.search.player import Searcher
-from arena.sim.compiled.simulator import DeviceSimulator
+from arena.sim.compiled.simulator import CompiledSimulator, DeviceSimulator
 from arena.sim.layouts import layout_of
 from arena.sim.simulator import Simulator, end_to_end
 from arena.sim.spec import GameSpec
 
 ENDINGS_KEPT, BYTES_OF_ENDINGS = 2**15, 2**25
+RECORD = "record"
+"""The name under which a position keeps its match's record and then its seat, to be searched again."""
 
 
 class SearchActor(Actor):
@@ -38,6 +41,8 @@ class SearchActor(Actor):
         self._learns_when_idle = len(spec.roles) > 1 or not values_are_tied(spec, card.values == "outcome")
         self.specs = position_specs(self.view, self.policy.network.head.outputs)
         """Of what it keeps of each position."""
+        if context.settings.reanalysis and on_host(self.device):
+            self.specs[RECORD] = TensorSpec((spec.dtype.itemsize // 8 + 1,), torch.int64)
         self.last_views: Endings | None = None
         network = self.policy.network
         kinds = {box and box.kind for box in map(layout_of, network.preprocessor.grids)}
@@ -86,11 +91,23 @@ class SearchActor(Actor):
             "values": values,
         }
         found |= {MATCH: match_keys(sim, rows)} if self.last_views else {}
+        if RECORD in self.specs:
+            assert isinstance(sim, CompiledSimulator)
+            matches_kept, seats = np.divmod(rows.cpu().numpy(), len(sim.spec.seats))
+            found[RECORD] = torch.from_numpy(np.column_stack([sim.words(matches_kept), seats]))
         for name, tensor in found.items():
             rollout.kept[name][at] = tensor.to(device)
         if (counted := self._counted(kept)) is not None:
             vector = self.policy.network.preprocess(seen, {SEAT: places})[0]
             self.policy.network.normaliser.update(vector, counted)
+
+    def reanalyse(self, positions: Positions, count: int) -> None:
+        """Search that many stored positions again, so that their policies are the present network's."""
+        if RECORD in self.specs and count and len(positions) and self._searcher.has_searched:
+            places, policies = positions.draw(count, self.generator)[0].unique(), positions.stored["policy"]
+            kept = positions.stored[RECORD][places].numpy()
+            found = self._searcher.search_again(kept[:, :-1], kept[:, -1])
+            policies[places] = torch.from_numpy(found[:, : policies.shape[1]])
 
     def after_tick(self, sim: Simulator, rows: Tensor) -> None:
         """A time-out ends the match for a search, and so for what is learned from it."""
