@@ -48,6 +48,10 @@ CAUSES = {
         "a loop cannot go through {one}. Loop over a range, a list or an array."
     ),
     r"failed to unpack|wrong tuple length": "this does not unpack into that many names.",
+    r">>> (text_of|formatted)\((?P<one>[^\n]+?)(, Tuple.*)?\)\n": (
+        "{one} cannot be written as a text here. Write its items one by one, as with `join`."
+    ),
+    r">>> shape\(": "this shape is given too few or too many values, or a number for a text. Use `str()`.",
     r">>> getitem\(Tuple": "a tuple of mixed kinds takes only a written-out index. Make its items alike.",
     r">>> (?:static_)?getitem\((?P<all>[^\n]+)\)": (
         "this indexing does not compile, for {all}. An index is a whole number (use `//`, not `/`), "

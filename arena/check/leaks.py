@@ -21,13 +21,14 @@ from arena.sim.simulator import end_to_end
 MATCHES, TICKS, MOST_SEATS = 256, 24, 4
 MATCHES_DRAWN = 8
 MOST_BYTES = 2**21  # of records
+DRAWING = "the drawing"
 
 Probe = Callable[[CompiledSimulator, int], NDArray[Any]]
 """For each of the first matches, a number that stands for what it gives that seat."""
 Words = NDArray[np.int64]
 
 
-def leaks(spec: CompiledSpec, bots: Sequence[str]) -> list[str]:
+def leaks(spec: CompiledSpec, bots: Sequence[str], only: str | None = None) -> list[str]:
     """A fault for each that changes when the seat's unknowns are dealt again."""
     if spec.resample is None:
         return []
@@ -40,7 +41,7 @@ def leaks(spec: CompiledSpec, bots: Sequence[str]) -> list[str]:
             copy.seeds.copy_(sim.seeds)  # so that a bot draws the same numbers
             real, dealt = sim.words(everyone), copy.words(everyone)
             for what, (probe, mend) in _probes(spec, seat, bots):
-                if what in faults:
+                if what in faults or only not in (None, what):
                     continue
                 changed = _probed(probe, copy, real, seat) != _probed(probe, copy, dealt, seat)
                 if changed.any():
@@ -65,7 +66,7 @@ def _probes(spec: CompiledSpec, seat: int, bots: Sequence[str]) -> Iterator[tupl
         yield f"bot:{bot}", (_bot(bot), "The bot cheats, so scores against it would mislead.")
     if spec.draws_seats:
         idle_too = resamples_idle_seats(spec)
-        yield "the drawing", (_in_python(lambda sim, match, seat: sim.shapes(match, seat), idle_too), either)
+        yield DRAWING, (_in_python(lambda sim, match, seat: sim.shapes(match, seat), idle_too), either)
     if isinstance(protocol := spec.protocol, TextProtocol):
         prompt = _in_python(lambda sim, match, seat: protocol.prompt(sim.record(match), seat), False)
         yield "the protocol's prompt", (prompt, either)

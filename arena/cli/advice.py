@@ -28,6 +28,7 @@ def resumption(launch: Launch) -> list[object]:
 
 def next_steps(launch: Launch, ladder: TrainingResult) -> list[list[object]]:
     from arena.sim.catalogue import installed_games, names_code, split_id
+    from arena.sim.compiled.spec import CompiledSpec
 
     config, spec, run = launch.plan.config, launch.plan.spec, launch.folder()
     game = split_id(spec.id)[0] if config.game.id in installed_games() else config.game.id
@@ -35,12 +36,15 @@ def next_steps(launch: Launch, ladder: TrainingResult) -> list[list[object]]:
     twice_the_time = f"{round(2 * ladder.seconds)}s"
     longer = ["--steps", 2 * ladder.steps] if config.run.steps else ["--time", twice_the_time]
     playable = spec.controls is not None or not spec.actions(spec.roles[0]).continuous
-    code = _code(launch.plan.code)
-    play: list[object] = ["arena", "play", run.path, *["--game", game] * names_code(game), *code]
+    code, rules = _code(launch.plan.code), ["--game", game] * names_code(game)
+    can_leave = isinstance(spec, CompiledSpec) and not code
+    page: list[object] = ["arena", "export", run.path, *rules, "--html", f"{run.path.name or 'game'}.html"]
+    play: list[object] = ["arena", "play", run.path, *rules, *code]
     return [
         ["arena", "watch", _copy_highlights(run)],
         *([play] if playable else []),
-        ["arena", "report", run.path],
+        *([page] if can_leave else []),
+        ["arena", "report", run.path, *(rules if can_leave else [])],
         ["arena", "ladder", run.path],
         ["arena", "match", game, run.path, rival, *code],
         [*resumption(launch), *["--set", "run.stop_at={}"] * bool(ladder.reached), *longer],

@@ -46,7 +46,9 @@ def watch(
 ) -> None:
     """Watch replays in a window, or export them."""
     from arena.draw.screen import require_display
+    from arena.game import Game
     from arena.runs.folder import Run
+    from arena.sim.catalogue import find_game, names_code
     from arena.viewer.export import export as write
     from arena.viewer.export import require_exportable
     from arena.viewer.library import ORDERS, Library, find_replays
@@ -72,6 +74,9 @@ def watch(
                 film_generations(run, spec, seed, code or [], source)
         following = Live(Run.open(path)) if live else None
         library = Library([]) if live else find_replays(source, only_a_runs_own=bool(export))
+        if game and names_code(game) and not generations:
+            found = find_game(game)
+            game = found.name if isinstance(found, Game) else found.id
         library.game, library.player, library.order = "" if generations else game or "", player, sort
         if library.notice:
             say(console(), library.notice)

@@ -1,16 +1,21 @@
 """From a PLAYER and its game to the text of a page or a script."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from arena.check.drawing import require_sound_drawing
+from arena.config.load import read_toml
 from arena.errors import InputError
 from arena.forms.bot import BotSource
 from arena.forms.search import SearchSource
+from arena.forms.source import PlayerSource
 from arena.forms.stored import StoredSource
 from arena.forms.table import parse_player
 from arena.nn.policy import Policy, WrongRole
-from arena.sim.catalogue import installed_games
+from arena.runs.folder import Run
+from arena.sim.catalogue import installed_games, split_id
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.spec import GameSpec
 from arena.web import size_limit
@@ -41,6 +46,8 @@ def export(
     }
     sight = Sight.of(spec) if "html" in kinds else None
     if sight:
+        if spec.id not in installed_games():  # those have been checked, and this would compile them
+            require_sound_drawing(spec)
         work["drawing"] = (
             WasmDrawing(spec.layout, True),
             drawing_entries(spec, sight.kind != "words", sight.kind == "deals"),
@@ -77,8 +84,17 @@ def game_of(text: str) -> str:
         raise InputError(OUTSIDE.format(card.game))
     if card is None or card.game not in installed_games():
         which = f"the rules of {card.game}" if card else "its game"
-        raise InputError(f"the file carries the game too. Name {which}, as --game FILE.py:NAME.")
+        raise InputError(
+            f"a page or a script holds its game too. Name {which}, as --game {_stored_name(source)}."
+        )
     return card.game
+
+
+def _stored_name(source: PlayerSource) -> str:
+    """A run's own name for its game, which is only shown."""
+    with suppress(InputError, KeyError):
+        return str(read_toml(Run(Path(source.text)).league_file)["game"]["id"])
+    return "FILE.py:NAME"
 
 
 def exported(spec: GameSpec, text: str, name: str | None = None) -> Exported:
@@ -89,6 +105,9 @@ def exported(spec: GameSpec, text: str, name: str | None = None) -> Exported:
     if not isinstance(guide := source.guide, StoredSource | BotSource):
         raise InputError(f"{text} cannot leave Python. A policy can, and so can one of the game's bots.")
     guide.require_suited(spec)
+    card = guide.read(any_role=True).card()
+    if card and split_id(card.game)[0] != split_id(spec.id)[0]:
+        raise InputError(f"{guide.text} plays {card.game}, not {spec.id}.")
     for role in spec.roles:
         try:
             guides[role] = (
@@ -101,7 +120,9 @@ def exported(spec: GameSpec, text: str, name: str | None = None) -> Exported:
     for reason in filter(None, (why_no_search(spec, each) for each in guides.values() if budget)):
         raise InputError(reason)
     # A path would tell strangers of its owner's folders.
-    shown = name or Path(guide.text).name.removesuffix(".safetensors") or "champion"
+    shown = name or (
+        "champion" if Path(guide.text).is_dir() else Path(guide.text).name.removesuffix(".safetensors")
+    )
     return Exported(shown, dict.fromkeys(spec.roles, spec.bots[-1]) | guides, budget)
 
 

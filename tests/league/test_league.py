@@ -39,9 +39,18 @@ def test_a_first_run_says_where_it_runs_and_what_to_type_next(cli):
     suggested = [
         line.split()[1:] for line in done.stdout.partition("Next:")[2].splitlines() if "arena " in line
     ]
-    assert [words[0] for words in suggested] == ["watch", "play", "report", "ladder", "match", "league"]
+    assert [words[0] for words in suggested] == [
+        "watch",
+        "play",
+        "export",
+        "report",
+        "ladder",
+        "match",
+        "league",
+    ]
     assert "samples" not in cli(*suggested[0], "--export", "end.png").stdout
-    assert [cli(*words).returncode for words in suggested[2:]] == [0, 0, 0, 0]
+    suggested[3].append("--no-play")  # which would compile for a while, as the export would
+    assert [cli(*words).returncode for words in suggested[3:]] == [0, 0, 0, 0]
 
     second = json.loads(cli("league", "--steps", "1", "--json", *SMALL_FLAGS).stdout)
     assert Path(second["run"]) == Path("runs/tron-2")

@@ -169,6 +169,9 @@ def sketched(match, viewer):
     ]
     shown_to = None if match.over else viewer
     words.append(f"{viewer} {viewer or 7} {shown_to is None} {not viewer} {isinstance(viewer, int)} {3.0:.2}")
+    words.append(
+        "%s: %3d|%-4s|%.1f%%" % (NAMES[1], number, "ab", share) + f"{int('1F', 16):>{4 + match.tick}}"  # noqa: UP031
+    )
     match viewer:
         case None:
             words.append("all")
@@ -188,12 +191,35 @@ def careless(match):
         return []
 
 
+def past_the_end(match):
+    return [Text(0, 0, ["a", "b"][match.tick], 1, "#000000")]
+
+
+def of_a_list(match):
+    words = f"{[1, 2]}"
+    return [Text(0, 0, match.tick, 1, "#000000"), Text(0, 0, words, 1, "#000000")]
+
+
+def show_all(match, viewer):
+    return [Text(0, 0, str(match.pixels[0]), 1, "#000000")]
+
+
+def deal_again(match, seat):
+    shuffle(match)
+
+
+failing, wordy = (toy(each.__name__, drawing=Drawing(1, 1, each)) for each in (past_the_end, of_a_list))
+leaky = toy("leaky", drawing=Drawing(1, 1, show_all), perfect_information=False, resample=deal_again)
+
+
 def multiply(match):
     match.reward[0] = np.dot(np.ones(3) * match.tick, np.ones(3))
     match.over = True
 
 
 def stumble(match):
+    if match.action[0] == 2:
+        raise ValueError("two is too many")
     match.pixels[60 * match.action[0]] = 1
     match.over = match.tick == 6
 

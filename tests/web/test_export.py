@@ -43,6 +43,7 @@ def test_the_manuals_script_runs_and_the_api_refuses_bad_input(cli):
       () => match.legal(2),
       () => game.choose(match, 0, { simulation: 5 }), () => game.choose(match, 0, { milliseconds: -1 }),
       () => game.choose(match, 0, { bot: "nobody" }), () => game.start("seven"),
+      () => game.choose(match, 0, 600),
     ].map((attempt) => { try { attempt(); } catch (error) { return error.message; } });
     const isUntouched = String(copy.record) == String(match.record);
     const moves = [{}, { milliseconds: 50 }].map((options) => game.choose(match, 0, options));
@@ -76,11 +77,10 @@ def test_a_bad_index_throws_with_its_function_and_the_match_goes_on(cli):
     assert cli("export", "bot:random", "--game", f"{TOYS}:clumsy", "--js", "bot.js").returncode == 0
     program = """
     const match = game.start(1);
-    try { match.step([1, 0]); } catch ({ message }) {
-      match.step([0, 0]);
-      return [message, match.get("tick")];
-    }"""
-    assert node("bot.js", program) == ["the game used a bad index, in stumble", 1]
+    const failure = (action) => { try { match.step([action, 0]); } catch ({ message }) { return message; } };
+    return [[1, 2, 0].map(failure), match.get("tick")];"""
+    messages = ["the game used a bad index, in stumble", "the game raised ValueError: two is too many", None]
+    assert node("bot.js", program) == [messages, 1]
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,14 @@ def test_a_bad_index_throws_with_its_function_and_the_match_goes_on(cli):
         (["bot:nobody", "--game", "tron"], "unknown bot"),
         (["search:9:pretrained:pong", "--option", "continuous=true"], "needs the view|continuous"),
         (["pretrained:tron", "--js", "out.html"], "a file each"),
+        *(
+            pytest.param(["bot:random", "--game", f"{TOYS}:{name}"], message, marks=pytest.mark.slow)
+            for name, message in {
+                "failing": "in past_the_end.*IndexError",
+                "leaky": "the drawing depends on match.pixels",
+                "wordy": r"as with `join`.*\[1, 2\]|Use `str",
+            }.items()
+        ),
         pytest.param(
             ["bot:random", "--game", f"{TOYS}:undrawable"],
             r"drawing.*\n`try`.*\n.*web_toys.py",

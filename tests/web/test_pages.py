@@ -86,6 +86,9 @@ def test_a_board_game_by_mouse_by_touch_and_by_keyboard(tmp_path):
         expect(page.locator("#again")).to_be_focused()
         page.keyboard.press("Enter")
         assert ticks(page) == 0
+        for key in ("Tab", "Tab", "ArrowDown"):
+            page.keyboard.press(key)
+        assert page.input_value("#rival") == "1"
 
 
 def test_a_real_time_game_by_keys_and_by_buttons(tmp_path):

@@ -1,5 +1,6 @@
 """Making Numba keep its code as it first writes it. The host's optimiser would fit it to the host."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
@@ -107,10 +108,11 @@ def _as_text(python: Any, thing: Any) -> ir.Value:
         text = f"raised {getattr(kind, '__name__', 'an error')}{': ' * bool(texts)}{' '.join(texts)}"
         if kind is Located:
             text = f"{values[2]}, in {values[0].rpartition('_')[0].partition('__inner')[0]}"
+    name = hashlib.sha256(text.encode()).hexdigest()  # constants of one name are taken for the same
     letters = cgutils.make_bytearray(text.encode())
-    message = python.context.insert_unique_const(python.module, ".message", letters).bitcast(
+    message = python.context.insert_unique_const(python.module, f".message.{name}", letters).bitcast(
         cgutils.voidptr_t
     )
     nothing, number = cgutils.voidptr_t(None), cgutils.int32_t
     found = ir.Constant.literal_struct([message, number(len(text.encode())), nothing, nothing, number(0)])
-    return python.context.insert_unique_const(python.module, ".exception", found)
+    return python.context.insert_unique_const(python.module, f".exception.{name}", found)

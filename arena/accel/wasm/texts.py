@@ -45,6 +45,8 @@ def formatted(value: Any, form: Any) -> Any:
             )
         elif kind in ("x", "X"):
             text = _digits(abs(np.int64(value)), DIGITS if kind == "x" else CAPITAL_DIGITS, 16)
+        elif kind == "d":
+            text = _whole(abs(np.int64(value)))
         else:
             text = text_of(abs(value))
         text = _with_a_point(text) if not kind and precision >= 0 else text
@@ -58,6 +60,22 @@ def formatted(value: Any, form: Any) -> Any:
             value if form[5] < 0 else value[: form[5]], form[0], form[1] or "<", form[3]
         )
     return of_a_number if isinstance(value, types.Number) else None
+
+
+@by_type
+def parsed(text: Any, base: Any) -> Any:
+    """`int(text, base)`, for digits alone."""
+
+    def parse(text: str, base: int) -> int:
+        number = 0
+        for letter in text:
+            digit = max(DIGITS.find(letter), CAPITAL_DIGITS.find(letter))
+            if not 0 <= digit < base:
+                raise ValueError("a text is not a number")
+            number = number * base + digit
+        return number
+
+    return parse
 
 
 @jitable

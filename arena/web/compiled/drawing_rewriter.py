@@ -1,28 +1,16 @@
-"""Rewriting a drawing. Unlike rules, it mixes shapes in lists, unpacks tuples and writes texts."""
+"""Rewriting a drawing. Unlike rules, it mixes shapes in lists, and unpacks tuples."""
 
 import ast
 import itertools
-import re
-import string
 from copy import deepcopy
 from typing import Any
 
-from arena.accel.wasm import drawings, texts
+from arena.accel.wasm import drawings
 from arena.game import Circle, Line, Rect, Text
-from arena.sim.compiled.rewrite.functions import Rewriter
-from arena.sim.compiled.rewrite.templates import MARK
 from arena.user_code.source import value_of
+from arena.web.compiled.text_rewriter import TextRewriter
 
 SHAPES = (Rect, Circle, Line, Text)
-FORMAT = re.compile(r"(?:(.)?([<>^=]))?([+ ]?)(0?)(\d*)([,_]?)(?:\.(\d+))?([dfgsxX%]?)", re.DOTALL)
-HELPERS = [
-    drawings.shape,
-    drawings.as_a_tuple,
-    drawings.as_a_number,
-    drawings.is_none,
-    texts.text_of,
-    texts.formatted,
-]
 
 
 def with_uniform_shapes(value: Any) -> Any:
@@ -36,16 +24,11 @@ def with_uniform_shapes(value: Any) -> Any:
     return type(value)(map(with_uniform_shapes, value)) if type(value) in (list, tuple) else value
 
 
-class DrawingRewriter(Rewriter):
+class DrawingRewriter(TextRewriter):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.outside |= {helper.__name__ + MARK: helper for helper in HELPERS}
         self._begin_empty: set[str] = set()
         self._may_be_none: set[str] = set()
-
-    def _helper(self, name: str, place: ast.AST, *arguments: Any) -> Any:
-        call = ast.Call(ast.Name(name + MARK, ast.Load()), list(arguments), [])
-        return ast.fix_missing_locations(ast.copy_location(call, place))
 
     def _as_a_list(self, items: Any) -> Any:
         """A list gives its items one type, and takes any index."""
@@ -59,10 +42,6 @@ class DrawingRewriter(Rewriter):
         callee, arguments = value_of(node.func, self.outside), node.args
         if any(callee is kind for kind in SHAPES):
             return self._shape(node, callee)
-        if callee is str and len(arguments) == 1:
-            return self._helper("text_of", node, self.visit(arguments[0]))
-        if (template := _template(node)) is not None:
-            return self.visit(template)
         if callee is itertools.pairwise:
             code = "FOUND = list(ITEMS)\nreturn [(FOUND[AT], FOUND[AT + 1]) for AT in range(len(FOUND) - 1)]"
             return self._function(code, node, ITEMS=arguments[0])
@@ -100,47 +79,13 @@ class DrawingRewriter(Rewriter):
         for is_starred, run in itertools.groupby(given, lambda each: isinstance(each, ast.Starred)):
             values = [self.visit(getattr(each, "value") if is_starred else each) for each in run]  # noqa: B009
             parts = (
-                [self._helper("as_a_tuple", node, each, like) for each in values]
+                [self._call(drawings.as_a_tuple, node, each, like) for each in values]
                 if is_starred
                 else [self._widened(ast.copy_location(ast.Tuple(values, ast.Load()), node))]
             )
             for part in parts:
                 fields = ast.BinOp(fields, ast.Add(), part) if fields else part
-        return self._helper("shape", node, ast.Constant(SHAPES.index(kind)), ast.Constant(form), fields)
-
-    def visit_JoinedStr(self, node: ast.JoinedStr) -> Any:
-        joined: Any = None
-        for part in node.values:
-            text = self._formatted(part) if isinstance(part, ast.FormattedValue) else part
-            joined = ast.copy_location(ast.BinOp(joined, ast.Add(), text), node) if joined else text
-        return joined or ast.copy_location(ast.Constant(""), node)
-
-    def _formatted(self, part: ast.FormattedValue) -> Any:
-        if part.conversion not in (-1, ord("s")):
-            return self._helper("repr", part, part.value)  # which is refused, with its line
-        if part.format_spec is None:
-            return self._helper("text_of", part, self.visit(part.value))
-        pieces = (getattr(each, "value", None) for each in getattr(part.format_spec, "values", ()))
-        if not (
-            form := FORMAT.fullmatch("".join(each if isinstance(each, str) else "{}" for each in pieces))
-        ):
-            return ast.copy_location(ast.JoinedStr([part]), part)  # which is refused, with its line
-        fill, alignment, sign, zero, width, separator, precision, kind = form.groups("")
-        fields = (
-            fill or zero or " ",
-            alignment or "=" * len(zero),
-            sign,
-            int(width or 0),
-            separator,
-            int(precision or -1),
-            kind,
-        )
-        return self._helper(
-            "formatted",
-            part,
-            self.visit(part.value),
-            self._widened(self._write.expression(repr(fields), part)),
-        )
+        return self._call(drawings.shape, node, ast.Constant(SHAPES.index(kind)), ast.Constant(form), fields)
 
     # Whatever asks whether a value is None must know the stand-ins for it.
 
@@ -186,7 +131,7 @@ class DrawingRewriter(Rewriter):
             return super().visit_Compare(node)
         self._may_be_none.add(ast.unparse(node.left))
         tests = [
-            self._helper("is_none", node, deepcopy(node.left))
+            self._call(drawings.is_none, node, deepcopy(node.left))
             if _is_none(item)
             else self._write.expression("LEFT == ITEM", node, LEFT=deepcopy(node.left), ITEM=item)
             for item in items
@@ -199,7 +144,7 @@ class DrawingRewriter(Rewriter):
         if not isinstance(node.slice, ast.Constant | ast.UnaryOp):
             node.value = self._as_a_list(node.value)
         if isinstance(node.slice, ast.Compare | ast.BoolOp | ast.Name) and isinstance(node.value, ast.List):
-            node.slice = self._helper("as_a_number", node, node.slice)
+            node.slice = self._call(drawings.as_a_number, node, node.slice)
         elif isinstance(node.slice, ast.Tuple):
             node.slice.elts = list(map(self._not_none, node.slice.elts))
         else:
@@ -207,7 +152,11 @@ class DrawingRewriter(Rewriter):
         return super().visit_Subscript(node)
 
     def _not_none(self, index: ast.expr) -> Any:
-        return self._helper("as_a_number", index, index) if ast.unparse(index) in self._may_be_none else index
+        return (
+            self._call(drawings.as_a_number, index, index)
+            if ast.unparse(index) in self._may_be_none
+            else index
+        )
 
     def visit_Dict(self, node: Any) -> Any:
         """By way of lists, so that its first value does not fix the type of the others."""
@@ -228,8 +177,8 @@ class DrawingRewriter(Rewriter):
         if isinstance(node.op, ast.Mult) and (
             is_a_sequence or isinstance(node.right, ast.Compare | ast.Call)
         ):
-            node.right = self._helper("as_a_number", node, node.right)
-        return self.generic_visit(node)
+            node.right = self._call(drawings.as_a_number, node, node.right)
+        return super().visit_BinOp(node)
 
     def visit_List(self, node: Any) -> Any:
         if not (isinstance(node.ctx, ast.Load) and any(isinstance(each, ast.Starred) for each in node.elts)):
@@ -297,25 +246,6 @@ class DrawingRewriter(Rewriter):
         return self.visit(
             self._write.code("for ITEM in ITEMS: NAME.append(ITEM)", place, ITEMS=items, NAME=name)[0]
         )
-
-
-def _template(call: Any) -> ast.JoinedStr | None:
-    """`"{} of {}".format(one, other)` as an f-string."""
-    text = getattr(getattr(call.func, "value", None), "value", None)
-    if not (isinstance(text, str) and call.func.attr == "format"):
-        return None
-    values: dict[Any, ast.expr] = {str(place): each for place, each in enumerate(call.args)}
-    values |= {each.arg: each.value for each in call.keywords}
-    parts, numbers = list[ast.expr](), itertools.count()
-    for words, name, form, _ in string.Formatter().parse(text):
-        parts.append(ast.Constant(words))
-        if name is not None:
-            if (value := values.get(name or str(next(numbers)))) is None:
-                return None
-            parts.append(
-                ast.FormattedValue(deepcopy(value), -1, ast.JoinedStr([ast.Constant(form)]) if form else None)
-            )
-    return ast.fix_missing_locations(ast.copy_location(ast.JoinedStr(parts), call))
 
 
 def _is_none(node: ast.AST) -> bool:

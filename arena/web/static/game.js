@@ -56,6 +56,7 @@ function openGame(about, pieces) {
 
     step(actions) {
       need(actions?.length == about.seats.length, `step takes an array with an action for each of the ${about.seats.length} seats`);
+      need(!this.get("over"), "the match is over");
       const chosen = this.field("action").slice(), width = chosen.length / actions.length;
       about.seats.forEach((_, seat) => {
         if (!this.acts(seat)) return;
@@ -84,6 +85,7 @@ function openGame(about, pieces) {
 
   function think(match, seat, options = {}) {
     const role = roleOf(seat), number = about.seats[seat].role;
+    need(options?.constructor?.name == "Object", "options are an object, such as { simulations: 600 }");
     const { bot, greedy, seed = randomSeed(), ...budget } = options;
     const { simulations, milliseconds, ...unknown } = Object.keys(budget).length ? budget : role.usual;
     need(Number.isSafeInteger(seed), `a seed is a whole number, not ${seed}`);

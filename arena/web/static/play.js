@@ -9,10 +9,16 @@ let match, person, players, sight, isPaused, hint, hintSeed;
 let history; // for each tick: the match and the sight before it, the moves, and the rivals' opinions
 let round = 0; // a loop of an earlier one ends as soon as it wakes
 
-function begin() {
-  person = $("side").value < seats.length ? +$("side").value : -1;
+function seatPlayers() {
   const rival = everyone[$("rival").value], first = person < 0 ? everyone[$("first").value] : rival;
   players = seats.map(({ team }, seat) => (seat == person ? { name: "You" } : seated(team == 0 ? first : rival, seat)));
+  const shown = (seat) => (person < 0 && first != rival && players[seat].label) || players[seat].name;
+  showPlayers(seats.map(({ name, colour }, seat) => ({ name: shown(seat), note: name, colour })));
+}
+
+function begin() {
+  person = $("side").value < seats.length ? +$("side").value : -1;
+  seatPlayers();
   const hasTwoSides = seats.some(({ team }) => team);
   $("first-label").hidden = person >= 0;
   $("rival").parentNode.hidden = person < 0 ? !hasTwoSides : seats.length == 1;
@@ -23,7 +29,6 @@ function begin() {
   const byKeys = `Arrows or WASD: ${page.controls?.help}${page.controls?.help.includes("fire") ? " (fire is Enter or Space)" : ""}. P pauses.`;
   const byClicks = `Click or tap ${page.hasAreas ? "on the board" : "a move"}, or pick with the arrows and press Enter.`;
   $("help").textContent = person < 0 ? "P pauses." : pad ? byKeys : byClicks;
-  showPlayers(seats.map(({ name, colour }, seat) => ({ name: players[seat].name, note: name, colour })));
   match = arena.start();
   history = [];
   resume(undefined);
@@ -92,9 +97,9 @@ function steered(key) {
   return playsIllegalActions || match.legal(person).includes(numbers[0]) ? numbers[0] : undefined;
 }
 
-function opinionOf(seat, { value, moves, simulations, proven }) {
+function opinionOf(seat, { action: played, value, moves, simulations, proven }) {
   if (!moves) return [];
-  const named = moves.filter(({ share }) => share).map(({ action, share, value }) => [seats[seat].role.names[action], share, value]);
+  const named = moves.filter(({ share }) => share).map(({ action, share, value }) => [seats[seat].role.names[action], share, value, action == played]);
   return [{ tick: history.length, seat, name: seats.length > 2 ? seats[seat].name : players[seat].name, colour: seats[seat].colour, value, moves: named, note: searchNote(simulations, proven) }];
 }
 
@@ -184,9 +189,12 @@ async function giveHint() {
 $("again").onclick = () => (begin(), pad && $("board").focus({ preventScroll: true }));
 $("pause").onclick = () => (setPaused(!isPaused), pad && !isPaused && $("board").focus({ preventScroll: true }));
 for (const select of ["side", "first", "rival"].map($)) {
-  select.onpointerdown = () => (select.byPointer = true);
-  select.onkeydown = () => (select.byPointer = false);
-  select.onchange = () => (begin(), select.byPointer && select.blur()); // or the arrows would go on choosing
+  select.addEventListener("pointerdown", () => (select.byPointer = true));
+  select.addEventListener("keydown", () => (select.byPointer = false));
+  select.onchange = () => {
+    select.id == "side" ? begin() : seatPlayers(); // a new rival takes over the match in hand
+    if (select.byPointer) select.blur(); // or the arrows would go on choosing
+  };
 }
 addEventListener("keydown", (event) => {
   const button = $({ u: "undo", backspace: "undo", h: "hint", n: "again", p: "pause" }[event.key.toLowerCase()]);

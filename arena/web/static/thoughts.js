@@ -1,5 +1,5 @@
 // What the players thought: their values so far, and each one's latest decision.
-// An opinion has a tick, a seat, a name, a colour, a value, a note, and moves of [name, share, value].
+// An opinion has a tick, a seat, a name, a colour, a value, a note, and moves of [name, share, value, is played].
 function showThoughts(opinions, tick, ticks, otherwise) {
   const MOST_SEATS = 3, MOST_MOVES = 5, latest = new Map();
   for (let place = opinions.length; place-- && latest.size < MOST_SEATS; ) {
@@ -9,7 +9,7 @@ function showThoughts(opinions, tick, ticks, otherwise) {
   const thinkers = [...latest.values()].sort((one, other) => one.seat - other.seat).map(({ name, colour, value, note, moves }) =>
     element("div", { className: "thinker", style: { "--colour": colour } },
       element("p", {}, element("b", {}, name), element("span", {}, value == null ? "" : "value " + signed(value))),
-      ...moves.filter(([, share, value]) => Math.abs(share) >= 0.005 || value != null).sort((one, other) => other[1] - one[1]).slice(0, MOST_MOVES).map(([name, share, value]) =>
+      ...moves.filter(([, share, value, isPlayed]) => isPlayed || Math.abs(share) >= 0.005 || value != null).sort((one, other) => (other[3] ?? 0) - (one[3] ?? 0) || other[1] - one[1]).slice(0, MOST_MOVES).map(([name, share, value]) =>
         element("div", { className: "move", style: { "--share": 100 * Math.abs(share) + "%" } },
           element("span", { title: name }, name), element("i"), element("span", {}, Math.round(100 * share) + "%"),
           element("span", { className: "dim" }, signed(value)))),
@@ -40,4 +40,4 @@ function valueChart(opinions, tick, ticks) {
   return chart;
 }
 
-const searchNote = (simulations, proven) => (simulations ? `${simulations.toLocaleString("en")} simulations${proven ? ", proven" : ""}` : "");
+const searchNote = (simulations, proven) => (simulations ? `${simulations.toLocaleString("en")} simulation${simulations == 1 ? "" : "s"}${proven ? ", proven" : ""}` : "");

@@ -41,13 +41,13 @@ def rewritten(
         return function
     outside, write = outside_values(function), Writer()
     if found := [Fault(function.__code__.co_filename, *each) for each in refusals(node, outside, record)]:
-        refused = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-        vars(refused)["refusals"] = found
-        return refused
+        return _refused(function, found)
     make_names_unique(node, write)
     read_nonlocals_in_order(node, write)
     rewriter = (kind or Rewriter)(function, outside | dict.fromkeys(bound_in(node)), record, flags, write)
     inner = lift(rewriter.visit(node), rewriter.functions)
+    if rewriter.refusals:
+        return _refused(function, rewriter.refusals)
     name, node.name = node.name, f"{node.name}{MARK}"  # its own name still stands for the original
     scope: dict[str, Any] = rewriter.outside | outside | HELPERS | {"__name__": function.__module__}
     module = ast.fix_missing_locations(ast.Module([*inner, node], []))
@@ -58,6 +58,12 @@ def rewritten(
     for result in (made, *(scope[each.name] for each in inner)):
         result.__dict__["is_rewritten"] = True
     return made
+
+
+def _refused(function: FunctionType, faults: list[Fault]) -> FunctionType:
+    copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    vars(copy)["refusals"] = faults
+    return copy
 
 
 class Rewriter(Comprehensions):
@@ -73,6 +79,8 @@ class Rewriter(Comprehensions):
         self._flags, self._record = flags, record
         self._file = function.__code__.co_filename
         self._arrays = {name: record[name].ndim for name in record.names or () if record[name].ndim}
+        self.refusals: list[Fault] = []
+        """What it has met and cannot rewrite."""
         self._dicts: set[str] = set()
         self._may_be_lists: set[str] = set()
 
