@@ -99,7 +99,7 @@ def search(flags: argparse.Namespace, folder: Path) -> None:
     spec = open_named_game(flags.game or game_of(flags.player), options, [flags.player])
     for matches in (1, flags.matches):
         entrants, work = (
-            Entrants(spec, ["node", f"search:{flags.simulations}:{flags.player}"], opening=2),
+            Entrants(spec, ["node", f"search:{flags.simulations}:{flags.player}"], opening=2 * (matches > 1)),
             np.zeros(2),
         )
         entrants.seat(0, dict.fromkeys(spec.roles, node := InNode(file, flags.simulations)))

@@ -19,7 +19,7 @@ from arena.sim.catalogue import installed_games, split_id
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.spec import GameSpec
 from arena.web import size_limit
-from arena.web.compiled.backend import Entries, Wasm, compile_modules
+from arena.web.compiled.backend import Wasm, compile_module
 from arena.web.compiled.drawing import WasmDrawing, drawing_entries
 from arena.web.engine import Exported, engine_entries, why_no_search
 from arena.web.page import Sight, play_page
@@ -39,20 +39,20 @@ def export(
 ) -> dict[str, File]:
     """A file for each of the `kinds`, which are "html" and "js"."""
     assert isinstance(spec, CompiledSpec)
+    if "html" in kinds and spec.id not in installed_games():  # those have been checked
+        require_sound_drawing(spec)
     # Under a limit, the game's other bots are not worth their room.
     bots = [bot for bot in spec.bots if limit is None or bot in ("random", *player.guides.values())]
-    work: dict[str, tuple[Wasm, Entries]] = {
-        "engine": (Wasm(spec.layout, spec.rules.check_indices), engine_entries(spec, player, bots))
+    work = {
+        "engine": compile_module(
+            Wasm(spec.layout, spec.rules.check_indices), engine_entries(spec, player, bots)
+        )
     }
     sight = Sight.of(spec) if "html" in kinds else None
     if sight:
-        if spec.id not in installed_games():  # those have been checked, and this would compile them
-            require_sound_drawing(spec)
-        work["drawing"] = (
-            WasmDrawing(spec.layout, True),
-            drawing_entries(spec, sight.kind != "words", sight.kind == "deals"),
-        )
-    modules = dict(zip(work, compile_modules(list(work.values())), strict=True))
+        entries = drawing_entries(spec, sight.kind != "words", sight.kind == "deals")
+        work["drawing"] = compile_module(WasmDrawing(spec.layout, True), entries)
+    modules = {name: module.result() for name, module in work.items()}
     return {
         kind: _file(spec, player, bots, modules, sight if kind == "html" else None, limit) for kind in kinds
     }

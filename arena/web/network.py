@@ -48,8 +48,8 @@ def translate(policy: Policy) -> tuple[Program, Ports]:
 
     grids = zip(encoders, inputs[1:], network.preprocessor.specs[1:], strict=True)
     encoded = [ENCODERS[type(encoder)](program, encoder, grid, spec) for encoder, grid, spec in grids]
-    vector = _normalise(program, network.normaliser, inputs[0])
-    features = _trunk(program, network.trunk, program.join(vector, *(pooled for pooled, _ in encoded)))
+    vector, of_zeros = _normalise(program, network.normaliser, inputs[0])
+    features = _trunk(program, network.trunk, vector, of_zeros, [pooled for pooled, _ in encoded])
     if network.trunk.remembers:
         next_state.append(_remember(program, network.trunk.memory, features, remembered[-1]))
         features = program.add(features, next_state[-1])
@@ -94,10 +94,12 @@ def _picture(program: Program, leaf: Leaf, part: Span, spec: TensorSpec, frames:
     return program.apply(layers.rounded, grid) if spec.dtype == torch.uint8 else grid
 
 
-def _normalise(program: Program, normaliser: Normaliser, vector: Span) -> Span:
+def _normalise(program: Program, normaliser: Normaliser, vector: Span) -> tuple[Span, torch.Tensor]:
+    """With what it makes of a vector of zeros."""
     centred = program.add(vector, program.constant(-normaliser.mean))
     scaled = program.multiply(centred, program.constant((normaliser.variance + 1e-8).rsqrt()))
-    return program.apply(layers.clip, scaled, -normaliser.LIMIT, normaliser.LIMIT)
+    clipped = program.apply(layers.clip, scaled, -normaliser.LIMIT, normaliser.LIMIT)
+    return clipped, normaliser(torch.zeros(vector.size))
 
 
 def _convolutions(program: Program, encoder: Convolutions, grid: Span, spec: TensorSpec) -> Encoded:
@@ -184,9 +186,17 @@ ENCODERS: dict[type, Callable[[Program, Any, Span, TensorSpec], Encoded]] = {
 }
 
 
-def _trunk(program: Program, trunk: Perceptron, features: Span) -> Span:
-    for layer in trunk.body:
-        features = program.linear(features, layer.weight, layer.bias)
+def _trunk(
+    program: Program, trunk: Perceptron, vector: Span, of_zeros: torch.Tensor, encoded: list[Span]
+) -> Span:
+    """What an input of zero adds goes into the first bias, so that the product can skip those inputs."""
+    biases = [layer.bias for layer in trunk.body]
+    if biases and vector.size:
+        vector = program.add(vector, program.constant(-of_zeros))
+        biases[0] = biases[0] + trunk.body[0].weight[:, : vector.size] @ of_zeros
+    features = program.join(vector, *encoded)
+    for layer, bias in zip(trunk.body, biases, strict=True):
+        features = program.linear(features, layer.weight, bias)
         features = program.apply(layers.standardise, features) if trunk.layer_norm else features
         is_tanh = trunk.activate is torch.Tensor.tanh_
         features = program.apply(layers.tanh, features) if is_tanh else program.relu(features)

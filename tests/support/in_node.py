@@ -9,7 +9,7 @@ from helpers import EXAMPLES, example
 
 from arena.nn.architecture import Architecture
 from arena.nn.policy import Policy, PolicyCard
-from arena.web.compiled.backend import Wasm, compile_modules
+from arena.web.compiled.backend import Wasm, compile_module
 from arena.web.engine import Exported, engine_entries
 from arena.web.script import script
 
@@ -58,9 +58,9 @@ def script_of(page):
 
 def write_script(spec, guide, path="game.js"):
     player = Exported("player", dict.fromkeys(spec.roles, guide))
-    (engine,) = compile_modules(
-        [(Wasm(spec.layout, spec.rules.check_indices), engine_entries(spec, player, spec.bots))]
-    )
+    engine = compile_module(
+        Wasm(spec.layout, spec.rules.check_indices), engine_entries(spec, player, spec.bots)
+    ).result()
     Path(path).write_text(script(spec, player, spec.bots, {"engine": engine}, tightly=False))
     return path
 

@@ -5,8 +5,8 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -53,15 +53,10 @@ class Wasm(Cpu):
         return numba.njit(function, pipeline_class=LinkOnly, **UNWRAPPED, **self._options)
 
 
-def compile_modules(work: Sequence[tuple[Wasm, Entries]]) -> list[bytes]:
-    with ThreadPoolExecutor(len(work)) as threads:
-        return list(threads.map(_in_a_new_process, list(map(_request, work))))
-
-
-def _request(work: tuple[Wasm, Entries]) -> bytes:
-    """With the source of a notebook's cells, which is in no file."""
+def compile_module(backend: Wasm, entries: Entries) -> Future[bytes]:
+    """It begins at once. The source of a notebook's cells goes along, since that is in no file."""
     cells = {name: entry for name, entry in linecache.cache.items() if entry[1:2] == (None,)}
-    return pickled((cells, *work))
+    return ThreadPoolExecutor(1).submit(_in_a_new_process, pickled((cells, backend, entries)))
 
 
 def _in_a_new_process(request: bytes) -> bytes:
