@@ -45,7 +45,9 @@ class Trial(NamedTuple):
 TRIALS = {
     "go7": Trial("go.py:go", "alphazero", "30m", ["size=7 komi=8.5"], ("search:100ms:run", AT_LEVEL_10), 200),
     "go9": Trial("go.py:go", "alphazero", "90m", ["size=9"], ("search:300ms:run", AT_LEVEL_10), 100),
-    "backgammon": Trial("backgammon.py:backgammon", "alphazero", "30m", [""], ("run", GNU_BACKGAMMON), 4000),
+    "backgammon": Trial(
+        "backgammon.py:backgammon", "alphazero", "30m", [""], ("search:8000:run", GNU_BACKGAMMON), 2000
+    ),
     "hex": Trial(
         "hex.py:game",
         "alphazero",

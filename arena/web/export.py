@@ -15,6 +15,7 @@ from arena.forms.stored import StoredSource
 from arena.forms.table import parse_player
 from arena.nn.policy import Policy, WrongRole
 from arena.runs.folder import Run
+from arena.runs.policies import PRETRAINED
 from arena.sim.catalogue import installed_games, split_id
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.spec import GameSpec
@@ -121,7 +122,9 @@ def exported(spec: GameSpec, text: str, name: str | None = None) -> Exported:
         raise InputError(reason)
     # A path would tell strangers of its owner's folders.
     shown = name or (
-        "champion" if Path(guide.text).is_dir() else Path(guide.text).name.removesuffix(".safetensors")
+        "champion"
+        if Path(guide.text).is_dir() or guide.text.startswith(PRETRAINED)
+        else Path(guide.text).name.removesuffix(".safetensors")
     )
     return Exported(shown, dict.fromkeys(spec.roles, spec.bots[-1]) | guides, budget)
 

@@ -44,7 +44,7 @@ class Sight(NamedTuple):
         view = seat_view(spec, face_up=False)
         return cls(
             SIGHTS.get(type(view), "open"),
-            type(view) in SIGHTS and has_secrets(spec, from_teammates_too=True),
+            type(view) in SIGHTS and has_secrets(spec, from_teammates_too=not spec.controls),
         )
 
 
