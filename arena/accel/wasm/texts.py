@@ -79,7 +79,7 @@ def parsed(text: Any, base: Any) -> Any:
 
 
 @jitable
-def _digits(value: int, digits: str, base: int) -> str:
+def _digits(value: Any, digits: str, base: int) -> str:
     text = digits[value % base]
     while value >= base:
         value //= base
@@ -88,7 +88,7 @@ def _digits(value: int, digits: str, base: int) -> str:
 
 
 @jitable
-def _whole(value: int) -> str:
+def _whole(value: Any) -> str:
     return ("-" if value < 0 else "") + _digits(abs(value), DIGITS, 10)
 
 
