@@ -14,8 +14,7 @@ from arena.game import SEAT_COLOURS, Circle, Line, Match, Rect, Rules, Seat, Vie
 
 STEPS = ((0, -1), (1, 0), (0, 1), (-1, 0))  # by heading: up, right, down, left
 KEYS, TURNS = ["up", "right", "down", "left"], ("left", "straight", "right")
-FIRST_LENGTH, SIGHT = 3, 3
-WINDOW = 2 * SIGHT + 1
+FIRST_LENGTH, SIGHT, WINDOW = 3, 3, 7  # the window reaches SIGHT cells each way
 
 
 class Options(game.Options):
@@ -118,22 +117,15 @@ def shapes(match: Match) -> list[game.Shape]:
     drawn = [Rect(x + 0.03, y + 0.03, 0.94, 0.94, "#141c2b") for y, x in np.ndindex(side, side)]
     drawn.append(Circle(match.food[0] + 0.5, match.food[1] + 0.5, 0.27, "#ff6b5e"))
     for seat in np.unique(owner[life > 0]):
-        cells = np.argwhere((owner == seat) & (life > 0))
-        tail_first = np.argsort(np.array([life[y, x] for y, x in cells]))
-        body = [(x + 0.5, y + 0.5) for y, x in cells[tail_first].tolist()]
+        tail_first = sorted((life[y, x], x, y) for y, x in np.argwhere((owner == seat) & (life > 0)))
+        body = [(x + 0.5, y + 0.5) for _, x, y in tail_first]
         drawn += [Line(*a, *b, 0.62, SEAT_COLOURS[seat]) for a, b in pairwise(body)]
         drawn += [Circle(*body[-1], 0.42, SEAT_COLOURS[seat]), Circle(*body[-1], 0.14, "#090d15")]
     return drawn
 
 
 def press(match: Match, seat: int, key: str | None) -> int:
-    """A key that would turn the snake back on itself is ignored."""
-    turn = (KEYS.index(key) - int(match.heading[seat]) + 1) % 4 if key in KEYS else 1
-    return turn if turn < 3 else 1
-
-
-def where(match: Match, seat: int) -> tuple[float, float]:
-    return match.head[seat, 0] + 0.5, match.head[seat, 1] + 0.5
+    return (1, 2, 1, 0)[(KEYS.index(key) - int(match.heading[seat])) % 4] if key in KEYS else 1
 
 
 def rules(options: Options) -> Rules:
@@ -151,7 +143,7 @@ def rules(options: Options) -> Rules:
         bots={"hungry": hungry},
         metrics=["length"],
         drawing=game.Drawing(side, side, shapes),
-        controls=game.Controls(press, "steer up, down, left or right", ticks_per_second=4, where=where),
+        controls=game.Controls(press, "steer up, down, left or right", ticks_per_second=4),
     )
 
 

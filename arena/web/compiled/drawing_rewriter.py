@@ -8,7 +8,7 @@ from typing import Any
 from arena.accel.wasm import drawings
 from arena.game import Circle, Line, Rect, Text
 from arena.user_code.source import value_of
-from arena.web.compiled.text_rewriter import TextRewriter
+from arena.web.compiled.none_rewriter import NoneRewriter
 
 SHAPES = (Rect, Circle, Line, Text)
 
@@ -24,11 +24,10 @@ def with_uniform_shapes(value: Any) -> Any:
     return type(value)(map(with_uniform_shapes, value)) if type(value) in (list, tuple) else value
 
 
-class DrawingRewriter(TextRewriter):
+class DrawingRewriter(NoneRewriter):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._begin_empty: set[str] = set()
-        self._may_be_none: set[str] = set()
 
     def _as_a_list(self, items: Any) -> Any:
         """A list gives its items one type, and takes any index."""
@@ -50,13 +49,6 @@ class DrawingRewriter(TextRewriter):
             return self.visit(
                 self._write.expression("{KEY: VALUE for KEY in KEYS}", node, KEYS=arguments[0], VALUE=value)
             )
-        if callee is isinstance and not hasattr(node, "allows_for_none"):
-            vars(node)["allows_for_none"] = True
-            return self.visit(
-                self._write.expression(
-                    "VALUE is not None and TEST", node, VALUE=deepcopy(arguments[0]), TEST=node
-                )
-            )
         if callee is zip:
             node.keywords = []
         if callee in (zip, enumerate):
@@ -77,7 +69,7 @@ class DrawingRewriter(TextRewriter):
         form = "".join("t" if field in ("text", "colour") else "n" for field in kind._fields)
         fields: Any = None
         for is_starred, run in itertools.groupby(given, lambda each: isinstance(each, ast.Starred)):
-            values = [self.visit(getattr(each, "value") if is_starred else each) for each in run]  # noqa: B009
+            values = [self.visit(each.value if isinstance(each, ast.Starred) else each) for each in run]
             parts = (
                 [self._call(drawings.as_a_tuple, node, each, like) for each in values]
                 if is_starred
@@ -87,76 +79,12 @@ class DrawingRewriter(TextRewriter):
                 fields = ast.BinOp(fields, ast.Add(), part) if fields else part
         return self._call(drawings.shape, node, ast.Constant(SHAPES.index(kind)), ast.Constant(form), fields)
 
-    # Whatever asks whether a value is None must know the stand-ins for it.
-
-    def _truth(self, test: ast.expr) -> Any:
-        if not (isinstance(test, ast.Name) and self.outside.get(test.id) is None):
-            return test
-        return self._write.expression(
-            "False if NAME is None else bool(SAME)", test, NAME=test, SAME=deepcopy(test)
-        )
-
-    def visit_If(self, node: Any) -> Any:
-        node.test = self._truth(node.test)
-        return self.generic_visit(node)
-
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
-        node.operand = self._truth(node.operand) if isinstance(node.op, ast.Not) else node.operand
-        return self.generic_visit(node)
-
-    def visit_BoolOp(self, node: ast.BoolOp) -> Any:
-        first, *others = node.values
-        if isinstance(first, ast.Name):
-            rest = ast.copy_location(ast.BoolOp(node.op, others), node) if len(others) > 1 else others[0]
-            code = "FIRST if TEST else REST" if isinstance(node.op, ast.Or) else "REST if TEST else FIRST"
-            return self.visit(
-                self._write.expression(code, node, FIRST=first, TEST=deepcopy(first), REST=rest)
-            )
-        return self.generic_visit(node)
-
-    def visit_Match(self, node: ast.Match) -> Any:
-        for case in node.cases:
-            if ast.unparse(case.pattern) == "None" and case.guard is None:
-                name = self._write.name("subject")
-                case.pattern = ast.copy_location(ast.MatchAs(None, name.id), case.pattern)
-                case.guard = self._write.expression("NAME is None", case.pattern, NAME=name)
-        return self.generic_visit(node)
-
-    def visit_Compare(self, node: ast.Compare) -> Any:
-        if _is_none(node.left) and len(node.ops) == 1 and not isinstance(node.ops[0], ast.In | ast.NotIn):
-            node.left, node.comparators = node.comparators[0], [node.left]
-        (sign, *further), other = node.ops, node.comparators[0]
-        items = getattr(other, "elts", []) if isinstance(sign, ast.In | ast.NotIn) else [other]
-        if further or not any(map(_is_none, items)):
-            return super().visit_Compare(node)
-        self._may_be_none.add(ast.unparse(node.left))
-        tests = [
-            self._call(drawings.is_none, node, deepcopy(node.left))
-            if _is_none(item)
-            else self._write.expression("LEFT == ITEM", node, LEFT=deepcopy(node.left), ITEM=item)
-            for item in items
-        ]
-        test = ast.copy_location(ast.BoolOp(ast.Or(), tests), node) if len(tests) > 1 else tests[0]
-        is_negated = isinstance(sign, ast.IsNot | ast.NotEq | ast.NotIn)
-        return self.visit(self._write.expression("not TEST", node, TEST=test) if is_negated else test)
-
     def visit_Subscript(self, node: Any) -> Any:
         if not isinstance(node.slice, ast.Constant | ast.UnaryOp):
             node.value = self._as_a_list(node.value)
         if isinstance(node.slice, ast.Compare | ast.BoolOp | ast.Name) and isinstance(node.value, ast.List):
             node.slice = self._call(drawings.as_a_number, node, node.slice)
-        elif isinstance(node.slice, ast.Tuple):
-            node.slice.elts = list(map(self._not_none, node.slice.elts))
-        else:
-            node.slice = self._not_none(node.slice)
         return super().visit_Subscript(node)
-
-    def _not_none(self, index: ast.expr) -> Any:
-        return (
-            self._call(drawings.as_a_number, index, index)
-            if ast.unparse(index) in self._may_be_none
-            else index
-        )
 
     def visit_Dict(self, node: Any) -> Any:
         """By way of lists, so that its first value does not fix the type of the others."""
@@ -192,13 +120,12 @@ class DrawingRewriter(TextRewriter):
 
     def visit_IfExp(self, node: ast.IfExp) -> Any:
         """An empty list takes the type of the other case."""
-        node.test = self._truth(node.test)
         for empty, other in (("orelse", node.body), ("body", node.orelse)):
             if ast.unparse(getattr(node, empty)) == "[]":
                 none = "[ITEM for NEVER in range(0) for ITEM in OTHER]"
                 setattr(node, empty, self._write.expression(none, node, OTHER=deepcopy(other)))
                 break
-        return self.generic_visit(node)
+        return super().visit_IfExp(node)
 
     def visit_For(self, node: ast.For) -> Any:
         if isinstance(source := node.iter, ast.IfExp) and not node.orelse:
@@ -246,7 +173,3 @@ class DrawingRewriter(TextRewriter):
         return self.visit(
             self._write.code("for ITEM in ITEMS: NAME.append(ITEM)", place, ITEMS=items, NAME=name)[0]
         )
-
-
-def _is_none(node: ast.AST) -> bool:
-    return isinstance(node, ast.Constant) and node.value is None
