@@ -1,5 +1,6 @@
 """The page of `--html`: what it is told of the game, and its text."""
 
+import re
 from html import escape
 from typing import Any, NamedTuple
 
@@ -78,7 +79,7 @@ def play_page(spec: CompiledSpec, player: Exported, sight: Sight, game_script: s
 
 
 def title_of(game: str) -> str:
-    words = game.replace("_", " ").replace("-", " ")
+    words = re.sub(r"(?<=[a-z])[-_](?=[a-z])", " ", game)
     return words[:1].upper() + words[1:]
 
 

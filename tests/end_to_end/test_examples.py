@@ -106,7 +106,7 @@ def test_the_tutorial_notebook_trains_rates_plots_and_shows_a_match():
     NotebookClient(notebook, timeout=300).execute()
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
     pages = "".join(each.get("text/html", "") for each in shown)
-    assert "<td>greedy_for_room</td>" in pages and "<td>champion</td>" in pages and "data:image/gif" in pages
+    assert "<td>greedy_for_room</td>" in pages and "<td>champion</td>" in pages and "<iframe" in pages
     assert any("image/png" in each for each in shown)
 
 

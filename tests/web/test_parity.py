@@ -126,6 +126,7 @@ def assert_same_drawing(file, spec, records):
                 expect("area", text, [seat, action], spec.action_area(match, seat, action))
             for number, key in enumerate((None, *KEYS) if spec.controls else (), -1):
                 expect("press", text, [seat, number], spec.controls.press(match, seat, key))
+            if spec.controls and spec.controls.where:
                 expect("where", text, [seat], spec.controls.where(match, seat))
     for call, found, wanted in zip(calls, node(file, LOAD + program, calls), expected, strict=True):
         # Numba and Python may round a tie in the third decimal differently.

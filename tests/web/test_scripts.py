@@ -61,13 +61,13 @@ def test_the_manuals_script_runs_and_the_api_refuses_bad_input(cli):
 @pytest.mark.slow
 @needs_programs("node")
 def test_the_contest_example_plays_from_one_packed_file(cli, match):
-    done = cli("export", "pretrained:tron", "--js", "bot.js", "--max-size", 97_000, "--json")
+    done = cli("export", "pretrained:tron", "--js", "bot.js", "--max-size", 65_000, "--json")
     written, text = json.loads(done.stdout), Path("bot.js").read_bytes().decode("ascii")
-    assert 85_000 < len(text) == written["characters"]["js"] <= 97_000
+    assert 60_000 < len(text) == written["characters"]["js"] <= 65_000
     assert 0.4 < written["cost"]["js"]["score"] < 0.6
     own = (EXAMPLES / "tron_contest.js").read_text().replace('var arena = require("./bot.js");', "")
     Path("entry.js").write_text(text + own)
-    entry, _ = match("tron", "cmd:node entry.js", "bot:hugger", "--matches", 4, "--move-time", "5s")
+    entry, _ = match("tron", "cmd:node entry.js", "bot:hugger", "--matches", 4, "--move-time", 5)
     assert (entry["losses"], entry["forfeits"]) == (0, {})
 
 
