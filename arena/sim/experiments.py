@@ -20,7 +20,6 @@ from arena.sim.spec import GameSpec
 
 MATCHES, SLOW_MATCHES = 512, 64
 TICKS, SLOW_TICKS = 48, 16
-MOST_PAIRS, MOST_DEALT_FOR = 256, 8  # of seats, over all matches; and seats in a match
 
 Sides = tuple[int, ...]
 """A number for each seat. Those with different numbers count as rivals."""
@@ -62,12 +61,12 @@ def _sample(spec: GameSpec) -> tuple[int, int]:
 
 def effects_of_resample(spec: CompiledSpec, sides: Sides, idle: bool) -> Iterator[tuple[bool, bool]]:
     """For movers or for idle seats in turn: whether it changes their own sight, and whether a rival's."""
-    matches = min(_sample(spec)[0], max(MOST_PAIRS // len(spec.seats) ** 2, 4), 64)
+    matches = min(_sample(spec)[0], 64)
     sim, copy = (make_simulator(spec, matches, CPU) for _ in range(2))
     play = RandomPlay(sim)
     for tick in range(TICKS):
         before, playing = _sights(sim, idle_too=True), ~(sim.over[:, None] | sim.done)
-        for seat, chosen in enumerate(((sim.acting != idle) & playing).numpy().T[:MOST_DEALT_FOR]):
+        for seat, chosen in enumerate(((sim.acting != idle) & playing).numpy().T):
             copy.take_resampled(sim, seat, tick)
             changed = (_sights(copy, idle_too=True) != before)[chosen]
             yield bool(changed[:, seat].any()), bool(_of_rivals(sides, changed)[:, seat].any())
