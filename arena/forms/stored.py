@@ -20,8 +20,7 @@ from arena.runs.policies import PRETRAINED, find_policies, find_policy
 from arena.search.budget import Budget
 from arena.search.guides import require_searchable
 from arena.search.player import player_of, searching
-from arena.search.policy_step import PolicyStepPlayer
-from arena.sim.information import has_secrets
+from arena.search.policy_step import PolicyStepPlayer, needs_a_policy_step
 from arena.sim.spec import GameSpec
 
 
@@ -60,7 +59,7 @@ class StoredSource(InAFile):
 
     def searching(self, budget: Budget, spec: GameSpec, role: str, options: PlayOptions) -> Player:
         def guided_by(policy: Policy) -> Player:
-            if has_secrets(spec) and policy.network.head.gives_chances and not policy.card.simulations:
+            if needs_a_policy_step(spec, policy):
                 return self._stepping(policy, budget, spec, role, options)
             return searching(policy, spec, role, budget, options.generator)
 

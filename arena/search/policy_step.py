@@ -25,8 +25,10 @@ from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
+from arena.sim.information import has_secrets
 from arena.sim.random_play import RandomPlay
 from arena.sim.simulator import Simulator
+from arena.sim.spec import GameSpec
 
 LONGEST_STEP = 1.5
 """In logits, for an advantage as large as the spread of the game's returns."""
@@ -37,6 +39,11 @@ LEAST_TRACE, MOST_TICKS = 0.05, 200
 FEWEST_DEALS, MOST_DEALS = 128, 1024
 SIMULATIONS_A_ROUND, SIMULATIONS_WHEN_TIMED = 4096, 128
 MOST_BYTES = 2**27
+
+
+def needs_a_policy_step(spec: GameSpec, policy: Policy) -> bool:
+    """In place of a tree, whose best move would undo the policy's mixing."""
+    return policy.network.head.gives_chances and not policy.card.simulations and has_secrets(spec)
 
 
 class PolicyStepPlayer(Player):

@@ -11,10 +11,10 @@ from arena.nn.policy import MOST_SIMULATIONS, Policy
 from arena.search.budget import Budget
 from arena.search.forest import Guide, blank_tree, records_kept
 from arena.search.guides import PolicyGuide, RolloutGuide, require_memoryless, require_searchable
+from arena.search.policy_step import needs_a_policy_step
 from arena.search.rolls import HIDDEN
 from arena.search.tree import node_dtype
 from arena.sim.compiled.spec import CompiledSpec
-from arena.sim.information import has_secrets
 from arena.web.compiled.backend import Entries
 from arena.web.compiled.policy import Evaluate, evaluator, policy_entry
 from arena.web.compiled.rules import Entry, bot_entry, rules_entries
@@ -43,12 +43,7 @@ def why_no_search(spec: CompiledSpec, guide: Policy | str) -> str | None:
             require_memoryless(guide.card)
     except InputError as error:
         return str(error)
-    if (
-        isinstance(guide, Policy)
-        and guide.network.head.gives_chances
-        and not guide.card.simulations
-        and has_secrets(spec)
-    ):
+    if isinstance(guide, Policy) and needs_a_policy_step(spec, guide):
         return "where rivals hide things, this policy's search runs only in Python. Export the policy alone."
     return None
 
@@ -88,7 +83,6 @@ def describe(spec: CompiledSpec, player: Exported, bots: list[str]) -> dict[str,
     }
     a_node = node_dtype(len(spec.seats), max(spec.most_flags, 1)).itemsize
     return {
-        "name": spec.game.name,
         "bytes": spec.dtype.itemsize,
         "fields": fields,
         "seats": [

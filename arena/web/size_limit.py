@@ -43,7 +43,7 @@ def fitted(spec: CompiledSpec, player: Exported, text_of: Callable[[Exported], s
     """The player whose weights are rounded least. It is the same one if they need not be."""
     policies = {role: guide for role, guide in player.guides.items() if isinstance(guide, Policy)}
     weights = sum(policy.network.parameter_count for policy in policies.values())
-    if (weights < limit or not policies) and (size := len(text_of(player))) <= limit:
+    if (weights < limit or not policies) and len(text_of(player)) <= limit:
         return player
     quantisers = {role: Quantiser(spec, policy, role) for role, policy in policies.items()}
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from arena.accel.wasm.drawings import NO_SEAT, code_point, no_text, put_numbers
+from arena.accel.wasm.heap import allocate
 from arena.accel.wasm.memory import put, zeros
 from arena.errors import GameError
 from arena.sim.compiled import constants
@@ -18,7 +19,7 @@ from arena.sim.compiled.rewrite.functions import rewritten
 from arena.web.compiled.backend import Entries, Wasm
 from arena.web.compiled.drawing_rewriter import DrawingRewriter, with_uniform_shapes
 from arena.web.compiled.policy import observer
-from arena.web.compiled.rules import Entry, allocate, opener
+from arena.web.compiled.rules import Entry, opener
 
 if TYPE_CHECKING:
     from arena.sim.compiled.spec import CompiledSpec

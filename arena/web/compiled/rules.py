@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from arena.accel.wasm import heap
+from arena.accel.wasm.heap import allocate
 from arena.accel.wasm.memory import array_at, put, zeros
 
 if TYPE_CHECKING:
@@ -25,10 +25,6 @@ def opener(spec: CompiledSpec) -> Callable[[int, int], tuple[Any, Any]]:
         return array_at(match, 1, of_a_match), array_at(tables, 1, of_tables)
 
     return opened
-
-
-def allocate(size: int) -> int:
-    return heap.allocate(size)
 
 
 def rules_entries(spec: CompiledSpec) -> dict[str, Entry]:
