@@ -88,7 +88,7 @@ class Kernel:
     def __init__(self, signature: str, function: Callable[..., None]) -> None:
         self.signature, self._name, self.__module__ = signature, function.__name__, function.__module__
         function.__qualname__ += f"_{DIGEST}"
-        self.dispatcher = cached_if_possible(numba.njit, function, **OPTIONS)
+        self.dispatcher = cached_if_possible(numba.njit, function, nogil=True, **OPTIONS)
 
     @cached_property
     def compiled(self) -> Any:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from arena.sim.compiled.simulator import CompiledSimulator
 from arena.sim.compiled.spec import CompiledSpec
-from arena.sim.compiled.symmetries import permutations
+from arena.sim.compiled.symmetries import Permutations
 from arena.sim.devices import CPU
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
@@ -25,8 +25,8 @@ SEEDS, MOST_BYTES = 2048, 2**23  # in a trial, and of its records
 MOST_TRIALS, MOST_STARTS = 64, 8
 COMMON = 24  # times. Two things that are equally likely split 24 to 0 once in 16 million
 
-Orders = tuple[NDArray[np.int64], NDArray[np.int64]]
-"""Of the cells and of the actions."""
+Orders = tuple[NDArray[np.int64], NDArray[np.int8], NDArray[np.int64]]
+"""One row of each field of `Permutations`."""
 
 
 class Verdict(NamedTuple):
@@ -40,7 +40,7 @@ def check_symmetries(spec: CompiledSpec) -> Verdict:
     for name, view in spec.rules.views.items():
         if not view.symmetries or len(spec.roles) > 1:
             continue
-        itself, *images = zip(*permutations(view, spec.most_flags), strict=True)
+        itself, *images = zip(*Permutations.of(view, spec.most_flags), strict=True)
         for number, orders in enumerate(images, start=1):
             with ExitStack() as stack:
                 tick, is_settled = _Comparison(spec, name, itself, orders, stack).first_asymmetry()
@@ -107,7 +107,7 @@ class _Comparison:
         image.take_words(words)
         for tick in range(1, TICKS + 1):
             play.choose()
-            image.actions[:] = torch.from_numpy(np.argsort(self._orders[1]))[sim.actions.long()]
+            image.actions[:] = torch.from_numpy(np.argsort(self._orders[2]))[sim.actions.long()]
             before = [
                 (each.words(everyone), each.actions.clone(), each.acting.clone()) for each in (sim, image)
             ]
@@ -147,8 +147,8 @@ class _Comparison:
     def _shown(self, sim: CompiledSimulator, orders: Orders) -> Tensor:
         """(matches, numbers): all that the seats could notice, rearranged."""
         rows = torch.arange(sim.acting.numel())
-        acting = sim.acting.take(rows)
-        seen = end_to_end(sim.observe(self._view, rows, acting))[:, orders[0]]
-        masks = sim.legal(rows)[:, orders[1]] & acting[:, None]
+        acting, (cells, signs, actions) = sim.acting.take(rows), orders
+        seen = end_to_end(sim.observe(self._view, rows, acting))[:, cells] * torch.from_numpy(signs)
+        masks = sim.legal(rows)[:, actions] & acting[:, None]
         parts = seen, masks, acting, sim.rewards, sim.outcomes * sim.over[:, None]
         return torch.cat([part.reshape(sim.matches, -1).float().nan_to_num() for part in parts], 1)

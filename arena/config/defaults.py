@@ -197,7 +197,9 @@ def _learner_defaults(
     yield ("imitation", "keep"), bool(learner.imitate)
     if not spec.views_are_relative and (seats := int(spec.plays(role).sum())) > 1:
         yield ("network", "seats"), seats
-    table = default_keys(algorithm, task, encoder, taught=bool(learner.imitate), mixes=mixes)
+    table = default_keys(algorithm, task, network, taught=bool(learner.imitate), mixes=mixes)
+    if learner.start_from or learner.meets_fixed_players:  # their play need not be symmetric
+        table["settings"].pop("symmetric", None)
     for name in ("settings", "network", "run", "rating"):
         yield from (((name, key), value) for key, value in table.pop(name, {}).items())
     yield from (((key,), value) for key, value in table.items())

@@ -141,6 +141,11 @@ class LearnerConfig(Table):
     snapshot: SnapshotConfig = SnapshotConfig()
 
     @property
+    def meets_fixed_players(self) -> bool:
+        kinds = (Opponent.parse(text).kind for text, weight in self.opponents.items() if weight)
+        return any(kind in ("bot", GUEST) for kind in kinds)
+
+    @property
     def plays_only_itself(self) -> bool:
         """Whether the user has named no opponent for it but itself."""
         named = self.opponents if "opponents" in self.model_fields_set else {}

@@ -79,8 +79,8 @@ class Seat:
 class Symmetry:
     """A mirror image or a turn of the board, under which the game is the same.
 
-    `observation(seen)` rearranges a NumPy array, or a dict of them, into its image.
-    `actions[a]` is the image of action a.
+    `observation(seen)` rearranges a NumPy array, or a dict of them, into its image, and may negate
+    numbers. `actions[a]` is the image of action a.
     """
 
     observation: Callable[[Any], Any]
@@ -99,7 +99,7 @@ class View:
     _: KW_ONLY
     role: str | None = None
     symmetries: Sequence[Symmetry] = ()
-    """Search training learns each position in all these forms."""
+    """What is learned in one position then holds in all its images."""
     layout: Layout | Mapping[str, Layout] | None = None
     """For a Dict, by the keys of the parts that have one."""
 

@@ -60,5 +60,5 @@ def _kernels(plan: Plan, backend: Backend) -> list[Kernel]:
         if fits_kernels(policy.network):
             kernels += kernel_executor(policy.network).kernels
         if plan.learns_by_kernels(name):
-            kernels += [learning.advantages, learning.adam, learning.ppo_gradient]
+            kernels += [learning.advantages, learning.ppo_gradient]
     return kernels

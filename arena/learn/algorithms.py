@@ -8,7 +8,8 @@ from arena.learn.alphazero import AlphaZero
 from arena.learn.dqn import DQN
 from arena.learn.learner import Learner
 from arena.learn.ppo import PPO
-from arena.nn.encoders.encoder import Encoder, Task
+from arena.nn.architecture import Architecture
+from arena.nn.encoders.encoder import Task
 from arena.user_code.loading import import_named
 
 BUILT_IN: dict[str, type[Learner]] = {"ppo": PPO, "dqn": DQN, "alphazero": AlphaZero}
@@ -28,11 +29,11 @@ def find_algorithm(name: str) -> type[Learner]:
 
 
 def default_keys(
-    algorithm: type[Learner], task: Task, encoder: type[Encoder], taught: bool, mixes: bool
+    algorithm: type[Learner], task: Task, network: Architecture, taught: bool, mixes: bool
 ) -> dict[str, Any]:
     """Its `defaults`, but for any setting to which a subclass has given a default of its own."""
     setup, fields = algorithm.league_setup, algorithm.Settings.model_fields
-    table = setup.defaults(task.spec, task.role, encoder)
+    table = setup.defaults(task.spec, task.role, network.encoder_class)
     for tables in (
         setup.defaults_for_the_view(task),
         setup.defaults_for_an_equilibrium(task.spec) if mixes else {},
@@ -41,6 +42,8 @@ def default_keys(
             key: value if key == "opponents" else table.get(key, {}) | value for key, value in tables.items()
         }
     settings = table.get("settings", {}) | dict(setup.settings_after_imitation if taught else {})
+    if algorithm in BUILT_IN.values() and not (taught or mixes):
+        settings |= setup.settings_for_its_own_loss(task, network)
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]
     return table | {"settings": {key: value for key, value in settings.items() if key not in changed}}

@@ -1,4 +1,4 @@
-"""PPO's advantages, gradient and Adam by the CPU kernels, used only where they agree with torch's."""
+"""PPO's advantages and gradient by the CPU kernels, used only where they agree with torch's."""
 
 from typing import Any
 
@@ -23,7 +23,15 @@ from arena.sim.spec import GameSpec
 # The trial update. Every term of the loss has weight in it, and some of its ratios are clipped.
 TICKS, ROWS, INPUTS, ACTIONS = 5, 12, 6, 4
 SETTINGS = PPOSettings(
-    learning_rate=0.01, entropy=0.3, magnet=0.4, log_barrier=0.2, value_weight=0.7, clip=0.1, epochs=2
+    learning_rate=0.01,
+    max_gradient_norm=100,
+    entropy=0.3,
+    magnet=0.4,
+    log_barrier=0.2,
+    value_weight=0.7,
+    clip=0.1,
+    epochs=2,
+    sampled=0.9,
 )
 
 
@@ -34,16 +42,15 @@ class FusedPPO(PPO):
         return kernel_advantages(*self.rollout.history, self.settings.discount, gae_lambda)
 
     def minimise(self, batch: Batch, learning_rate: float) -> None:
-        settings, adam = self.settings, self._adam
+        settings = self.settings
         executors: Any = self.policy.executor, (self._magnet or self.policy).executor  # both are the kernels'
         network, magnet = (executor.mlp() for executor in executors)
         scheduled = self._entropy_bonus, self._magnet_weight, self._barrier_weight
         coefficients = settings.clip, settings.value_weight, *map(float, scheduled)
         columns = self.rollout.columns()
-        losses = network.ppo_gradient(columns, batch.indices, coefficients, magnet, adam.gradient)
+        losses = network.ppo_gradient(columns, batch.indices, coefficients, magnet, self._adam.gradient)
         self.log(**dict(zip(Losses._fields, losses, strict=True)))
-        self._context.communicator.average([adam.gradient])
-        network.adam_step(adam.gradient, adam.moments, learning_rate, adam.constants)
+        self._take_step(learning_rate)
 
 
 def can_be_fused(algorithm: type[Learner], policy: Policy, critic: Critic) -> bool:
@@ -54,24 +61,20 @@ def can_be_fused(algorithm: type[Learner], policy: Policy, critic: Critic) -> bo
 
 def kernels_agree_with_torch(spec: GameSpec) -> bool:
     """On a small update. So an edit to torch's code takes effect, and a faulty build is not used."""
-    for longest in (0.05, 100):  # the gradient is clipped, and then not
-        settings = SETTINGS.model_copy(update={"max_gradient_norm": longest})
-        by_torch, by_kernels = (_trial_update(algorithm, settings, spec) for algorithm in (PPO, FusedPPO))
-        if by_torch.keys() != by_kernels.keys() or not all(
-            torch.allclose(by_torch[name], by_kernels[name], rtol=2e-3, atol=2e-5) for name in by_torch
-        ):
-            return False
-    return True
+    by_torch, by_kernels = (_trial_update(algorithm, spec) for algorithm in (PPO, FusedPPO))
+    return by_torch.keys() == by_kernels.keys() and all(
+        torch.allclose(by_torch[name], by_kernels[name], rtol=2e-3, atol=2e-5) for name in by_torch
+    )
 
 
-def _trial_update(algorithm: type[PPO], settings: PPOSettings, spec: GameSpec) -> dict[str, Tensor]:
+def _trial_update(algorithm: type[PPO], spec: GameSpec) -> dict[str, Tensor]:
     """The weights, Adam's state and the metrics, after learning from made-up experience."""
     seen, actions, keys = store(Box(-1, 1, (INPUTS,))), store(Discrete(ACTIONS)), Architecture(hidden=[8, 8])
     card = PolicyCard(game="", options={}, role="", view="", observation=seen, actions=actions, network=keys)
     policy, generator = Policy.untrained(card, 0), torch.Generator().manual_seed(0)
     if algorithm is FusedPPO:
         policy.executor = kernel_executor(policy.network)(policy.network)
-    trainer = Trainer(algorithm, LearnerContext(policy, settings, spec, TICKS, generator))
+    trainer = Trainer(algorithm, LearnerContext(policy, SETTINGS, spec, TICKS, generator))
     actor: Any = trainer.actor
     policy.network.head.weight.data *= 100  # away from its magnet, and from uniform chances
 

@@ -29,18 +29,24 @@ class GradientLearner(Learner):
             self._backward_graph(batch.source, *batch.tensors)
         else:
             self._backward(batch)
-        self._context.communicator.average([self._adam.gradient])
+        self._take_step(learning_rate)
+
+    def _take_step(self, learning_rate: float) -> None:
+        self._adam.prepare(self._context.communicator)
         self._adam.learning_rate.fill_(learning_rate)
         self._step_graph(None)
 
     def finish_building(self) -> None:
         groups = (group for optimiser in own_optimisers(self) for group in optimiser.param_groups)
         trained_apart = {parameter for group in groups for parameter in group["params"]}
-        momentum = getattr(self.settings, "momentum", MOMENTUM)
         boards = (each for each in self.policy.network.modules() if isinstance(each, Board))
         by_muon = {weights for board in boards for weights in (board.first, board.layers)}
         self._adam = Adam(
-            self.parameters(), self.settings.max_gradient_norm, trained_apart, momentum, by_muon
+            self.parameters(),
+            self.settings.max_gradient_norm,
+            trained_apart,
+            by_muon=by_muon,
+            **self._adam_keys(),
         )
         generator = self._context.backend.for_graphs(self.generator)
         # A graph would freeze any Python value that a subclass's loss reads, and it needs fixed shapes.
@@ -50,6 +56,9 @@ class GradientLearner(Learner):
         )
         self._step_graph = Graphed(self._adam.step, generator)
         self.graphs = self._backward_graph, self._step_graph
+
+    def _adam_keys(self) -> dict[str, Any]:
+        return {"momentum": getattr(self.settings, "momentum", MOMENTUM)}
 
     def extra_state(self) -> dict[str, Tensor]:
         return under("optimiser", self._adam.state())

@@ -1,5 +1,6 @@
 """The update: what an algorithm writes, and what it may call. docs/algorithms.md shows how."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -81,11 +82,14 @@ class Learner(ABC):
 
     def minibatches(self, size: int | None = None) -> Iterator[Batch]:
         """The rollout's decisions, shuffled. Every rank gets as many batches, so one may be empty."""
+        return self._minibatches(size)
+
+    def _minibatches(self, size: int | None, share: float = 1) -> Iterator[Batch]:
         rollout = self.rollout
         size = min(-(-(size or self.settings.minibatch) // len(self.new_decisions)), rollout.acted.numel())
         count = min(-(-max(self.new_decisions) // size), rollout.most_batches)
-        fixed_size = None if rollout.recurrent or on_host(self.device) else size
-        for batch in rollout.batches(count, fixed_size, self.generator):
+        fixed_size = None if rollout.recurrent or on_host(self.device) else math.ceil(share * size)
+        for batch in rollout.batches(count, fixed_size, self.generator, share):
             self._actor.metrics.paused = not len(batch.tensors[0])
             yield batch
         self._actor.metrics.paused = False

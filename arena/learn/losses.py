@@ -23,10 +23,11 @@ def ppo_losses(
     advantages: Tensor,
     targets: Tensor,
     clip: float,
+    weights: Tensor | float = 1,
 ) -> Losses:
     """The clipped objective (Schulman et al., 2017).
 
-    Each tensor is (rows,).
+    Each tensor is (rows,), and each mean is of rows times their `weights`.
 
     policy loss = −mean(min(ratio · advantage, clamp(ratio, 1 ± clip) · advantage))
     value loss = mean((value − target)²)
@@ -34,15 +35,14 @@ def ppo_losses(
     log_ratio = log_probabilities - old_log_probabilities
     ratio = log_ratio.exp()
     clamped = ratio.clamp(1 - clip, 1 + clip)
-    with torch.no_grad():
-        kl, clip_fraction = (ratio - 1 - log_ratio).mean(), (ratio != clamped).float().mean()
-    return Losses(
-        policy_loss=-torch.minimum(ratio * advantages, clamped * advantages).mean(),
-        value_loss=torch.nn.functional.mse_loss(values, targets),
-        entropy=entropy.mean(),
-        kl=kl,
-        clip_fraction=clip_fraction,
+    by_row = Losses(
+        policy_loss=-torch.minimum(ratio * advantages, clamped * advantages),
+        value_loss=(values - targets).square(),
+        entropy=entropy,
+        kl=(ratio - 1 - log_ratio).detach(),
+        clip_fraction=(ratio != clamped).float(),
     )
+    return Losses(*((weights * each).mean() for each in by_row))
 
 
 def double_q_targets(

@@ -1,11 +1,12 @@
 """Proximal policy optimisation (Schulman et al., 2017), for every kind of action, encoder and critic."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from arena.learn.actors.with_critic import ActorCritic
 from arena.learn.context import LearnerContext
@@ -17,7 +18,9 @@ from arena.learn.novelty import Novelty
 from arena.learn.ppo_settings import PPOSettings, PPOSetup
 from arena.learn.returns import standardised, teammates_advantages
 from arena.learn.settings import scheduled
+from arena.learn.soap import WIDEST
 from arena.learn.statistics import standardise_returns
+from arena.learn.tied_weights import TiedWeights
 from arena.nn.distributions import Gaussian
 from arena.nn.policy import Policy
 
@@ -36,6 +39,7 @@ class PPO(GradientLearner):
         super().__init__(context)
         policy, settings, actor = self.policy, self.settings, self._actor
         self._critic = actor.critic.network if actor.critic else None
+        self._tied = TiedWeights.of(policy, context.spec) if settings.symmetric else None
         self._magnet = deepcopy(policy) if settings.magnet else None
         self._magnet_modules = self._magnet.modules().requires_grad_(False) if self._magnet else None
         self._return_scale = actor.return_scale
@@ -47,6 +51,8 @@ class PPO(GradientLearner):
 
     def update(self) -> None:
         settings, rollout, rollouts = self.settings, self.rollout, self._actor.rollouts
+        if self._tied:
+            self._tied.tie_statistics()
         if self._magnet:
             self._magnet.move_towards(self.policy, 1 / settings.magnet_every if rollouts else 1)
         learning_rate = self.scheduled(settings.learning_rate)
@@ -73,21 +79,25 @@ class PPO(GradientLearner):
         if settings.average:
             self.published.move_towards(self.policy, RECENCY / (rollouts + RECENCY))
 
+    def minibatches(self, size: int | None = None) -> Iterator[Batch]:
+        return self._minibatches(size, self.settings.sampled)
+
     def loss(self, batch: Batch) -> Tensor:
         settings, output = self.settings, self.evaluate(batch)
-        stored = batch.log_probs, batch.advantages, batch.returns
-        losses = ppo_losses(output.log_probs, output.entropy, output.values, *stored, settings.clip)
+        stored = batch.log_probs, batch.advantages, batch.returns, settings.clip, batch.weights
+        losses = ppo_losses(output.log_probs, output.entropy, output.values, *stored)
         self.log(**losses._asdict())
         loss: Tensor = losses.policy_loss + settings.value_weight * losses.value_loss
         loss = loss - self._entropy_bonus * losses.entropy
         if self._critic:  # the policy's last layer copies the critic, so that a replay can show a value
             estimates = self.policy.network.head(output.features.detach())[1]
-            loss = loss + ESTIMATE_WEIGHT * nn.functional.mse_loss(estimates, batch.returns)
+            loss = loss + ESTIMATE_WEIGHT * (batch.weights * (estimates - batch.returns).square()).mean()
         if self._magnet:
-            loss = loss + self._magnet_weight * self._divergence_from(self._magnet, batch, output)
+            divergence = self._divergence_from(self._magnet, batch, output)
+            loss = loss + self._magnet_weight * (batch.weights * divergence).mean()
         if settings.log_barrier:
             barrier = self.policy.distribution.log_barrier(output.outputs.T, batch.action_mask)
-            loss = loss + self._barrier_weight * barrier
+            loss = loss + self._barrier_weight * (batch.weights * barrier).mean()
         return loss
 
     def evaluate(self, batch: Batch) -> Evaluation:
@@ -95,6 +105,14 @@ class PPO(GradientLearner):
         if critic := self._actor.critic:
             return output._replace(values=critic.network.head(critic.features(batch))[1])
         return output
+
+    def _adam_keys(self) -> dict[str, Any]:
+        keys = super()._adam_keys() | ({"constrain": self._tied.tie} if self._tied else {})
+        if self.settings.optimiser == "soap":
+            networks = filter(None, [self.policy.network, self._critic])
+            layers = [layer for network in networks for layer in (*network.trunk.body, network.head)]
+            keys["by_soap"] = {layer.weight for layer in layers if 0 < layer.weight.shape[1] <= WIDEST}
+        return keys
 
     def _teammates_advantages(self) -> Tensor:
         rollout, errors = self.rollout, self._advantages(gae_lambda=0)

@@ -10,6 +10,8 @@ from arena.learn.actors.with_critic import ActorCritic
 from arena.learn.context import Critic
 from arena.learn.settings import LearnerSettings, Schedule, WideSchedule
 from arena.learn.setup import Keys, Setup
+from arena.learn.tied_weights import why_not_symmetric
+from arena.nn.architecture import Architecture
 from arena.nn.encoders.encoder import Encoder, Task
 from arena.nn.policy import PolicyCard
 from arena.schema import Count
@@ -54,6 +56,11 @@ class PPOSettings(LearnerSettings):
     value_weight: float = Field(default=0.5, ge=0, le=100)
     max_gradient_norm: float = Field(default=0.5, gt=0, le=1e6)
     momentum: float = Field(default=0.9, ge=0, lt=1)
+    optimiser: Literal["adam", "soap"] = "adam"
+    sampled: float = Field(default=1, gt=0, le=1)
+    """The share of the decisions that each epoch learns from."""
+    symmetric: bool = False
+    """The policy plays a position and its images alike."""
     scale_returns: bool = False
     critic_activation: Literal["relu", "tanh"] | None = None
     """Of a critic with a network of its own. With none, the policy's."""
@@ -119,6 +126,15 @@ class PPOSetup(Setup):
             return {}
         return {"opponents": {"self": 0.25, "snapshots": 0.75}, "settings": dict(FOR_SQUADS)}
 
+    def settings_for_its_own_loss(self, task: Task, network: Architecture) -> Keys:
+        """A symmetric policy could not agree with a teammate on which way to step aside."""
+        spec = task.spec
+        if spec.is_slow or network.encoder != "flat" or network.memory:
+            return {}
+        rivals_only = spec.head_to_head and len(set(spec.teams)) == len(spec.teams) and len(spec.roles) == 1
+        symmetric = rivals_only and not why_not_symmetric(spec, task.role, task.view, network)
+        return {"optimiser": "soap", "sampled": 0.25, "symmetric": symmetric}
+
     def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:
         """Self-play circles round an equilibrium. The magnet damps that, and the average cancels the rest.
 
@@ -144,3 +160,5 @@ class PPOSetup(Setup):
     def check(self, card: PolicyCard, settings: PPOSettings, critic: Critic) -> None:
         if settings.spread is not None and not Actions(card.actions.build()).continuous:
             raise InputError("settings.spread is for continuous actions, and these are discrete.")
+        if settings.sampled < 1 and card.network.memory:
+            raise InputError("settings.sampled must be 1 with memory, which learns from whole sequences.")

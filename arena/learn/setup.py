@@ -9,6 +9,7 @@ from arena.errors import InputError
 from arena.learn.actors.actor import Actor
 from arena.learn.actors.on_policy import RolloutActor
 from arena.learn.context import Critic, LearnerContext
+from arena.nn.architecture import Architecture
 from arena.nn.encoders.encoder import Encoder, Task
 from arena.nn.policy import Policy, PolicyCard
 from arena.nn.preprocessing import TensorSpec, bytes_of
@@ -42,6 +43,10 @@ class Setup:
 
     def defaults_for_the_view(self, task: Task) -> dict[str, Keys]:
         """Tables to lay over those, from what play shows of the learner's view."""
+        return {}
+
+    def settings_for_its_own_loss(self, task: Task, network: Architecture) -> Keys:
+        """Defaults that a subclass's loss, a taught policy or a search for an equilibrium does not get."""
         return {}
 
     def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:

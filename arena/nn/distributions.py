@@ -41,11 +41,11 @@ class Distribution(nn.Module, ABC):
 
     @abstractmethod
     def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
-        """KL(this ‖ other): the mean over the rows."""
+        """(rows,): KL(this ‖ other)."""
 
     def log_barrier(self, given: Tensor, legal: Tensor) -> Tensor:
-        """The mean of −log π over the legal actions and the rows. It grows without bound as one dies out."""
-        return given.new_zeros(())
+        """(rows,): the mean of −log π over the legal actions. It grows without bound as one dies out."""
+        return given.new_zeros(given.shape[1])
 
     def first_outputs(self) -> Tensor:
         """Of an untrained policy."""
@@ -91,12 +91,12 @@ class Categorical(Distribution):
 
     def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
         chances = torch.cat([choice.softmax(0) for choice in given.split(self._choices)])
-        return (chances * (given - others_given)).sum() / given.shape[1]
+        return (chances * (given - others_given)).sum(0)
 
     def log_barrier(self, given: Tensor, legal: Tensor) -> Tensor:
         parts = zip(given.split(self._choices), legal.T[: self.outputs].split(self._choices), strict=True)
         means = [(part * mask).sum(0) / mask.sum(0).clamp(min=1) for part, mask in parts]
-        return -torch.stack(means).sum(0).mean()
+        return -torch.stack(means).sum(0)
 
 
 class EpsilonGreedy(Categorical):
@@ -160,7 +160,7 @@ class Gaussian(Distribution):
     def divergence(self, given: Tensor, other: Self, others_given: Tensor) -> Tensor:
         wider = self.log_spread - other.log_spread
         apart = (given - others_given).T / other.log_spread.exp()
-        return (((2 * wider).exp() + apart.square() - 1) / 2 - wider).sum(1).mean()
+        return (((2 * wider).exp() + apart.square() - 1) / 2 - wider).sum(1)
 
     def for_the_game(self, actions: Tensor) -> Tensor:
         centre, reach, low, high = map(self.get_buffer, ("centre", "reach", "low", "high"))

@@ -135,7 +135,7 @@ def _backend(nodes: np.dtype[Any]) -> Cpu:
 
 
 def most_trees(spec: CompiledSpec, budget: Budget) -> int:
-    """That grow together. A timed search has its core to itself, so it is as strong in any company."""
+    """That grow together. A timed search shares its time with no other."""
     a_node = node_dtype(len(spec.seats), spec.most_flags).itemsize + 12  # with its share of the hash table
     size = 2 * budget.simulations * a_node + _leaves_a_round(budget)[1] * spec.dtype.itemsize
     if size > MOST_BYTES:

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from arena.errors import InputError
 from arena.nn.network import SEAT
 from arena.nn.policy import Policy, PolicyCard
+from arena.search.cache import EvaluationCache
 from arena.search.descent import MOST_TICKS, PLAYED_OUT, roll_out
 from arena.search.forest import Estimate, Leaves
 from arena.search.tree import ABANDONED
@@ -82,20 +84,30 @@ class PolicyGuide:
         backend, head = spec.backend("cpu"), network.head
         observe = backend.launcher(spec.observe[card.view], leaves.matches, spec.tables, slots, out)
         places, forward = np.broadcast_to(spec.places, slots.shape), self.policy.executor.forward_function()
+        asked_places = np.zeros(slots.size, np.int64)
+
+        def evaluate(count: int) -> tuple[Tensor, ...]:
+            state = {SEAT: torch.from_numpy(asked_places[:count])} if card.network.seats else {}
+            return forward(network.preprocess([torch.from_numpy(part[:count]) for part in parts], state))
+
+        cache = EvaluationCache(network, seen, evaluate)
 
         def estimate(count: int, deadline: float) -> None:
             seen[:count] = 0
             observe()
-            state = {SEAT: torch.from_numpy(places[slots >= 0])} if card.network.seats else {}
-            outputs, values = forward(
-                network.preprocess([torch.from_numpy(part[:count]) for part in parts], state)
-            )
+            if card.network.seats:
+                asked_places[:count] = places[slots >= 0]
+            answers = cache.answers(count, asked_places)
+            logits, values = answers[:, :-1], answers[:, -1]
             if not head.gives_chances:  # only then does the value depend on the mask, which is slow to gather
-                legal = torch.from_numpy(leaves.matches["legal"][slots >= 0] != 0).to(outputs.device)
-                outputs, values = head.prior_logits(outputs), head.position_values(outputs, values, legal)
+                outputs, legal = torch.from_numpy(logits.T), leaves.matches["legal"][slots >= 0] != 0
+                values = head.position_values(
+                    outputs, torch.from_numpy(values), torch.from_numpy(legal)
+                ).numpy()
+                logits = head.prior_logits(outputs).numpy().T
             zero, unit = head.value_scale.tolist()
-            leaves.logits[:count, : len(outputs)] = outputs.numpy(force=True).T / self.temperature
-            leaves.values[:count] = zero + unit * values.numpy(force=True)
+            leaves.logits[:count, : logits.shape[1]] = logits / self.temperature
+            leaves.values[:count] = zero + unit * values
 
         return estimate
 

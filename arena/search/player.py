@@ -43,6 +43,7 @@ class Searcher:
         """In `training` it explores at the root, so that its findings can be learned from."""
         self._guide, self._budget, self._generator, self._training = guide, budget, generator, training
         self._forest: tuple[GameSpec, Forest | TurnSearch] | None = None
+        self._is_on_one_core = False
 
     def search(self, sim: Simulator, rows: NDArray[np.int64]) -> Findings:
         """Where nothing is hidden, the rows of one match share a tree."""
@@ -57,6 +58,8 @@ class Searcher:
             np.zeros(len(rows), np.bool_),
         )
         forest = self._forest_for(sim, len(firsts))
+        # On one core, a timed search is as strong in any company. A single match has none.
+        self._is_on_one_core = self._budget.is_timed and sim.matches > 1
 
         def records(batch: slice) -> NDArray[np.int64]:
             sim.keep_to_deadline()
@@ -100,7 +103,7 @@ class Searcher:
         seeds = draws.cpu().numpy()
         for first in range(0, len(seats), forest.capacity):
             batch = slice(first, first + forest.capacity)
-            with torch.no_grad(), threads(1 if self._budget.is_timed else torch.get_num_threads()):
+            with torch.no_grad(), threads(1 if self._is_on_one_core else torch.get_num_threads()):
                 trees = forest.search(records(batch), seats[batch], seeds[batch])
             yield first, trees
 

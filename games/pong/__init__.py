@@ -10,7 +10,7 @@ from . import rules
 from .bots import bots
 from .controls import controls
 from .drawing import DRAWING
-from .views import VIEWS
+from .views import views
 
 TICKS_A_POINT = 1000  # several times the longest rally that the bots manage
 
@@ -33,7 +33,7 @@ def _rules(options: PongOptions) -> Rules:
         check_indices=False,
         perfect_information=True,
         metrics=["points", "hits"],
-        views=VIEWS,
+        views=views(options.continuous),
         bots=bots(options.continuous),
         drawing=DRAWING,
         controls=controls(options.continuous),

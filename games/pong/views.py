@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from arena.game import Match, View
+from arena.game import Match, Symmetry, View
 
-from .rules import BALL, EDGE, END, PADDLE, SIDE, TOP_SPEED
+from .rules import BALL, DOWN, EDGE, END, PADDLE, SIDE, STAY, TOP_SPEED, UP
 
 PIXELS = 84
 # From the middle to the rim of the picture.
@@ -44,7 +44,13 @@ def pixels(match: Match, seat: int, out: Any) -> None:
     paint(out, END + 2 * BALL, match.paddle[1 - seat], PADDLE, BRIGHT)
 
 
-VIEWS = {
-    "vector-v1": View(Box(-1, 1, (8,), np.float32), vector),
-    "pixels-v1": View(Box(0, 255, (PIXELS, PIXELS), np.uint8), pixels),
-}
+UPSIDE_DOWN = Symmetry(lambda seen: seen * [-1, -1, 1, -1, 1, -1, -1, -1], actions=(STAY, DOWN, UP))
+
+
+def views(continuous: bool) -> dict[str, View]:
+    return {
+        "vector-v1": View(
+            Box(-1, 1, (8,), np.float32), vector, symmetries=[] if continuous else [UPSIDE_DOWN]
+        ),
+        "pixels-v1": View(Box(0, 255, (PIXELS, PIXELS), np.uint8), pixels),
+    }

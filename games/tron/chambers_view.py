@@ -10,8 +10,8 @@ from arena.game import Match, Symmetry, View
 
 from . import chambers, territory
 from .chambers import CELLS, FILL, LINKS, MINE, THEIRS
-from .rules import BACK, COLUMN_STEP, LEFT, MARGIN, RIGHT, ROW_STEP, STRAIGHT
-from .views import SIDE, WINDOW, WINDOW_WALK, squash
+from .rules import COLUMN_STEP, MARGIN, ROW_STEP
+from .views import MIRRORED_TURNS, SIDE, WINDOW, WINDOW_WALK, squash
 
 CLOSE = 4  # leads in moves up to this size each have a flag
 # Where each part begins. The first three have a figure for each direction: ahead, right, back and left.
@@ -74,5 +74,4 @@ def mirrored(seen: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([windows.ravel(), by_direction.ravel(), seen[HOLDINGS:]])
 
 
-MIRRORED_TURNS = [STRAIGHT, LEFT, BACK, RIGHT]
 VIEW = View(Box(-1, 1, (SIZE,), np.float32), observe, symmetries=[Symmetry(mirrored, MIRRORED_TURNS)])

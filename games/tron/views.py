@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
+from numpy.typing import NDArray
 
-from arena.game import Match, View
+from arena.game import Match, Symmetry, View
 
 from . import territory
-from .rules import COLUMN_STEP, FREE, MARGIN, ROW_STEP, TRAIL, WALL, ahead
+from .rules import BACK, COLUMN_STEP, FREE, LEFT, MARGIN, RIGHT, ROW_STEP, STRAIGHT, TRAIL, WALL, ahead
 
 SIDE = 2 * MARGIN + 1
 WINDOW = SIDE * SIDE
 LOCAL = WINDOW + 7
 PER_MOVE = 7
+MIRRORED_TURNS = [STRAIGHT, LEFT, BACK, RIGHT]
 # By heading: where the window's north-west cell goes, and how far a step south and a step east move it.
 WINDOW_WALK = ((0, SIDE, 1), (WINDOW - SIDE, 1, -SIDE), (WINDOW - 1, -SIDE, -1), (SIDE - 1, -1, SIDE))
 
@@ -79,7 +81,18 @@ def state(height: int, width: int) -> View:
     return View(Box(0, TRAIL + 7, (height, width), np.int8), whole_board)
 
 
+def mirrored(seen: NDArray[Any]) -> NDArray[Any]:
+    """Of either view."""
+    window, (forward, rightward, distance) = seen[:WINDOW].reshape(SIDE, SIDE), seen[WINDOW : WINDOW + 3]
+    headings, moves = seen[WINDOW + 3 : LOCAL], seen[LOCAL:].reshape(4, -1)
+    parts = window[:, ::-1], [forward, -rightward, distance], headings[MIRRORED_TURNS], moves[MIRRORED_TURNS]
+    return np.concatenate(parts, axis=None)
+
+
+MIRROR = Symmetry(mirrored, MIRRORED_TURNS)
 VIEWS = {
-    "territory-v1": View(Box(-1, 1, (LOCAL + 4 * PER_MOVE,), np.float32), with_territory),
-    "local-v1": View(Box(-1, 1, (LOCAL,), np.float32), local),
+    "territory-v1": View(
+        Box(-1, 1, (LOCAL + 4 * PER_MOVE,), np.float32), with_territory, symmetries=[MIRROR]
+    ),
+    "local-v1": View(Box(-1, 1, (LOCAL,), np.float32), local, symmetries=[MIRROR]),
 }

@@ -134,12 +134,12 @@ def test_divergences_agree_with_torchs():
         for part in (slice(0, 2), slice(2, 4))
     )
     given = [choices.parameters_from(outputs, legal) for outputs in (own, other)]
-    assert torch.allclose(choices.divergence(given[0], choices, given[1]), expected.mean())
+    assert torch.allclose(choices.divergence(given[0], choices, given[1]), expected)
 
     narrow, wide = (Gaussian(Actions(Box(-1, 1, (5,)))).requires_grad_(False) for _ in range(2))
     wide.log_spread += 1
     normals = kinds.Normal(own.T, narrow.log_spread.exp()), kinds.Normal(other.T, wide.log_spread.exp())
-    assert torch.allclose(narrow.divergence(own, wide, other), kinds.kl_divergence(*normals).sum(1).mean())
+    assert torch.allclose(narrow.divergence(own, wide, other), kinds.kl_divergence(*normals).sum(1))
 
 
 @pytest.mark.parametrize("bot", ["random", "bettor"])

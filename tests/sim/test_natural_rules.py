@@ -13,9 +13,9 @@ from helpers import SUPPORT, newest, started
 from numba.core.runtime import _nrt_python as runtime
 
 import arena
+from arena.accel import sharing
 from arena.config.plan import plan_league
 from arena.errors import RulesFailed
-from arena.sim.compiled import sharing
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU, trace
 
@@ -132,10 +132,10 @@ def test_threads_play_what_one_does(tron, monkeypatch):
     monkeypatch.setattr(sharing, "SECONDS_A_THREAD", 1e-12)
     pool, ranges = sharing._threads(), []
     monkeypatch.setattr(
-        pool, "submit", lambda *given, usual=pool.submit: ranges.append(given[1:]) or usual(*given)
+        pool, "submit", lambda *given, usual=pool.submit: ranges.append(given[2:]) or usual(*given)
     )
     torch.testing.assert_close(trace_with(3), trace_with(1), rtol=0, atol=0)
-    assert set(ranges) == {(2, 4), (4, 7)}
+    assert set(ranges) == {(3, 5), (5, 7)}
 
 
 IN_PARTS = f"{SUPPORT}/natural_rules.py:in_parts"

@@ -18,6 +18,7 @@ from arena.accel.kernels.lanes import load, maximum, store
 from arena.accel.kernels.layers import aligned_zeros
 from arena.accel.kernels.products import added, added_in_bfloat16, added_in_bytes
 from arena.accel.kernels.vectors import LANES, matrix_at, windows_at
+from arena.accel.sharing import Sharing
 
 PER_WORD = {torch.float32: 1, torch.bfloat16: 2, torch.int8: 4}
 TINY = 1e-30
@@ -170,13 +171,37 @@ def features_of(
 
 
 def encode(
-    grids: Tensor, scratch: Scratch, weights: list[Tensor], precision: torch.dtype, to_learn: bool = False
+    grids: Tensor, scratch: Scratch, weights: list[Tensor], precision: torch.dtype
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """From a `Board`'s parameters: what is pooled, the cells' features and, `to_learn`, all activations."""
+    """From a `Board`'s parameters: what is pooled, the cells' features, and all activations."""
     (rows, height, width, _), (depth, channels) = grids.shape, weights[2].shape
     pooled, features = torch.empty(rows, 2 * channels), torch.empty(rows, height * width, channels)
-    activations = torch.empty(rows * (depth + 1) if to_learn else 1, *scratch.sums.shape)
+    activations = torch.empty(rows * (depth + 1), *scratch.sums.shape)
     arrays = tuple(each.detach().numpy() for each in weights)
     found = (each.numpy() for each in (pooled, features, activations))
     features_of(grids.contiguous().numpy(), arrays, PER_WORD[precision], *found, tuple(scratch))
     return pooled, features.flatten(1), activations
+
+
+class SharedEncoder:
+    """`encode` for play, on several threads."""
+
+    def __init__(self, weights: list[Tensor], precision: torch.dtype) -> None:
+        self._weights, self._per_word = weights, PER_WORD[precision]
+        self._sharing, self._scratch = Sharing(), list[Any]()
+
+    def __call__(self, grids: Tensor, most_threads: int) -> tuple[Tensor, Tensor]:
+        (rows, height, width, _), channels = grids.shape, self._weights[2].shape[1]
+        pooled, features = torch.empty(rows, 2 * channels), torch.empty(rows, height * width, channels)
+        while len(self._scratch) < most_threads:
+            scratch = Scratch.of(grids, self._weights[1])
+            self._scratch.append((np.empty((1, *scratch.sums.shape), np.float32), tuple(scratch)))
+        boards, found = grids.contiguous().numpy(), (pooled.numpy(), features.numpy())
+        arrays, compiled = tuple(each.detach().numpy() for each in self._weights), features_of.compiled
+
+        def run(part: int, first: int, last: int) -> None:
+            outputs = (each[first:last] for each in found)
+            compiled(boards[first:last], arrays, self._per_word, *outputs, *self._scratch[part])
+
+        self._sharing(run, rows, most_threads)
+        return pooled, features.flatten(1)

@@ -117,9 +117,7 @@ class BoardFeatures(torch.autograd.Function):
     def forward(
         context: Any, grids: Tensor, scratch: board.Scratch, *weights: Tensor
     ) -> tuple[Tensor, Tensor]:
-        pooled, cells, activations = board.encode(
-            grids, scratch, list(weights), torch.bfloat16, to_learn=True
-        )
+        pooled, cells, activations = board.encode(grids, scratch, list(weights), torch.bfloat16)
         context.save_for_backward(grids, pooled, activations, *weights)
         context.scratch = scratch
         return pooled, cells

@@ -1,4 +1,4 @@
-"""PPO's three passes: advantages, the gradient of its loss, and Adam's step."""
+"""PPO's two passes: advantages, and the gradient of its loss."""
 
 import math
 from typing import Any
@@ -33,7 +33,7 @@ def advantages(
 @helper
 def _prefetch_row(decisions: Any, row: int) -> None:
     """Shuffled rows are far apart, so each is sent for a tile ahead."""
-    seen, legal, actions, old_log_probabilities, row_advantages, targets = decisions
+    seen, legal, actions, old_log_probabilities, row_advantages, targets, importances = decisions
     for unit in range(0, seen.shape[1] + 15, 16):
         prefetch(seen, row, unit)
     prefetch(legal, row, 0)
@@ -41,21 +41,22 @@ def _prefetch_row(decisions: Any, row: int) -> None:
     prefetch(old_log_probabilities, row, 0)
     prefetch(row_advantages, row, 0)
     prefetch(targets, row, 0)
+    prefetch(importances, row, 0)
 
 
 @kernel(
-    "(f4[::1], i8[::1], Tuple((f4[:, ::1], b1[:, ::1], i8[:, ::1], f4[::1], f4[::1], f4[::1])), i8[::1],"
-    " UniTuple(f4, 5), f4[::1], f4[::1], f4[::1], Tuple((f4[:, ::1], f4[:, ::1], f4[::1], f4[:, ::1])),"
-    " Tuple((f4[:, ::1], f4[:, ::1], i8[::1])))"
+    "(f4[::1], i8[::1], Tuple((f4[:, ::1], b1[:, ::1], i8[:, ::1], f4[::1], f4[::1], f4[::1], f4[::1])),"
+    " i8[::1], UniTuple(f4, 5), f4[::1], f4[::1], f4[::1],"
+    " Tuple((f4[:, ::1], f4[:, ::1], f4[::1], f4[:, ::1])), Tuple((f4[:, ::1], f4[:, ::1], i8[::1])))"
 )
 def ppo_gradient(
     weights: Any, widths: Any, decisions: Any, places: Any, coefficients: Any, magnets_weights: Any,
     gradient: Any, losses: Any, scratch: Any, work: Any,
 ) -> None:  # fmt: skip
     """The gradient of `PPO.loss` at those places of the decisions. The `losses` receive its `Losses`."""
-    seen, legal, actions, old_log_probabilities, row_advantages, targets = decisions
+    seen, legal, actions, old_log_probabilities, row_advantages, targets, importances = decisions
     (clip, value_weight, entropy_bonus, magnet, barrier), (tile, room, odds, earlier) = coefficients, scratch
-    share, outputs = np.float32(1 / len(places)), tile[len(tile) - widths[-1] :]
+    each, outputs = np.float32(1 / len(places)), tile[len(tile) - widths[-1] :]
     for first in range(0, len(places), TILE):
         rows = places[first : first + TILE]
         if magnet:
@@ -67,6 +68,7 @@ def ppo_gradient(
         forward(weights, widths, seen, rows, tile, room)
         for column in range(len(rows)):
             row, ahead = rows[column], first + TILE + column
+            share = each * importances[row]
             _prefetch_row(decisions, places[ahead if ahead < len(places) else 0])
             total, shift = softmax(outputs, column, legal, row, odds)
             chosen, advantage, entropy = actions[row, 0], row_advantages[row], np.float32(0)
@@ -100,25 +102,3 @@ def ppo_gradient(
             losses[4] += share * (ratio != clamped)
         backward(weights, widths, seen, rows, tile, room, work)
     read_sums(gradient, widths, work[0])
-
-
-@kernel("(f4[::1], f4[::1], f4[::1], f4[::1], f4[::1], f4, f4, UniTuple(f4, 2), f4)")
-def adam(
-    weights: Any, gradient: Any, means: Any, squares: Any, steps: Any, learning_rate: float, longest: float,
-    decays: Any, epsilon: float,
-) -> None:  # fmt: skip
-    """As `Adam.step`: the gradient is first shortened to the `longest`."""
-    length, one = np.float32(0), np.float32(1)
-    for place in range(len(gradient)):
-        length += gradient[place] * gradient[place]
-    for place in range(len(steps)):
-        steps[place] += 1
-    shrink = longest / (math.sqrt(length) + np.float32(1e-6))
-    shrink = one if shrink > one else shrink
-    pace = learning_rate / (one - decays[0] ** steps[0])
-    unbias = one / math.sqrt(one - decays[1] ** steps[0])
-    for place in range(len(gradient)):
-        clipped = gradient[place] * shrink
-        means[place] += (one - decays[0]) * (clipped - means[place])
-        squares[place] += (one - decays[1]) * (clipped * clipped - squares[place])
-        weights[place] -= pace * means[place] / (math.sqrt(squares[place]) * unbias + epsilon)

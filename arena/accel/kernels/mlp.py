@@ -69,12 +69,6 @@ class KernelMLP:
         )
         return list(losses.tolist())
 
-    def adam_step(
-        self, gradient: Tensor, moments: Sequence[Tensor], learning_rate: float, constants: Sequence[Any]
-    ) -> None:
-        state = (tensor.numpy() for tensor in (gradient, *moments))
-        learning.adam(self._weights[0], *state, learning_rate, *constants)
-
 
 def draw_actions(outputs: Tensor, legal: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
     """One discrete action for each row, and its log-probability."""

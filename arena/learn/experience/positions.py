@@ -11,7 +11,7 @@ from arena.learn.experience.rollout import Rollout
 from arena.learn.returns import traces
 from arena.nn.network import SEAT, Network
 from arena.nn.preprocessing import Inputs, TensorSpec
-from arena.sim.compiled.symmetries import permutations
+from arena.sim.compiled.symmetries import Permutations
 from arena.sim.compiled.views import ViewMemory
 from arena.sim.simulator import Parts, torch_dtype
 
@@ -48,9 +48,9 @@ class Positions:
         self.memory = ViewMemory(view.space)
         self.network, self._capacity, self._added = network, capacity, 0
         self._rollout: Rollout | None = None
-        self.cell_orders, self.action_orders = (
-            torch.from_numpy(orders).to(device) for orders in permutations(view, actions)
-        )
+        images = Permutations.of(view, actions)
+        self.cell_orders, signs, self.action_orders = (torch.from_numpy(each).to(device) for each in images)
+        self.signs = signs if images.signs.min() < 0 else None
 
     def __len__(self) -> int:
         return min(self._added, self._capacity)
@@ -108,7 +108,8 @@ class PositionBatch(Observed):
 
     def turned(self, seen: Tensor) -> Tensor:
         """A row of the view's numbers for each position, under that position's symmetry."""
-        return self._reordered(seen, self.source.cell_orders)
+        moved, signs = self._reordered(seen, self.source.cell_orders), self.source.signs
+        return moved if signs is None else moved * signs.index_select(0, self._symmetries)
 
     def inputs_of(self, parts: Parts) -> Inputs:
         network = self.source.network

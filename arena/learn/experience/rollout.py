@@ -1,5 +1,6 @@
 """A learner's recent experience, allocated once, and the batches that are drawn from it."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 
@@ -9,6 +10,7 @@ from torch import Tensor
 from arena.accel.machine import on_host
 from arena.accel.transfers import flagged_first
 from arena.learn.experience.experience import Experience, Observed
+from arena.learn.sampling import priorities, sample
 from arena.nn.network import MEMORY
 from arena.nn.preprocessing import Inputs, TensorSpec
 from arena.players.player import Places
@@ -34,6 +36,8 @@ class Rollout(Experience):
 
         self.log_probabilities, self.values, self.rewards = zeros(), zeros(), zeros()
         self.advantages, self.returns = zeros(), zeros()
+        self.weights = zeros() + 1
+        """Of each decision in a loss. They undo the bias of a sample."""
         self.acted, self.ended = zeros(dtype=torch.bool), zeros(dtype=torch.bool)
         self.complete = zeros(dtype=torch.bool)
         """Decisions that can be learned from: the seat has decided again, or its match has ended."""
@@ -58,19 +62,33 @@ class Rollout(Experience):
         self._count = int(self.complete.sum())
         return self._count
 
-    def batches(self, count: int, size: int | None, generator: torch.Generator) -> Iterator["Batch"]:
+    def batches(
+        self, count: int, size: int | None, generator: torch.Generator, share: float = 1
+    ) -> Iterator["Batch"]:
         """The complete decisions, or the rows that hold any, shuffled and dealt into `count` batches.
 
-        Given a `size`, all have it: the shuffle goes round again to fill the last.
+        Given a `size`, all have it: the shuffle goes round again to fill the last. With a `share` below 1,
+        they hold only a sample of the decisions.
         """
         if self.recurrent or on_host(self.complete.device):
             units = (self.complete.any(0) if self.recurrent else self.complete.flatten()).nonzero().flatten()
         else:
             units = flagged_first(self.complete.flatten())[: self._count]
+        if share < 1 and len(units):
+            units = self._sample(units, math.ceil(share * len(units)), generator)
         shuffled = units[torch.randperm(len(units), generator=generator, device=units.device)]
         if size and len(units):
             shuffled = shuffled[torch.arange(count * size, device=units.device) % len(units)]
         return (Batch(self, part) for part in shuffled.tensor_split(count))
+
+    def _sample(self, indices: Tensor, count: int, generator: torch.Generator) -> Tensor:
+        columns = (
+            each.flatten().index_select(0, indices) for each in (self.advantages, self.log_probabilities)
+        )
+        places, weights = sample(priorities(*columns), count, generator)
+        drawn = indices.index_select(0, places)
+        self.weights.view(-1)[drawn] = weights
+        return drawn
 
     def indices_of(self, rows: Tensor) -> Tensor:
         """(slots, rows): where those rows lie when flattened."""
@@ -80,7 +98,7 @@ class Rollout(Experience):
     def columns(self) -> list[Tensor]:
         """All that PPO's kernel reads, with a row for each index."""
         kept = (self.kept[name] for name in (VECTOR_INPUT, "legal", "actions", "log_probabilities"))
-        return [tensor.flatten(0, 1) for tensor in (*kept, self.advantages, self.returns)]
+        return [tensor.flatten(0, 1) for tensor in (*kept, self.advantages, self.returns, self.weights)]
 
     def take_ticks(self, other: "Rollout", columns: Tensor) -> None:
         """All but slot 0, from those rows of a wider rollout."""
@@ -123,6 +141,7 @@ class Batch(Observed):
     log_probs = _gathered(lambda rollout: rollout.log_probabilities)
     advantages = _gathered(lambda rollout: rollout.advantages)
     returns = _gathered(lambda rollout: rollout.returns)
+    weights = _gathered(lambda rollout: rollout.weights)
 
     def __init__(self, source: Rollout, *tensors: Tensor) -> None:
         """The one tensor has indices into the flattened rollout or, if that is recurrent, whole rows."""

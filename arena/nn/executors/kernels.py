@@ -16,6 +16,7 @@ from arena.nn.executors.plain import Executor, Forward
 from arena.nn.network import Network, PolicyOutput, State
 from arena.nn.normaliser import Normaliser
 from arena.nn.preprocessing import Inputs
+from arena.sim.devices import threads
 
 
 class KernelExecutor(Executor):
@@ -114,32 +115,45 @@ class BoardExecutor(KernelExecutor):
     def __init__(self, network: Network, precision: torch.dtype = torch.float32) -> None:
         super().__init__(network, precision)
         self._scratch: dict[int, board.Scratch] = {}
+        self._encoders: dict[torch.dtype, list[board.SharedEncoder]] = {}
 
     def encode(self, inputs: Inputs) -> Tensor:
         if not torch.is_grad_enabled():
             return self._encode_in(self.precision, inputs)
         if self.precision == torch.float32:
             return self.network.encode(inputs)
-        encoded = [
-            board_gradient.BoardFeatures.apply(grids, scratch, *weights)  # type: ignore[no-untyped-call]
-            for grids, scratch, weights in self._boards(inputs)
-        ]
+        encoded = []
+        for number, (encoder, grids) in enumerate(
+            zip(self.network.encoder, self._scaled(inputs), strict=True)
+        ):
+            if number not in self._scratch:
+                self._scratch[number] = board.Scratch.of(grids, encoder.mixer.layers)
+            weights = encoder.mixer.parameters()
+            encoded.append(board_gradient.BoardFeatures.apply(grids, self._scratch[number], *weights))  # type: ignore[no-untyped-call]
         return self.network.through_the_trunk(inputs[0], encoded)
 
     def forward_function(self) -> Forward:
-        encode = partial(self._encode_in, torch.int8 if int8.IS_FAST else self.precision)
-        return lambda inputs: self.network.forward(inputs, {}, encode)[:2]
+        precision = torch.int8 if int8.IS_FAST else self.precision
+
+        def forward(inputs: Inputs) -> tuple[Tensor, ...]:
+            encode = partial(self._encode_in, precision, most_threads=torch.get_num_threads())
+            with threads(1):  # torch's own threads spin once they are woken, on the cores that ours need
+                return self.network.forward(inputs, {}, encode)[:2]
+
+        return forward
 
     def _exact_forward(self, inputs: Inputs) -> tuple[Tensor, ...]:
         return self.network.forward(inputs, {}, partial(self._encode_in, torch.float32))[:2]
 
-    def _encode_in(self, precision: torch.dtype, inputs: Inputs) -> Tensor:
-        encoded = [board.encode(*each, precision)[:2] for each in self._boards(inputs)]
-        return self.network.through_the_trunk(inputs[0], encoded)
+    def _encode_in(self, precision: torch.dtype, inputs: Inputs, most_threads: int = 1) -> Tensor:
+        if precision not in self._encoders:
+            boards = (list(encoder.mixer.parameters()) for encoder in self.network.encoder)
+            self._encoders[precision] = [board.SharedEncoder(weights, precision) for weights in boards]
+        pairs = zip(self._encoders[precision], self._scaled(inputs), strict=True)
+        return self.network.through_the_trunk(
+            inputs[0], [encode(grids, most_threads) for encode, grids in pairs]
+        )
 
-    def _boards(self, inputs: Inputs) -> Iterator[tuple[Tensor, board.Scratch, list[Tensor]]]:
-        for number, (encoder, grids) in enumerate(zip(self.network.encoder, inputs[1:], strict=True)):
-            if number not in self._scratch:
-                self._scratch[number] = board.Scratch.of(grids, encoder.mixer.layers)
-            scaled = encoder.scaled(grids) if encoder.unbounded.any() else grids * encoder.scales
-            yield scaled, self._scratch[number], list(encoder.mixer.parameters())
+    def _scaled(self, inputs: Inputs) -> Iterator[Tensor]:
+        for encoder, grids in zip(self.network.encoder, inputs[1:], strict=True):
+            yield encoder.scaled(grids) if encoder.unbounded.any() else grids * encoder.scales

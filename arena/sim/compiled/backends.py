@@ -22,12 +22,12 @@ from arena.accel.jit import DIGEST, cached_if_possible, machine_function
 from arena.accel.linking import LinkOnly, share_signatures
 from arena.accel.prefetch import prefetch_record
 from arena.accel.rules_compiler import RulesCompiler
+from arena.accel.sharing import Sharing
 from arena.errors import GameError, RulesFailed
 from arena.sim.compiled import constants, driver
 from arena.sim.compiled.binding import Binder, StandIns
 from arena.sim.compiled.driver import Body
 from arena.sim.compiled.rewrite.functions import rewritten
-from arena.sim.compiled.sharing import SharedCall
 from arena.user_code.loading import users_traceback
 
 if TYPE_CHECKING:
@@ -170,7 +170,8 @@ class Cpu(RulesBackend):
 
     def shared_launcher(self, body: Body, arrays: tuple[Any, ...], threads: int) -> KernelCall:
         """For a body that writes only to its own match's places."""
-        return SharedCall(partial(self.compiled(body, arrays), arrays), len(arrays[0]), threads)
+        run = self.compiled(body, arrays)
+        return partial(Sharing(), lambda _, first, last: run(arrays, first, last), len(arrays[0]), threads)
 
     def compilation(self, body: Body, arrays: tuple[Any, ...]) -> RulesCompilation:
         return RulesCompilation(

@@ -15,6 +15,7 @@ from arena.sim.spaces import Space
 from arena.sim.spec import ENDLESS_TICKS
 
 EVERYONE = "__all__"
+NUMBERS = {int, float, np.float32, np.float64}  # unlike an array, no env can change one in place
 
 Seen = tuple[Any, Any]
 """An agent's observation and info."""
@@ -177,11 +178,12 @@ class Turns(Adapter):
                     f"{agent} is still selected after its step(None). Call _was_dead_step there."
                 )
             _, earned, terminated, truncated, info = env.last(observe=False)
-            for payee, total in (self._totals() | {agent: earned}).items():
-                if payee not in ended and payee not in cut_short and payee in env.agents:
-                    rewards[payee] += total - self._paid.get(payee, 0)
+            for payee, total in {**getattr(env, "_cumulative_rewards", {}), agent: earned}.items():
+                unpaid = total - self._paid.get(payee, 0)
+                if unpaid and payee not in ended and payee not in cut_short and payee in env.agents:
+                    rewards[payee] += unpaid
                     self._paid[payee] = total + 0  # a copy, if it is an array
-            del self._paid[agent]
+            self._paid.pop(agent, None)
             if terminated:
                 ended[agent] = info
             elif truncated:
@@ -200,7 +202,10 @@ class Turns(Adapter):
                 self._paid[agent] += again
 
     def _totals(self) -> dict[Any, Any]:
-        return {agent: copy(total) for agent, total in getattr(self.env, "_cumulative_rewards", {}).items()}
+        totals = dict(getattr(self.env, "_cumulative_rewards", {}))
+        if NUMBERS.issuperset(map(type, totals.values())):
+            return totals
+        return {agent: copy(total) for agent, total in totals.items()}
 
     def _seen(self, agent: Any) -> Seen:
         return self.env.observe(agent), self.env.infos.get(agent, {})

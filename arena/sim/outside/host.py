@@ -75,10 +75,11 @@ class Host:
     def step(self, key: int) -> None:
         arrays = self._blocks[key][0].arrays
         resigned = np.logical_or.reduce(arrays["resigned"], axis=1).tolist()
-        chosen = arrays["actions"].tolist()
-        for match, slot in self._among(key, ~arrays["over"]):
+        playing = list(self._among(key, ~arrays["over"]))
+        chosen = arrays["actions"][[match for match, _ in playing]].tolist()
+        for (match, slot), actions in zip(playing, chosen, strict=True):
             self._beat(slot.seed, slot.tick + 1)
-            (slot.step_after_forfeit if resigned[match] else slot.step)(chosen[match])
+            (slot.step_after_forfeit if resigned[match] else slot.step)(actions)
 
     def limit(self, key: int, ticks: list[int]) -> None:
         for match, slot in self._slots[key].items():

@@ -29,6 +29,9 @@ class Slot:
             [(leaf, part[match]) for leaf, part in zip(leaves(space), block.parts[kind], strict=True)]
             for space, kind in zip(layout.observations, layout.kinds, strict=True)
         ]
+        self._masks = [
+            mask[: each.flags] for mask, each in zip(self._arrays["legal"], layout.actions, strict=True)
+        ]
         self._state = block.parts.get("state", [])
 
     def restart(self, seed: int) -> None:
@@ -124,9 +127,11 @@ class Slot:
             self._stayed[self._show(agent, seen)] = self.tick + 1
         self._cut_short |= bool(cut_short)
         if movers.keys() != self._movers.keys():
-            arrays["acting"].fill(False)
-            for seat in map(self._seat.__getitem__, movers):
-                arrays["acting"][seat], arrays["done"][seat] = True, False
+            acting, done = arrays["acting"], arrays["done"]
+            for agent in self._movers:
+                acting[self._seat[agent]] = False
+            for agent in movers:
+                acting[self._seat[agent]], done[self._seat[agent]] = True, False
         self._movers = movers
         self._all["ticks"][self._match] = self.tick
         if not movers:
@@ -141,7 +146,9 @@ class Slot:
                 part[seat] = leaf.read(observation)
             mask = actions.find_mask(*seen)
             if mask is not None or self._masked:
-                self._arrays["legal"][seat, : actions.flags], self._masked = actions.read_mask(mask), True
+                flags, self._masked = self._masks[seat], True
+                is_ready = type(mask) is np.ndarray and mask.shape == flags.shape
+                flags[...] = mask if is_ready else actions.read_mask(mask)
         except ValueError as fault:
             raise InputError(f"{agent} {fault}") from None
         return seat

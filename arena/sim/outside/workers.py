@@ -151,7 +151,7 @@ def _stop(workers: list[_Worker], local: Host | None, folder: Path | None) -> No
 
 def _work(pipe: Any, game: str, recipe: bytes, pulse: Any, log: Path) -> None:
     _detach(log)
-    host = Host(game, pickle.loads(recipe), pulse)
+    host = Host(game, pickle.loads(recipe), memoryview(pulse).cast("B").cast("q"))
     with suppress(EOFError, OSError):
         while True:
             request = pipe.recv()
@@ -172,6 +172,9 @@ def _detach(log: Path) -> None:
     if sys.platform != "win32":
         os.setsid()
         faulthandler.register(signal.SIGTERM, stacks, all_threads=False)
+    if hasattr(os, "SCHED_BATCH"):
+        with suppress(OSError):  # or, as it woke, it would take the core on which the others are being woken
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     os.dup2(2, 1)  # a game's prints must not get into JSON
     sys.stdout = sys.stderr
     os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
