@@ -127,9 +127,12 @@ class Plan:
         run, policy = self.config.run, self.policies[learner]
         pays = not self.spec.is_slow and run.matches * len(self.spec.seats) >= FEWEST_SEATS_FOR_BFLOAT16
         suits = pays and not policy.card.network.code and has_bfloat16(device)
-        tolerated = self.algorithm(learner).league_setup.tolerates_bfloat16
+        setup = self.algorithm(learner).league_setup
+        tolerated = setup.tolerates_bfloat16
         if backend is Backend.KERNELS and has_only_boards(policy.network):
             suits, tolerated = has_bfloat16(device), True
+        elif backend is Backend.KERNELS and fits_kernels(policy.network) and setup.searches:
+            tolerated = not policy.card.rolled  # the values of afterstates lie too close together
         elif backend is Backend.KERNELS and fits_kernels(policy.network):
             suits = suits and self.learns_by_kernels(learner)  # torch would learn from other numbers
         lowered = suits if run.precision == "auto" else run.precision == "bfloat16"
