@@ -30,20 +30,6 @@ def describe() -> str:
     return f"{processor}, {threads} threads, Python {platform.python_version()}, torch {torch.__version__}"
 
 
-def matrix_rate() -> float:
-    """Operations a second of `torch.mm` on all cores: the best of three sizes, each timed for a second."""
-    rates = []
-    for side in (512, 1024, 2048):
-        factor = torch.randn(side, side)
-        torch.mm(factor, factor)
-        began, count = time.perf_counter(), 0
-        while (elapsed := time.perf_counter() - began) < 1:
-            torch.mm(factor, factor)
-            count += 1
-        rates.append(2 * side**3 * count / elapsed)
-    return max(rates)
-
-
 def simulation_rate(
     game: str, view: str, bot: str, matches: int = 1024, seconds: float = SIMULATED_SECONDS
 ) -> float:

@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from machine import Footprint, arena_json, describe, league_rate, matrix_rate, profile, simulation_rate
+from machine import Footprint, arena_json, describe, league_rate, profile, simulation_rate
 from peer import peer_rate
 
 import arena
@@ -28,9 +28,8 @@ from arena.accel.machine import HOST, has_bfloat16
 from arena.cli.main import TORCH_ENVIRONMENT
 from arena.config.plan import plan_league
 
-SECONDS, PEER_SECONDS, BEST_PEERS_SECONDS, BACKEND_SECONDS = 5, 4, 20, 15
-LEAGUE_SECONDS = {"tron": 60, "pong": 180}
-RIVALS = {"tron": ["hugger", "flood", "voronoi", "search"], "pong": ["tracker", "predictor"]}
+SECONDS, PEER_SECONDS, BEST_PEERS_SECONDS, BACKEND_SECONDS = 5, 3, 10, 15
+LEAGUE_SECONDS, GAMES = 30, ("tron", "pong")
 PRECISIONS = ["float32", *["bfloat16"] * has_bfloat16(HOST)]
 BASELINES_SHAPES = [(256, 0), (64, 2), (256, 2)]  # envs, worker processes
 # Agents, minibatch, and whether torch.compile is on.
@@ -76,39 +75,39 @@ def puffer_rate(python: str, network: Any, settings: tuple[Any, ...], seconds: i
     return found["rate"]
 
 
-def league_beside_others(game: str, puffer: str | None, folder: Path) -> None:
+def league_beside_others(game: str, precision: str, puffer: str | None, folder: Path) -> float:
     """The machine's speed drifts, so PufferLib's best settings run just before the league and just after."""
     plan = plan_league(game, {"run.device": "cpu"})
     settings, network = plan.settings("main"), plan.policies["main"].network
-    print(f"{game}, {network.parameter_count:,} parameters")
+    print(
+        f"{game} in {precision}: {network.parameter_count:,} parameters, learning from {settings.sampled:.0%}"
+    )
     if puffer:
-        choices = [(PRECISIONS[-1], *shape) for shape in PUFFER_SHAPES]
-        choices += [("float32", *PUFFER_SHAPES[2])] * (len(PRECISIONS) - 1)
+        choices = [(precision, *shape) for shape in PUFFER_SHAPES]
         best = max(choices, key=lambda choice: puffer_rate(puffer, network, choice, PEER_SECONDS))
         puffer_before = puffer_rate(puffer, network, best, BEST_PEERS_SECONDS)
-    products_before = matrix_rate()
     with Footprint() as memory:
-        words = game, "--device", "cpu", "--time", LEAGUE_SECONDS[game], "--out", game
+        words = game, "--device", "cpu", "--time", LEAGUE_SECONDS, f"--set=run.precision={precision}"
         ladder = arena_json("league", *words, folder=folder)
-    league, products = league_rate(ladder), fmean([products_before, matrix_rate()])
+    league = league_rate(ladder)
     print(f"  The league: {league:,.0f} steps/s in {max(memory.samples) / 1e9:.2f} GB ({profile(ladder)})")
-    floor = products / (2 * network.parameter_count * (1 + 3 * settings.epochs))
-    print(
-        f"  The floor, from {products / 1e9:.0f} GFLOP/s: {floor:,.0f}; the league has {league / floor:.0%}"
-    )
     if puffer:
         rate = fmean([puffer_before, puffer_rate(puffer, network, best, BEST_PEERS_SECONDS)])
         print(f"  PufferLib's best: {rate:,.0f}; the league is {league / rate:.2f} times as fast")
-    rate = max(peer_rate(game, *shape, settings.minibatch, PEER_SECONDS) for shape in BASELINES_SHAPES)
-    print(f"  Stable-Baselines3's best: {rate:,.0f}; the league is {league / rate:.1f} times as fast")
-    for bot in RIVALS[game]:
-        own = arena_json("match", game, game, f"bot:{bot}", "--matches", 1000, folder=folder)["players"][0]
-        print(f"  against {bot}: {own['score']:.3f} ({own['low']:.3f} to {own['high']:.3f})", flush=True)
+    return league
+
+
+def leagues(puffer: str | None, folder: Path) -> None:
+    for game in GAMES:
+        *_, league = (league_beside_others(game, precision, puffer, folder) for precision in PRECISIONS)
+        minibatch = plan_league(game, {"run.device": "cpu"}).settings("main").minibatch
+        rate = max(peer_rate(game, *shape, minibatch, PEER_SECONDS) for shape in BASELINES_SHAPES)
+        print(f"  Stable-Baselines3's best: {rate:,.0f}; the league is {league / rate:.1f} times as fast")
 
 
 def kernels(folder: Path) -> None:
     """Steps a second of training alone, as rating would be much of so short a run."""
-    for game, backend, precision in itertools.product(RIVALS, ("torch", "kernels"), PRECISIONS):
+    for game, backend, precision in itertools.product(GAMES, ("torch", "kernels"), PRECISIONS):
         keys = f"--set=run.backend={backend}", f"--set=run.precision={precision}"
         ladder = arena_json(
             "league", game, "--device", "cpu", "--time", BACKEND_SECONDS, *keys, folder=folder
@@ -140,8 +139,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if "simulation" in flags.parts:
             simulation()
-        for game in RIVALS if "leagues" in flags.parts else ():
-            league_beside_others(game, flags.puffer, Path(scratch))
+        if "leagues" in flags.parts:
+            leagues(flags.puffer, Path(scratch))
         if "kernels" in flags.parts:
             kernels(Path(scratch))
         if "indices" in flags.parts:

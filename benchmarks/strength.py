@@ -1,6 +1,6 @@
 """How well the default league's champion plays, on seeds that it never trained or was rated on.
 
-python benchmarks/strength.py [--view local-v1] [--time 5m] [--seed 0]    # needs the machine to itself
+python benchmarks/strength.py [--view local-v1] [--time 2m] [--seed 0]    # needs the machine to itself
 """
 
 import argparse
@@ -17,7 +17,7 @@ RIVALS["territory follower"] = FOLLOWER
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--view", default="territory-v1")
-    parser.add_argument("--time", default="5m")
+    parser.add_argument("--time", default="2m")
     parser.add_argument("--seed", default=0)
     parser.add_argument("--out", type=Path, help="keep the run here")
     flags = parser.parse_args()

@@ -1,6 +1,6 @@
-"""How long a user waits: for a first league to start, for a match, and for a strong policy.
+"""How long a user waits: for a first league to start, and for a match.
 
-python benchmarks/waiting.py [start] [strength] [--earlier PYTHON]    # about 15 minutes
+python benchmarks/waiting.py [--earlier PYTHON]    # about 3 minutes
 
 PYTHON has an earlier release of Arena installed. The two then take turns, as the machine's speed drifts.
 """
@@ -12,13 +12,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 
 from machine import arena_json, describe
 
-TURNS, MATCH_TURNS, SEEDS, MATCHES = 3, 9, 3, 2000
-SECONDS = {"this": 35, "earlier": 60}
-RIVALS = {"tron": ["voronoi", "search"], "pong": ["tracker", "predictor"]}
+TURNS, MATCH_TURNS = 3, 9
 
 
 def seconds_to_start(python: str) -> float:
@@ -61,35 +59,11 @@ def start(pythons: dict[str, str], folder: Path) -> None:
     )
 
 
-def strength(pythons: dict[str, str], folder: Path) -> None:
-    for game, bots in RIVALS.items():
-        scores: dict[tuple[str, str], list[float]] = {}
-        for python in pythons.values():  # so that neither compiles on the clock
-            arena_json("league", game, "--device", "cpu", "--steps", 1, folder=folder, python=python)
-        for seed in range(SEEDS):
-            for name, python in pythons.items():
-                run = f"{game}-{name}-{seed}"
-                words = game, "--device", "cpu", "--time", SECONDS[name], "--seed", seed, "--out", run
-                ladder = arena_json("league", *words, folder=folder, python=python)
-                print(f"{run}: {ladder['steps']:,} steps in {ladder['seconds']:.0f} s", flush=True)
-                for bot in bots:
-                    played = arena_json("match", game, run, f"bot:{bot}", "--matches", MATCHES, folder=folder)
-                    scores.setdefault((name, bot), []).append(played["players"][0]["score"])
-        for (name, bot), by_seed in scores.items():
-            shown = ", ".join(f"{score:.3f}" for score in by_seed)
-            print(
-                f"{game}, {name}, {SECONDS[name]} s, against {bot}: {fmean(by_seed):.3f} ({shown})",
-                flush=True,
-            )
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["start", "strength"])
     parser.add_argument("--earlier", metavar="PYTHON")
     flags = parser.parse_args()
     print(describe())
     releases = {"this": sys.executable} | ({"earlier": flags.earlier} if flags.earlier else {})
     with tempfile.TemporaryDirectory() as scratch:
-        for part in flags.parts:
-            {"start": start, "strength": strength}[part](releases, Path(scratch))
+        start(releases, Path(scratch))

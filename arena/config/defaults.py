@@ -101,6 +101,13 @@ def _suggestions(
         suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm], mixes, not by_tree))
         sizes = {key: suggested.pop(key) for key in list(suggested) if key[0] == "run"}
         found |= sizes | {key: suggested.pop(key) for key in list(suggested) if key[0] == "rating"}
+        if (
+            learner.start_from
+            or learner.meets_fixed_players
+            or config.lessons
+            or config.game.training_options
+        ):
+            suggested.pop(("settings", "symmetric"), None)  # other players and options need not be symmetric
         if name in cards:
             suggested |= {("network", key): value for key, value in cards[name].network.model_dump().items()}
             suggested[("view",)] = cards[name].view
@@ -198,8 +205,6 @@ def _learner_defaults(
     if not spec.views_are_relative and (seats := int(spec.plays(role).sum())) > 1:
         yield ("network", "seats"), seats
     table = default_keys(algorithm, task, network, taught=bool(learner.imitate), mixes=mixes)
-    if learner.start_from or learner.meets_fixed_players:  # their play need not be symmetric
-        table["settings"].pop("symmetric", None)
     for name in ("settings", "network", "run", "rating"):
         yield from (((name, key), value) for key, value in table.pop(name, {}).items())
     yield from (((key,), value) for key, value in table.items())

@@ -31,7 +31,6 @@ SETTINGS = PPOSettings(
     value_weight=0.7,
     clip=0.1,
     epochs=2,
-    sampled=0.9,
 )
 
 
@@ -80,7 +79,7 @@ def _trial_update(algorithm: type[PPO], spec: GameSpec) -> dict[str, Tensor]:
 
     choices = {"legal": TensorSpec((ACTIONS,), torch.bool), "actions": TensorSpec((1,), torch.int64)}
     rollout = actor.experience = Rollout(TICKS, ROWS, actor.input_specs | choices, generator.device)
-    for tensor in (*rollout.kept.values(), rollout.rewards, rollout.acted, rollout.ended):
+    for tensor in (*rollout.kept.values(), rollout.rewards, rollout.weights, rollout.acted, rollout.ended):
         draws = torch.rand(tensor.shape, generator=generator)
         tensor.copy_(draws < 0.6 if tensor.dtype == torch.bool else 2 * draws - 1)
     rollout.log_probabilities -= 1

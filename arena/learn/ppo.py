@@ -27,6 +27,7 @@ from arena.nn.policy import Policy
 SMALLEST_SPREAD = 1e-3
 ESTIMATE_WEIGHT = 0.01  # Adam undoes it; it only keeps that loss out of the clipping of the gradient
 RECENCY = 3  # in the average of the weights, update n counts as n to the power of one less than this
+FEWEST_SAMPLED = 512  # of a minibatch. With fewer, a step's own cost outweighs what is saved
 RETURNS_INHERITED = 100_000  # how many an imitator's statistics count as
 
 
@@ -80,7 +81,8 @@ class PPO(GradientLearner):
             self.published.move_towards(self.policy, RECENCY / (rollouts + RECENCY))
 
     def minibatches(self, size: int | None = None) -> Iterator[Batch]:
-        return self._minibatches(size, self.settings.sampled)
+        rows = min(size or self.settings.minibatch, self.rollout.acted.numel() * len(self.new_decisions))
+        return self._minibatches(size, min(max(self.settings.sampled, FEWEST_SAMPLED / rows), 1))
 
     def loss(self, batch: Batch) -> Tensor:
         settings, output = self.settings, self.evaluate(batch)

@@ -17,10 +17,12 @@ from arena.nn.policy import PolicyCard
 from arena.schema import Count
 from arena.sim.actions import Actions
 from arena.sim.layouts import layout_of
+from arena.sim.random_play import allocations_a_tick
 from arena.sim.spaces import leaves
 from arena.sim.spec import GameSpec
 from arena.sim.tree_size import is_small
 
+SMALL_RECORD = 2**14  # bytes
 # Momentum adds a lag, which feeds circling, so these have less.
 FOR_A_SMALL_EQUILIBRIUM: Mapping[str, Any] = {
     "magnet": 0.8,
@@ -127,13 +129,17 @@ class PPOSetup(Setup):
         return {"opponents": {"self": 0.25, "snapshots": 0.75}, "settings": dict(FOR_SQUADS)}
 
     def settings_for_its_own_loss(self, task: Task, network: Architecture) -> Keys:
-        """A symmetric policy could not agree with a teammate on which way to step aside."""
+        """Where steps are costly, each is worth learning from.
+
+        A symmetric policy could not agree with a teammate on which way to step aside.
+        """
         spec = task.spec
         if spec.is_slow or network.encoder != "flat" or network.memory:
             return {}
         rivals_only = spec.head_to_head and len(set(spec.teams)) == len(spec.teams) and len(spec.roles) == 1
         symmetric = rivals_only and not why_not_symmetric(spec, task.role, task.view, network)
-        return {"optimiser": "soap", "sampled": 0.25, "symmetric": symmetric}
+        is_cheap = spec.bytes_a_match <= SMALL_RECORD and not allocations_a_tick(spec)
+        return {"optimiser": "soap", "sampled": 0.25 if is_cheap else 1.0, "symmetric": symmetric}
 
     def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:
         """Self-play circles round an equilibrium. The magnet damps that, and the average cancels the rest.

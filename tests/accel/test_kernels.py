@@ -82,7 +82,7 @@ def test_bfloat16_rounds_the_hidden_layers_factors_and_nothing_else(widths, rows
         torch.empty(sum(sizes)),
     )
     choices = torch.ones(rows, 3, dtype=torch.bool), torch.zeros(rows, 1, dtype=torch.int64)
-    columns = seen, *choices, log_probs.detach().contiguous(), advantages, torch.zeros(rows)
+    columns = seen, *choices, log_probs.detach().contiguous(), advantages, torch.zeros(rows), torch.ones(rows)
     kernels.ppo_gradient(columns, torch.arange(rows), (0.2, 1, 0, 0, 0), kernels, gradient)
     for found, expected in ((kernels.forward(seen, 99)[0].T, last[:, :3]), (gradient, weights.grad)):
         assert (

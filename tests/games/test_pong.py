@@ -12,6 +12,7 @@ from arena.matches.replay import Replay
 from arena.sim.catalogue import open_game
 from arena.sim.compiled.single import SingleMatch
 from arena_games.pong.rules import EDGE, END, REACH, TOP_SPEED, TRAVEL
+from arena_games.pong.views import UPSIDE_DOWN
 
 BALL = ("x", "y", "speed_x", "speed_y")
 seeds = st.integers(0, 2**62)
@@ -78,6 +79,22 @@ def test_a_mirrored_point_looks_the_same_from_the_other_side(continuous, view, s
         push(mirror, pushes[::-1])
         assert np.array_equal(match.observations, mirror.observations[::-1])
         assert read(match, "reward")[0] == read(mirror, "reward")[0][::-1]
+
+
+@settings(max_examples=20)
+@given(seed=seeds)
+def test_a_point_played_upside_down_looks_as_the_views_symmetry_says(seed):
+    match, image, random = single(False), single(False, copy=1), np.random.default_rng(seed)
+    match.restart(seed)
+    image.restart(seed)
+    for name in ("y", "speed_y"):
+        image.fields[name] *= -1
+    while not match.fields["missed"]:
+        push(match, chase(match, random, False))
+        image.fields["action"][:] = np.take(UPSIDE_DOWN.actions, match.fields["action"])
+        image.step()
+        assert np.array_equal(list(map(UPSIDE_DOWN.observation, match.observations)), image.observations)
+        assert read(match, "reward") == read(image, "reward")
 
 
 @given(

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arena
+from arena.accel import sharing
 from arena.accel.kernels import board, int8
 from arena.accel.kernels.board_gradient import BoardFeatures
 from arena.check.layouts import layout_faults
@@ -97,7 +98,7 @@ def test_the_battle_passes_its_check_and_gets_a_layouts_network(cli):
 @pytest.mark.slow
 @settings(max_examples=25, deadline=None)
 @given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 5), st.integers(1, 3))
-def test_the_kernels_give_what_torch_gives(height, width, planes, depth):
+def test_the_kernels_give_what_torch_gives(height, width, planes, depth, monkeypatch):
     generator, mixer = torch.Generator().manual_seed(0), Board(planes, NetworkKeys(depth=depth))
     with torch.no_grad():
         mixer.initialise(generator)
@@ -111,6 +112,13 @@ def test_the_kernels_give_what_torch_gives(height, width, planes, depth):
 
     for precision, most in {torch.float32: 1e-5, torch.bfloat16: 0.005, torch.int8: 0.03}.items():
         assert error(board.encode(grids, scratch, weights, precision)[:2], expected) < most
+    monkeypatch.setattr(sharing, "SECONDS_A_THREAD", 1e-12)
+    shared, alone = (
+        board.SharedEncoder(weights, torch.int8),
+        board.encode(grids, scratch, weights, torch.int8),
+    )
+    for _ in range(2):  # the first call is on one thread, and shows what the work is worth
+        assert error(shared(grids, 3), alone[:2]) == 0
     errors = [torch.rand(each.shape, generator=generator) for each in expected]
     gradient = torch.autograd.grad(BoardFeatures.apply(grids, scratch, *weights), weights, errors)
     assert error(gradient, torch.autograd.grad(expected, weights, errors)) < 0.05
