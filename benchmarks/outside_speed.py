@@ -1,6 +1,8 @@
 """How fast a league trains on an outside env, beside one core stepping the bare env.
 
-python benchmarks/outside_speed.py [--seconds 40]    # needs the `bench` extra, and the machine to itself
+python benchmarks/outside_speed.py [--seconds 60] [--earlier PYTHON]
+
+It needs the `bench` extra, and the machine to itself. PYTHON has an earlier Arena, to compare with.
 """
 
 import argparse
@@ -19,7 +21,7 @@ import mpe2  # noqa: F401
 import numpy as np
 import pettingzoo
 import supersuit
-from machine import describe
+from machine import arena_json, describe
 from peer import Stopwatch
 from stable_baselines3 import PPO
 
@@ -28,6 +30,7 @@ from arena.config.plan import plan_league
 from arena.matches.runner import Runner
 
 CONNECT_FOUR, SPREAD = "classic/connect_four-v3", "mpe/simple_spread-v4"
+MATCHES = 1000
 
 
 def bare_rate(game: str, seconds: float = 8) -> float:
@@ -47,24 +50,37 @@ def bare_rate(game: str, seconds: float = 8) -> float:
     return steps / elapsed
 
 
-def league_rates(game: str, seconds: float) -> tuple[float, float]:
+def league_rates(game: str, seconds: float, out: Path) -> tuple[float, float]:
     """Every agent's steps in training, and the learner's alone, over the whole run with its rating."""
     steps, roll_out = 0, Runner.roll_out
 
-    def counting(runner: Runner, ticks: int) -> Any:
+    def counting(runner: Runner, *arguments: Any) -> Any:
         step = runner.sim.step
 
-        def counted() -> None:
+        def counted(paused: Any = None) -> None:
             nonlocal steps
             steps += int(runner.sim.acting.sum())
-            step()
+            step(paused)
 
         with patch.object(runner.sim, "step", counted):
-            return roll_out(runner, ticks)
+            return roll_out(runner, *arguments)
 
-    with tempfile.TemporaryDirectory() as folder, patch.object(Runner, "roll_out", counting):
-        ladder = arena.train(game=game, out=Path(folder, "run"), time=seconds, device="cpu")
+    with patch.object(Runner, "roll_out", counting):
+        ladder = arena.train(game=game, out=out, time=seconds, device="cpu")
     return steps / ladder.seconds, ladder.steps / ladder.seconds
+
+
+def beside_an_earlier_one(game: str, python: str, seconds: float, run: Path) -> None:
+    earlier = run.with_name("earlier")
+    arena_json(
+        "league", "--game", game, "--time", seconds, "--out", earlier, folder=run.parent, python=python
+    )
+    if game == SPREAD:
+        ours, theirs = (arena.match(game, [each], matches=MATCHES).players[0] for each in (run, earlier))
+        print(f"  Its return is {ours.mean_return:.2f}, and the earlier champion's {theirs.mean_return:.2f}")
+    else:
+        own = arena.match(game, [run, earlier], matches=MATCHES, opening=2).players[0]
+        print(f"  It scores {own.score:.3f} ({own.low:.3f} to {own.high:.3f}) against the earlier champion")
 
 
 def peer_rate(envs: int, workers: int, seconds: float = 12) -> float:
@@ -91,18 +107,22 @@ def peer_rate(envs: int, workers: int, seconds: float = 12) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=40)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--earlier", metavar="PYTHON")
     flags = parser.parse_args()
     print(describe())
     for game in (CONNECT_FOUR, SPREAD):
-        before = bare_rate(game)
-        everyone, learner = league_rates(game, flags.seconds)
-        after = bare_rate(game)
-        print(
-            f"{game}: bare {before:,.0f} before and {after:,.0f} after; league {everyone:,.0f} "
-            f"({2 * everyone / (before + after):.2f} times), of which the learner's {learner:,.0f}",
-            flush=True,
-        )
+        with tempfile.TemporaryDirectory() as folder:
+            before, run = bare_rate(game), Path(folder, "run")
+            everyone, learner = league_rates(game, flags.seconds, run)
+            after = bare_rate(game)
+            print(
+                f"{game}: bare {before:,.0f} before and {after:,.0f} after; league {everyone:,.0f} "
+                f"({2 * everyone / (before + after):.2f} times), of which the learner's {learner:,.0f}",
+                flush=True,
+            )
+            if flags.earlier:
+                beside_an_earlier_one(game, flags.earlier, flags.seconds, run)
     for envs, workers in ((64, 2), (64, 0)):
         print(f"Stable-Baselines3, {envs} envs, {workers} workers: {peer_rate(envs, workers):,.0f}")
 

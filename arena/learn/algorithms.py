@@ -43,7 +43,7 @@ def default_keys(
         }
     settings = table.get("settings", {}) | dict(setup.settings_after_imitation if taught else {})
     if algorithm in BUILT_IN.values() and not (taught or mixes):
-        settings |= setup.settings_for_its_own_loss(task, network)
+        settings = setup.settings_for_its_own_loss(task, network) | settings
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]
     return table | {"settings": {key: value for key, value in settings.items() if key not in changed}}

@@ -41,6 +41,8 @@ FOR_A_LARGE_EQUILIBRIUM: Mapping[str, Any] = {
     "log_barrier": [0.005, 0.002],
     "learning_rate": [4e-3, 0.0],
 }
+# Self-play that soon grows sure of itself meets few positions.
+FOR_RIVALS: Mapping[str, Any] = {"gae_lambda": 0.9, "entropy": [0.05, 0.002]}
 FOR_SQUADS: Mapping[str, Any] = {
     "learning_rate": [5e-3, 1e-4],
     "minibatch": 512,
@@ -139,7 +141,8 @@ class PPOSetup(Setup):
         rivals_only = spec.head_to_head and len(set(spec.teams)) == len(spec.teams) and len(spec.roles) == 1
         symmetric = rivals_only and not why_not_symmetric(spec, task.role, task.view, network)
         is_cheap = spec.bytes_a_match <= SMALL_RECORD and not allocations_a_tick(spec)
-        return {"optimiser": "soap", "sampled": 0.25 if is_cheap else 1.0, "symmetric": symmetric}
+        settings = {"optimiser": "soap", "sampled": 0.25 if is_cheap else 1.0, "symmetric": symmetric}
+        return settings | dict(FOR_RIVALS if spec.head_to_head and spec.actions(task.role).flags else {})
 
     def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:
         """Self-play circles round an equilibrium. The magnet damps that, and the average cancels the rest.

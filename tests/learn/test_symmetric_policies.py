@@ -1,7 +1,6 @@
 """Policies whose weights are tied, so that they play a position and its images alike."""
 
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,12 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import arena
+from arena.config.load import LeagueFile, find_league
 from arena.config.plan import plan_league
 from arena.game import Symmetry, View
+from arena.league.exploit import Exploit
 from arena.learn.experience.positions import PositionBatch, Positions, position_specs
 from arena.learn.tied_weights import TiedWeights
 from arena.nn.architecture import Architecture
 from arena.nn.network import Network
+from arena.sim.catalogue import open_game
 from arena.sim.compiled.symmetries import Permutations
 
 TURN = Symmetry(np.rot90, np.argsort(np.rot90(np.arange(9).reshape(3, 3)).ravel()).tolist())
@@ -110,8 +112,9 @@ def test_it_is_the_default_only_where_nothing_else_may_be_lopsided(keys, symmetr
 
 
 def test_a_best_response_may_favour_one_side():
-    arena.exploit("pong", "bot:tracker", steps=2000, matches=2, out="response", overrides={"run.matches": 8})
-    assert "symmetric = false" in Path("response/league.toml").read_text()
+    file = LeagueFile.read(find_league("pong"), {})
+    with closing(Exploit(file, open_game("pong"), "bot:tracker")) as response:
+        assert not response.launch.plan.settings("main").symmetric
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import inspect
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,6 @@ from arena.sim.spaces import Space
 from arena.sim.spec import ENDLESS_TICKS
 
 EVERYONE = "__all__"
-NUMBERS = {int, float, np.float32, np.float64}  # unlike an array, no env can change one in place
 
 Seen = tuple[Any, Any]
 """An agent's observation and info."""
@@ -155,11 +153,12 @@ class Turns(Adapter):
         return self._until_a_move()
 
     def step(self, actions: dict[Any, Any]) -> Tick:
-        mover, totals = self._mover, self._totals()
+        mover = self._mover
+        before = self._total(mover)
         self.env.step(actions[mover])
         for agent, reward in getattr(self.env, "rewards", {}).items():
             self._listed[agent] += reward
-        before, now = totals.get(mover, 0), self._totals().get(mover, 0)
+        now = before and self._total(mover)
         # The env has not cleared the mover's total, so `last()` will give the whole match's rewards.
         if before and now == self._listed[mover] and now == before + self.env.rewards.get(mover, 0):
             self._paid[mover] = before
@@ -169,7 +168,8 @@ class Turns(Adapter):
         return {agent: self._seen(agent) for agent in self.env.agents if agent != self._mover}
 
     def _until_a_move(self) -> Tick:
-        env, rewards, ended, cut_short = self.env, defaultdict[Any, float](float), {}, {}
+        env, ended, cut_short = self.env, {}, {}
+        rewards: dict[Any, float] = defaultdict(float)
         while env.agents:
             self._mover: Any = env.agent_selection
             agent = self._mover
@@ -202,10 +202,11 @@ class Turns(Adapter):
                 self._paid[agent] += again
 
     def _totals(self) -> dict[Any, Any]:
-        totals = dict(getattr(self.env, "_cumulative_rewards", {}))
-        if NUMBERS.issuperset(map(type, totals.values())):
-            return totals
-        return {agent: copy(total) for agent, total in totals.items()}
+        return {agent: self._total(agent) for agent in getattr(self.env, "_cumulative_rewards", {})}
+
+    def _total(self, agent: Any) -> Any:
+        """A copy, if it is an array."""
+        return getattr(self.env, "_cumulative_rewards", {}).get(agent, 0) + 0
 
     def _seen(self, agent: Any) -> Seen:
         return self.env.observe(agent), self.env.infos.get(agent, {})
