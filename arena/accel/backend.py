@@ -29,9 +29,12 @@ class Backend(StrEnum):
 
 
 def select_backend(
-    wanted: str, device: torch.device, threads: int, slow_game: bool, kernel_sizes: Sequence[int]
+    wanted: str, device: torch.device, threads: int, few_steps: bool, kernel_sizes: Sequence[int]
 ) -> Backend:
-    """`kernel_sizes` has the weights in the layers of each network that the kernels could run."""
+    """`kernel_sizes` has the weights in the layers of each network that the kernels could run.
+
+    A league with `few_steps` a second would gain less from them than the wait for their compiling.
+    """
     obstacles = {
         Backend.TORCH: None,
         Backend.GRAPHS: None if device.type in RECORDERS else "need an NVIDIA GPU",
@@ -43,7 +46,7 @@ def select_backend(
         return backend
     if not obstacles[Backend.GRAPHS]:
         return Backend.GRAPHS
-    if obstacles[Backend.KERNELS] or slow_game:  # its time goes on the game
+    if obstacles[Backend.KERNELS] or few_steps:
         return Backend.TORCH
     most_threads = FEW_THREADS if max(kernel_sizes) < FEW_PARAMETERS else 1
     return Backend.KERNELS if threads <= most_threads else Backend.TORCH

@@ -85,10 +85,11 @@ def _load(dispatcher: Any, signature: Any) -> None:
 class Kernel:
     """Compiled at its first call. It may add numbers up in any order."""
 
-    def __init__(self, signature: str, function: Callable[..., None]) -> None:
+    def __init__(self, signature: str, function: Callable[..., None], nogil: bool = False) -> None:
+        """With `nogil`, threads run it side by side, so each needs its own scratch space."""
         self.signature, self._name, self.__module__ = signature, function.__name__, function.__module__
         function.__qualname__ += f"_{DIGEST}"
-        self.dispatcher = cached_if_possible(numba.njit, function, nogil=True, **OPTIONS)
+        self.dispatcher = cached_if_possible(numba.njit, function, nogil=nogil, **OPTIONS)
 
     @cached_property
     def compiled(self) -> Any:
@@ -103,5 +104,5 @@ class Kernel:
         return self._name
 
 
-def kernel(signature: str) -> Callable[[Callable[..., None]], Kernel]:
-    return partial(Kernel, signature)
+def kernel(signature: str, nogil: bool = False) -> Callable[[Callable[..., None]], Kernel]:
+    return partial(Kernel, signature, nogil=nogil)

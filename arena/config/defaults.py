@@ -23,7 +23,7 @@ from arena.sim.catalogue import names_code
 from arena.sim.devices import simulates_on_a_gpu
 from arena.sim.random_play import allocations_a_tick
 from arena.sim.spaces import Leaf, leaves
-from arena.sim.spec import GameSpec, Pace
+from arena.sim.spec import USUAL_RECORD, GameSpec, Pace
 
 DECISIONS_AN_UPDATE = 2048
 MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late reward to reach its cause
@@ -31,8 +31,8 @@ MOST_TRAINING_MATCHES = 64  # with more, a rollout is too few ticks for a late r
 MOST_MATCHES_WITH_PICTURES, PICTURES_AN_UPDATE = 16, 512
 FEWEST_A_PAIRING, MOST_A_PAIRING, SHARE_A_PAIRING = 500, 16_000, 0.02  # decisions, and of the run's
 FEWEST_FOR_A_SLOW_PLAYER, MOST_COPIES = 16, 256  # matches at once, in training
-# Past these, a compiled game of two seats gets fewer matches: bytes, numbers a seat, allocations a tick.
-USUAL_RECORD, USUAL_ACTIONS, USUAL_OBSERVED, USUAL_ALLOCATIONS = 2**14, 512, 4096, 256
+# Numbers a seat, and allocations a tick. Past these or the usual record, a compiled game gets fewer matches.
+USUAL_ACTIONS, USUAL_OBSERVED, USUAL_ALLOCATIONS = 512, 4096, 256
 FEWEST_MATCHES, SMALLEST_MINIBATCH = 8, 256
 
 
@@ -101,12 +101,7 @@ def _suggestions(
         suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm], mixes, not by_tree))
         sizes = {key: suggested.pop(key) for key in list(suggested) if key[0] == "run"}
         found |= sizes | {key: suggested.pop(key) for key in list(suggested) if key[0] == "rating"}
-        if (
-            learner.start_from
-            or learner.meets_fixed_players
-            or config.lessons
-            or config.game.training_options
-        ):
+        if learner.meets_fixed_players or config.lessons or config.game.training_options:
             suggested.pop(("settings", "symmetric"), None)  # other players and options need not be symmetric
         if name in cards:
             suggested |= {("network", key): value for key, value in cards[name].network.model_dump().items()}
@@ -204,7 +199,8 @@ def _learner_defaults(
     yield ("imitation", "keep"), bool(learner.imitate)
     if not spec.views_are_relative and (seats := int(spec.plays(role).sum())) > 1:
         yield ("network", "seats"), seats
-    table = default_keys(algorithm, task, network, taught=bool(learner.imitate), mixes=mixes)
+    untrained = not (learner.imitate or learner.start_from)
+    table = default_keys(algorithm, task, network, bool(learner.imitate), mixes, untrained)
     for name in ("settings", "network", "run", "rating"):
         yield from (((name, key), value) for key, value in table.pop(name, {}).items())
     yield from (((key,), value) for key, value in table.items())

@@ -248,7 +248,8 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
         if old != new and not (implied or moved or free):
             raise InputError(
                 f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "
-                f"Only these can change: {', '.join(FREE_ON_RESUME)}."
+                f"Only these can change: {', '.join(FREE_ON_RESUME)}. "
+                "If its league has changed since, leave the league's name out."
             )
     if _order(stored) != _order(wanted):
         raise InputError(f"{refusal} with its learners or their opponents in another order.")

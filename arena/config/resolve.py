@@ -137,7 +137,7 @@ def _require_symmetry(learner: LearnerConfig, spec: GameSpec) -> None:
     if learner.start_from or learner.imitate:
         reason = "it would undo what start_from or imitate gave the policy"
     if reason:
-        raise InputError(f"settings.symmetric cannot be true: {reason}.")
+        raise InputError(f"settings.symmetric must be false here: {reason}.")
 
 
 def require_variants_fit(

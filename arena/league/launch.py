@@ -28,7 +28,7 @@ from arena.league.follower import follow
 from arena.league.league import League
 from arena.league.progress import TrainingResult
 from arena.league.rank import Rank
-from arena.league.resources import fills_a_gpu, is_heavy, require_room, share_out
+from arena.league.resources import fills_a_gpu, has_few_steps, is_heavy, require_room, share_out
 from arena.league.same_rules import require_same_rules
 from arena.league.tensorboard import TensorBoardLogger
 from arena.league.warm_up import fill_cache, warm_up
@@ -61,7 +61,7 @@ class Launch:
             networks = (policy.network for policy in plan.policies.values() if fits_kernels(policy.network))
             sizes = [sum(map(math.prod, pairwise(network.widths))) for network in networks]
             machine = self.devices.learning, self.devices.threads
-            self.backend = select_backend(config.run.backend, *machine, plan.spec.is_slow, sizes)
+            self.backend = select_backend(config.run.backend, *machine, has_few_steps(plan), sizes)
             require_room(plan, self.devices)
             on_failure.pop_all()
         self._launcher = Launcher(follow.__module__, self.devices.processes, self.devices.threads)

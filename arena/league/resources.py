@@ -22,6 +22,7 @@ FEWEST_SEATS_A_PROCESS = 512  # with fewer, a tick is mostly Python's overhead, 
 FEWEST_FOR_A_COSTLY_NETWORK = 64
 # Parameters. On an outside env's small batches, more threads only take cores from its workers.
 SMALL_NETWORK = 300_000
+MANY_OUTSIDE_SEATS = 1024  # at once. Only a quick env is given so many
 HEAVY_NETWORK = 1_000_000
 FEWEST_MATCHES_ON_A_GPU = 4096
 
@@ -54,6 +55,10 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     largest = max(network.parameter_count for network in networks)
     small = largest < SMALL_NETWORK and not any(network.preprocessor.grids for network in networks)
     return replace(devices, threads=1) if plan.spec.is_slow and small else devices
+
+
+def has_few_steps(plan: Plan) -> bool:
+    return plan.spec.is_slow and plan.config.run.matches * len(plan.spec.seats) < MANY_OUTSIDE_SEATS
 
 
 def is_heavy(plan: Plan) -> bool:

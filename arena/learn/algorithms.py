@@ -29,7 +29,7 @@ def find_algorithm(name: str) -> type[Learner]:
 
 
 def default_keys(
-    algorithm: type[Learner], task: Task, network: Architecture, taught: bool, mixes: bool
+    algorithm: type[Learner], task: Task, network: Architecture, taught: bool, mixes: bool, untrained: bool
 ) -> dict[str, Any]:
     """Its `defaults`, but for any setting to which a subclass has given a default of its own."""
     setup, fields = algorithm.league_setup, algorithm.Settings.model_fields
@@ -42,8 +42,8 @@ def default_keys(
             key: value if key == "opponents" else table.get(key, {}) | value for key, value in tables.items()
         }
     settings = table.get("settings", {}) | dict(setup.settings_after_imitation if taught else {})
-    if algorithm in BUILT_IN.values() and not (taught or mixes):
-        settings = setup.settings_for_its_own_loss(task, network) | settings
+    if algorithm in BUILT_IN.values() and untrained and not mixes:
+        settings = setup.settings_for_plain_training(task, network) | settings
     inherited = _nearest_built_in(algorithm).Settings.model_fields
     changed = [key for key in inherited if fields[key].default != inherited[key].default]
     return table | {"settings": {key: value for key, value in settings.items() if key not in changed}}

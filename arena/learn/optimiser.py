@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 
 import torch
 from torch import Tensor
+from torch.autograd.graph import increment_version
 
 from arena.distributed.communicator import Communicator
 from arena.learn import soap
@@ -40,7 +41,7 @@ class Adam:
         self.gradient = parameters[0].new_zeros(sum(sizes))
         """Every weight's, in one piece, so that ranks exchange it in one."""
         self.learning_rate, self._step = self.gradient.new_zeros(()), torch.zeros_like(self.gradient)
-        self._counts, self._prepared = self.gradient.new_zeros(len(sizes)), torch.tensor(0)
+        self._counts, self._count_on_host = self.gradient.new_zeros(len(sizes)), torch.tensor(0)
 
         def parts(whole: Tensor) -> list[Tensor]:
             pairs = zip(whole.split(sizes), self._trained.values(), strict=True)
@@ -68,8 +69,9 @@ class Adam:
     def prepare(self, ranks: Communicator) -> None:
         """The part of a step that no graph can hold, as it involves the other ranks or the host."""
         ranks.average([self.gradient])
+        increment_version(self._trained.values())  # a search's cache watches it, and a graph leaves it alone
         if self._bases:
-            soap.keep_up(list(self._bases.values()), int(self._prepared.add_(1)), ranks)
+            soap.keep_up(list(self._bases.values()), int(self._count_on_host.add_(1)), ranks)
 
     @torch.no_grad()
     def step(self) -> list[Tensor]:
@@ -101,7 +103,7 @@ class Adam:
         }
         for index, basis in self._bases.items():
             state |= {f"{index}/axes": basis.axes, f"{index}/covariance": basis.covariance}
-        return state | ({"prepared": self._prepared} if self._bases else {})
+        return state | ({"steps": self._count_on_host} if self._bases else {})
 
     def take_state(self, saved: Mapping[str, Tensor]) -> None:
         """What is missing has never been trained."""

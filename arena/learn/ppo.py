@@ -8,11 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from arena.errors import InputError
 from arena.learn.actors.with_critic import ActorCritic
 from arena.learn.context import LearnerContext
 from arena.learn.experience.rollout import VECTOR_INPUT, Batch
 from arena.learn.gradient_learner import GradientLearner
-from arena.learn.learner import Evaluation
+from arena.learn.learner import Evaluation, own_optimisers
 from arena.learn.losses import ppo_losses
 from arena.learn.novelty import Novelty
 from arena.learn.ppo_settings import PPOSettings, PPOSetup
@@ -81,8 +82,13 @@ class PPO(GradientLearner):
             self.published.move_towards(self.policy, RECENCY / (rollouts + RECENCY))
 
     def minibatches(self, size: int | None = None) -> Iterator[Batch]:
+        if self.rollout.recurrent:  # it learns from whole sequences
+            return super().minibatches(size)
         rows = min(size or self.settings.minibatch, self.rollout.acted.numel() * len(self.new_decisions))
-        return self._minibatches(size, min(max(self.settings.sampled, FEWEST_SAMPLED / rows), 1))
+        share = min(max(self.settings.sampled, FEWEST_SAMPLED / rows), 1)
+        if self.settings.sampled < share == 1:  # an earlier sample may have left its own
+            self.rollout.weights.fill_(1)
+        return self._minibatches(size, share)
 
     def loss(self, batch: Batch) -> Tensor:
         settings, output = self.settings, self.evaluate(batch)
@@ -109,6 +115,9 @@ class PPO(GradientLearner):
         return output
 
     def _adam_keys(self) -> dict[str, Any]:
+        is_frozen = not all(weights.requires_grad for weights in self.policy.network.parameters())
+        if self._tied and (is_frozen or own_optimisers(self)):
+            raise InputError("settings.symmetric needs PPO's own optimiser to train all the weights.")
         keys = super()._adam_keys() | ({"constrain": self._tied.tie} if self._tied else {})
         if self.settings.optimiser == "soap":
             networks = filter(None, [self.policy.network, self._critic])

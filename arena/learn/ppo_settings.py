@@ -19,10 +19,9 @@ from arena.sim.actions import Actions
 from arena.sim.layouts import layout_of
 from arena.sim.random_play import allocations_a_tick
 from arena.sim.spaces import leaves
-from arena.sim.spec import GameSpec
+from arena.sim.spec import USUAL_RECORD, GameSpec
 from arena.sim.tree_size import is_small
 
-SMALL_RECORD = 2**14  # bytes
 # Momentum adds a lag, which feeds circling, so these have less.
 FOR_A_SMALL_EQUILIBRIUM: Mapping[str, Any] = {
     "magnet": 0.8,
@@ -130,8 +129,8 @@ class PPOSetup(Setup):
             return {}
         return {"opponents": {"self": 0.25, "snapshots": 0.75}, "settings": dict(FOR_SQUADS)}
 
-    def settings_for_its_own_loss(self, task: Task, network: Architecture) -> Keys:
-        """Where steps are costly, each is worth learning from.
+    def settings_for_plain_training(self, task: Task, network: Architecture) -> Keys:
+        """Sampling saves time only where learning, and not the rules, takes much of it.
 
         A symmetric policy could not agree with a teammate on which way to step aside.
         """
@@ -140,7 +139,7 @@ class PPOSetup(Setup):
             return {}
         rivals_only = spec.head_to_head and len(set(spec.teams)) == len(spec.teams) and len(spec.roles) == 1
         symmetric = rivals_only and not why_not_symmetric(spec, task.role, task.view, network)
-        is_cheap = spec.bytes_a_match <= SMALL_RECORD and not allocations_a_tick(spec)
+        is_cheap = spec.bytes_a_match <= USUAL_RECORD and not allocations_a_tick(spec)
         settings = {"optimiser": "soap", "sampled": 0.25 if is_cheap else 1.0, "symmetric": symmetric}
         return settings | dict(FOR_RIVALS if spec.head_to_head and spec.actions(task.role).flags else {})
 
@@ -169,5 +168,3 @@ class PPOSetup(Setup):
     def check(self, card: PolicyCard, settings: PPOSettings, critic: Critic) -> None:
         if settings.spread is not None and not Actions(card.actions.build()).continuous:
             raise InputError("settings.spread is for continuous actions, and these are discrete.")
-        if settings.sampled < 1 and card.network.memory:
-            raise InputError("settings.sampled must be 1 with memory, which learns from whole sequences.")

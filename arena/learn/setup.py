@@ -45,8 +45,8 @@ class Setup:
         """Tables to lay over those, from what play shows of the learner's view."""
         return {}
 
-    def settings_for_its_own_loss(self, task: Task, network: Architecture) -> Keys:
-        """Defaults that a subclass's loss, a taught policy or a search for an equilibrium does not get."""
+    def settings_for_plain_training(self, task: Task, network: Architecture) -> Keys:
+        """Defaults for the built-in algorithm itself, training a new policy, and not near an equilibrium."""
         return {}
 
     def defaults_for_an_equilibrium(self, spec: GameSpec) -> dict[str, Keys]:

@@ -11,7 +11,7 @@ from torch import Tensor
 from arena.distributed.communicator import Communicator
 
 STEP = 3.0  # times Adam's, for one learning rate
-EPSILON = 1e-7  # Adam's usual one would hide the weak axes
+EPSILON = 1e-7  # for all the weights. Adam's usual one would hide the weak axes
 WIDEST = 512  # inputs. The cost grows with their square
 MEASURE_EVERY, DECAY = 4, 0.98
 FIRST_REFRESHES, REFRESH_EVERY = (1, 4, 8, 16, 32), 64  # steps

@@ -30,7 +30,8 @@ class EvaluationCache:
         factors = np.random.default_rng(0).integers(2**64, size=self._rows.shape[1] + 1, dtype=np.uint64)
         self._table = factors, np.zeros(room, np.uint64), np.zeros(2 << (room - 1).bit_length(), np.int32)
         self._entries, self._size = np.zeros(len(seen), np.int64), np.zeros(1, np.int64)
-        self._tensors, self._version = [*network.parameters(), *network.buffers()], -1
+        tensors = *network.parameters(), *network.buffers()
+        self._tensors, self._version = [each for each in tensors if not each.is_inference()], -1
 
     def answers(self, count: int, places: NDArray[np.int64]) -> NDArray[np.float32]:
         """(count, outputs and then the value). It moves what is new to the front of `seen` and `places`."""
@@ -40,6 +41,9 @@ class EvaluationCache:
         first = int(self._size[0])
         self._find(self._rows[:count], places, *self._table, self._entries, self._size)
         if new := int(self._size[0]) - first:
-            stored, (outputs, values) = self._answers[first : first + new], self._evaluate(new)
-            stored[:, :-1], stored[:, -1] = outputs.numpy(force=True).T, values.numpy(force=True)
+            self._answers[first : first + new] = self.uncached(new)
         return self._answers.take(self._entries[:count], 0)
+
+    def uncached(self, count: int) -> NDArray[np.float32]:
+        outputs, values = self._evaluate(count)
+        return np.vstack([outputs.numpy(force=True), values.numpy(force=True)]).T

@@ -97,7 +97,9 @@ class PolicyGuide:
             observe()
             if card.network.seats:
                 asked_places[:count] = places[slots >= 0]
-            answers = cache.answers(count, asked_places)
+            # A timed search judges what its leaves cost by what its root did.
+            is_timed_root = deadline < math.inf and leaves.trees["size"][0] == 1
+            answers = cache.uncached(count) if is_timed_root else cache.answers(count, asked_places)
             logits, values = answers[:, :-1], answers[:, -1]
             if not head.gives_chances:  # only then does the value depend on the mask, which is slow to gather
                 outputs, legal = torch.from_numpy(logits.T), leaves.matches["legal"][slots >= 0] != 0

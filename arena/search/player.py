@@ -58,7 +58,7 @@ class Searcher:
             np.zeros(len(rows), np.bool_),
         )
         forest = self._forest_for(sim, len(firsts))
-        # On one core, a timed search is as strong in any company. A single match has none.
+        # Kept to one core, a timed search is as strong however many matches or runs go on beside it.
         self._is_on_one_core = self._budget.is_timed and sim.matches > 1
 
         def records(batch: slice) -> NDArray[np.int64]:

@@ -19,6 +19,7 @@ from arena.sim.actions import Actions
 from arena.sim.masks import MaskSource
 from arena.sim.spaces import Space
 
+USUAL_RECORD = 2**14  # bytes of a match. A larger one suggests costly rules
 ENDLESS_TICKS = 10_000
 """A match with no limit of its own that lasts this long is taken never to end, and times out."""
 

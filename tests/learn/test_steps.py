@@ -4,14 +4,14 @@ from contextlib import closing
 
 import pytest
 import torch
-from helpers import example, toy
+from helpers import example, toy, train_toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import arena
 from arena.config.plan import plan_league
 from arena.distributed.communicator import ALONE
 from arena.learn.optimiser import Adam
+from arena.learn.ppo import PPO
 from arena.learn.sampling import priorities, sample
 
 
@@ -76,6 +76,7 @@ def test_soap_goes_on_exactly_from_its_state_and_starts_again_from_none():
     [
         ("tron", {}, ("soap", 0.25)),
         ("tron", {"learners.main.network.memory": True}, ("adam", 1)),
+        ("pong", {"learners.main.start_from": "pretrained:pong"}, ("adam", 1)),
         ("tron", {"learners.main.imitate": "bot:hugger"}, ("adam", 1)),
         ("tron", {"learners.main.algorithm": example("auxiliary_loss", "PredictLegalMoves")}, ("adam", 1)),
         (toy("nim"), {"run.equilibrium": True}, ("adam", 1)),
@@ -86,6 +87,15 @@ def test_the_defaults(game, keys, expected):
         assert (plan.settings("main").optimiser, plan.settings("main").sampled) == expected
 
 
-def test_a_policy_with_memory_cannot_learn_from_a_sample():
-    with pytest.raises(arena.InputError, match="sampled must be 1"):
-        plan_league("tron", {"learners.main.network.memory": True, "learners.main.settings.sampled": 0.5})
+@pytest.mark.parametrize(
+    ("keys", "share"),
+    [({}, 0.25), ({"main__settings__minibatch": 1024}, 0.5), ({"main__network__memory": True}, 1)],
+)
+def test_a_minibatch_keeps_enough_decisions_and_a_memory_all(monkeypatch, keys, share):
+    sizes, usual = [], PPO.minibatches
+    monkeypatch.setattr(
+        PPO, "minibatches", lambda own: (sizes.append(len(each.indices)) or each for each in usual(own))
+    )
+    keys = {"main__settings__sampled": 0.25, "main__settings__minibatch": 4096, "run__matches": 255} | keys
+    steps = train_toy("pong", 1, run__ticks=16, **keys).steps
+    assert sum(sizes) == pytest.approx(share * steps, abs=1)

@@ -128,7 +128,7 @@ def _rectify(sums: Any, shift: Any, inside: Any, active: Any, totals: Any, peaks
         store(peaks, column, peak)
 
 
-@kernel(f"(f4[:, :, :, ::1], {WEIGHTS}, i8, f4[:, ::1], f4[:, :, ::1], f4[:, :, ::1], {SCRATCH})")
+@kernel(f"(f4[:, :, :, ::1], {WEIGHTS}, i8, f4[:, ::1], f4[:, :, ::1], f4[:, :, ::1], {SCRATCH})", nogil=True)
 def features_of(
     grids: Any, weights: Any, per_word: int, pooled: Any, features: Any, activations: Any, scratch: Any
 ) -> None:

@@ -33,7 +33,7 @@ def advantages(
 @helper
 def _prefetch_row(decisions: Any, row: int) -> None:
     """Shuffled rows are far apart, so each is sent for a tile ahead."""
-    seen, legal, actions, old_log_probabilities, row_advantages, targets, importances = decisions
+    seen, legal, actions, old_log_probabilities, row_advantages, targets, row_weights = decisions
     for unit in range(0, seen.shape[1] + 15, 16):
         prefetch(seen, row, unit)
     prefetch(legal, row, 0)
@@ -41,7 +41,7 @@ def _prefetch_row(decisions: Any, row: int) -> None:
     prefetch(old_log_probabilities, row, 0)
     prefetch(row_advantages, row, 0)
     prefetch(targets, row, 0)
-    prefetch(importances, row, 0)
+    prefetch(row_weights, row, 0)
 
 
 @kernel(
@@ -54,7 +54,7 @@ def ppo_gradient(
     gradient: Any, losses: Any, scratch: Any, work: Any,
 ) -> None:  # fmt: skip
     """The gradient of `PPO.loss` at those places of the decisions. The `losses` receive its `Losses`."""
-    seen, legal, actions, old_log_probabilities, row_advantages, targets, importances = decisions
+    seen, legal, actions, old_log_probabilities, row_advantages, targets, row_weights = decisions
     (clip, value_weight, entropy_bonus, magnet, barrier), (tile, room, odds, earlier) = coefficients, scratch
     each, outputs = np.float32(1 / len(places)), tile[len(tile) - widths[-1] :]
     for first in range(0, len(places), TILE):
@@ -68,7 +68,7 @@ def ppo_gradient(
         forward(weights, widths, seen, rows, tile, room)
         for column in range(len(rows)):
             row, ahead = rows[column], first + TILE + column
-            share = each * importances[row]
+            share = each * row_weights[row]
             _prefetch_row(decisions, places[ahead if ahead < len(places) else 0])
             total, shift = softmax(outputs, column, legal, row, odds)
             chosen, advantage, entropy = actions[row, 0], row_advantages[row], np.float32(0)

@@ -173,7 +173,8 @@ def _detach(log: Path) -> None:
         os.setsid()
         faulthandler.register(signal.SIGTERM, stacks, all_threads=False)
     if hasattr(os, "SCHED_BATCH"):
-        with suppress(OSError):  # or, as it woke, it would take the core on which the others are being woken
+        # Otherwise a worker that wakes takes the league's core, before the league has woken the others.
+        with suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     os.dup2(2, 1)  # a game's prints must not get into JSON
     sys.stdout = sys.stderr
