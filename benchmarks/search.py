@@ -2,6 +2,7 @@
 
 python benchmarks/search.py speed                  # each needs the machine to itself
 python benchmarks/search.py scaling
+python benchmarks/search.py single                 # compare OMP_NUM_THREADS=1
 python benchmarks/search.py versus-ppo [--time 5m] [--game othello]
 python benchmarks/search.py tron search:10ms:pretrained:tron bot:search [--matches 1000] [--option size=15]
 """
@@ -77,6 +78,23 @@ def scaling(flags):
         player.close()
 
 
+def single(flags):
+    """One match at 50 ms a move, as in `arena play`. The first move, which loads the kernels, is left out."""
+    go = f"{EXAMPLES}/go.py:go", f"{EXAMPLES}/policies/go.safetensors"
+    for game, policy, size in ((*go, 9), (*go, 19), ("tron", "pretrained:tron", 13)):
+        spec, rates = open_game(game, {"size": size}), []
+        sim, rows = make_simulator(spec, 1, CPU), torch.arange(2)
+        player = resolve_player(f"search:50ms:{policy}", spec, spec.roles[0], PlayOptions(torch.Generator()))
+        for move in range(61):
+            sim.restart(sim.over, torch.tensor([move]))
+            movers, began = rows[sim.acting.flatten()], time.perf_counter()
+            found = player._searcher.search(sim, movers.numpy())
+            rates.append(found.simulations[0] / (time.perf_counter() - began))
+            sim.submit(movers, movers >= 0, torch.from_numpy(found.actions)[:, None])
+            sim.step()
+        print(f"{spec.id} at {size}: a median of {np.median(rates[1:]):,.0f} simulations/s")
+
+
 def versus_ppo(flags):
     """Both learn from the bare board. Matches begin with four random moves, played from both sides."""
     for name in [flags.game] if flags.game else GAMES:
@@ -126,7 +144,7 @@ def tron(flags):
 
 
 def main():
-    parts = {"speed": speed, "scaling": scaling, "versus-ppo": versus_ppo, "tron": tron}
+    parts = {"speed": speed, "scaling": scaling, "single": single, "versus-ppo": versus_ppo, "tron": tron}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("players", nargs="*")
