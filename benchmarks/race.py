@@ -1,6 +1,6 @@
 """A race to a score: how soon a league is as strong as an earlier release's, and as PufferLib's policy.
 
-python benchmarks/race.py [tron] [pong] [--earlier PYTHON] [--puffer PYTHON] [--seeds 5]    # an hour in all
+python benchmarks/race.py [tron] [pong] [--earlier PYTHON] [--puffer PYTHON] [--ablate]    # 70 minutes in all
 
 Each PYTHON is that of another environment: one with an earlier Arena, and one in which you have run
 `pip install pufferlib-core==3.0.23 heavyball==1.7.2 .`. All take turns, as the machine's speed drifts.
@@ -26,15 +26,17 @@ from arena.cli.main import TORCH_ENVIRONMENT
 BUDGETS, EARLIER_SECONDS, PUFFER_SECONDS = (10, 30, 60), 60, 180
 MATCHES = 2000
 RIVALS = {"tron": ["voronoi", "search"], "pong": ["tracker", "predictor"]}
-# The best of those that docs/performance.md lists.
+ABLATIONS = ("symmetric=false", "optimiser=adam", "sampled=1")
+# The best of six set-ups that were tried for 25 seconds on each game. Its own defaults were among them.
 PUFFER = {
     "precision": "bfloat16", "agents": 4096, "minibatch": 4096, "optimizer": "adam", "learning_rate": 0.004,
     "adam_beta1": 0.9, "gamma": 0.99, "vf_coef": 0.5, "ent_coef": 0.01,
 }  # fmt: skip
 
 
-def league(python: str, game: str, seconds: float, seed: int, out: Path) -> tuple[int, float]:
-    words = game, "--device", "cpu", "--time", seconds, "--seed", seed, "--out", out
+def league(python: str, game: str, seconds: float, seed: int, out: Path, *keys: str) -> tuple[int, float]:
+    words = [game, "--device", "cpu", "--time", seconds, "--seed", seed, "--out", out]
+    words += [f"--set=learners.main.settings.{key}" for key in keys]
     ladder = arena_json("league", *words, folder=out.parent, python=python)
     return ladder["steps"], ladder["seconds"]
 
@@ -52,11 +54,13 @@ def race(game: str, flags: argparse.Namespace, folder: Path) -> None:
         f"PufferLib, {PUFFER_SECONDS} s": (puffer, flags.puffer, PUFFER_SECONDS),
     }
     others = {name: entry for name, entry in others.items() if entry[1]}
+    briefest = league, sys.executable, min(flags.budgets)
+    ablated = {f"this, {briefest[2]} s, {key}": (*briefest, key) for key in ABLATIONS if flags.ablate}
     scores = defaultdict(list)
     for seed in range(flags.seeds):
-        for number, (name, (train, python, budget)) in enumerate((ours | others).items()):
+        for number, (name, (train, python, budget, *keys)) in enumerate((ours | ablated | others).items()):
             out = folder / f"{game}-{seed}-{number}{'.safetensors' * (train is puffer)}"
-            steps, seconds = train(python, game, budget, seed, out)
+            steps, seconds = train(python, game, budget, seed, out, *keys)
             series = (arena.match(game, [out, f"bot:{bot}"], matches=MATCHES) for bot in RIVALS[game])
             scores[name].append([round(each.players[0].score, 3) for each in series])
             print(
@@ -81,6 +85,7 @@ if __name__ == "__main__":
     parser.add_argument("games", nargs="*", default=list(RIVALS))
     parser.add_argument("--earlier", metavar="PYTHON")
     parser.add_argument("--puffer", metavar="PYTHON")
+    parser.add_argument("--ablate", action="store_true", help="also turn off each of three settings")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--budgets", type=int, nargs="+", default=BUDGETS, metavar="SECONDS")
     flags = parser.parse_args()

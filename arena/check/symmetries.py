@@ -5,6 +5,7 @@ false if what the match showed is common, and its image never appears.
 """
 
 from contextlib import ExitStack, closing
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from arena.sim.simulator import end_to_end
 MATCHES, TICKS = 16, 64
 SEEDS, MOST_BYTES = 2048, 2**23  # in a trial, and of its records
 MOST_TRIALS, MOST_STARTS = 64, 8
+ROUNDS_OF_STARTS = 8  # of SEEDS each, among which to look for a start and its image
 COMMON = 24  # times. Two things that are equally likely split 24 to 0 once in 16 million
 
 Orders = tuple[NDArray[np.int64], NDArray[np.int8], NDArray[np.int64]]
@@ -36,24 +38,36 @@ class Verdict(NamedTuple):
 
 
 def check_symmetries(spec: CompiledSpec) -> Verdict:
-    doubt = None
-    for name, view in spec.rules.views.items():
-        if not view.symmetries or len(spec.roles) > 1:
-            continue
-        itself, *images = zip(*Permutations.of(view, spec.most_flags), strict=True)
-        for number, orders in enumerate(images, start=1):
-            with ExitStack() as stack:
-                tick, is_settled = _Comparison(spec, name, itself, orders, stack).first_asymmetry()
-            if tick:
-                return Verdict(
-                    f"{spec.id}: symmetry {number} of {name} does not hold at step {tick}: playing the "
-                    "images of its actions did not give the images of a match's observations and masks."
-                )
-            if not (is_settled or doubt):
-                doubt = (
-                    f"Symmetry {number} of {name} was not checked: no match could be paired with its image."
-                )
-    return Verdict(doubt=doubt)
+    """The first fault, and every doubt."""
+    found = [verdict for view in spec.rules.views for verdict in verdicts(spec, view)]
+    doubts = " ".join(verdict.doubt for verdict in found if verdict.doubt)
+    return Verdict(next((verdict.fault for verdict in found if verdict.fault), None), doubts or None)
+
+
+@lru_cache(16)
+def verdicts(spec: CompiledSpec, name: str) -> list[Verdict]:
+    """For each symmetry of that view."""
+    view, found = spec.rules.views[name], []
+    if not view.symmetries:
+        return []
+    if len(spec.roles) > 1:
+        return [Verdict(doubt=f"The symmetries of {name} were not checked, as the game has several roles.")]
+    itself, *images = zip(*Permutations.of(view, spec.most_flags), strict=True)
+    for number, orders in enumerate(images, start=1):
+        with ExitStack() as stack:
+            tick, is_settled = _Comparison(spec, name, itself, orders, stack).first_asymmetry()
+        fault = (
+            f"{spec.id}: symmetry {number} of {name} does not hold at step {tick}: playing the images of a "
+            "match's actions did not give the images of its observations and masks, with the same rewards "
+            "and outcome. Look at the signs, and that actions[a] is the image of action a."
+        )
+        doubt = f"Symmetry {number} of {name} was not checked: no start was found to be another's image."
+        found.append(Verdict(fault) if tick else Verdict() if is_settled else Verdict(doubt=doubt))
+    return found
+
+
+def _look(shown: Tensor) -> int:
+    return hash((shown.numpy() + np.float32(0)).tobytes())  # the sum makes −0 plain 0
 
 
 class _Comparison:
@@ -84,24 +98,43 @@ class _Comparison:
 
     def _image_starts(self) -> list[NDArray[np.int64]]:
         """For each match, the records of the distinct starts that look like its image. There may be none."""
-        trial, spec = self._trial, self._trial.spec
         RandomPlay(self._sim)
-        RandomPlay(trial)
-        offered, words = self._shown(trial, self._itself), trial.words(np.arange(trial.matches))
-        hidden = words.copy()
-        records = hidden.reshape(-1).view(spec.dtype)
-        records["seed"] = records["draws"] = 0
-        starts = []
-        for wanted in self._shown(self._sim, self._orders):
-            (alike,) = (offered == wanted).all(1).numpy().nonzero()
-            distinct = list({hidden[each].tobytes(): each for each in alike}.values())
-            starts.append(words[distinct[: 1 if spec.resample else None]])
-        return starts
+        self._beginnings = self._sim.words(np.arange(MATCHES))
+        alike, images = self._starts_by_look(1)
+        wanted = [_look(row) for row in self._shown(self._sim, self._orders)]
+        if len(alike) > MATCHES and not all(look in alike for look in wanted):
+            # Where starts are many, pairs are still likely among thousands. But one that only looks like an
+            # image would be accused of what it hides.
+            more, images = self._starts_by_look(ROUNDS_OF_STARTS)
+            if all(len(each) == 1 for each in more.values()):
+                alike, paired = more, (look for look, image in images.items() if image in more)
+                for match, look in zip(range(MATCHES), paired, strict=False):
+                    (self._beginnings[match],), wanted[match] = more[look].values(), images[look]
+        most, width = 1 if self._sim.spec.resample else None, self._beginnings.shape[1]
+        return [
+            np.array([*alike.get(look, {}).values()][:most], np.int64).reshape(-1, width) for look in wanted
+        ]
+
+    def _starts_by_look(self, rounds: int) -> tuple[dict[int, dict[int, NDArray[np.int64]]], dict[int, int]]:
+        """The records of the distinct starts that have each look; and the look of each look's image."""
+        trial, alike, images = self._trial, dict[int, dict[int, NDArray[np.int64]]](), {}
+        for number in range(rounds):
+            trial.restart(torch.ones_like(trial.over), number * trial.matches + torch.arange(trial.matches))
+            looks = zip(self._shown(trial, self._itself), self._shown(trial, self._orders), strict=True)
+            words = trial.words(np.arange(trial.matches))
+            hidden = words.copy()
+            records = hidden.reshape(-1).view(trial.spec.dtype)
+            records["seed"] = records["draws"] = 0
+            for (own, image), record, state in zip(looks, words, hidden, strict=True):
+                alike.setdefault(look := _look(own), {})[hash(state.tobytes())] = record
+                images[look] = _look(image)
+        return alike, images
 
     def _follow(self, starts: list[NDArray[np.int64]]) -> tuple[NDArray[np.int64], bool]:
         """The tick at which each match wrongly parts from its image, or 0; and whether any lasted a tick."""
         sim, image, everyone = self._sim, self._image, np.arange(MATCHES)
         play, trials, parted, has_held = RandomPlay(sim), 0, np.zeros(MATCHES, np.int64), False
+        sim.take_words(self._beginnings)
         followed, words = np.array([len(each) > 0 for each in starts]), sim.words(everyone)
         words[followed] = np.concatenate(starts)
         image.take_words(words)

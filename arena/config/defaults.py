@@ -11,6 +11,7 @@ from arena.config.keys import Key, look_up, put
 from arena.config.load import LeagueFile
 from arena.config.resolve import Algorithms
 from arena.config.schema import LeagueConfig, LearnerConfig, Opponent
+from arena.config.symmetries import safe_to_tie
 from arena.errors import InputError
 from arena.forms.table import parse_player
 from arena.learn.algorithms import default_keys
@@ -101,8 +102,9 @@ def _suggestions(
         suggested = dict(_learner_defaults(learner, spec, algorithms[learner.algorithm], mixes, not by_tree))
         sizes = {key: suggested.pop(key) for key in list(suggested) if key[0] == "run"}
         found |= sizes | {key: suggested.pop(key) for key in list(suggested) if key[0] == "rating"}
-        if learner.meets_fixed_players or config.lessons or config.game.training_options:
-            suggested.pop(("settings", "symmetric"), None)  # other players and options need not be symmetric
+        is_open = look_up(file.values, ("learners", name, "settings", "symmetric"), None) is None
+        if is_open and suggested.get(("settings", "symmetric")):
+            suggested["settings", "symmetric"] = safe_to_tie(config, learner, spec)
         if name in cards:
             suggested |= {("network", key): value for key, value in cards[name].network.model_dump().items()}
             suggested[("view",)] = cards[name].view

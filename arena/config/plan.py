@@ -28,6 +28,7 @@ from arena.config.resolve import (
     with_missing_settings,
 )
 from arena.config.schema import LeagueConfig, LearnerConfig
+from arena.config.symmetries import left_out
 from arena.datasets.header import SUFFIX as DATASET
 from arena.datasets.reader import Dataset
 from arena.datasets.replays import dataset_from_replays
@@ -300,6 +301,7 @@ def _plan(
         policies = first_policies(config, spec, algorithms, origins)
         if not resumed and any(policy.card.rolled for policy in policies.values()):
             remarks = [*remarks, "Dice are rolled for each turn, so the search looks only to the turn's end."]
+        remarks = [*remarks, *([] if resumed else left_out(config, spec))]
         if variants:
             remarks = [*remarks, f"Training takes turns among {len(variants)} sets of training_options."]
         name = name or short_name(spec.id)

@@ -20,13 +20,13 @@ from arena.config.schema import (
     Target,
     is_a_bot,
 )
+from arena.config.symmetries import require_tying_fits
 from arena.errors import InputError, unknown
 from arena.forms.bot import BOT
 from arena.forms.table import is_a_word
 from arena.learn.actors.critic import CriticInput
 from arena.learn.algorithms import BUILT_IN, find_algorithm
 from arena.learn.learner import Learner
-from arena.learn.tied_weights import why_not_symmetric
 from arena.nn.architecture import Architecture
 from arena.nn.network import Network
 from arena.nn.policy import PolicyCard, outline
@@ -120,8 +120,7 @@ def require_playable(
                 card, settings_of(learner, algorithms), learner.critic
             )
             _require_modest_size(card)
-            if getattr(learner.settings, "symmetric", False):
-                _require_symmetry(learner, spec)
+            require_tying_fits(learner, spec)
             needs = _spaces_needed(learner, spec, algorithms)
         for number, lesson in enumerate(lessons):
             fits = set(lesson.roles) == set(spec.roles) and learner.view in lesson.views(str(learner.role))
@@ -130,14 +129,6 @@ def require_playable(
                     f"lessons.{number}: its options change the roles, or what {name} observes or does. "
                     "One network plays every lesson, so its view, and its critic's, must keep their shape."
                 )
-
-
-def _require_symmetry(learner: LearnerConfig, spec: GameSpec) -> None:
-    reason = why_not_symmetric(spec, str(learner.role), str(learner.view), learner.network)
-    if learner.start_from or learner.imitate:
-        reason = "it would undo what start_from or imitate gave the policy"
-    if reason:
-        raise InputError(f"settings.symmetric must be false here: {reason}.")
 
 
 def require_variants_fit(

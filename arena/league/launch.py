@@ -16,6 +16,7 @@ from arena.check.suite import quick_check
 from arena.config.keys import under_key
 from arena.config.load import option_keys
 from arena.config.plan import Plan, plan_league, plan_resumption
+from arena.config.symmetries import require_true_symmetries
 from arena.distributed.communicator import Communicator, RankLost
 from arena.distributed.launcher import Launcher, launched_rank
 from arena.distributed.signals import deferred_signals
@@ -111,6 +112,8 @@ class Launch:
         bots, views = config.bots_in_play(), config.views_in_play()
         for spec in plan.specs:
             warnings += quick_check(spec, names_code(config.game.id), bots, views)
+        for name in plan.policies:
+            require_true_symmetries(config, name, plan.spec, plan.algorithm(name).league_setup.searches)
         warm_up(plan, self.devices, self.backend)
         if config.rating.opening is None:  # the one default that waits until all is compiled
             rating = config.rating.model_copy(update={"opening": usual_opening(plan.spec, views)})

@@ -41,7 +41,7 @@ class PPO(GradientLearner):
         super().__init__(context)
         policy, settings, actor = self.policy, self.settings, self._actor
         self._critic = actor.critic.network if actor.critic else None
-        self._tied = TiedWeights.of(policy, context.spec) if settings.symmetric else None
+        self._tied = TiedWeights.of(policy, context.spec, settings.symmetric) if settings.symmetric else None
         self._magnet = deepcopy(policy) if settings.magnet else None
         self._magnet_modules = self._magnet.modules().requires_grad_(False) if self._magnet else None
         self._return_scale = actor.return_scale

@@ -1,7 +1,7 @@
 """PPO's settings, and their defaults for each kind of game."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -60,10 +60,10 @@ class PPOSettings(LearnerSettings):
     max_gradient_norm: float = Field(default=0.5, gt=0, le=1e6)
     momentum: float = Field(default=0.9, ge=0, lt=1)
     optimiser: Literal["adam", "soap"] = "adam"
-    sampled: float = Field(default=1, gt=0, le=1)
+    sampled: float = Field(default=1.0, gt=0, le=1, strict=True)
     """The share of the decisions that each epoch learns from."""
-    symmetric: bool = False
-    """The policy plays a position and its images alike."""
+    symmetric: bool | list[Annotated[int, Field(ge=1)]] = False
+    """The policy plays a position and its images alike. A list picks symmetries, by their numbers from 1."""
     scale_returns: bool = False
     critic_activation: Literal["relu", "tanh"] | None = None
     """Of a critic with a network of its own. With none, the policy's."""

@@ -51,12 +51,12 @@ class TiedWeights:
         self._of_inputs = self._tensors(group.cells, group.signs)
 
     @classmethod
-    def of(cls, policy: Policy, spec: GameSpec) -> Self:
-        """For an untrained policy, whose weights it ties."""
+    def of(cls, policy: Policy, spec: GameSpec, numbers: bool | list[int]) -> Self:
+        """For an untrained policy, whose weights it ties: by its view's symmetries, or those listed."""
         assert isinstance(spec, CompiledSpec)
-        tied = cls(
-            policy.network, Permutations.of(spec.rules.views[policy.card.view], policy.network.head.outputs)
-        )
+        declared = Permutations.of(spec.rules.views[policy.card.view], policy.network.head.outputs)
+        rows = [0, *numbers] if isinstance(numbers, list) else slice(None)
+        tied = cls(policy.network, Permutations(*(each[rows] for each in declared)))
         tied._tie_first_weights()
         return tied
 

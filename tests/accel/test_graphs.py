@@ -31,6 +31,16 @@ RIVALS = {"self": 1, "snapshots": 1, "bot:random": 1}
 SHORT_SEARCH = {"simulations": 3, "rated_simulations": 2, "minibatch": 256, "replays": 1}
 LEAGUES = {
     "tron": ("tron", None, {"main__opponents": RIVALS, "rating__bots": []}),
+    "a sample of the decisions": (
+        "tron",
+        None,
+        {
+            "run__matches": 48,
+            "main__settings__minibatch": 1024,
+            "main__settings__epochs": 4,
+            "rating__bots": [],
+        },
+    ),
     "bfloat16 and a magnet": (
         toy("nim"),
         None,

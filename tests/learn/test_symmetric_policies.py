@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box
-from helpers import example, newest, toy, train_toy
+from helpers import example, newest, search_toy, toy, train_toy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -128,3 +128,46 @@ def test_a_best_response_may_favour_one_side():
 def test_it_is_refused_where_it_cannot_hold(game, keys, cause):
     with pytest.raises(arena.InputError, match=cause):
         plan_league(None, {"game.id": game, "learners.main.settings.symmetric": True} | keys)
+
+
+TRUE, FALSE = [2, 1, 0], [0, 1, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("options", "symmetric", "remarked"),
+    [
+        ({"images": [TRUE]}, True, False),
+        ({"images": [FALSE]}, False, False),
+        ({"images": [FALSE, TRUE]}, [2], False),
+        ({"images": [TRUE], "lopsided": True}, False, True),
+    ],
+)
+def test_by_default_only_what_was_checked_is_tied(options, symmetric, remarked):
+    keys = {"game.id": search_toy("chase"), "game.options": options, "run.equilibrium": False}
+    with closing(plan_league(None, keys)) as plan:
+        assert plan.settings("main").symmetric == symmetric
+        assert any("symmetries that were checked" in line for line in plan.remarks) == remarked
+
+
+@pytest.mark.slow
+def test_a_false_symmetry_is_never_learned_from():
+    game, options = search_toy("chase"), {"images": [FALSE, TRUE]}
+    for keys in ({"main__settings__symmetric": True}, {"main__algorithm": "alphazero"}):
+        with pytest.raises(arena.InputError, match="symmetry 1 of line-v1 does not hold"):
+            train_toy(game, 1000, options=options, run__equilibrium=False, **keys)
+    with pytest.warns(UserWarning, match="does not hold"):
+        train_toy(game, 20_000, options=options, run__equilibrium=False)
+    agent, seen = arena.load(newest()), np.array([20, 30, -10], np.float32)
+    chances = agent.probabilities(seen)
+    assert agent.probabilities(-seen)[::-1] == pytest.approx(chances, abs=1e-3)
+    assert chances[0] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("symmetries", "message"),
+    [(FLIP, "are a list"), ([Symmetry(lambda seen: seen * [1, 2], range(9))], "broadcast")],
+)
+def test_a_mistaken_declaration_is_named(symmetries, message):
+    with pytest.raises(arena.InputError, match=message):
+        Permutations.of(View(BOARD, print, symmetries=symmetries), 9)

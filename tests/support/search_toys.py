@@ -171,3 +171,43 @@ def coin_rules(options):
 
 
 coin = Game(name="coin", options=CoinOptions, rules=coin_rules, payoff="return")
+
+
+# A chase along a line, from so many starts that few are one another's images.
+
+LINE, CHASED = 101, 8  # cells, and ticks
+
+
+class ChaseOptions(Options):
+    images: list[list[int]] = [[2, 1, 0]]  # noqa: RUF012
+    lopsided: bool = False
+
+
+def chase_rules(options):
+    half = LINE // 2 if options.lopsided else LINE
+
+    def start(match):
+        for piece in range(3):
+            match.place[piece] = random_below(match, half) - LINE // 2
+
+    def step(match):
+        for seat in range(2):
+            match.place[seat] += match.action[seat] - 1
+            match.outcome[seat] = -abs(match.place[seat] - match.place[2])
+        match.over = match.tick == CHASED
+
+    def see(match, seat, out):
+        out[0], out[1], out[2] = match.place[seat], match.place[1 - seat], match.place[2]
+
+    mirrors = [Symmetry(np.negative, actions) for actions in options.images]
+    return Rules(
+        seats=[Seat(name, Discrete(3)) for name in ("one", "other")],
+        fields={"place": (np.int32, 3)},
+        start=start,
+        step=step,
+        perfect_information=True,
+        views={"line-v1": View(Box(-LINE, LINE, (3,), np.float32), see, symmetries=mirrors)},
+    )
+
+
+chase = Game(name="chase", options=ChaseOptions, rules=chase_rules)

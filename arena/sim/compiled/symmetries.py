@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.errors import InputError
-from arena.game import View
+from arena.game import Symmetry, View
 from arena.sim.compiled.views import ViewMemory
 from arena.sim.spaces import leaves, nested
+from arena.user_code.loading import users_traceback
 
 
 class Permutations(NamedTuple):
@@ -28,9 +29,14 @@ class Permutations(NamedTuple):
         signed = np.repeat([leaf.dtype.kind in "if" for leaf in parts], sizes)
         cells = np.split(numbers, np.cumsum(sizes)[:-1])
         images, action_orders = [numbers], [np.arange(actions)]
+        if isinstance(view.symmetries, Symmetry):
+            raise InputError("a view's symmetries are a list. Write symmetries=[Symmetry(...)].")
         for number, symmetry in enumerate(view.symmetries, start=1):
             numbered = (own.reshape(leaf.shape).copy() for own, leaf in zip(cells, parts, strict=True))
-            image = symmetry.observation(nested(view.space, numbered))
+            try:
+                image = symmetry.observation(nested(view.space, numbered))
+            except Exception as error:
+                raise InputError(f"symmetry {number} raised an error.\n{users_traceback(error)}") from None
             try:
                 moved = np.concatenate(
                     [leaf._replace(dtype=np.dtype(np.int64)).read(image).ravel() for leaf in parts]
@@ -41,7 +47,7 @@ class Permutations(NamedTuple):
                 raise InputError(
                     f"symmetry {number} must only rearrange an observation of shape "
                     f"{nested(view.space, (leaf.shape for leaf in parts))}, as a flip or a transpose does. "
-                    "It may also negate signed numbers."
+                    "It may also negate signed numbers, so centre any coordinate on 0."
                 )
             if sorted(symmetry.actions) != list(range(actions)):
                 raise InputError(f"symmetry {number} must list each of the {actions} actions once.")
@@ -71,7 +77,7 @@ def _after(last: NDArray[np.int64], first: NDArray[np.int64]) -> NDArray[np.int6
 
 
 def _closure(generators: list[NDArray[np.int64]], most: int) -> list[NDArray[np.int64]] | None:
-    found, waiting = {}, generators[:1]
+    found, waiting = dict[bytes, NDArray[np.int64]](), generators[:1]
     while waiting and len(found) <= most:
         if (member := waiting.pop()).tobytes() not in found:
             found[member.tobytes()] = member
