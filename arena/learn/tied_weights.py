@@ -56,7 +56,7 @@ class TiedWeights:
         assert isinstance(spec, CompiledSpec)
         declared = Permutations.of(spec.rules.views[policy.card.view], policy.network.head.outputs)
         rows = [0, *numbers] if isinstance(numbers, list) else slice(None)
-        tied = cls(policy.network, Permutations(*(each[rows] for each in declared)))
+        tied = cls(policy.network, Permutations._make(each[rows] for each in declared))
         tied._tie_first_weights()
         return tied
 

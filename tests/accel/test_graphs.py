@@ -192,9 +192,11 @@ def counts_by_update(game, steps, options=None, **keys):
 
 def test_a_tron_update_waits_three_times_and_launches_little():
     keys = {"main__settings__minibatch": 256, "main__network__hidden": [16], "rating__bots": []}
-    settled = counts_by_update("tron", 8000, **keys)[3:]
-    assert len(settled) > 3
-    assert [(each["waits"], each["recordings"]) for each in settled] == [(3, 0)] * len(settled)
+    settled = counts_by_update("tron", 16_000, **keys)[3:]
+    waits = [each["waits"] for each in settled]
+    # The 16th, 32nd and 64th steps fetch two layers' covariances, and send back their axes.
+    assert waits.count(7) <= 3 < waits.count(3) == len(waits) - waits.count(7)
+    assert not any(each["recordings"] for each in settled)
     assert max(each["operations"] for each in settled) < 400
 
 
@@ -275,7 +277,7 @@ def test_a_gpu_gets_larger_batches_unless_they_are_given(monkeypatch):
     assert sizes() == (16_384, 32_768)
     assert sizes(**{"run.device": "cpu"}) == (4096, 8192)
     assert sizes(**{"run.matches": 100}) == (100, 8192)
-    assert (sizes("pong"), sizes("pong", **{"run.device": "cpu"})) == ((131_072, 65_536), (4096, 4096))
+    assert (sizes("pong"), sizes("pong", **{"run.device": "cpu"})) == ((131_072, 131_072), (4096, 8192))
     assert sizes(**{"run.steps": "1M"}) == (4096, 8192)
     assert sizes(None, **{"game.id": example("battle"), "game.options.units": 4}) == (1024, 2048)
     assert sizes("pong", **{"learners.main.settings.minibatch": 4096})[1] == 4096

@@ -51,7 +51,8 @@ def test_a_database_that_cannot_grow_leaves_the_run_resumable(finished_run):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     league = ["--out", "run", "--steps", "1000", *SMALL_FLAGS, "--set", "rating.matches=800"]
-    league += ["--set", "run.matches=16"]  # so that a checkpoint fits
+    # So that a checkpoint fits.
+    league += ["--set", "run.matches=16", "--set", "learners.main.settings.optimiser=adam"]
     command = [sys.executable, "-B", "-m", "arena.league", *league]
     done = subprocess.run(command, capture_output=True, text=True, preexec_fn=small_files, timeout=200)
     assert done.returncode == 2, done.stderr

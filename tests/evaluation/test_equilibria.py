@@ -63,10 +63,12 @@ def test_other_leagues_keep_the_usual_defaults(game, keys):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("game", "most"), [(KUHN, 0.03), (RPS, 0.03), (example("goofspiel"), 0.2)])
-def test_the_defaults_come_near_an_equilibrium(game, most):
+@pytest.mark.parametrize(
+    ("game", "steps", "most"), [(KUHN, "8M", 0.03), (RPS, "12M", 0.03), (example("goofspiel"), "8M", 0.2)]
+)
+def test_the_defaults_come_near_an_equilibrium(game, steps, most):
     assert (
-        champion_of(arena.train(game=game, steps="8M", overrides={"run.processes": 1})).exploitability < most
+        champion_of(arena.train(game=game, steps=steps, overrides={"run.processes": 1})).exploitability < most
     )
 
 

@@ -23,6 +23,7 @@ from arena.learn.muon import convolution_step
 from arena.nn.encoders.board import Board
 from arena.nn.encoders.units import Units
 from arena.nn.keys import NetworkKeys
+from arena.patching import replaced
 from arena.sim.layouts import laid_out
 
 BOARD, ROWS = (f"{SUPPORT}/layout_toys.py:{name}" for name in ("board", "rows"))
@@ -98,7 +99,7 @@ def test_the_battle_passes_its_check_and_gets_a_layouts_network(cli):
 @pytest.mark.slow
 @settings(max_examples=25, deadline=None)
 @given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 5), st.integers(1, 3))
-def test_the_kernels_give_what_torch_gives(height, width, planes, depth, monkeypatch):
+def test_the_kernels_give_what_torch_gives(height, width, planes, depth):
     generator, mixer = torch.Generator().manual_seed(0), Board(planes, NetworkKeys(depth=depth))
     with torch.no_grad():
         mixer.initialise(generator)
@@ -112,13 +113,13 @@ def test_the_kernels_give_what_torch_gives(height, width, planes, depth, monkeyp
 
     for precision, most in {torch.float32: 1e-5, torch.bfloat16: 0.005, torch.int8: 0.03}.items():
         assert error(board.encode(grids, scratch, weights, precision)[:2], expected) < most
-    monkeypatch.setattr(sharing, "SECONDS_A_THREAD", 1e-12)
     shared, alone = (
         board.SharedEncoder(weights, torch.int8),
         board.encode(grids, scratch, weights, torch.int8),
     )
-    for _ in range(2):  # the first call is on one thread, and shows what the work is worth
-        assert error(shared(grids, 3), alone[:2]) == 0
+    with replaced(vars(sharing), "SECONDS_A_THREAD", 1e-12):
+        for _ in range(2):  # the first call is on one thread, and shows what the work is worth
+            assert error(shared(grids, 3), alone[:2]) == 0
     errors = [torch.rand(each.shape, generator=generator) for each in expected]
     gradient = torch.autograd.grad(BoardFeatures.apply(grids, scratch, *weights), weights, errors)
     assert error(gradient, torch.autograd.grad(expected, weights, errors)) < 0.05
