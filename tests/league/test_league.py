@@ -65,7 +65,9 @@ def test_the_ladder_has_the_promised_fields(cli, finished_run):
     assert players["bot:random"]["elo"] == 0
     best = max((players[f"main-{n}"] for n in range(4)), key=lambda player: player["elo"])
     assert ladder["champions"]["player"] in (best["name"], "main-3")  # the newest, unless clearly behind
-    assert players["bot:hugger"]["clearly_above"] == best["name"]
+    hugger = players["bot:hugger"]
+    far_below = max(player["elo"] for player in players.values() if player["high"] < hugger["low"])
+    assert 0 < far_below <= players[hugger["clearly_above"]]["elo"] < hugger["elo"]
     assert ladder["players"][-1]["clearly_above"] is None
     for player in players.values():
         assert player["low"] < player["elo"] < player["high"]

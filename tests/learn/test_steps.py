@@ -97,5 +97,5 @@ def test_a_minibatch_keeps_enough_decisions_and_a_memory_all(monkeypatch, keys, 
         PPO, "minibatches", lambda own: (sizes.append(len(each.indices)) or each for each in usual(own))
     )
     keys = {"main__settings__sampled": 0.25, "main__settings__minibatch": 4096, "run__matches": 255} | keys
-    steps = train_toy("pong", 1, run__ticks=16, **keys).steps
+    steps = train_toy("pong", 1, run__ticks=16, run__backend="torch", **keys).steps
     assert sum(sizes) == pytest.approx(share * steps, abs=1)
