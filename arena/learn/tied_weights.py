@@ -37,14 +37,14 @@ class TiedWeights:
 
     def __init__(self, network: Network, symmetries: Permutations) -> None:
         group, products = symmetries.group(min([MOST_SYMMETRIES, *network.trunk.widths[1:]]))
-        self._network, self._count = network, len(products)
-        outputs = np.column_stack([group.actions, np.full(self._count, network.head.outputs)])
+        self._network, count = network, len(products)
+        outputs = np.column_stack([group.actions, np.full(count, network.head.outputs)])
         hidden = [_unit_orders(width, products) for width in network.trunk.widths[1:]]
         orders, signs, start, inputs, input_signs = [], [], 0, group.cells, group.signs
         for units in (*hidden, outputs):
             height, width = units.shape[1], inputs.shape[1]
             matrix = start + units[:, :, None] * width + inputs[:, None]
-            orders += [matrix.reshape(self._count, -1), start + height * width + units]
+            orders += [matrix.reshape(count, -1), start + height * width + units]
             signs += [np.tile(input_signs, height), np.ones_like(units, np.int8)]
             start, inputs, input_signs = start + height * (width + 1), units, signs[-1]
         self._of_weights = self._tensors(np.hstack(orders), np.hstack(signs))

@@ -43,7 +43,6 @@ class Searcher:
         """In `training` it explores at the root, so that its findings can be learned from."""
         self._guide, self._budget, self._generator, self._training = guide, budget, generator, training
         self._forest: tuple[GameSpec, Forest | TurnSearch] | None = None
-        self._is_on_one_core = False
 
     def search(self, sim: Simulator, rows: NDArray[np.int64]) -> Findings:
         """Where nothing is hidden, the rows of one match share a tree."""
@@ -59,13 +58,13 @@ class Searcher:
         )
         forest = self._forest_for(sim, len(firsts))
         # Kept to one core, a timed search is as strong however many matches or runs go on beside it.
-        self._is_on_one_core = self._budget.is_timed and sim.matches > 1
+        on_one_core = self._budget.is_timed and sim.matches > 1
 
         def records(batch: slice) -> NDArray[np.int64]:
             sim.keep_to_deadline()
             return sim.words(matches[firsts][batch])
 
-        for first, trees in self._grow(forest, records, seats[firsts]):
+        for first, trees in self._grow(forest, records, seats[firsts], on_one_core):
             (places,) = ((first <= tree_of) & (tree_of < first + len(trees))).nonzero()
             numbers = tree_of[places] - first
             for column, field in zip(found, ("action", "policy", "value"), strict=False):
@@ -95,7 +94,11 @@ class Searcher:
         self._forest = None
 
     def _grow(
-        self, forest: Forest | TurnSearch, records: Callable[[slice], NDArray[np.int64]], seats: NDArray[Any]
+        self,
+        forest: Forest | TurnSearch,
+        records: Callable[[slice], NDArray[np.int64]],
+        seats: NDArray[Any],
+        on_one_core: bool = False,
     ) -> Iterator[tuple[int, NDArray[Any]]]:
         """As many trees at a time as there is room for, after the number of the first."""
         generator = self._generator
@@ -103,7 +106,7 @@ class Searcher:
         seeds = draws.cpu().numpy()
         for first in range(0, len(seats), forest.capacity):
             batch = slice(first, first + forest.capacity)
-            with torch.no_grad(), threads(1 if self._is_on_one_core else torch.get_num_threads()):
+            with torch.no_grad(), threads(1 if on_one_core else torch.get_num_threads()):
                 trees = forest.search(records(batch), seats[batch], seeds[batch])
             yield first, trees
 
