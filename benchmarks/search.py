@@ -82,7 +82,7 @@ def single(flags):
     """One match at 50 ms a move, as in `arena play`. The first move, which loads the kernels, is left out."""
     go = f"{EXAMPLES}/go.py:go", f"{EXAMPLES}/policies/go.safetensors"
     for game, policy, size in ((*go, 9), (*go, 19), ("tron", "pretrained:tron", 13)):
-        spec, rates = open_game(game, {"size": size}), []
+        spec, rates, visits = open_game(game, {"size": size}), [], []
         sim, rows = make_simulator(spec, 1, CPU), torch.arange(2)
         player = resolve_player(f"search:50ms:{policy}", spec, spec.roles[0], PlayOptions(torch.Generator()))
         for move in range(61):
@@ -90,9 +90,11 @@ def single(flags):
             movers, began = rows[sim.acting.flatten()], time.perf_counter()
             found = player._searcher.search(sim, movers.numpy())
             rates.append(found.simulations[0] / (time.perf_counter() - began))
+            visits.append(player._searcher._forest[1].nodes["visits"][0, 0])
             sim.submit(movers, movers >= 0, torch.from_numpy(found.actions)[:, None])
             sim.step()
-        print(f"{spec.id} at {size}: a median of {np.median(rates[1:]):,.0f} simulations/s")
+        rate, behind = np.median(rates[1:]), np.median(visits[1:])
+        print(f"{spec.id} at {size}: medians of {rate:,.0f} simulations/s, and {behind:,.0f} behind a move")
 
 
 def versus_ppo(flags):

@@ -141,7 +141,7 @@ def descend(spec: CompiledSpec) -> Body:
             parent, size = number, tree.size
             number = child_with(tree, nodes, lookup, parent, choose_actions(tree, nodes, parent, match))
             node = nodes[number]
-            if number < min(size, len(kept)) and node.state != CHANCE:
+            if node.has_record and node.state != CHANCE:
                 for word in range(len(words)):
                     words[word] = kept[number, word]
                 continue
@@ -165,6 +165,7 @@ def descend(spec: CompiledSpec) -> Body:
             if number >= size:
                 for seat in range(len(match.acting)):
                     nodes[number].reward[seat] = tree.carried[seat]
+                nodes[number].has_record = number < len(kept)
                 for word in range(len(words) if number < len(kept) else 0):
                     kept[number, word] = words[word]
                 return number, True

@@ -15,8 +15,9 @@ from arena.search.budget import Budget
 from arena.search.decision import decide
 from arena.search.descent import descend, most_leaves
 from arena.search.opinion import opinion_of
+from arena.search.subtree import keep_subtree
 from arena.search.tree import lookup_size, most_nodes, node_dtype, tree_dtype
-from arena.sim.compiled.backends import Cpu
+from arena.sim.compiled.backends import Cpu, KernelCall
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.random_play import allocations_a_tick
 
@@ -79,6 +80,13 @@ class Forest:
         )
         played = kept, leaves.matches, words, ends, slots, count
         self._descend = spec.backend("cpu").launcher(descend(spec), self._roots, spec.tables, *tree, *played)
+        # A search that counts simulations is to give one answer in a position, however that was reached.
+        self._keep_subtree: KernelCall | None = None
+        if budget.is_timed and not spec.rules.resample:
+            self._next_roots = np.zeros_like(self._roots)
+            last, now = ((spec.records(each), each) for each in (self._roots, self._next_roots))
+            arrays = last[0], spec.tables, last[1], *now, *tree, kept
+            self._keep_subtree = spec.backend("cpu").launcher(keep_subtree(spec), *arrays)
         self._estimate = guide.attach(spec, leaves)
         any_game = _backend(self.nodes.dtype)
         self._back_up = any_game.launcher(back_up, *tree, ends, slots, logits, values, count)
@@ -87,9 +95,11 @@ class Forest:
     def search(self, records: NDArray[np.int64], seats: NDArray[Any], seeds: NDArray[Any]) -> NDArray[Any]:
         """Grow a tree from each match's record, for that seat. They are valid until the next search."""
         began, used, count = time.perf_counter(), len(records), self._count
-        self._roots[:used], self.trees[:] = records, self._blank
-        trees = self.trees[:used]
-        trees["seat"], trees["seed"], trees["budget"] = seats, seeds, self._budget.simulations
+        trees, is_new = self.trees[:used], not self._goes_on(records)
+        self._roots[:used] = records
+        if is_new:
+            self.trees[:] = self._blank
+            trees["seat"], trees["seed"], trees["budget"] = seats, seeds, self._budget.simulations
         rounds, seconds = 0, self._budget.seconds
         while True:
             count[0] = 0
@@ -102,10 +112,18 @@ class Forest:
             spent = time.perf_counter() - began
             if not count[0] or spent * (rounds + min(rounds, 2)) / rounds > seconds:
                 break
-            if rounds == 1 and self._budget.is_timed:  # the root has shown what a leaf costs
+            if rounds == 1 and is_new and self._budget.is_timed:  # the root has shown what a leaf costs
                 trees["first_width"] = min(seconds / spent / 2, FIRST_LEAVES_WHEN_TIMED)
         self._decide()
         return trees
+
+    def _goes_on(self, records: NDArray[np.int64]) -> bool:
+        """Whether part of the last tree serves for these. A timed forest has only one."""
+        if self._keep_subtree is None:
+            return False
+        self._next_roots[:] = records
+        self._keep_subtree()
+        return bool(self.trees["size"][0])
 
     def opinion(self, number: int, seat: int) -> Opinion:
         return opinion_of(self._spec, self.trees[number], self.nodes[number], seat)

@@ -21,7 +21,7 @@ def opinion_of(spec: GameSpec, tree: Tree, nodes: NDArray[Any], seat: int) -> Op
         visits=tries[shown].tolist(),
         values=[rounded(root["q"][seat, action]) if tries[action] else None for action in shown],
         line=_expected_line(spec, tree, nodes),
-        simulations=int(tree["simulations"]),
+        simulations=int(max(tree["simulations"], tries.sum())),  # with those kept from the move before
         proven=bool(root["state"] == PROVEN),
     )
     shares = [

@@ -61,6 +61,7 @@ def node_dtype(seats: int, actions: int) -> np.dtype[np.void]:
         **dict.fromkeys(["parent", "first_child", "sibling", "visits", "mover", "winner"], np.int32),
         "deals": np.int32,  # of chance, from here
         "state": np.int8,
+        "has_record": np.int8,  # its position is among those that the tree keeps
         "action": (np.int32, (seats,)),  # that led here
         "reward": (np.float32, (seats,)),  # on the way here
         "value": (np.float32, (seats,)),  # the mean of what followed
@@ -119,6 +120,7 @@ def add_node(tree: Tree, nodes: Any, parent: int, key: int) -> int:
     node = nodes[number]
     node.key, node.parent, node.first_child, node.sibling = key, parent, NO_NODE, NO_NODE
     node.visits, node.deals, node.state, node.mover, node.winner = 0, 0, NEW, NOBODY, NOBODY
+    node.has_record = 0
     for seat in range(len(node.value)):
         node.action[seat], node.reward[seat], node.value[seat] = NOBODY, 0, 0
     if parent != NO_NODE:
