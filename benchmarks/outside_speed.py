@@ -9,6 +9,7 @@ import argparse
 import os
 import tempfile
 import time
+import tomllib
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -52,14 +53,14 @@ def bare_rate(game: str, seconds: float = 8) -> float:
 
 def league_rates(game: str, seconds: float, out: Path) -> tuple[float, float]:
     """Every agent's steps in training, and the learner's alone, over the whole run with its rating."""
-    steps, roll_out = 0, Runner.roll_out
+    steps, roll_out = 0.0, Runner.roll_out
 
     def counting(runner: Runner, *arguments: Any) -> Any:
         step = runner.sim.step
 
         def counted(paused: Any = None) -> None:
             nonlocal steps
-            steps += int(runner.sim.acting.sum())
+            steps += int(runner.sim.acting.sum()) / runner.sim.matches  # the other ranks' are alike
             step(paused)
 
         with patch.object(runner.sim, "step", counted):
@@ -67,7 +68,8 @@ def league_rates(game: str, seconds: float, out: Path) -> tuple[float, float]:
 
     with patch.object(Runner, "roll_out", counting):
         ladder = arena.train(game=game, out=out, time=seconds, device="cpu")
-    return steps / ladder.seconds, ladder.steps / ladder.seconds
+    matches = tomllib.loads((out / "league.toml").read_text())["run"]["matches"]
+    return steps * matches / ladder.seconds, ladder.steps / ladder.seconds
 
 
 def beside_an_earlier_one(game: str, python: str, seconds: float, run: Path) -> None:

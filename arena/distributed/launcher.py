@@ -36,6 +36,7 @@ class Launcher:
         self._followers: list[subprocess.Popen[bytes]] = []
         self._guards: list[OrphanGuard] = []
         settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": str(threads)}
+        settings["LOCAL_WORLD_SIZE"] = str(processes)  # as torchrun does
         self._shared = _shared_file(processes)
         for number in range(1, 1 if launched_rank() else processes):
             ours, theirs = Pipe()

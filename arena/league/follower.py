@@ -1,5 +1,6 @@
 """The life of a rank that does not lead."""
 
+import pickle
 import sys
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -15,11 +16,14 @@ from arena.league.rank import Rank
 from arena.league.rank_group import carry_out
 from arena.league.warm_up import warm_up
 from arena.sim.devices import choose_devices, threads
+from arena.sim.outside import sources
 
 
 def follow(communicator: Communicator) -> TrainingResult:
     """Take the leader's league, then its orders, until it sends the result."""
-    config, code, opponent, device, thread_count, backend = communicator.broadcast()
+    config, code, opponent, source, device, thread_count, backend = communicator.broadcast()
+    if source and not launched_rank():
+        sources.from_the_leader[config.game.id] = pickle.loads(source)
     with closing(replace(plan_alike(config, code), opponent=opponent)) as plan:
         devices = choose_devices(device, plan.spec, config.bots_in_play(), config.views_to_try())
         devices = replace(devices, threads=thread_count)

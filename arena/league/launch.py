@@ -38,7 +38,9 @@ from arena.runs.folder import Run
 from arena.schema import plain
 from arena.sim.catalogue import names_code
 from arena.sim.devices import choose_devices, threads
+from arena.sim.outside.spec import OutsideSpec
 from arena.sim.random_play import usual_opening
+from arena.user_code.pickling import dumps
 
 RUNS_FOLDER = Path("runs")
 
@@ -64,6 +66,8 @@ class Launch:
             machine = self.devices.learning, self.devices.threads
             self.backend = select_backend(config.run.backend, *machine, has_few_steps(plan), sizes)
             require_room(plan, self.devices)
+            for spec in () if launched_rank() else plan.specs:
+                spec.share_cores(self.devices.processes)
             on_failure.pop_all()
         self._launcher = Launcher(follow.__module__, self.devices.processes, self.devices.threads)
 
@@ -152,7 +156,12 @@ class Launch:
         ):
             try:
                 machine = devices.learning.type, devices.threads, self.backend
-                communicator.broadcast((plan.config, plan.code, plan.opponent, *machine))
+                source = (
+                    dumps(plan.spec.source)
+                    if isinstance(plan.spec, OutsideSpec) and devices.processes > 1
+                    else b""
+                )
+                communicator.broadcast((plan.config, plan.code, plan.opponent, source, *machine))
                 result = self._lead(run, communicator, [*callbacks, *self._callbacks], interrupted)
             except (OSError, RankLost, WriteFailed) as error:
                 if not run.newest_checkpoint() or plan.opponent:

@@ -19,7 +19,7 @@ BYTES_A_PROCESS = 400_000_000  # with torch and Numba loaded
 COPIES_OF_WEIGHTS = 6  # with the gradient, Adam's two moments, a checkpoint and a snapshot
 COPIES_OF_A_TICK = 3  # the observation, as numbers, and normalised
 FEWEST_SEATS_A_PROCESS = 512  # with fewer, a tick is mostly Python's overhead, which sharing does not shrink
-FEWEST_FOR_A_COSTLY_NETWORK = 64
+FEWEST_SLOW_SEATS, FEWEST_OUTSIDE_MATCHES = 64, 16  # for a costly network, or an outside env
 # Parameters. On an outside env's small batches, more threads only take cores from its workers.
 SMALL_NETWORK = 300_000
 MANY_OUTSIDE_SEATS = 1024  # at once. Only a quick env is given so many
@@ -37,11 +37,7 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     if launched:
         devices = replace(devices, processes=launched.size)
     elif devices.learning == CPU and _may_start_processes(plan):
-        seats = config.run.matches * len(plan.spec.seats)
-        costly = any(policy.card.network.encoder_class.is_costly for policy in plan.policies.values())
-        fewest = FEWEST_FOR_A_COSTLY_NETWORK if costly else FEWEST_SEATS_A_PROCESS
-        worthwhile = 0 if plan.spec.is_slow else seats // fewest
-        usual = max(min(devices.threads, before or worthwhile, most), 1)
+        usual = max(min(devices.threads, before or _worthwhile_processes(plan), most), 1)
         while usual > 1 and bytes_needed(plan, replace(devices, processes=usual)) > free_bytes(CPU):
             usual -= 1
         processes = config.run.processes or usual
@@ -55,6 +51,17 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     largest = max(network.parameter_count for network in networks)
     small = largest < SMALL_NETWORK and not any(network.preprocessor.grids for network in networks)
     return replace(devices, threads=1) if plan.spec.is_slow and small else devices
+
+
+def _worthwhile_processes(plan: Plan) -> int:
+    """An outside env's workers wait while their rank acts and learns. With a rank for each, no core idles."""
+    config = plan.config
+    seats = config.run.matches * len(plan.spec.seats)
+    if plan.spec.is_slow:
+        fitting = min(seats // FEWEST_SLOW_SEATS, config.run.matches // FEWEST_OUTSIDE_MATCHES)
+        return fitting if config.game.workers is None else 1
+    costly = any(policy.card.network.encoder_class.is_costly for policy in plan.policies.values())
+    return seats // (FEWEST_SLOW_SEATS if costly else FEWEST_SEATS_A_PROCESS)
 
 
 def has_few_steps(plan: Plan) -> bool:

@@ -52,6 +52,8 @@ def find_game(game: str) -> Game | sources.Source:
     """Compiled rules, or where to get outside envs."""
     from arena.game import Game
 
+    if game in sources.from_the_leader:
+        return sources.from_the_leader[game]
     if game.endswith(".py"):
         raise InputError(f"say which game in the file to use, as {game}:NAME.")
     if game.startswith(sources.GYMNASIUM):

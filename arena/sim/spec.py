@@ -162,6 +162,9 @@ class GameSpec(ABC):
         """As far as can be told without compiling. Nothing if it may be simulated there."""
         return ""
 
+    def share_cores(self, ranks: int) -> None:  # noqa: B027
+        """So many ranks on this machine will each play it. No simulator is open."""
+
     def close(self) -> None:  # noqa: B027
         """End any processes. No simulator steps after this."""
 

@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from multiprocessing import Pipe
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from arena.league.resources import share_out
 from arena.nn.normaliser import Normaliser
 from arena.runs.folder import Run
 from arena.sim.devices import Devices
+from arena.sim.outside.workers import usual_count
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
 TORCHRUN += ["--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
@@ -248,3 +249,42 @@ with joined(launched_rank()) as ranks:
     with ThreadPoolExecutor(3) as threads:
         said = list(threads.map(rank, range(3), (0, 0, 1), (1, 2, 2)))
     assert [line.splitlines()[-1] for line in said] == ["[3.0, 6.0] 7 [0, 1, 2]", *["[3.0, 6.0] 7 []"] * 2]
+
+
+@pytest.mark.parametrize(
+    ("keys", "ranks"),
+    [({}, 2), ({"run.matches": 256}, 4), ({"run.matches": 32}, 1), ({"game.workers": 2}, 1)],
+)
+def test_an_outside_env_gets_ranks_while_each_has_enough_to_do(keys, ranks):
+    with closing(plan_league(None, {"game.id": outside("Nim")} | keys)) as plan:
+        assert share_out(plan, Devices(threads=4)).processes == ranks
+
+
+REGISTERED_IN_A_SCRIPT = """
+import gymnasium, psutil, arena
+
+class Coin(gymnasium.Env):
+    observation_space, action_space = gymnasium.spaces.Discrete(2), gymnasium.spaces.Discrete(2)
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side = int(self.np_random.integers(2))
+        return self.side, {}
+    def step(self, action):
+        return self.side, float(action == self.side), True, False, {}
+
+class CountWorkers(arena.Callback):
+    def on_finish(self, status):
+        family = psutil.Process().children(recursive=True)
+        print(sum("spawn_main" in " ".join(each.cmdline()) for each in family if each.status() != "zombie"))
+
+gymnasium.register("Coin-v0", Coin)
+two_ranks = {"run.processes": 2}
+arena.train(game="gym:Coin-v0", out="run", steps=8000, overrides=two_ranks, callbacks=[CountWorkers()])
+print(arena.match("gym:Coin-v0", ["run"], matches=50, greedy=True).players[0].mean_return)
+"""
+
+
+@pytest.mark.slow
+def test_ranks_share_the_cores_and_an_env_that_only_the_script_has_registered():
+    printed = subprocess.check_output([sys.executable, "-c", REGISTERED_IN_A_SCRIPT], text=True, timeout=200)
+    assert printed.split() == [str(2 * usual_count(ranks=2)), "1.0"]

@@ -59,7 +59,7 @@ class OutsideSpec(GameSpec):
     )
 
     def __init__(self, source: Source, options: Mapping[str, Any], wanted: Arrangement) -> None:
-        self.id = source.id
+        self.id, self.source = source.id, source
         self.options = self.changed_options = _storable(options)
         self.metrics = wanted.metrics or []
         self._wanted = wanted
@@ -100,6 +100,11 @@ class OutsideSpec(GameSpec):
     @cached_property
     def view_kinds(self) -> dict[str, int]:
         return {self.view(seat.role): kind for seat, kind in zip(self.seats, self.layout.kinds, strict=True)}
+
+    def share_cores(self, ranks: int) -> None:
+        if self._wanted.workers is None and self.workers.count > (count := usual_count(ranks)):
+            self.workers.close()
+            self.workers = Workers(self.id, self._recipe, count, self._step_timeout)
 
     def close(self) -> None:
         self.workers.close()

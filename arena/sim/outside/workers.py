@@ -34,11 +34,12 @@ Request = tuple[Any, ...]
 """The name of one of `Host`'s methods, and its arguments."""
 
 
-def usual_count() -> int:
+def usual_count(ranks: int | None = None) -> int:
+    """For each of the ranks on this machine. If they are not given, their launcher says how many."""
     from arena.accel.machine import within_quota  # here, so that a worker does not load torch
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    ranks = int(os.environ.get("LOCAL_WORLD_SIZE", 1))  # those that torchrun started on this machine
+    ranks = ranks or int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     return min(within_quota(cores or 1) // ranks or 1, MOST_BY_DEFAULT)
 
 
