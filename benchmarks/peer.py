@@ -1,6 +1,7 @@
 """Stable-Baselines3 with SuperSuit on a game's PettingZoo view: one shared policy in mirror self-play."""
 
 import time
+from itertools import pairwise
 from typing import Any
 
 import supersuit
@@ -32,9 +33,10 @@ class WithoutMask(BaseParallelWrapper):
 class SharedBody(BaseFeaturesExtractor):
     """Arena's network. The default, a body each for policy and value, would double the peer's work."""
 
-    def __init__(self, space: Any) -> None:
-        super().__init__(space, 128)
-        self.layers = nn.Sequential(nn.Linear(space.shape[0], 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU())
+    def __init__(self, space: Any, hidden: list[int]) -> None:
+        super().__init__(space, hidden[-1])
+        layers = ((nn.Linear(*pair), nn.ReLU()) for pair in pairwise([space.shape[0], *hidden]))
+        self.layers = nn.Sequential(*(part for layer in layers for part in layer))
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
         return self.layers(observations)
@@ -58,7 +60,7 @@ class Stopwatch(BaseCallback):
         return (last - first) / (ended - began)
 
 
-def peer_rate(game: str, envs: int, workers: int, minibatch: int, seconds: float) -> float:
+def peer_rate(game: str, hidden: list[int], envs: int, workers: int, minibatch: int, seconds: float) -> float:
     """Steps a second. With no workers, the envs step in this process."""
     single = supersuit.pettingzoo_env_to_vec_env_v1(WithoutMask(arena.make(game)))
     batch = supersuit.concat_vec_envs_v1(single, envs, num_cpus=workers, base_class="stable_baselines3")
@@ -68,7 +70,11 @@ def peer_rate(game: str, envs: int, workers: int, minibatch: int, seconds: float
         n_steps=16_384 // (2 * envs),
         batch_size=minibatch,
         n_epochs=1,
-        policy_kwargs={"features_extractor_class": SharedBody, "net_arch": []},
+        policy_kwargs={
+            "features_extractor_class": SharedBody,
+            "features_extractor_kwargs": {"hidden": hidden},
+            "net_arch": [],
+        },
         device="cpu",
     )
     stopwatch = Stopwatch(seconds)

@@ -69,7 +69,7 @@ def main(game: str, seconds: str, seed: str, file: str, changes: str) -> None:
     keys, policy = DEFAULTS | json.loads(changes), plan_league(game, {}).policies["main"]
     torch.manual_seed(int(seed))
     torch.set_autocast_cache_enabled(False)  # it never leaves autocast, so would keep its first weights
-    network = Network(policy.network.widths[0], policy.network.head.outputs)
+    network = Network(policy.network.trunk.widths, policy.network.head.outputs)
     for layer in network.body[::2]:
         layer_init(layer)
     layer_init(network.head, 0.01)

@@ -1,6 +1,6 @@
 """The half of benchmarks/speed.py that runs in PufferLib's own environment. It prints JSON.
 
-python puffer_side.py OBSERVATIONS ACTIONS PRECISION AGENTS MINIBATCH COMPILED SECONDS
+python puffer_side.py PRECISION AGENTS MINIBATCH COMPILED SECONDS OBSERVATIONS HIDDEN... ACTIONS
 
 PufferLib's trainer gets Arena's network, one epoch, and an env that costs nothing.
 """
@@ -12,6 +12,7 @@ import os
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from gymnasium.spaces import Box, Discrete
 from pufferlib.pufferl import PuffeRL
 from torch import nn
 
-HIDDEN, TICKS, ROUNDS_TO_WARM_UP = 128, 16, 2
+TICKS, ROUNDS_TO_WARM_UP = 16, 2
 
 
 class FreeEnv(pufferlib.PufferEnv):
@@ -44,15 +45,12 @@ class FreeEnv(pufferlib.PufferEnv):
 
 
 class Network(nn.Module):
-    def __init__(self, observations: int, actions: int) -> None:
+    def __init__(self, widths: list[int], actions: int) -> None:
+        """The observation's width is the first."""
         super().__init__()
-        self.body = nn.Sequential(
-            nn.Linear(observations, HIDDEN),
-            nn.ReLU(inplace=True),
-            nn.Linear(HIDDEN, HIDDEN),
-            nn.ReLU(inplace=True),
-        )
-        self.head = nn.Linear(HIDDEN, actions + 1)
+        layers = ((nn.Linear(*pair), nn.ReLU(inplace=True)) for pair in pairwise(widths))
+        self.body = nn.Sequential(*(part for layer in layers for part in layer))
+        self.head = nn.Linear(widths[-1], actions + 1)
 
     def forward(self, observations: torch.Tensor, state: Any = None) -> Any:
         outputs = self.head(self.body(observations))
@@ -87,11 +85,11 @@ def rate(trainer: Any, seconds: float) -> float:
 
 
 if __name__ == "__main__":
-    precision = sys.argv.pop(3)
-    observations, actions, agents, minibatch, compiled, seconds = map(int, sys.argv[1:])
-    network = Network(observations, actions)
+    precision = sys.argv.pop(1)
+    agents, minibatch, compiled, seconds, *widths, actions = map(int, sys.argv[1:])
+    network = Network(widths, actions)
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(io.StringIO()):  # its dashboard
         config = settings(precision, minibatch, bool(compiled), scratch)
-        found = rate(PuffeRL(config, FreeEnv(observations, actions, agents), network), seconds)
+        found = rate(PuffeRL(config, FreeEnv(widths[0], actions, agents), network), seconds)
     print(json.dumps({"rate": found, "parameters": sum(map(torch.numel, network.parameters()))}), flush=True)
     os._exit(0)  # its monitoring thread never ends

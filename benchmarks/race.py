@@ -27,11 +27,12 @@ BUDGETS, EARLIER_SECONDS, PUFFER_SECONDS = (10, 30, 60), 60, 180
 MATCHES = 2000
 RIVALS = {"tron": ["voronoi", "search"], "pong": ["tracker", "predictor"]}
 ABLATIONS = ("symmetric=false", "optimiser=adam", "sampled=1")
-# The best of six set-ups that were tried for 25 seconds on each game. Its own defaults were among them.
+# The best of eight or more set-ups that were tried for 25 seconds on each game, with its own defaults.
 PUFFER = {
     "precision": "bfloat16", "agents": 4096, "minibatch": 4096, "optimizer": "adam", "learning_rate": 0.004,
-    "adam_beta1": 0.9, "gamma": 0.99, "vf_coef": 0.5, "ent_coef": 0.01,
+    "adam_beta1": 0.9, "vf_coef": 0.5, "ent_coef": 0.03,
 }  # fmt: skip
+PUFFERS_DISCOUNTS = {"tron": 0.997, "pong": 0.97}
 
 
 def league(python: str, game: str, seconds: float, seed: int, out: Path, *keys: str) -> tuple[int, float]:
@@ -42,7 +43,8 @@ def league(python: str, game: str, seconds: float, seed: int, out: Path, *keys: 
 
 
 def puffer(python: str, game: str, seconds: float, seed: int, out: Path) -> tuple[int, float]:
-    words = Path(__file__).with_name("puffer_league.py"), game, seconds, seed, out, json.dumps(PUFFER)
+    settings = json.dumps(PUFFER | {"gamma": PUFFERS_DISCOUNTS[game]})
+    words = Path(__file__).with_name("puffer_league.py"), game, seconds, seed, out, settings
     printed = subprocess.check_output([python, *map(str, words)], env=TORCH_ENVIRONMENT | dict(os.environ))
     return json.loads(printed)["steps"], seconds
 

@@ -67,7 +67,7 @@ def simulation() -> None:
 
 
 def puffer_rate(python: str, network: Any, settings: tuple[Any, ...], seconds: int) -> float:
-    words = [network.widths[0], network.widths[-1] - 1, *settings, seconds]
+    words = [*settings, seconds, *network.trunk.widths, network.head.outputs]
     command = [python, Path(__file__).with_name("puffer_side.py"), *map(str, words)]
     found = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     assert found["parameters"] == network.parameter_count
@@ -100,8 +100,9 @@ def league_beside_others(game: str, precision: str, puffer: str | None, folder: 
 def leagues(puffer: str | None, folder: Path) -> None:
     for game in GAMES:
         *_, league = (league_beside_others(game, precision, puffer, folder) for precision in PRECISIONS)
-        minibatch = plan_league(game, {"run.device": "cpu"}).settings("main").minibatch
-        rate = max(peer_rate(game, *shape, minibatch, PEER_SECONDS) for shape in BASELINES_SHAPES)
+        learner = plan_league(game, {"run.device": "cpu"}).config.learners["main"]
+        hidden, minibatch = learner.network.hidden, learner.settings.minibatch
+        rate = max(peer_rate(game, hidden, *shape, minibatch, PEER_SECONDS) for shape in BASELINES_SHAPES)
         print(f"  Stable-Baselines3's best: {rate:,.0f}; the league is {league / rate:.1f} times as fast")
 
 
