@@ -33,6 +33,18 @@ DEFAULTS = {
 }  # fmt: skip
 
 
+class ExactHead(Network):
+    """Its last layer is in float32, as Arena's is. With bfloat16 logits, a run of minutes collapses."""
+
+    def forward(self, observations: torch.Tensor, state: Any = None) -> Any:
+        features = self.body(observations)
+        with torch.autocast("cpu", enabled=False):
+            outputs = self.head(features.float())
+        return outputs[:, :-1], outputs[:, -1:]
+
+    forward_eval = forward
+
+
 class BothSeats(pufferlib.PufferEnv):
     def __init__(self, game: str, agents: int) -> None:
         self.envs, self.num_agents = arena.make_vec(game, agents // 2), agents
@@ -69,7 +81,7 @@ def main(game: str, seconds: str, seed: str, file: str, changes: str) -> None:
     keys, policy = DEFAULTS | json.loads(changes), plan_league(game, {}).policies["main"]
     torch.manual_seed(int(seed))
     torch.set_autocast_cache_enabled(False)  # it never leaves autocast, so would keep its first weights
-    network = Network(policy.network.trunk.widths, policy.network.head.outputs)
+    network = ExactHead(policy.network.trunk.widths, policy.network.head.outputs)
     for layer in network.body[::2]:
         layer_init(layer)
     layer_init(network.head, 0.01)

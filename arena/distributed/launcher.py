@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Client, Connection, Listener
 from multiprocessing.reduction import recv_handle, send_handle
@@ -26,6 +26,8 @@ from arena.distributed.communicator import (
 )
 from arena.orphans import OrphanGuard
 
+SECONDS_TO_CLOSE = 3.0
+
 
 class Launcher:
     """The leader's side. Its own followers start at once, so that they load while the game is checked."""
@@ -35,6 +37,7 @@ class Launcher:
         self._pipes: list[Connection] = []
         self._followers: list[subprocess.Popen[bytes]] = []
         self._guards: list[OrphanGuard] = []
+        self._patience = 0.0
         settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": str(threads)}
         settings["LOCAL_WORLD_SIZE"] = str(processes)  # as torchrun does
         self._shared = _shared_file(processes)
@@ -55,16 +58,24 @@ class Launcher:
             self._guards.append(OrphanGuard(follower.pid))
 
     def assembled(self) -> AbstractContextManager[Communicator]:
+        self._patience = SECONDS_TO_CLOSE
         if self._pipes:
             return nullcontext(PipeCommunicator(0, 1 + len(self._pipes), self._pipes, self._shared.fileno()))
         return joined(launched_rank() or ALONE)
 
     def close(self) -> None:
-        self._shared.close()
-        for follower, pipe, guard in zip(self._followers, self._pipes, self._guards, strict=True):
-            guard.close()
-            with follower, pipe:
-                follower.kill()
+        """Followers that have begun get a moment to close their envs."""
+        deadline = time.monotonic() + self._patience
+        for each in (self._shared, *self._pipes):
+            each.close()
+        for follower, guard in zip(self._followers, self._guards, strict=True):
+            with follower:
+                try:
+                    with suppress(subprocess.TimeoutExpired):
+                        follower.wait(max(deadline - time.monotonic(), 0))
+                finally:
+                    guard.close()
+                    follower.kill()
 
 
 def launched_rank() -> Communicator | None:

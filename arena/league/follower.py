@@ -1,5 +1,6 @@
 """The life of a rank that does not lead."""
 
+import os
 import pickle
 import sys
 from contextlib import closing, suppress
@@ -16,15 +17,14 @@ from arena.league.rank import Rank
 from arena.league.rank_group import carry_out
 from arena.league.warm_up import warm_up
 from arena.sim.devices import choose_devices, threads
-from arena.sim.outside import sources
 
 
 def follow(communicator: Communicator) -> TrainingResult:
     """Take the leader's league, then its orders, until it sends the result."""
-    config, code, opponent, source, device, thread_count, backend = communicator.broadcast()
-    if source and not launched_rank():
-        sources.from_the_leader[config.game.id] = pickle.loads(source)
-    with closing(replace(plan_alike(config, code), opponent=opponent)) as plan:
+    config, code, opponent, handover, device, thread_count, backend = communicator.broadcast()
+    with pickle.loads(handover).in_use():
+        plan = replace(plan_alike(config, code), opponent=opponent)
+    with closing(plan):
         devices = choose_devices(device, plan.spec, config.bots_in_play(), config.views_to_try())
         devices = replace(devices, threads=thread_count)
         with (
@@ -51,3 +51,4 @@ if __name__ == "__main__":  # the leader started it, and it ends with the leader
     number, size, pipe, shared_file = map(int, sys.argv[1:])
     with suppress(RankLost):
         follow(PipeCommunicator(number, size, [Connection(pipe)], shared_file))
+    os._exit(0)  # the leader waits for it, and torch is slow to unload

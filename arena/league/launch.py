@@ -38,6 +38,7 @@ from arena.runs.folder import Run
 from arena.schema import plain
 from arena.sim.catalogue import names_code
 from arena.sim.devices import choose_devices, threads
+from arena.sim.outside.handover import Handover
 from arena.sim.outside.spec import OutsideSpec
 from arena.sim.random_play import usual_opening
 from arena.user_code.pickling import dumps
@@ -156,12 +157,8 @@ class Launch:
         ):
             try:
                 machine = devices.learning.type, devices.threads, self.backend
-                source = (
-                    dumps(plan.spec.source)
-                    if isinstance(plan.spec, OutsideSpec) and devices.processes > 1
-                    else b""
-                )
-                communicator.broadcast((plan.config, plan.code, plan.opponent, source, *machine))
+                league = plan.config, plan.code, plan.opponent, dumps(self._handover())
+                communicator.broadcast((*league, *machine))
                 result = self._lead(run, communicator, [*callbacks, *self._callbacks], interrupted)
             except (OSError, RankLost, WriteFailed) as error:
                 if not run.newest_checkpoint() or plan.opponent:
@@ -171,6 +168,14 @@ class Launch:
                 ) from error
             communicator.broadcast(result)
         return result
+
+    def _handover(self) -> Handover:
+        """Torchrun's ranks find the env themselves, since their machines may have other paths."""
+        specs = [spec for spec in self.plan.specs if isinstance(spec, OutsideSpec)]
+        if not specs or self.devices.processes == 1:
+            return Handover()
+        sources = {} if launched_rank() else {self.plan.config.game.id: specs[0].source}
+        return Handover(sources, {Handover.key(spec.options): spec.sample for spec in specs})
 
     def _lead(
         self, run: Run, communicator: Communicator, callbacks: list[Callback], interrupted: Callable[[], bool]

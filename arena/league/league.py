@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -361,7 +362,7 @@ class League:
         unrecorded = "A CUDA graph could not be recorded, so that work goes on without"
         standing = {each: f"{unrecorded}: {each}" for each in rank.obstacles()}
         standing |= {self._endless: self._endless} if self._endless else {}
-        for number, reason in rank.forfeits():
+        for number, reason in chain(*self._ranks.each(Rank.forfeits)):
             standing.setdefault(name := members[number].name, f"{name} has forfeited a match: it {reason}.")
         news, self._news = self._news + [standing[key] for key in standing if key not in self._told], []
         self._told.update(standing)

@@ -37,7 +37,9 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     if launched:
         devices = replace(devices, processes=launched.size)
     elif devices.learning == CPU and _may_start_processes(plan):
-        usual = max(min(devices.threads, before or _worthwhile_processes(plan), most), 1)
+        has_its_workers = plan.spec.is_slow and config.game.workers is not None
+        wanted = 1 if has_its_workers else before or _worthwhile_processes(plan)
+        usual = max(min(devices.threads, wanted, most), 1)
         while usual > 1 and bytes_needed(plan, replace(devices, processes=usual)) > free_bytes(CPU):
             usual -= 1
         processes = config.run.processes or usual
@@ -58,8 +60,7 @@ def _worthwhile_processes(plan: Plan) -> int:
     config = plan.config
     seats = config.run.matches * len(plan.spec.seats)
     if plan.spec.is_slow:
-        fitting = min(seats // FEWEST_SLOW_SEATS, config.run.matches // FEWEST_OUTSIDE_MATCHES)
-        return fitting if config.game.workers is None else 1
+        return min(seats // FEWEST_SLOW_SEATS, config.run.matches // FEWEST_OUTSIDE_MATCHES)
     costly = any(policy.card.network.encoder_class.is_costly for policy in plan.policies.values())
     return seats // (FEWEST_SLOW_SEATS if costly else FEWEST_SEATS_A_PROCESS)
 

@@ -1,5 +1,6 @@
 """Many searches of one game at once: their memory, and the rounds in which they grow."""
 
+import math
 import time
 from collections.abc import Callable
 from functools import cache
@@ -100,6 +101,8 @@ class Forest:
         if is_new:
             self.trees[:] = self._blank
             trees["seat"], trees["seed"], trees["budget"] = seats, seeds, self._budget.simulations
+        # A kept tree's first leaves may be in the guide's cache, and so look cheaper than they are.
+        most = min(FIRST_LEAVES_WHEN_TIMED, math.inf if is_new else 2 * int(trees["first_width"][0]))
         rounds, seconds = 0, self._budget.seconds
         while True:
             count[0] = 0
@@ -112,8 +115,9 @@ class Forest:
             spent = time.perf_counter() - began
             if not count[0] or spent * (rounds + min(rounds, 2)) / rounds > seconds:
                 break
-            if rounds == 1 and is_new and self._budget.is_timed:  # the root has shown what a leaf costs
-                trees["first_width"] = min(seconds / spent / 2, FIRST_LEAVES_WHEN_TIMED)
+            if rounds == 1 and self._budget.is_timed:  # the first round has shown what a leaf costs
+                leaves = 1 if is_new else int(trees["first_width"][0])
+                trees["first_width"] = min(leaves * seconds / spent / 2, most)
         self._decide()
         return trees
 

@@ -4,7 +4,19 @@ from functools import lru_cache
 from typing import Any
 
 from arena.search.descent import movers
-from arena.search.tree import CHANCE, NO_NODE, NOBODY, OPEN, PROVEN, ROOT, Tree, action_key, lookup_place
+from arena.search.tree import (
+    CHANCE,
+    NEW,
+    NO_NODE,
+    NOBODY,
+    OPEN,
+    PROVEN,
+    ROOT,
+    Tree,
+    action_key,
+    lookup_place,
+    worth,
+)
 from arena.sim.compiled.driver import Body
 from arena.sim.compiled.spec import CompiledSpec
 
@@ -12,13 +24,13 @@ from arena.sim.compiled.spec import CompiledSpec
 def make_root(tree: Tree, nodes: Any, places: Any, kept: Any, root: int) -> None:
     """Move that node and those below it to the front. `places` is scratch space, with room for every node.
 
-    The outcomes of chance are dropped, since their keys cannot be worked out again.
+    It drops the outcomes of chance, whose keys cannot be worked out again, and leaves that were abandoned.
     """
     size, tree.size = tree.size, 0
     for old in range(size):
         parent = places[nodes[old].parent] if old > root else NO_NODE
         places[old] = NO_NODE
-        if old == root or (parent != NO_NODE and nodes[parent].state != CHANCE):
+        if old == root or (parent != NO_NODE and nodes[parent].state != CHANCE and nodes[old].state != NEW):
             new = places[old] = tree.size
             tree.size += 1
             nodes[new] = nodes[old]
@@ -40,6 +52,15 @@ def renew_keys(tree: Tree, nodes: Any, lookup: Any) -> None:
         for seat in range(len(node.action)):
             node.key ^= action_key(node.parent, seat, node.action[seat]) if node.action[seat] != NOBODY else 0
         lookup[lookup_place(nodes, lookup, node.key)] = number
+
+
+def renew_range(tree: Tree, nodes: Any) -> None:
+    """Of the values, which sets how much the search explores."""
+    for seat in range(len(tree.lowest)):
+        tree.lowest[seat], tree.highest[seat] = nodes[ROOT].value[seat], nodes[ROOT].value[seat]
+        for number in range(1, tree.size):
+            tree.lowest[seat] = min(tree.lowest[seat], worth(tree, nodes[number], seat))
+            tree.highest[seat] = max(tree.highest[seat], worth(tree, nodes[number], seat))
 
 
 @lru_cache(16)
@@ -70,7 +91,9 @@ def keep_subtree(spec: CompiledSpec) -> Body:
         if is_same:
             make_root(tree, nodes, lookup, kept[index], number)
             renew_keys(tree, nodes, lookup)
+            renew_range(tree, nodes)
             tree.simulations, tree.budget = 0, (len(nodes) - tree.size) // 2
+            tree.first_width = max(tree.first_width, 1)
         else:
             tree.size = 0
 

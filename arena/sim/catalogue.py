@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from arena.errors import InputError
 from arena.sim.outside import sources
+from arena.sim.outside.handover import handed_over
 from arena.user_code.loading import import_named
 from arena.user_code.references import FROM_PYTHON
 
@@ -52,8 +53,8 @@ def find_game(game: str) -> Game | sources.Source:
     """Compiled rules, or where to get outside envs."""
     from arena.game import Game
 
-    if game in sources.from_the_leader:
-        return sources.from_the_leader[game]
+    if source := handed_over().sources.get(game):
+        return source
     if game.endswith(".py"):
         raise InputError(f"say which game in the file to use, as {game}:NAME.")
     if game.startswith(sources.GYMNASIUM):

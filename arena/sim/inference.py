@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from arena.sim.arrangement import Arrangement
+from arena.sim.outside.handover import Handover, handed_over
 from arena.sim.outside.simulator import OutsideSimulator
 from arena.sim.outside.sources import OPENSPIEL, Source
 from arena.sim.outside.spec import OutsideSpec, Sample
@@ -39,7 +40,7 @@ def open_outside(source: Source, options: Mapping[str, Any], wanted: Arrangement
     spec = kind(source, options, wanted)
     try:
         spec.survey()
-        spec.arrange(_take_sample(spec))
+        spec.arrange(handed_over().samples.get(Handover.key(spec.options)) or _take_sample(spec))
     except BaseException:
         spec.close()
         raise

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from multiprocessing import Pipe
 from pathlib import Path
 
@@ -23,7 +24,11 @@ from arena.league import resources
 from arena.league.resources import share_out
 from arena.nn.normaliser import Normaliser
 from arena.runs.folder import Run
+from arena.sim import inference
+from arena.sim.arrangement import Arrangement
+from arena.sim.catalogue import open_game
 from arena.sim.devices import Devices
+from arena.sim.outside.handover import Handover
 from arena.sim.outside.workers import usual_count
 
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
@@ -261,7 +266,8 @@ def test_an_outside_env_gets_ranks_while_each_has_enough_to_do(keys, ranks):
 
 
 REGISTERED_IN_A_SCRIPT = """
-import gymnasium, psutil, arena
+import os, time, gymnasium, psutil, arena
+from pathlib import Path
 
 class Coin(gymnasium.Env):
     observation_space, action_space = gymnasium.spaces.Discrete(2), gymnasium.spaces.Discrete(2)
@@ -271,6 +277,10 @@ class Coin(gymnasium.Env):
         return self.side, {}
     def step(self, action):
         return self.side, float(action == self.side), True, False, {}
+    def close(self):
+        if hasattr(self, "side"):
+            time.sleep(0.002)
+            Path(f"closed-by-{os.getpid()}-of-{os.getppid()}").touch()
 
 class CountWorkers(arena.Callback):
     def on_finish(self, status):
@@ -288,3 +298,14 @@ print(arena.match("gym:Coin-v0", ["run"], matches=50, greedy=True).players[0].me
 def test_ranks_share_the_cores_and_an_env_that_only_the_script_has_registered():
     printed = subprocess.check_output([sys.executable, "-c", REGISTERED_IN_A_SCRIPT], text=True, timeout=200)
     assert printed.split() == [str(2 * usual_count(ranks=2)), "1.0"]
+    assert len({path.name.partition("-of-")[2] for path in Path().glob("closed-by-*")}) == 2
+
+
+def test_a_follower_takes_the_leaders_sample_of_an_env_and_plays_none_of_its_own(monkeypatch):
+    with closing(open_game(outside("Nim"), arrangement=Arrangement(workers=0))) as leaders:
+        sample = replace(leaders.sample, used_envs_differ=True)
+    monkeypatch.delattr(inference, "_take_sample")
+    with Handover({"only-here": leaders.source}, {Handover.key({}): sample}).in_use():
+        followers = open_game("only-here", arrangement=Arrangement(workers=0))
+    with closing(followers):
+        assert (leaders.terms.reuse, followers.terms.reuse) == (True, False)

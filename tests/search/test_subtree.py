@@ -9,7 +9,7 @@ from arena.search import forest as forests
 from arena.search.budget import Budget
 from arena.search.forest import Forest
 from arena.search.guides import RolloutGuide
-from arena.search.tree import NO_NODE, ROOT
+from arena.search.tree import NEW, NO_NODE, ROOT
 from arena.sim.catalogue import open_game
 
 AMPLE_TIME = Budget(300, seconds=600)
@@ -80,3 +80,14 @@ def test_through_a_match_each_node_is_linked_once_and_keeps_its_own_position(mon
         assert len(set(nodes["key"][1:])) == len(nodes) - 1
         for field in ("parent", "visits", "state", "value"):
             np.testing.assert_array_equal(nodes[field], replayed[field])
+
+
+def test_leaves_that_were_abandoned_at_the_deadline_are_not_kept():
+    spec = open_game(example("connect_four"))
+    (sim, _), forest = started(spec, 1), forest_of(spec)
+    inherited(forest, sim)
+    nodes = forest.nodes[0, : forest.trees["size"][0]]
+    play(sim, nodes[favourite_child(nodes, ROOT)]["action"])
+    nodes["state"][nodes["first_child"] == NO_NODE] = NEW
+    assert forest._goes_on(sim.words(np.arange(1)))
+    assert NEW not in forest.nodes[0, : forest.trees["size"][0]]["state"]

@@ -45,14 +45,22 @@ def test_the_number_of_workers_changes_nothing():
         ("mask", ["outside_toys.py:Faulty: second must act, but its action mask is empty at step 3"]),
     ],
 )
+@pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.slow
-def test_a_failure_in_mid_run_names_the_seed_saves_and_leaves_no_process(fault, messages, monkeypatch):
+def test_a_failure_in_mid_run_names_the_seed_saves_and_leaves_no_process(fault, messages, ranks, monkeypatch):
     Path("pids").mkdir()
     learn = League._learn
     monkeypatch.setattr(League, "_learn", lambda *given: Path("lit").touch() or learn(*given))
     options = {"fault": fault, "fuse": "lit"}
     with pytest.raises(arena.InputError, match=r"seed \d+") as failure:
-        train_toy(outside("Faulty"), 10**6, options=options, game__workers=2, game__step_timeout=1)
+        train_toy(
+            outside("Faulty"),
+            10**6,
+            options=options,
+            game__workers=2 // ranks,
+            run__processes=ranks,
+            game__step_timeout=1,
+        )
     assert [message for message in [*messages, "--resume"] if message not in str(failure.value)] == []
     assert len(list(Path("pids").iterdir())) == 4
     wait_for(lambda: not still_running(), 10)

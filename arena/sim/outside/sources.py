@@ -22,10 +22,6 @@ class Source(NamedTuple):
     """It can be sent to a worker."""
 
 
-from_the_leader: dict[str, Source] = {}
-"""In a rank that a league started, where a script that registered the env has not run."""
-
-
 def from_gymnasium(game: str) -> Source:
     """`gym:ID`, or `gym:module:ID` for one that the module registers."""
     import gymnasium

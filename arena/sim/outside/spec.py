@@ -62,7 +62,7 @@ class OutsideSpec(GameSpec):
         self.id, self.source = source.id, source
         self.options = self.changed_options = _storable(options)
         self.metrics = wanted.metrics or []
-        self._wanted = wanted
+        self._wanted, self._ranks = wanted, 1
         self._recipe = Recipe(source.factory, self.options, wanted.wrappers or [])
         self._step_timeout = wanted.step_timeout or USUAL_STEP_TIMEOUT
         count = usual_count() if wanted.workers is None else wanted.workers
@@ -102,7 +102,8 @@ class OutsideSpec(GameSpec):
         return {self.view(seat.role): kind for seat, kind in zip(self.seats, self.layout.kinds, strict=True)}
 
     def share_cores(self, ranks: int) -> None:
-        if self._wanted.workers is None and self.workers.count > (count := usual_count(ranks)):
+        self._ranks = ranks
+        if self._wanted.workers is None and self.workers.count != (count := usual_count(ranks)):
             self.workers.close()
             self.workers = Workers(self.id, self._recipe, count, self._step_timeout)
 
@@ -121,7 +122,11 @@ class OutsideSpec(GameSpec):
             rule = f"there is one side, so players are compared on the same seeds: {rule}"
         lines = [
             f"{self.id}: {self.layout.api}, in "
-            + (f"{workers} worker{'s' * (workers > 1)}." if self.workers.folder else "this process."),
+            + (
+                f"{workers} worker{'s' * (workers > 1)}{' a rank' * (self._ranks > 1)}."
+                if self.workers.folder
+                else "this process."
+            ),
             f"  roles:   {listed(settled['roles'], wanted.roles)}",
             f"  teams:   {listed(settled['teams'], 'teams' not in settled['inferred'] and wanted.teams)}",
             f"  outcome: {rule}",
@@ -172,7 +177,7 @@ class OutsideSpec(GameSpec):
                 raise InputError(f"game.roles.{role}: {names[first]} and {name} have different spaces.")
         self._seat(names, role_of, team_of)
 
-        self.pace = sample.pace
+        self.sample, self.pace = sample, sample.pace
         self.terms = replace(self.terms, teams=self.teams, outcome=outcome, reuse=not sample.used_envs_differ)
         guessed = [key for key in ("teams", "outcome") if self.infers and not getattr(wanted, key)]
         self._arrangement: dict[str, Any] = wanted.given() | {

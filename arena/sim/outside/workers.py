@@ -40,7 +40,7 @@ def usual_count(ranks: int | None = None) -> int:
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     ranks = ranks or int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    return min(within_quota(cores or 1) // ranks or 1, MOST_BY_DEFAULT)
+    return min(-(-within_quota(cores or 1) // ranks), MOST_BY_DEFAULT)
 
 
 class Workers:
