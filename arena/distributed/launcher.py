@@ -66,8 +66,9 @@ class Launcher:
     def close(self) -> None:
         """Followers that have begun get a moment to close their envs."""
         deadline = time.monotonic() + self._patience
-        for each in (self._shared, *self._pipes):
-            each.close()
+        self._shared.close()
+        for pipe in self._pipes:
+            pipe.close()
         for follower, guard in zip(self._followers, self._guards, strict=True):
             with follower:
                 try:

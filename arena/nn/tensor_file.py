@@ -55,7 +55,7 @@ def _opened(path: Path, kind: str, newest: int) -> Iterator[tuple[dict[str, Any]
 def _checksum(header: Any, tensors: dict[str, Tensor]) -> int:
     checksum = zlib.crc32(json.dumps(header).encode())
     for name, tensor in sorted(tensors.items()):
-        checksum = zlib.crc32(tensor.numpy().tobytes(), zlib.crc32(name.encode(), checksum))
+        checksum = zlib.crc32(tensor.numpy().data, zlib.crc32(name.encode(), checksum))
     return checksum
 
 
