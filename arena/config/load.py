@@ -57,13 +57,17 @@ class LeagueFile:
         if {"run.time", "run.steps"} & overrides.keys():  # the file's budget gives way whole
             for key in ("time", "steps"):
                 values.setdefault("run", {}).pop(key, None)
+        is_ready = isinstance(league, Path) and league in ready_leagues().values()
+        for name in from_file.learners if is_ready else ():
+            if overrides.get(f"learners.{name}.start_from"):  # that policy brings its own
+                for key in ("view", "network"):
+                    values["learners"][name].pop(key, None)
         for key, value in overrides.items():
             assign(values, key, value, list(from_file.learners))
         given = LeagueConfig.parse(values, "the settings given")
         if given.learners:
             values["learners"] = expand_copies(values["learners"], given.learners)
         unchanged = [key for key, was in from_file.game.options.items() if given.game.options.get(key) == was]
-        is_ready = isinstance(league, Path) and league in ready_leagues().values()
         set_by_the_user = any("minibatch" in f"{key} {value}" for key, value in overrides.items())
         sized = [
             name

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from arena.config.plan import plan_league
 from arena.distributed.communicator import ALONE
+from arena.forms.table import cards_of
 from arena.learn.optimiser import Adam
 from arena.learn.ppo import PPO
 from arena.learn.sampling import priorities, sample
@@ -85,6 +86,14 @@ def test_soap_goes_on_exactly_from_its_state_and_starts_again_from_none():
 def test_the_defaults(game, keys, expected):
     with closing(plan_league(None, {"game.id": game} | keys)) as plan:
         assert (plan.settings("main").optimiser, plan.settings("main").sampled) == expected
+
+
+def test_a_ready_league_takes_the_view_and_network_of_the_policy_that_it_starts_from():
+    (origin,) = cards_of(["pretrained:tron"])
+    with closing(plan_league("tron", {"learners.main.start_from": "pretrained:tron"})) as plan:
+        card = plan.policies["main"].card
+    assert (card.view, card.network) == (origin.view, origin.network)
+    assert card.network.hidden != [128, 128]
 
 
 @pytest.mark.parametrize(
