@@ -23,6 +23,10 @@ class RulesFailed(GameError):
     """Compiled rules raised an exception, such as for a bad index, and left their matches half played."""
 
 
+class PlayerFailed(InputError):
+    """A user's player raised an exception, took too long, or gave no action."""
+
+
 class Damaged(InputError):
     """A stored file is not as it was written."""
 

@@ -57,7 +57,7 @@ def train(
         if result := follow_if_launched():
             return result
         with closing(Launch.of(named, game, out, resume, options or {}, changes, code, **budget)) as launch:
-            lines = [launch.describe(), *launch.plan.remarks]
+            lines = [launch.describe(), *launch.plan.spec.describe(), *launch.plan.remarks]
             with displayed(progress, lines, not launch.plan.spec.head_to_head) as shown:
                 for fault in launch.prepare():
                     warn(fault, stacklevel=2)

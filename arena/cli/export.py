@@ -51,7 +51,7 @@ def export(
     if not paths:
         raise InputError("say what to write: --html FILE, --js FILE, --python FILE.py or --onnx FILE.")
     if paths.keys() == {"onnx"} and (game or options):
-        raise InputError("--game and --option are for the rules that --html, --js and --python carry.")
+        raise InputError("an ONNX file carries no rules. Leave out --game and --option.")
     if max_size and not (html or js):
         raise InputError("--max-size is for --html and --js.")
     if agent and not (python or onnx):

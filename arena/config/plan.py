@@ -250,7 +250,8 @@ def require_same_league(stored: LeagueConfig, plan: Plan, run: Run) -> None:
             raise InputError(
                 f"{refusal} with {key} = {new!r:.40}: it began with {old!r:.40}. "
                 f"Only these can change: {', '.join(FREE_ON_RESUME)}. "
-                "If its league has changed since, leave the league's name out."
+                "To change others, begin a new run with start_from. If you named a league that has changed "
+                "since, leave its name out."
             )
     if _order(stored) != _order(wanted):
         raise InputError(f"{refusal} with its learners or their opponents in another order.")

@@ -19,14 +19,20 @@ def safe_to_tie(config: LeagueConfig, learner: LearnerConfig, spec: GameSpec) ->
 
 
 def left_out(config: LeagueConfig, spec: GameSpec) -> list[str]:
-    """Remarks for the user, on symmetries that PPO would use if they had been checked."""
-    return [
-        f"{name} ties its weights only by symmetries that were checked. settings.symmetric = true uses all."
-        for name, learner in config.learners.items()
-        if getattr(learner.settings, "symmetric", True) is not True
-        and not why_not_symmetric(spec, str(learner.role), str(learner.view), learner.network)
-        and any(verdict.doubt for verdict in _verdicts(config, learner, spec))
-    ]
+    """Remarks for the user, on symmetries that PPO would use if they had passed their check."""
+    remarks = []
+    for name, learner in config.learners.items():
+        is_narrowed = getattr(learner.settings, "symmetric", True) is not True
+        if is_narrowed and not why_not_symmetric(spec, str(learner.role), str(learner.view), learner.network):
+            found = _verdicts(config, learner, spec)
+            if any(verdict.fault for verdict in found):
+                remarks.append(f"{name} does not tie its weights by a symmetry that failed its check.")
+            elif any(verdict.doubt for verdict in found):
+                remarks.append(
+                    f"{name} ties its weights only by symmetries that were checked. "
+                    "settings.symmetric = true uses all."
+                )
+    return remarks
 
 
 def require_tying_fits(learner: LearnerConfig, spec: GameSpec) -> None:
@@ -36,10 +42,7 @@ def require_tying_fits(learner: LearnerConfig, spec: GameSpec) -> None:
     if learner.start_from or learner.imitate:
         reason = "it would undo what start_from or imitate gave the policy"
     if reason:
-        raise InputError(
-            f"settings.symmetric must be false here: {reason}. "
-            "A run that began with it can go on only as a new one, with start_from."
-        )
+        raise InputError(f"settings.symmetric must be false here: {reason}.")
     assert isinstance(spec, CompiledSpec)
     count = len(spec.rules.views[str(learner.view)].symmetries)
     if isinstance(wanted, list) and max(wanted) > count:

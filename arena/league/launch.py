@@ -37,13 +37,17 @@ from arena.nn.executors.choice import fits_kernels
 from arena.runs.folder import Run
 from arena.schema import plain
 from arena.sim.catalogue import names_code
-from arena.sim.devices import choose_devices, threads
+from arena.sim.devices import CPU, choose_devices, threads
 from arena.sim.outside.handover import Handover
 from arena.sim.outside.spec import OutsideSpec
 from arena.sim.random_play import usual_opening
 from arena.user_code.pickling import dumps
 
 RUNS_FOLDER = Path("runs")
+ONE_PROCESS = (
+    "run.processes is ignored: a league has one process on Windows, or if it uses code that the running "
+    "script or notebook defines. Put that code in a module."
+)
 
 
 class Launch:
@@ -119,6 +123,8 @@ class Launch:
             warnings += quick_check(spec, names_code(config.game.id), bots, views)
         for name in plan.policies:
             require_true_symmetries(config, name, plan.spec, plan.algorithm(name).league_setup.searches)
+        if (config.run.processes or 1) > 1 == self.devices.processes and self.devices.learning == CPU:
+            warnings.append(ONE_PROCESS)
         warm_up(plan, self.devices, self.backend)
         if config.rating.opening is None:  # the one default that waits until all is compiled
             rating = config.rating.model_copy(update={"opening": usual_opening(plan.spec, views)})

@@ -11,7 +11,7 @@ import numpy as np
 
 from arena.config.plan import Plan, require_same_league
 from arena.config.schema import Target
-from arena.errors import GameError, InputError, OutOfTime, RulesFailed
+from arena.errors import GameError, InputError, OutOfTime, PlayerFailed, RulesFailed
 from arena.league.callbacks import Callback, Status
 from arena.league.checkpoint import Checkpoint
 from arena.league.evaluator import Evaluator
@@ -89,10 +89,11 @@ class League:
         except RulesFailed as error:  # its matches are half played, so they are not saved
             saved = f"Once that is mended, --resume {self._run.path} goes on from the last checkpoint."
             raise GameError(self._with_advice(error, saved)) from None
-        except GameError as error:
+        except (GameError, PlayerFailed) as error:
             self._save()
             saved = f"The run is saved in {self._run.path}. --resume goes on with it."
-            raise GameError(self._with_advice(error, saved)) from None
+            kind = GameError if isinstance(error, GameError) else PlayerFailed
+            raise kind(self._with_advice(error, saved)) from error.__cause__
         self._save()
         self._ranks.each(Rank.close)
         self._notify("on_finish", self._status())

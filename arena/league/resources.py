@@ -31,6 +31,7 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
     """Among processes and threads. Single-threaded processes scale better than torch's threads.
 
     A run that resumes keeps the number that it had `before` if it can, and so its matches in progress.
+    It takes more only if it has no budget of steps, whose result depends on their number.
     """
     config, launched = plan.config, launched_rank()
     most = config.run.matches // plan.fewest_matches
@@ -38,7 +39,8 @@ def share_out(plan: Plan, devices: Devices, before: int | None = None) -> Device
         devices = replace(devices, processes=launched.size)
     elif devices.learning == CPU and _may_start_processes(plan):
         has_its_workers = plan.spec.is_slow and config.game.workers is not None
-        wanted = 1 if has_its_workers else before or _worthwhile_processes(plan)
+        wanted = before if before and config.run.steps else max(before or 1, _worthwhile_processes(plan))
+        wanted = 1 if has_its_workers else wanted
         usual = max(min(devices.threads, wanted, most), 1)
         while usual > 1 and bytes_needed(plan, replace(devices, processes=usual)) > free_bytes(CPU):
             usual -= 1

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
 from arena.errors import InputError
 from arena.learn.actors.with_critic import ActorCritic
@@ -14,7 +14,7 @@ from arena.learn.tied_weights import why_not_symmetric
 from arena.nn.architecture import Architecture
 from arena.nn.encoders.encoder import Encoder, Task
 from arena.nn.policy import PolicyCard
-from arena.schema import Count
+from arena.schema import Count, shown
 from arena.sim.actions import Actions
 from arena.sim.layouts import layout_of
 from arena.sim.random_play import allocations_a_tick
@@ -50,6 +50,14 @@ FOR_SQUADS: Mapping[str, Any] = {
 }
 
 
+def _symmetries(value: Any) -> bool | list[int]:
+    if isinstance(value, list | tuple) and all(type(number) is int and number >= 1 for number in value):
+        return list(value)
+    if isinstance(value, bool):
+        return value
+    raise ValueError(f"must be true, false or a list of symmetries, numbered from 1, not {shown(value)}.")
+
+
 class PPOSettings(LearnerSettings):
     learning_rate: Schedule = [4e-3, 2e-4]  # noqa: RUF012
     entropy: Schedule = [0.02, 0.002]  # noqa: RUF012
@@ -62,7 +70,7 @@ class PPOSettings(LearnerSettings):
     optimiser: Literal["adam", "soap"] = "adam"
     sampled: float = Field(default=1.0, gt=0, le=1, strict=True)
     """The share of the decisions that each epoch learns from."""
-    symmetric: bool | list[Annotated[int, Field(ge=1)]] = False
+    symmetric: Annotated[Any, PlainValidator(_symmetries)] = False
     """The policy plays a position and its images alike. A list picks symmetries, by their numbers from 1."""
     scale_returns: bool = False
     critic_activation: Literal["relu", "tanh"] | None = None

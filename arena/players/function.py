@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arena.errors import InputError, Terminated
+from arena.errors import InputError, PlayerFailed, Terminated
 from arena.nn.policy import WrongRole
 from arena.players.player import Player
 from arena.players.purity import keeps_no_state
@@ -77,14 +77,14 @@ class UsersPlayer(Player):
             with scope_of(getattr(function, "act", function)):
                 return call_within(self._seconds + START_UP_SECONDS, function, *arguments, **named)
         except Overdue as error:
-            raise InputError(
+            raise PlayerFailed(
                 f"{self._name} took more than {self._seconds:g} s over a move{_place(error)}. "
                 "If it needs longer, raise --move-time, or run.move_time in a league."
             ) from None
         except Terminated:
             raise
         except (Exception, SystemExit) as error:
-            raise InputError(f"{self._name} raised {error!r}{_place(error)}.") from error
+            raise PlayerFailed(f"{self._name} raised {error!r}{_place(error)}.") from error
 
     def _ask(self, player: Any, observation: Any, info: Any, count: int = 1) -> NDArray[Any]:
         answer = self._call(
@@ -96,7 +96,9 @@ class UsersPlayer(Player):
         )
         if numbers is None:
             wanted = "an action" if count == 1 else f"{count:,} actions"
-            raise InputError(f"{self._name} returned {answer!r:.60}, not {wanted} in {self._actions.space}.")
+            raise PlayerFailed(
+                f"{self._name} returned {answer!r:.60}, not {wanted} in {self._actions.space}."
+            )
         return numbers
 
 

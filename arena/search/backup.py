@@ -6,6 +6,8 @@ from typing import Any
 from arena.search.tree import (
     ABANDONED,
     CHANCE,
+    EXACT,
+    LOST,
     NEW,
     NO_NODE,
     NOBODY,
@@ -22,8 +24,8 @@ from arena.search.tree import (
 )
 
 UNIFORM_SHARE = 0.02  # of each prior, so that a guide's blind spot can be found
+UNIFORM_SHARE_IF_UNSEARCHED = 0.15  # at a turn. Such a policy overlooks wins that its rivals never allowed
 UNIFORM_SHARE_IN_TRAINING = 0.15  # at a root where several seats act, which has no Gumbel noise
-BEST_ESTIMATE = 0.99  # so that a proven win outranks any guess
 DECIDED, FEWEST_WHEN_DECIDED = 0.75, 8  # a value, and simulations
 
 
@@ -54,13 +56,15 @@ def set_values(tree: Tree, node: Node, slots: Any, values: Any) -> None:
             node.value[seat] = total / max(count, 1)
         elif slots[seat] >= 0:
             node.value[seat] = values[slots[seat]]
-        if tree.by_outcome:
-            node.value[seat] = min(max(node.value[seat], -BEST_ESTIMATE), BEST_ESTIMATE)
+        node.value[seat] = min(max(node.value[seat], -tree.best_estimate), tree.best_estimate)
 
 
 def expand(tree: Tree, node: Node, slots: Any, logits: Any, values: Any) -> None:
     is_root = node.parent == NO_NODE
-    share = UNIFORM_SHARE_IN_TRAINING if is_root and tree.training and node.mover == NOBODY else UNIFORM_SHARE
+    if node.mover == NOBODY:
+        share = UNIFORM_SHARE_IN_TRAINING if is_root and tree.training else UNIFORM_SHARE
+    else:
+        share = UNIFORM_SHARE_IF_UNSEARCHED if tree.unsearched else UNIFORM_SHARE
     node.state = OPEN
     set_values(tree, node, slots, values)
     for seat in range(len(slots)):
@@ -93,7 +97,8 @@ def credit_alternatives(tree: Tree, nodes: Any, lookup: Any, child: Node, seat: 
 def prove(tree: Tree, nodes: Any, node: Node, child: Node) -> None:
     """A turn is proven once one action wins, or once all are proven (Winands et al., 2008)."""
     seat, action = node.mover, child.action[node.mover]
-    node.q[seat, action], node.proven[seat, action] = worth(tree, child, seat), 1
+    is_lost = tree.values_tied and child.winner != NOBODY and child.winner != tree.team[seat]
+    node.q[seat, action], node.proven[seat, action] = worth(tree, child, seat), LOST if is_lost else EXACT
     best = child
     if child.winner != tree.team[seat]:
         for action in range(node.prior.shape[1]):

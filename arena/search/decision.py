@@ -5,6 +5,7 @@ from typing import Any
 
 from arena.search.selection import MOST_SHARPNESS, gumbel_leader, most_tries, sharpness
 from arena.search.tree import (
+    EXACT,
     NO_NODE,
     NOBODY,
     PROVEN,
@@ -99,10 +100,10 @@ def best_turn(tree: Tree, nodes: Any) -> int:
     if tree.training and choice != NOBODY:
         leader = gumbel_leader(tree, root, seat, most_tries(root, seat))
         choice = choice if root.proven[seat, leader] else leader
+    has_hope = choice != NOBODY
     for action in range(root.prior.shape[1]):
-        if root.proven[seat, action] and (
-            choice == NOBODY or root.q[seat, action] > action_value(root, seat, choice)
-        ):
+        is_candidate = root.proven[seat, action] == EXACT or (root.proven[seat, action] and not has_hope)
+        if is_candidate and (choice == NOBODY or root.q[seat, action] > action_value(root, seat, choice)):
             choice = action
     return choice
 

@@ -16,7 +16,7 @@ from arena.nn.policy import Policy, PolicyCard
 from arena.search.cache import EvaluationCache
 from arena.search.descent import MOST_TICKS, PLAYED_OUT, roll_out
 from arena.search.forest import Estimate, Leaves
-from arena.search.tree import ABANDONED
+from arena.search.tree import ABANDONED, BEST_ESTIMATE
 from arena.sim.compiled.binding import mentions
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.devices import CPU
@@ -74,6 +74,8 @@ class PolicyGuide:
             "values_tied": values_are_tied(spec, card.values == "outcome"),
             "discount": card.discount,
             "exploration": POLICY_EXPLORATION,
+            "best_estimate": BEST_ESTIMATE * (1 if card.values == "outcome" else _largest_return(spec)),
+            "unsearched": not card.simulations,
         }
 
     def attach(self, spec: CompiledSpec, leaves: Leaves) -> Estimate:
@@ -128,6 +130,7 @@ class RolloutGuide:
             "outcome_first": one_side_for_outcome and mentions(spec.rules.step, "outcome"),
             "discount": ROLLOUT_DISCOUNT,
             "exploration": ROLLOUT_EXPLORATION,
+            "best_estimate": BEST_ESTIMATE if spec.has_winners else math.inf,
         }
 
     def attach(self, spec: CompiledSpec, leaves: Leaves) -> Estimate:
@@ -160,15 +163,32 @@ def values_are_tied(spec: GameSpec, by_outcome: bool) -> bool:
     return by_outcome or _rewards_are_tied(spec)
 
 
-@lru_cache(16)
 def _rewards_are_tied(spec: GameSpec) -> bool:
-    signs, paid = 1 - 2 * torch.tensor(spec.teams), False
+    (rewards, _), signs = _sampled_rewards(spec), 1 - 2 * torch.tensor(spec.teams)
+    return bool(rewards.any()) and torch.allclose(rewards, rewards[:, :1] * signs)
+
+
+def _largest_return(spec: CompiledSpec) -> float:
+    """It is known if the game pays only a fixed prize, at the end.
+
+    A search leads a policy to positions that it has never met, where its values may be several times that.
+    """
+    rewards, is_last = _sampled_rewards(spec)
+    prizes = rewards[rewards != 0].abs().unique()
+    return (
+        float(prizes) if spec.has_winners and len(prizes) == 1 and not rewards[~is_last].any() else math.inf
+    )
+
+
+@lru_cache(16)
+def _sampled_rewards(spec: GameSpec) -> tuple[Tensor, Tensor]:
+    """(ticks, seats), in random play: the rewards, and whether the seat's match was then over."""
+    rewards, is_last = [], []
     with closing(make_simulator(spec, min(MATCHES_SAMPLED, spec.most_matches), CPU)) as sim:
         play = RandomPlay(sim)
         for _ in range(TICKS_SAMPLED):
             play.step()
-            if not torch.allclose(sim.rewards, sim.rewards[:, :1] * signs):
-                return False
-            paid |= bool(sim.rewards.any())
+            rewards.append(sim.rewards.clone())
+            is_last.append(sim.done | sim.over[:, None])
             play.restart_finished()
-    return paid
+    return torch.cat(rewards), torch.cat(is_last)

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from arena.search.tree import NOBODY, Node, Tree, action_value, uniform, value_unit
+from arena.search.tree import LOST, NOBODY, Node, Tree, action_value, uniform, value_unit
 
 UNTRIED_PENALTY = 0.1
 MOST_CONSIDERED = 16
@@ -17,7 +17,7 @@ def by_upper_bound(tree: Tree, node: Node, seat: int, legal: Any, at_root: bool)
     # Without noise, seats that choose at once would move in step, and every seed would give one match.
     jitters = node.mover == NOBODY or (at_root and node.visits > 1)
     for action in range(len(legal)):
-        if legal[action]:
+        if legal[action] and node.proven[seat, action] != LOST:
             score, pending = action_value(node, seat, action), node.pending[seat, action]
             if not node.proven[seat, action]:
                 bonus = reach * node.prior[seat, action] / (1 + node.tries[seat, action])

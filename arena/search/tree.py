@@ -16,6 +16,9 @@ Node: TypeAlias = Any
 ROOT, NO_NODE = 0, -1
 NEW, OPEN, CHANCE, PROVEN = range(4)
 """A node awaits its estimate; or can be searched; or has a child for each outcome; or has an exact value."""
+EXACT, LOST = 1, 2
+"""What is proven of an action. One that lets the only rival win is worse than any estimate, however low."""
+BEST_ESTIMATE = 0.99  # of a win's worth, so that a proven one outranks any guess
 NOBODY = -1
 """The mover where several seats act, the winner where no team won, and the action of an idle seat."""
 NOT_ASKED, FINISHED, ABANDONED = -1, -2, -3
@@ -39,6 +42,8 @@ def tree_dtype(seats: int, actions: int) -> np.dtype[np.void]:
         "rivalry": np.float32,  # a seat's value for each unit of a rival's
         "discount": np.float32,
         "exploration": np.float32,
+        "best_estimate": np.float32,  # the guide's values are kept within it, either way
+        "unsearched": np.int8,  # the guide was trained without a search
         # Work in progress.
         "draws": np.int64,
         "size": np.int32,

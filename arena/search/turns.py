@@ -15,12 +15,11 @@ from arena.draw.frames import MOST_ACTIONS, Opinion, SearchOpinion
 from arena.game import Match
 from arena.nn.network import SEAT
 from arena.nn.policy import Policy
-from arena.search.backup import BEST_ESTIMATE
 from arena.search.budget import Budget
 from arena.search.opinion import rounded
 from arena.search.replies import MOST_ROLLS, expected_values
 from arena.search.rolls import afterstates
-from arena.search.tree import NO_NODE, mix
+from arena.search.tree import BEST_ESTIMATE, NO_NODE, mix
 from arena.sim.compiled.driver import Body, placing
 from arena.sim.compiled.spec import CompiledSpec
 from arena.sim.simulator import end_to_end

@@ -20,6 +20,7 @@ from arena.sim.spec import GameSpec
 
 MATCHES, SLOW_MATCHES = 512, 64
 TICKS, SLOW_TICKS = 48, 16
+GROUPS = 2
 
 Sides = tuple[int, ...]
 """A number for each seat. Those with different numbers count as rivals."""
@@ -77,22 +78,28 @@ def effects_of_resample(spec: CompiledSpec, sides: Sides, idle: bool) -> Iterato
 def has_unseen_draws(spec: GameSpec, sides: Sides) -> bool:
     """Whether matches that have looked alike to a mover look different to a rival.
 
-    Where an idle seat is shown nothing, only each seat's first sight is compared.
+    Where an idle seat is shown nothing, only each seat's first sight is compared. The moves between two
+    sights must then not count as a difference, so each group of matches shares its random choices.
     """
-    matches, ticks = _sample(spec)
+    (matches, ticks), seats, random = _sample(spec), len(spec.seats), np.random.default_rng(0)
+    groups = np.arange(matches) if spec.shows_idle_seats else np.arange(matches) % GROUPS
     with closing(make_simulator(spec, matches, CPU)) as sim:
         play, histories = RandomPlay(sim), np.zeros(sim.acting.shape, np.uint64)
-        for _ in range(ticks if spec.shows_idle_seats else 2 * len(spec.seats)):
+        for _ in range(ticks if spec.shows_idle_seats else 2 * seats):
             sights, acting = _sights(sim, idle_too=spec.shows_idle_seats), sim.acting.numpy()
             asked = acting & (spec.shows_idle_seats | (histories == 0))
             longer = row_hashes(histories.ravel(), sights.ravel()).reshape(sights.shape)
             histories = np.where(asked, longer, histories)
             for seat, team in enumerate(sides):
                 rivals = (sights if spec.shows_idle_seats else histories)[:, np.not_equal(sides, team)]
-                own, theirs = histories[asked[:, seat], seat], row_hashes(rivals[asked[:, seat]])
+                own = histories[:, seat] if spec.shows_idle_seats else row_hashes(histories[:, seat], groups)
+                own, theirs = own[asked[:, seat]], row_hashes(rivals[asked[:, seat]])
                 if len(np.unique(row_hashes(own, theirs))) > len(np.unique(own)):
                     return True
-            play.step()
+            draws = random.random((matches, seats, sim.actions.shape[2]))[groups].reshape(matches * seats, -1)
+            wanted = sim.acting.flatten()
+            sim.submit(play.rows, wanted, sim.random_actions(play.rows, wanted, draws))
+            sim.step()
     return False
 
 

@@ -189,7 +189,9 @@ def test_cores_go_to_processes_while_each_has_enough_to_do(cores, matches, share
 
 
 def test_processes_are_fewer_where_memory_is_short_and_as_many_as_before_on_resuming(monkeypatch):
-    plan = plan_league("tron", {"run.device": "cpu"})
+    timed = plan_league("tron", {"run.device": "cpu"})
+    assert share_out(timed, Devices(threads=4), before=1).processes == 4
+    plan = plan_league("tron", {"run.device": "cpu", "run.steps": 10**8})
     assert [share_out(plan, Devices(threads=4), before).processes for before in (1, 3, 9)] == [1, 3, 4]
     monkeypatch.setattr(resources, "free_bytes", lambda device: 10**9)
     assert share_out(plan, Devices(threads=64)).processes == 3
@@ -309,3 +311,30 @@ def test_a_follower_takes_the_leaders_sample_of_an_env_and_plays_none_of_its_own
         followers = open_game("only-here", arrangement=Arrangement(workers=0))
     with closing(followers):
         assert (leaders.terms.reuse, followers.terms.reuse) == (True, False)
+
+
+FAILS_IN_A_FOLLOWER = """
+import sys
+
+if "follower" in " ".join(sys.orig_argv):
+    raise KeyError("only here")
+
+from toys import nim
+"""
+
+
+@pytest.mark.slow
+def test_a_followers_fault_as_it_starts_is_reported_by_the_leader(capfd, monkeypatch):
+    Path("uneven.py").write_text(FAILS_IN_A_FOLLOWER)
+    with pytest.raises(arena.InputError, match="only here"):
+        arena.train(game="uneven.py:nim", out="run", steps=1000, overrides={"run.processes": 2})
+    assert "Traceback" not in capfd.readouterr().err
+
+
+@pytest.mark.slow
+def test_processes_that_cannot_be_had_are_warned_of():
+    def first_legal(observation):
+        return observation["action_mask"].argmax()
+
+    with pytest.warns(UserWarning, match="run.processes is ignored"):
+        train_toy(toy("nim"), 1000, run__processes=2, main__imitate=first_legal)

@@ -192,3 +192,23 @@ def test_numpy_numbers_are_numbers():
     )
     main = tomllib.loads(Path("run/league.toml").read_text())["learners"]["main"]
     assert (main["settings"]["learning_rate"], main["network"]["hidden"]) == (0.5, [4])
+
+
+BREAKS_LATER = """
+from pathlib import Path
+
+def act(observation):
+    return {}["gone"] if Path("lit").exists() else observation["action_mask"].argmax()
+"""
+
+
+def test_an_opponent_that_fails_costs_no_training():
+    class Light(arena.Callback):
+        def on_update(self, status):
+            self.steps = status.steps
+            Path("lit").touch()
+
+    Path("rival.py").write_text(BREAKS_LATER)
+    with pytest.raises(arena.InputError, match=r"(?s)KeyError.*--resume"):
+        train_toy(toy("nim"), 10**5, callbacks=[light := Light()], main__opponents={"rival.py:act": 1})
+    assert arena.ladder("run").steps == light.steps > 0

@@ -171,3 +171,9 @@ def test_a_false_symmetry_is_never_learned_from():
 def test_a_mistaken_declaration_is_named(symmetries, message):
     with pytest.raises(arena.InputError, match=message):
         Permutations.of(View(BOARD, print, symmetries=symmetries), 9)
+
+
+@pytest.mark.parametrize("value", [[0], 1, "yes"])
+def test_symmetries_are_named_by_numbers_from_one(value):
+    with pytest.raises(arena.InputError, match="symmetric: must be true, false or a list"):
+        plan_league("pong", {"learners.main.settings.symmetric": value})

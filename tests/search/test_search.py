@@ -1,6 +1,8 @@
 """Search, on games whose answers are known."""
 
+from contextlib import closing
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 import arena
+from arena.config.plan import plan_league
 from arena.forms.source import PlayOptions
 from arena.forms.table import resolve_player
 from arena.learn.actors.searching import SearchActor
@@ -66,6 +69,17 @@ def noughts_mistakes(text, matches):
 def test_tic_tac_toe_is_played_perfectly():
     assert noughts_mistakes("search:3000:bot:random", 40) == 0
     assert noughts_mistakes("search:3:bot:random", 40) > 0.1
+
+
+@pytest.mark.parametrize(("value", "most_mistakes"), [(0, 0.04), (4, 0.1)])  # no return is as high as 4
+def test_a_search_overrules_a_policy_that_is_sure_of_the_wrong_moves(value, most_mistakes):
+    with closing(plan_league(None, {"game.id": search_toy("noughts")})) as plan:
+        policy = plan.policies["main"]
+    policy.network.head.bias.data[:] = torch.tensor([*range(0, 270, 30), value])
+    policy.network.head.set_value_scale(0, 1)
+    policy.save(Path("sure.safetensors"))
+    assert noughts_mistakes("search:1:sure.safetensors", 40) > 0.2
+    assert noughts_mistakes("search:10000:sure.safetensors", 40) < most_mistakes
 
 
 @pytest.mark.slow

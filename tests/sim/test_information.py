@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium.spaces import Box
-from helpers import EXAMPLES, card_toy, example, opened, toy
+from helpers import EXAMPLES, card_toy, example, opened, outside, toy
 
 import arena
 from arena.game import Game, Move, Rules, Seat, View
@@ -59,6 +59,7 @@ def test_why_play_must_mix(game, reason):
         ("classic/rps-v2", True),
         ("classic/connect_four-v3", False),
         ("classic/tictactoe-v3", False),
+        (outside("Nim"), False),  # its start is random, and each seat first sees it at another time
     ],
 )
 def test_an_outside_env_is_judged_from_play(game, mixes):

@@ -19,8 +19,7 @@ from arena.accel.wasm.memory import (
     zeros,
 )
 from arena.search import replies, turns
-from arena.search.backup import BEST_ESTIMATE
-from arena.search.tree import NO_NODE, lookup_size, mix
+from arena.search.tree import BEST_ESTIMATE, NO_NODE, lookup_size, mix
 from arena.search.turns import AFTERSTATE, KNOWN, MOVE, POSITION, TURN, back_up
 from arena.sim.compiled.driver import placing
 from arena.web.compiled.policy import Evaluate, put_summary
