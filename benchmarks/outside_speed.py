@@ -1,6 +1,6 @@
 """How fast a league trains on an outside env, beside one core stepping the bare env.
 
-python benchmarks/outside_speed.py [--seconds 60] [--earlier PYTHON]
+python benchmarks/outside_speed.py [GAME ...] [--seconds 60] [--seeds 3] [--earlier PYTHON]
 
 It needs the `bench` extra, and the machine to itself. PYTHON has an earlier Arena, to compare with.
 """
@@ -10,6 +10,7 @@ import os
 import tempfile
 import time
 import tomllib
+from itertools import product
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -51,7 +52,7 @@ def bare_rate(game: str, seconds: float = 8) -> float:
     return steps / elapsed
 
 
-def league_rates(game: str, seconds: float, out: Path) -> tuple[float, float]:
+def league_rates(game: str, seconds: float, seed: int, out: Path) -> tuple[float, float]:
     """Every agent's steps in training, and the learner's alone, over the whole run with its rating."""
     steps, roll_out = 0.0, Runner.roll_out
 
@@ -67,16 +68,15 @@ def league_rates(game: str, seconds: float, out: Path) -> tuple[float, float]:
             return roll_out(runner, *arguments)
 
     with patch.object(Runner, "roll_out", counting):
-        ladder = arena.train(game=game, out=out, time=seconds, device="cpu")
+        ladder = arena.train(game=game, out=out, time=seconds, seed=seed, device="cpu")
     matches = tomllib.loads((out / "league.toml").read_text())["run"]["matches"]
     return steps * matches / ladder.seconds, ladder.steps / ladder.seconds
 
 
-def beside_an_earlier_one(game: str, python: str, seconds: float, run: Path) -> None:
+def beside_an_earlier_one(game: str, python: str, seconds: float, seed: int, run: Path) -> None:
     earlier = run.with_name("earlier")
-    arena_json(
-        "league", "--game", game, "--time", seconds, "--out", earlier, folder=run.parent, python=python
-    )
+    words = ["league", "--game", game, "--time", seconds, "--seed", seed, "--out", earlier]
+    arena_json(*words, folder=run.parent, python=python)
     if game == SPREAD:
         ours, theirs = (arena.match(game, [each], matches=MATCHES).players[0] for each in (run, earlier))
         print(f"  Its return is {ours.mean_return:.2f}, and the earlier champion's {theirs.mean_return:.2f}")
@@ -109,24 +109,28 @@ def peer_rate(envs: int, workers: int, seconds: float = 12) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("games", nargs="*", default=[CONNECT_FOUR, SPREAD])
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--earlier", metavar="PYTHON")
     flags = parser.parse_args()
     print(describe())
-    for game in (CONNECT_FOUR, SPREAD):
+    for game, seed in product(flags.games, range(flags.seeds)):
         with tempfile.TemporaryDirectory() as folder:
             before, run = bare_rate(game), Path(folder, "run")
-            everyone, learner = league_rates(game, flags.seconds, run)
+            everyone, learner = league_rates(game, flags.seconds, seed, run)
             after = bare_rate(game)
             print(
-                f"{game}: bare {before:,.0f} before and {after:,.0f} after; league {everyone:,.0f} "
-                f"({2 * everyone / (before + after):.2f} times), of which the learner's {learner:,.0f}",
+                f"{game}, seed {seed}: bare {before:,.0f} before and {after:,.0f} after; "
+                f"league {everyone:,.0f} ({2 * everyone / (before + after):.2f} times), "
+                f"of which the learner's {learner:,.0f}",
                 flush=True,
             )
             if flags.earlier:
-                beside_an_earlier_one(game, flags.earlier, flags.seconds, run)
-    for envs, workers in ((64, 2), (64, 0)):
-        print(f"Stable-Baselines3, {envs} envs, {workers} workers: {peer_rate(envs, workers):,.0f}")
+                beside_an_earlier_one(game, flags.earlier, flags.seconds, seed, run)
+    if SPREAD in flags.games:
+        for workers in (2, 0):
+            print(f"Stable-Baselines3, 64 envs, {workers} workers: {peer_rate(64, workers):,.0f}")
 
 
 if __name__ == "__main__":
