@@ -93,13 +93,7 @@ def time_by_cells() -> None:
     weights.initialise(torch.Generator().manual_seed(0))
     for side in (9, 13, 19):
         grids = torch.rand(2000, side, side, 8)
-        encode = partial(
-            board.encode,
-            grids,
-            board.Scratch.of(grids, weights.layers),
-            list(weights.parameters()),
-            torch.int8,
-        )
+        encode = partial(board.SharedEncoder(list(weights.parameters()), torch.int8), grids, most_threads=1)
         encode()
         began = time.perf_counter()
         encode()

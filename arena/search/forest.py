@@ -158,14 +158,25 @@ def _backend(nodes: np.dtype[Any]) -> Cpu:
 
 def most_trees(spec: CompiledSpec, budget: Budget) -> int:
     """That grow together. A timed search shares its time with no other."""
-    a_node = node_dtype(len(spec.seats), spec.most_flags).itemsize + 12  # with its share of the hash table
-    size = 2 * budget.simulations * a_node + _leaves_a_round(budget)[1] * spec.dtype.itemsize
-    if size > MOST_BYTES:
+    return 1 if budget.is_timed else max(USUAL_BYTES // _tree_bytes(spec, within_memory(spec, budget)), 1)
+
+
+def within_memory(spec: CompiledSpec, budget: Budget) -> Budget:
+    """A timed search stops when its tree is full. A count of simulations that does not fit is refused."""
+    fitting = budget
+    while fitting.simulations > 1 and _tree_bytes(spec, fitting) > MOST_BYTES:
+        fitting = fitting._replace(simulations=fitting.simulations * 9 // 10)
+    if fitting != budget and not budget.is_timed:
         raise InputError(
             f"a search of {spec.id} with this budget needs more than the limit of {MOST_BYTES >> 30} GiB. "
-            f"Give it at most {MOST_BYTES // (2 * a_node) // 1000 * 900:,} simulations."
+            f"Give it at most {fitting.simulations:,} simulations."
         )
-    return 1 if budget.is_timed else max(USUAL_BYTES // size, 1)
+    return fitting
+
+
+def _tree_bytes(spec: CompiledSpec, budget: Budget) -> int:
+    a_node = node_dtype(len(spec.seats), spec.most_flags).itemsize + 12  # with its share of the hash table
+    return 2 * budget.simulations * a_node + _leaves_a_round(budget)[1] * spec.dtype.itemsize
 
 
 def simulation_cost(spec: CompiledSpec) -> float:

@@ -14,7 +14,7 @@ from arena.nn.policy import Policy
 from arena.players.frozen import PolicyPlayer
 from arena.players.player import Player
 from arena.search.budget import Budget
-from arena.search.forest import Forest, Guide, most_trees, simulation_cost
+from arena.search.forest import Forest, Guide, most_trees, simulation_cost, within_memory
 from arena.search.guides import PolicyGuide, require_searchable
 from arena.search.turns import TurnSearch
 from arena.sim.compiled.simulator import CompiledSimulator
@@ -137,7 +137,7 @@ class SearchPlayer(Player):
     ) -> None:
         """The `bot` that guides it moves wherever there was no time to try each action once."""
         super().__init__()
-        most_trees(spec := require_searchable(spec), budget)  # which refuses a tree that is too large
+        budget = within_memory(spec := require_searchable(spec), budget)
         self.most_matches = max(min(budget.moves_a_tick(simulation_cost(spec)), Player.most_matches), 1)
         self._searcher, self._bot = Searcher(guide, budget, generator), bot if budget.is_timed else None
 
