@@ -19,7 +19,7 @@ from arena.search.forest import Estimate, Leaves
 from arena.search.tree import ABANDONED, BEST_ESTIMATE
 from arena.sim.compiled.binding import mentions
 from arena.sim.compiled.spec import CompiledSpec
-from arena.sim.devices import CPU
+from arena.sim.devices import CPU, threads
 from arena.sim.factory import make_simulator
 from arena.sim.random_play import RandomPlay
 from arena.sim.spec import GameSpec
@@ -90,7 +90,9 @@ class PolicyGuide:
 
         def evaluate(count: int) -> tuple[Tensor, ...]:
             state = {SEAT: torch.from_numpy(asked_places[:count])} if card.network.seats else {}
-            return forward(network.preprocess([torch.from_numpy(part[:count]) for part in parts], state))
+            with threads(1):  # once woken, torch's threads would spin on the cores that the kernels share
+                inputs = network.preprocess([torch.from_numpy(part[:count]) for part in parts], state)
+            return forward(inputs)
 
         cache = EvaluationCache(network, seen, evaluate)
 
