@@ -13,7 +13,7 @@ Numbers = NDArray[np.float64]
 
 
 def players_in(seating: Integers) -> list[int]:
-    """In order. Over a GPU's many seats it is ten times as fast as `np.unique`."""
+    """In order, for small numbers. Over a GPU's many seats it is ten times as fast as `np.unique`."""
     return np.bincount(seating.ravel()).nonzero()[0].tolist()
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import replace
 from typing import Protocol
@@ -17,6 +17,7 @@ from arena.matches.assignment import Roster
 from arena.matches.recording import Recording
 from arena.matches.results import Integers, Results
 from arena.matches.runner import Runner
+from arena.players.player import Player
 from arena.sim.factory import make_simulator
 from arena.sim.simulator import Simulator
 from arena.sim.spec import GameSpec
@@ -49,19 +50,22 @@ def play_series(
     `opening` ticks are played at random, alike on each seed whoever is seated. Given the `generator` that the
     players draw from, ticks that nobody watches may be replayed as a graph.
     """
-    batches = list(_batches(spec, roster, seating))
+    # A runner keeps tables by player number, so it is given small ones.
+    numbers, renumbered = np.unique(seating, return_inverse=True)
+    players, renumbered = list(map(roster, numbers.tolist())), renumbered.reshape(seating.shape)
+    batches = list(_batches(spec, players, renumbered))
     parts, plays, deadline, drawing = [], [], time.monotonic() + seconds, 0.0
     with ExitStack() as stack:
-        for number in np.unique(seating).tolist():
-            stack.enter_context(roster(number).kept_ready())
+        for player in players:
+            stack.enter_context(player.kept_ready())
         for batch in batches:
             if time.monotonic() >= deadline:
                 raise OutOfTime
             filmed = {index: match for match, index in enumerate(batch.tolist()) if index in watch}
             sim = make_simulator(spec, len(batch), device, list(filmed.values()))
             sim.deadline = deadline
-            its_seating, its_seeds = torch.from_numpy(seating[batch]), torch.from_numpy(seeds[batch])
-            runner = Runner(sim, roster, its_seating, its_seeds, generator)
+            its_seating, its_seeds = torch.from_numpy(renumbered[batch]), torch.from_numpy(seeds[batch])
+            runner = Runner(sim, players.__getitem__, its_seating, its_seeds, generator)
             runner.gather_players()
             plays.append(torch.zeros(sim.matches, dtype=torch.float64, device=device))
             with closing(runner):
@@ -89,14 +93,13 @@ def play_series(
                     drawing += time.monotonic() - began
             parts.append(runner.results())
     results = replace(Results.joined(parts), plays=torch.cat(plays).cpu().numpy() if hash_actions else None)
-    return results.take(np.concatenate(batches).argsort())
+    return replace(results.take(np.concatenate(batches).argsort()), seating=seating.copy())
 
 
-def _batches(spec: GameSpec, roster: Roster, seating: Integers) -> Iterator[Integers]:
+def _batches(spec: GameSpec, players: Sequence[Player], seating: Integers) -> Iterator[Integers]:
     """The matches to play at once. A slow player holds up only those that it is in."""
-    numbers, places = np.unique(seating, return_inverse=True)
-    most = np.array([min(roster(number).most_matches, spec.most_matches) for number in numbers.tolist()])
-    limits = most[places.reshape(seating.shape)].min(1)
+    most = np.array([min(player.most_matches, spec.most_matches) for player in players])
+    limits = most[seating].min(1)
     for limit in np.unique(limits)[::-1].tolist():
         matches = np.flatnonzero(limits == limit)
         yield from np.split(matches, range(limit, len(matches), limit))

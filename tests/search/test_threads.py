@@ -1,6 +1,7 @@
 """A search shares a board's network among the cores."""
 
 import numpy as np
+import pytest
 import torch
 from helpers import EXAMPLES, example, started
 
@@ -12,6 +13,7 @@ from arena.sim.catalogue import open_game
 from arena.sim.devices import threads
 
 
+@pytest.mark.slow
 def test_a_single_match_offers_every_core_to_the_kernels_and_wakes_no_thread_of_torchs(monkeypatch):
     spec = open_game(example("hex", "game"), {"size": 5})
     policy = EXAMPLES / "policies/hex.safetensors"
